@@ -1,0 +1,12 @@
+/* Folded stacks: one line a stack, root first, then its weight. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+
+/* The column that folded output weighs by unless the user names another. */
+size_t folded_default_column(const struct profile *profile);
+
+/* A write error stays in @out's error flag. */
+void folded_write(const struct profile *profile, size_t column, FILE *out);

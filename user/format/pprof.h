@@ -1,0 +1,9 @@
+/* The pprof format, as docs/format.md specifies our use of it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+
+/* Gzipped. A write error stays in @out's error flag, for output_file_commit() to word. */
+void pprof_write(const struct profile *profile, FILE *out);

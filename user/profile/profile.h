@@ -1,0 +1,173 @@
+/*
+ * The model of a profile: interned strings, mappings, frames, stacks and label sets, and samples
+ * that tie a stack and a label set to one value per sample type. Ids are dense and count from 0,
+ * which is always the empty thing. What an accessor returns lives as long as the profile, except
+ * for a sample's values, which move when a sample is added.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/interner.h"
+#include "base/memory.h"
+
+typedef uint32_t string_id;
+typedef uint32_t mapping_id;
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;
+typedef uint32_t label_set_id;
+
+/* Reserved frames. All but the last two stand at the root of a stack and have no mapping. */
+#define FRAME_NAME_TRUNCATED "[truncated]"
+#define FRAME_NAME_EXEC "[exec]"
+#define FRAME_NAME_EXIT "[exit]"
+#define FRAME_NAME_OUTSIDE "[outside]"
+#define FRAME_NAME_KERNEL "[kernel]"
+#define FRAME_NAME_UNKNOWN "[unknown]"
+
+#define MAPPING_KERNEL "[kernel.kallsyms]"
+#define MAPPING_JIT "[jit]"
+#define MAPPING_PYTHON "[python]"
+#define MAPPING_VDSO "[vdso]"
+
+#define LABEL_COMM "comm"
+#define LABEL_CGROUP "cgroup"
+#define LABEL_CONTAINER "container"
+#define LABEL_POD "pod"
+#define LABEL_STATE "state"
+#define LABEL_PID "pid"
+#define LABEL_TID "tid"
+
+#define SAMPLE_TYPE_SAMPLES "samples"
+#define SAMPLE_TYPE_CPU "cpu"
+#define SAMPLE_TYPE_OFF_CPU "off_cpu"
+#define SAMPLE_TYPE_WALL "wall"
+#define SAMPLE_TYPE_BRANCHES "branches"
+#define UNIT_COUNT "count"
+#define UNIT_NANOSECONDS "nanoseconds"
+
+#define AUTO_PROFILE CLEANUP(profile_destroy_indirect)
+
+/* One file of code. */
+struct mapping {
+	string_id path;
+	/* In hexadecimal. */
+	string_id build_id;
+};
+
+/* An inlined call is a frame of its own, with the address and mapping of the frame before it. */
+struct frame {
+	/* The address that was looked up, as an offset in its file. */
+	uint64_t address;
+	mapping_id mapping;
+	string_id name;
+	string_id file;
+	uint32_t line : 31;
+	uint32_t inlined : 1;
+};
+
+/* Root first. */
+struct stack {
+	const frame_id *frames;
+	size_t depth;
+};
+
+/* Numeric where @text is 0. */
+struct label {
+	string_id key;
+	string_id text;
+	int64_t number;
+};
+
+struct label_set {
+	const struct label *labels;
+	size_t count;
+};
+
+struct sample {
+	stack_id stack;
+	label_set_id labels;
+};
+
+struct sample_type {
+	string_id name;
+	string_id unit;
+};
+
+struct profile {
+	struct interner strings, mappings, frames, stacks, label_sets, samples;
+	/* These three are stb_ds arrays. @values has one row a sample, one column a type. */
+	struct sample_type *types;
+	int64_t *values;
+	string_id *comments;
+	size_t default_type;
+	struct sample_type period_type;
+	int64_t period;
+	/* Since the epoch; 0 where unknown. */
+	int64_t start_ns;
+	int64_t duration_ns;
+};
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+/* Each of these returns the id of an equal thing where the profile already has one. */
+string_id profile_add_string(struct profile *profile, const char *text);
+string_id profile_add_substring(struct profile *profile, const char *text, size_t length);
+mapping_id profile_add_mapping(struct profile *profile, const char *path, const char *build_id);
+frame_id profile_add_frame(struct profile *profile, const struct frame *frame);
+frame_id profile_add_reserved_frame(struct profile *profile, const char *name);
+stack_id profile_add_stack(struct profile *profile, const frame_id *frames, size_t depth);
+/* Sorts @labels. */
+label_set_id profile_add_label_set(struct profile *profile, struct label *labels, size_t count);
+/* Returns the type's column. Samples that are already there get 0 in it. */
+size_t profile_add_type(struct profile *profile, const char *name, const char *unit);
+
+/* The values of the sample with this stack and labels, all 0 if it is new, to be added to. */
+int64_t *profile_add_sample(struct profile *profile, stack_id stack, label_set_id labels);
+
+size_t profile_type_count(const struct profile *profile);
+/* The column of the type called @name, or -1. */
+int profile_find_type(const struct profile *profile, const char *name);
+const int64_t *profile_sample_values(const struct profile *profile, uint32_t sample);
+const struct label *profile_find_label(const struct profile *profile, label_set_id labels,
+				       const char *key);
+
+static inline void profile_destroy_indirect(struct profile **profile)
+{
+	profile_destroy(*profile);
+}
+
+static inline const char *profile_string(const struct profile *profile, string_id id)
+{
+	return interner_key(&profile->strings, id);
+}
+
+static inline const struct mapping *profile_mapping(const struct profile *profile, mapping_id id)
+{
+	return interner_key(&profile->mappings, id);
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, frame_id id)
+{
+	return interner_key(&profile->frames, id);
+}
+
+static inline struct stack profile_stack(const struct profile *profile, stack_id id)
+{
+	return (struct stack){ interner_key(&profile->stacks, id),
+			       interner_key_size(&profile->stacks, id) / sizeof(frame_id) };
+}
+
+static inline struct label_set profile_label_set(const struct profile *profile, label_set_id id)
+{
+	return (struct label_set){ interner_key(&profile->label_sets, id),
+				   interner_key_size(&profile->label_sets, id) /
+					   sizeof(struct label) };
+}
+
+/* @sample runs from 0 to profile->samples.count. */
+static inline const struct sample *profile_sample(const struct profile *profile, uint32_t sample)
+{
+	return interner_key(&profile->samples, sample);
+}

@@ -1,0 +1,26 @@
+/* How far a profile can be trusted: what was lost, cut short or left unnamed. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Counts in the profile's facts. Those ending in a dot are followed by a cause. */
+#define COUNT_TAKEN "taken"
+#define COUNT_LOST "lost."
+#define COUNT_TRUNCATED "truncated."
+#define COUNT_UNNAMED "unnamed."
+#define COUNT_WALKED_IN_KERNEL "walked.kernel"
+#define COUNT_WALKED_FROM_COPY "walked.copy"
+
+/* All in samples. */
+struct quality {
+	uint64_t recorded;
+	uint64_t lost;
+	uint64_t truncated;
+	/* Those whose innermost frame has no name. */
+	uint64_t unnamed;
+};
+
+struct quality profile_quality(const struct profile *profile);
+
+/* False for [unknown], [kernel] and stand-ins such as "libfoo.so+0x1a40". */
+bool frame_is_named(const struct profile *profile, const struct frame *frame);

@@ -1,0 +1,82 @@
+/*
+ * The unprivileged process that parses other people's files, seen from the recorder. Calls block
+ * until the answer or a time limit. A worker belongs to one thread; there may be several workers.
+ * The process starts at the first request and again after it dies. A file that kills it, or that
+ * runs it out of time or memory, fails from then on. Failures are not worded.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct unwind_table;
+struct worker;
+
+struct worker_options {
+	/* Source lines and inlined calls, beyond what symbol tables give. */
+	bool dwarf;
+	bool debuginfod;
+	const char *const *debug_dirs;
+	size_t debug_dir_count;
+	/* What the process may keep cached between requests; 0 for the default. */
+	size_t cache_bytes;
+};
+
+enum worker_file_kind {
+	/* Addresses are offsets in the file. Also the vDSO, copied to a memfd. */
+	WORKER_FILE_ELF,
+	/* A perf-PID.map, which may have grown since the last request. Addresses are absolute. */
+	WORKER_FILE_JIT_MAP,
+	/* The running kernel, its modules and BPF programs. Needs no descriptor. */
+	WORKER_FILE_KERNEL,
+};
+
+/* The descriptors stay the caller's. */
+struct worker_file {
+	/* Names the content in the worker's cache. Never reused for other content. */
+	uint32_t id;
+	enum worker_file_kind kind;
+	/* A regular file, open for reading. */
+	int fd;
+	/* The root directory of a process that maps it, for its debug files; -1 for our own. */
+	int root_fd;
+	/* Within that root. */
+	const char *path;
+};
+
+struct symbol_frame {
+	/* Demangled and never empty: "libfoo.so+0x1a40", "[kernel]" or "[unknown]" at worst. */
+	const char *name;
+	/* "" and 0 where unknown. */
+	const char *file;
+	uint32_t line;
+};
+
+/* The physical function, then the calls inlined in it, outermost first. Never empty. */
+struct symbol_chain {
+	const struct symbol_frame *frames;
+	size_t depth;
+};
+
+/* Valid until the next call on the same worker. */
+struct symbol_answer {
+	/* In hexadecimal, or "". */
+	const char *build_id;
+	/* One for each address asked, in their order. */
+	const struct symbol_chain *chains;
+};
+
+struct worker *worker_create(const struct worker_options *options);
+void worker_destroy(struct worker *worker);
+
+/* Fails with -ENOEXEC for a file that is not of its kind, -EPERM for a hidden kallsyms. */
+int worker_symbolize(struct worker *worker, const struct worker_file *file,
+		     const uint64_t *addresses, size_t count, struct symbol_answer *answer);
+
+/* Runs unwind_table_build() on @file and keeps nothing of it. The caller owns @table. */
+int worker_unwind_table(struct worker *worker, const struct worker_file *file,
+			struct unwind_table *table);
+
+/* When this returns the process holds no descriptor or mapping on behalf of file @id. */
+void worker_forget(struct worker *worker, uint32_t id);
