@@ -10,17 +10,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define FACT_CODE_LAYOUT "code_layout."
+
 struct unwind_table;
 struct worker;
 
 struct worker_options {
 	/* Source lines and inlined calls, beyond what symbol tables give. */
 	bool dwarf;
+	/* The servers to ask for debug files, separated by spaces. Used only with @debuginfod. */
+	const char *debuginfod_urls;
 	bool debuginfod;
 	const char *const *debug_dirs;
 	size_t debug_dir_count;
 	/* What the process may keep cached between requests; 0 for the default. */
 	size_t cache_bytes;
+	/* For one attempt at one request; 0 for the default. */
+	uint64_t time_limit_ns;
 };
 
 enum worker_file_kind {
@@ -30,6 +36,8 @@ enum worker_file_kind {
 	WORKER_FILE_JIT_MAP,
 	/* The running kernel, its modules and BPF programs. Needs no descriptor. */
 	WORKER_FILE_KERNEL,
+	/* An ELF file known by @build_id and @code_layout. @fd is -1, or a file to try first. */
+	WORKER_FILE_RECORDED,
 };
 
 /* The descriptors stay the caller's. */
@@ -43,6 +51,9 @@ struct worker_file {
 	int root_fd;
 	/* Within that root. */
 	const char *path;
+	/* For WORKER_FILE_RECORDED, as an earlier answer gave them. The layout may be NULL. */
+	const char *build_id;
+	const char *code_layout;
 };
 
 struct symbol_frame {
@@ -63,14 +74,23 @@ struct symbol_chain {
 struct symbol_answer {
 	/* In hexadecimal, or "". */
 	const char *build_id;
+	/*
+	 * Where the file's code is loaded, or "". A separate debug file does not say, so a
+	 * recording keeps this for `symbolize` as the fact FACT_CODE_LAYOUT + build id.
+	 */
+	const char *code_layout;
 	/* One for each address asked, in their order. */
 	const struct symbol_chain *chains;
 };
 
+/* What @options points to must outlive the worker. */
 struct worker *worker_create(const struct worker_options *options);
 void worker_destroy(struct worker *worker);
 
-/* Fails with -ENOEXEC for a file that is not of its kind, -EPERM for a hidden kallsyms. */
+/*
+ * Fails with -ENOEXEC for a file that is not of its kind, -EPERM for a hidden kallsyms, -ENOENT for
+ * a recorded file that is nowhere to be found. A @count of 0 reads kallsyms ahead of need.
+ */
 int worker_symbolize(struct worker *worker, const struct worker_file *file,
 		     const uint64_t *addresses, size_t count, struct symbol_answer *answer);
 

@@ -1,0 +1,10 @@
+/* Opening files whose paths other people chose. */
+#pragma once
+
+/*
+ * Opens @path for reading as a process whose root directory is @root_fd would see it: neither ".."
+ * nor a symbolic link leads out. With a @root_fd of -1 the path is an ordinary one of our own.
+ * Returns a descriptor, or a negative errno: -EINVAL for what is not a regular file with content of
+ * its own, such as a FIFO, a device or a file in /proc. Those are never opened.
+ */
+int root_path_open(int root_fd, const char *path);
