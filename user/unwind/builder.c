@@ -1,0 +1,172 @@
+#include "unwind/builder.h"
+
+#include "base/containers.h"
+
+/* Interned first. */
+#define NO_RULE_ID 0
+
+void unwind_builder_init(struct unwind_builder *builder, Elf *elf)
+{
+	const struct unwind_rule none = { .kind = UNWIND_NO_RULE };
+
+	*builder = (struct unwind_builder){ 0 };
+	load_image_init(&builder->image, elf);
+	interner_add(&builder->rules, &none, sizeof(none));
+}
+
+/* Keeps of @span what lies past the last one. */
+static void append_span(struct unwind_span **spans, struct unwind_span span)
+{
+	struct unwind_span *last = arrlen(*spans) ? &arrlast(*spans) : NULL;
+
+	if (last)
+		span.range.start = MAX(span.range.start, last->range.end);
+	if (span.range.start >= span.range.end)
+		return;
+	if (last && last->range.end == span.range.start && last->rule == span.rule)
+		last->range.end = span.range.end;
+	else
+		arrput(*spans, span);
+}
+
+void unwind_builder_add(struct unwind_builder *builder, struct code_range range,
+			struct unwind_rule rule)
+{
+	const struct load_segment *segment = load_image_segment(&builder->image, range.start);
+	struct unwind_span span = { .range = range };
+
+	if (!segment || !(segment->flags & PF_X) || rule.kind == UNWIND_NO_RULE)
+		return;
+	span.range.end = MIN(range.end, segment->range.end);
+	span.rule = interner_add(&builder->rules, &rule, sizeof(rule));
+	arrput(builder->pending, span);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct unwind_span *a = left, *b = right;
+
+	return (a->range.start > b->range.start) - (a->range.start < b->range.start);
+}
+
+/* The large sources come in order. */
+static void sort_spans(struct unwind_span *spans)
+{
+	for (size_t i = 1; i < arrlenu(spans); i++) {
+		if (compare_spans(&spans[i - 1], &spans[i]) > 0) {
+			qsort(spans, arrlenu(spans), sizeof(*spans), compare_spans);
+			return;
+		}
+	}
+}
+
+void unwind_builder_commit(struct unwind_builder *builder)
+{
+	struct unwind_span *old = builder->spans, *merged = NULL;
+	size_t next = 0;
+
+	if (!builder->pending)
+		return;
+	sort_spans(builder->pending);
+	arrsetcap(merged, arrlenu(old) + arrlenu(builder->pending));
+	array_for_each(span, builder->pending) {
+		for (; next < arrlenu(old) && old[next].range.start < span->range.start; next++) {
+			struct unwind_span before = old[next];
+
+			before.range.end = MIN(before.range.end, span->range.start);
+			append_span(&merged, before);
+			if (old[next].range.end > span->range.start)
+				break;
+		}
+		append_span(&merged, *span);
+	}
+	for (; next < arrlenu(old); next++)
+		append_span(&merged, old[next]);
+	arrfree(builder->spans);
+	arrfree(builder->pending);
+	builder->spans = merged;
+}
+
+static int compare_address(const void *key, const void *element)
+{
+	const struct unwind_span *span = element;
+	const uint64_t *address = key;
+
+	return (*address >= span->range.end) - (*address < span->range.start);
+}
+
+static struct unwind_rule rule_of(const struct unwind_builder *builder, uint32_t id)
+{
+	return *(const struct unwind_rule *)interner_key(&builder->rules, id);
+}
+
+struct unwind_rule unwind_builder_find(const struct unwind_builder *builder, uint64_t address)
+{
+	const struct unwind_span *span = NULL;
+
+	if (builder->spans)
+		span = bsearch(&address, builder->spans, arrlenu(builder->spans), sizeof(*span),
+			       compare_address);
+	return rule_of(builder, span ? span->rule : NO_RULE_ID);
+}
+
+struct code_range *unwind_builder_gaps(const struct unwind_builder *builder)
+{
+	const struct unwind_span *spans = builder->spans;
+	struct code_range *gaps = NULL;
+	size_t next = 0;
+
+	array_for_each(segment, builder->image.segments) {
+		struct code_range gap = segment->range;
+
+		if (!(segment->flags & PF_X))
+			continue;
+		for (; next < arrlenu(spans) && spans[next].range.start < gap.end; next++) {
+			struct code_range before = { gap.start, spans[next].range.start };
+
+			if (before.start < before.end)
+				arrput(gaps, before);
+			gap.start = spans[next].range.end;
+		}
+		if (gap.start < gap.end)
+			arrput(gaps, gap);
+	}
+	return gaps;
+}
+
+/* The last row always ends a span, so a span that starts there takes its place. */
+static void append_rows(struct unwind_table *table, uint64_t start, uint64_t end, uint32_t rule)
+{
+	const struct unwind_row *last =
+		table->row_count ? &table->rows[table->row_count - 1] : NULL;
+
+	if (end > UINT32_MAX || end <= start || (last && start < last->offset))
+		return;
+	if (last && start == last->offset)
+		table->row_count--;
+	table->rows[table->row_count++] = (struct unwind_row){ start, rule };
+	table->rows[table->row_count++] = (struct unwind_row){ end, NO_RULE_ID };
+}
+
+void unwind_builder_finish(struct unwind_builder *builder, struct unwind_table *table)
+{
+	unwind_builder_commit(builder);
+	*table = (struct unwind_table){
+		.rows = xcalloc(2 * arrlenu(builder->spans) + 1, sizeof(*table->rows)),
+		.rules = xcalloc(builder->rules.count, sizeof(*table->rules)),
+		.rule_count = builder->rules.count,
+	};
+	for (uint32_t id = 0; id < builder->rules.count; id++)
+		table->rules[id] = rule_of(builder, id);
+	array_for_each(span, builder->spans) {
+		const struct load_segment *segment =
+			load_image_segment(&builder->image, span->range.start);
+		uint64_t shift = segment->offset - segment->range.start;
+
+		append_rows(table, span->range.start + shift, span->range.end + shift, span->rule);
+	}
+	table->rows = xrealloc(table->rows, (table->row_count + 1) * sizeof(*table->rows));
+	arrfree(builder->spans);
+	interner_deinit(&builder->rules);
+	load_image_deinit(&builder->image);
+}

@@ -1,0 +1,34 @@
+/* Collects rules for ranges of code, from several sources and in any order, into one table. */
+#pragma once
+
+#include "base/interner.h"
+#include "binary/load_image.h"
+#include "unwind/table.h"
+
+struct unwind_span {
+	struct code_range range;
+	uint32_t rule;
+};
+
+struct unwind_builder {
+	struct load_image image;
+	struct interner rules;
+	/* Sorted and without overlap. Code that is in none has no rule yet. */
+	struct unwind_span *spans;
+	struct unwind_span *pending;
+};
+
+void unwind_builder_init(struct unwind_builder *builder, Elf *elf);
+/* Also frees what @builder holds. */
+void unwind_builder_finish(struct unwind_builder *builder, struct unwind_table *table);
+
+/* What lies outside executable segments is dropped. Takes effect at the next commit. */
+void unwind_builder_add(struct unwind_builder *builder, struct code_range range,
+			struct unwind_rule rule);
+/* Lays what was added over what was there. */
+void unwind_builder_commit(struct unwind_builder *builder);
+
+/* The committed rule at @address. */
+struct unwind_rule unwind_builder_find(const struct unwind_builder *builder, uint64_t address);
+/* The executable ranges that have no rule, as a sorted stb_ds array that the caller frees. */
+struct code_range *unwind_builder_gaps(const struct unwind_builder *builder);

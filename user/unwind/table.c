@@ -1,0 +1,58 @@
+#include "unwind/table.h"
+
+#include <stdlib.h>
+
+#include "unwind/builder.h"
+#include "unwind/cfi_rules.h"
+
+void unwind_table_build(Elf *elf, struct unwind_table *table)
+{
+	struct unwind_builder builder;
+	GElf_Ehdr header;
+
+	*table = (struct unwind_table){ 0 };
+	if (!gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64 ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64)
+		return;
+	unwind_builder_init(&builder, elf);
+	cfi_rules_add(&builder, elf);
+	unwind_builder_finish(&builder, table);
+}
+
+void unwind_table_deinit(struct unwind_table *table)
+{
+	free(table->rows);
+	free(table->rules);
+	*table = (struct unwind_table){ 0 };
+}
+
+bool unwind_table_is_sound(const struct unwind_table *table)
+{
+	for (size_t i = 0; i < table->row_count; i++)
+		if (table->rows[i].rule >= table->rule_count ||
+		    (i && table->rows[i].offset <= table->rows[i - 1].offset))
+			return false;
+	for (size_t i = 0; i < table->rule_count; i++)
+		if (table->rules[i].kind > UNWIND_SIGNAL ||
+		    table->rules[i].base >= UNWIND_REGISTERS ||
+		    table->rules[i].return_register >= UNWIND_REGISTERS)
+			return false;
+	return true;
+}
+
+struct unwind_rule unwind_table_find(const struct unwind_table *table, uint32_t offset)
+{
+	size_t low = 0, high = table->row_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table->rows[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return (struct unwind_rule){ .kind = UNWIND_NO_RULE };
+	return table->rules[table->rows[low - 1].rule];
+}
