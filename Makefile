@@ -31,9 +31,10 @@ OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(SOURCES) $(GENERATED_SOURCES))
 SANITIZED_OBJECTS := $(patsubst $(BUILD)/obj/%,$(BUILD)/sanitized/%,$(OBJECTS))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: all unit-tests clean
+.PHONY: all unit-tests generated-headers clean
 all: $(BUILD)/stacktally
 unit-tests: $(UNIT_TESTS)
+generated-headers: $(GENERATED_HEADERS)
 
 $(BUILD)/stacktally: $(OBJECTS)
 	$(call say,LINK,$@)

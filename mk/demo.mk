@@ -1,0 +1,8 @@
+# Built as programs ship: optimized, with no frame pointers.
+$(BUILD)/demo: tests/workloads/demo.c
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -O2 -g -o $@ $<
+
+run-demo: all $(BUILD)/demo
+	$(AS_ROOT) $(BUILD)/stacktally record --report -o $(BUILD)/demo.pb.gz -- $(BUILD)/demo

@@ -1,0 +1,44 @@
+# Other files in mk/ add their own checks to LINT_TARGETS.
+LINT_TARGETS += lint-format lint-python lint-shell lint-go lint-rust lint-warnings lint-tidy
+
+find_sources = $(sort $(shell find $(wildcard bpf vmlinux user tests) -name '$(1)'))
+TIDY_SOURCES = $(call find_sources,*.c) $(call find_sources,*.cc)
+SHELL_SCRIPTS = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci packaging tests)
+
+TIDY_FLAGS = -std=gnu11 $(WARNINGS) $(PREPROCESS)
+$(BUILD)/tidy/bpf/%: TIDY_FLAGS = -target bpf -D__TARGET_ARCH_x86 -O2 -Wall -iquote . -Ivmlinux \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+$(BUILD)/tidy/tests/workloads/%: TIDY_FLAGS = -Wall
+
+.PHONY: lint-format lint-python lint-shell lint-go lint-rust lint-warnings lint-tidy
+
+run-lint:
+	$(Q)$(MAKE) --keep-going --output-sync $(LINT_TARGETS)
+
+lint-format:
+	$(Q)clang-format --dry-run -Werror $(TIDY_SOURCES) $(call find_sources,*.h)
+
+lint-python:
+	$(Q)$(PYTHON) -m flake8 tests
+
+lint-shell:
+	$(Q)shellcheck $(SHELL_SCRIPTS)
+
+lint-go:
+	$(Q)! gofmt -d tests 2>&1 | grep .
+
+lint-rust:
+	$(Q)find tests -name '*.rs' -exec rustfmt --check --edition 2021 {} +
+
+# In a folder of its own, where no object can be left from a build that allowed warnings.
+lint-warnings:
+	$(Q)$(MAKE) BUILD=$(BUILD)/werror WERROR=1 all \
+		$(patsubst %.c,$(BUILD)/werror/obj/%.o,$(wildcard tests/unit/*.c))
+
+lint-tidy: $(TIDY_SOURCES:%=$(BUILD)/tidy/%.ok)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(call find_sources,*.h) | generated-headers
+	$(call say,TIDY,$<)
+	@mkdir -p $(@D)
+	$(Q)clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_FLAGS)
+	@touch $@

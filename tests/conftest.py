@@ -1,0 +1,60 @@
+"""The guest fixtures, and the choice of where the live tests run."""
+
+import ctypes
+import os
+import struct
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from support.guest import Guest
+from support.guest_kernel import META_PACKAGES
+
+TESTS = Path(__file__).parent
+# One worker gets all of a kernel's tests, and so boots it once.
+KERNELS = [pytest.param(version, marks=pytest.mark.xdist_group(f"linux-{version}"))
+           for version in META_PACKAGES]
+
+
+def host_can_load_bpf():
+    """Asks the kernel, not the code under test, to load a perf-event program that returns 0."""
+    sys_bpf, prog_load, type_perf_event = 321, 5, 7
+    code = ctypes.create_string_buffer(struct.pack("<QQ", 0xB7, 0x95))
+    licence = ctypes.create_string_buffer(b"GPL")
+    request = struct.pack("<IIQQ", type_perf_event, 2, *map(ctypes.addressof, (code, licence)))
+    program = ctypes.CDLL(None).syscall(sys_bpf, prog_load, request, len(request))
+    if program < 0:
+        return False
+    os.close(program)
+    return Path("/sys/kernel/btf/vmlinux").exists()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--live-in-guest", action="store_true",
+                     help="run tests/live in QEMU, as is done where the host cannot load BPF")
+
+
+def pytest_collection_modifyitems(config, items):
+    in_guest = config.getoption("--live-in-guest") or not host_can_load_bpf()
+    unwanted = TESTS / ("live" if in_guest else "vm/test_live_in_guest.py")
+    items[:] = [item for item in items if not item.path.is_relative_to(unwanted)]
+
+
+@pytest.fixture(scope="session", params=KERNELS)
+def kernel_version(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def guest(kernel_version):
+    """Other tests use this guest too: put back what you change, and end what you start."""
+    with Guest(kernel_version) as machine:
+        yield machine
+
+
+@pytest.fixture
+def bare_guest(kernel_version):
+    """bare_guest({"/bin/tool": host_path}) is a new guest with only busybox and those files."""
+    with ExitStack() as machines:
+        yield lambda files: machines.enter_context(Guest(kernel_version, files))

@@ -1,0 +1,214 @@
+"""A whole machine for tests: a Debian kernel in QEMU, with 2 CPUs, cgroup v2 and only loopback.
+
+The guest's root is the host's, read-only, so every host program runs there under its usual path.
+/tmp, /var/tmp and /run are the guest's own. `guest.shared` is writable on both sides, under one
+path. overlayfs is loaded, and `modprobe dummy` loads a further module.
+"""
+
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from support.guest_kernel import GUESTS, Kernel
+from support.tool import BINARY, ROOT
+
+BOOT_SECONDS = 180
+MEMORY = "2G"
+
+# Runs in a mount namespace of its own. The host, not the guest, enforces that its root is safe.
+SERVE_READ_ONLY = """
+set -e
+view=$1
+shift
+mount --rbind / "$view"
+findmnt --submounts --noheadings --list --output TARGET "$view" |
+    while read -r mount; do mount -o remount,bind,ro "$mount" || [ "$mount" != "$view" ]; done
+exec "$@"
+"""
+
+
+def shell_words(command):
+    return command if isinstance(command, str) else shlex.join(map(str, command))
+
+
+class Guest:
+    """Boots at the first run(), and again after a command that hung or a kernel that died.
+
+    With `files`, a mapping from paths in the guest to files on the host, the guest is bare: it has
+    busybox, those files and the shared folder, and no libc. `writable` lists further host folders
+    to share. Use it in a `with` statement.
+    """
+
+    def __init__(self, version, files=None, writable=()):
+        self.version, self.files = version, files
+        self.kernel = Kernel(version)
+        self.folder = Path(tempfile.mkdtemp(prefix="run-", dir=GUESTS))
+        self.folder.chmod(0o755)
+        self.shared = self.folder / "shared"
+        self.shared.mkdir()
+        self.shared.chmod(0o1777)
+        self.writable = [self.shared, *writable]
+        self.running = ExitStack()
+        self.channel = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def stop(self):
+        self.running.close()
+        self.channel = None
+
+    def new_folder(self):
+        """A new, empty folder inside the shared one."""
+        folder = Path(tempfile.mkdtemp(dir=self.shared))
+        folder.chmod(0o777)
+        return folder
+
+    def run(self, command, status=None, timeout=240):
+        """Runs shell text, or a list of words, as root in the shared folder.
+
+        Returns a CompletedProcess, having checked its exit status unless `status` is None.
+        What the command leaves in the background goes on running.
+        """
+        if not self.channel:
+            self.boot()
+        job = self.new_folder()
+        (job / "command").write_text(f"{self.preamble()}\n{shell_words(command)}\n")
+        self.channel.sendall(f"{job}\n".encode())
+        returncode = int(self.read_reply(timeout, job))
+        output = [(job / name).read_text(errors="replace") for name in ("stdout", "stderr")]
+        assert status in (None, returncode), (returncode, *output)
+        return subprocess.CompletedProcess(command, returncode, *output)
+
+    def stacktally(self, *arguments, status=0, **options):
+        return self.run([BINARY, *arguments], status, **options)
+
+    def console(self):
+        return (self.folder / "console").read_text(errors="replace")
+
+    def preamble(self):
+        variables = {
+            "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin:/bin",
+            "HOME": "/tmp",
+            "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", Path.home() / ".rustup"),
+            "MODPROBE_OPTIONS": f"-d {self.kernel.tree}",
+        }
+        export = shell_words(["export", *(f"{name}={value}" for name, value in variables.items())])
+        return f"{export}; {shell_words(['cd', self.shared])}"
+
+    def read_reply(self, timeout, job=None):
+        self.channel.settimeout(timeout)
+        try:
+            with self.channel.makefile() as lines:
+                if reply := lines.readline():
+                    return reply
+            raise ConnectionError("the guest has stopped")
+        except BaseException as error:
+            self.stop()
+            logs = [self.folder / "host.log", self.folder / "console"]
+            for log in logs + ([job / "stdout", job / "stderr"] if job else []):
+                if log.exists():
+                    error.add_note(f"{log.name}: {log.read_text(errors='replace')[-3000:]}")
+            raise
+
+    def mount_commands(self):
+        def mount(where, *how):
+            return [["mkdir", "-p", f"/root{where}"], ["mount", *how, f"/root{where}"]]
+
+        if self.files is None:
+            commands = mount("", "-t", "virtiofs", "-o", "ro", "host")
+            commands += [["mkdir", "/project"], ["mount", "--bind", f"/root{ROOT}", "/project"]]
+        else:
+            commands = mount("", "-t", "tmpfs", "-o", "mode=755", "tmpfs")
+            commands += [["mkdir", "/root/proc", "/root/sys", "/root/dev"]]
+            commands += [["cp", "-a", "/bin", "/files/.", "/root"]]
+        for folder in ("/tmp", "/var/tmp", "/run"):
+            commands += mount(folder, "-t", "tmpfs", "tmpfs")
+        if self.files is None:
+            # The project may lie in one of the folders just covered.
+            commands += mount(ROOT, "--move", "/project")
+        for index, folder in enumerate(self.writable):
+            commands += mount(folder, "-t", "virtiofs", f"writable{index}")
+        return "".join(shell_words(command) + "\n" for command in commands)
+
+    def write_initramfs(self, archive):
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            tree = Path(scratch)
+            for folder in ("bin", "modules", "files"):
+                (tree / folder).mkdir()
+            shutil.copy("/bin/busybox", tree / "bin")
+            (tree / "bin/sh").symlink_to("busybox")
+            shutil.copy(Path(__file__).with_name("guest_init.sh"), tree / "init")
+            (tree / "init").chmod(0o755)
+            (tree / "mounts").write_text(self.mount_commands())
+            for index, code in enumerate(self.kernel.modules("virtio_pci", "virtiofs", "overlay")):
+                (tree / f"modules/{index:02}.ko").write_bytes(code)
+            for path, source in (self.files or {}).items():
+                target = tree / "files" / str(path).lstrip("/")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source, target)
+            with open(archive, "wb") as output:
+                subprocess.run("find . | cpio --quiet -o -H newc -R 0:0", shell=True, check=True,
+                               cwd=tree, stdout=output)
+
+    def start(self, command, sockets):
+        """Starts a helper process that cannot outlive this one, and hands it `sockets`."""
+        with open(self.folder / "host.log", "a") as log:
+            process = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", *map(str, command)], stdin=subprocess.DEVNULL,
+                stdout=log, stderr=log, pass_fds=[end.fileno() for end in sockets])
+        self.running.callback(process.wait)
+        self.running.callback(process.kill)
+        for end in sockets:
+            end.close()
+
+    def serve(self, folder, options, prefix=()):
+        """Starts a file server for `folder`, and returns a socket connected to it."""
+        listener, client = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
+        listener.bind("")
+        listener.listen()
+        client.connect(listener.getsockname())
+        self.start([*prefix, "/usr/lib/qemu/virtiofsd", f"--fd={listener.fileno()}", "-o",
+                    f"source={folder},sandbox=chroot,log_level=err,{options}"], [listener])
+        return client
+
+    def start_file_servers(self):
+        servers = {f"writable{index}": self.serve(folder, "cache=auto,timeout=0")
+                   for index, folder in enumerate(self.writable)}
+        if self.files is None:
+            view = self.folder / "host"
+            view.mkdir(exist_ok=True)
+            servers["host"] = self.serve(view, "cache=always,announce_submounts",
+                                         ["unshare", "-m", "sh", "-c", SERVE_READ_ONLY, "-", view])
+        return servers
+
+    def boot(self):
+        self.write_initramfs(self.folder / "initramfs")
+        servers = self.start_file_servers()
+        self.channel, far_end = socket.socketpair()
+        self.running.enter_context(self.channel)
+        command = [
+            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "Nehalem", "-smp", 2,
+            "-nodefaults", "-display", "none", "-no-reboot", "-m", MEMORY,
+            "-object", f"memory-backend-memfd,id=memory,size={MEMORY},share=on",
+            "-machine", "q35,memory-backend=memory",
+            "-kernel", self.kernel.image, "-initrd", self.folder / "initramfs",
+            "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests "
+                       "tsc=reliable no_timer_check",
+            "-serial", f"file:{self.folder / 'console'}",
+            "-chardev", f"socket,id=jobs,fd={far_end.fileno()}", "-serial", "chardev:jobs",
+        ]
+        for tag, server in servers.items():
+            command += ["-chardev", f"socket,id={tag},fd={server.fileno()}",
+                        "-device", f"vhost-user-fs-pci,chardev={tag},tag={tag}"]
+        self.start(command, [far_end, *servers.values()])
+        self.read_reply(BOOT_SECONDS)
