@@ -5,8 +5,13 @@
 
 #include "profile/profile.h"
 
+/* The one column of a folded file whose weights have fractions. */
+#define SAMPLE_TYPE_WEIGHT "weight"
+#define UNIT_MILLIONTHS "millionths"
+#define MILLION 1000000
+
 /* The column that folded output weighs by unless the user names another. */
 size_t folded_default_column(const struct profile *profile);
 
-/* A write error stays in @out's error flag. */
+/* Lines are sorted, and equal ones merged. A write error stays in @out's error flag. */
 void folded_write(const struct profile *profile, size_t column, FILE *out);

@@ -7,3 +7,6 @@
 
 /* Gzipped. A write error stays in @out's error flag, for output_file_commit() to word. */
 void pprof_write(const struct profile *profile, FILE *out);
+
+/* Not gzipped. Returns @size bytes for the caller to free. */
+void *pprof_encode(const struct profile *profile, size_t *size);

@@ -1,0 +1,87 @@
+#include "format/detect.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "format/pprof_wire.h"
+#include "format/reader.h"
+
+/* Enough to see past the comments of `perf script --header -I` on a large machine. */
+#define HEAD_SIZE (256UL << 10)
+#define ESCAPE '\033'
+#define WHAT_WE_READ "stacktally reads pprof, folded stacks and the text of `perf script`."
+#define UNPACK_FIRST "Unpack it first: gzip is the only compression that stacktally reads."
+
+static const struct {
+	const char *magic;
+	const char *kind;
+	const char *way_out;
+} foreign_formats[] = {
+	{ "\177ELF", "a program, not a profile", "`stacktally record -- PROGRAM` profiles it." },
+	{ "\xff\xfe", "UTF-16 text", "Save it as UTF-8." },
+	{ "\xfe\xff", "UTF-16 text", "Save it as UTF-8." },
+	{ "\x1f\x8b", "gzipped twice", "Unzip it once." },
+	{ "\x28\xb5\x2f\xfd", "compressed with zstd", UNPACK_FIRST },
+	{ "\3757zXZ", "compressed with xz", UNPACK_FIRST },
+	{ "BZh91AY", "compressed with bzip2", UNPACK_FIRST },
+	{ "PK\3\4", "a zip archive", UNPACK_FIRST },
+	{ "<?xml", "a picture or other XML, not a profile", WHAT_WE_READ },
+	{ "<svg", "a picture, not a profile", WHAT_WE_READ },
+	{ "<!DOCTYPE", "a web page, not a profile", WHAT_WE_READ },
+	{ "{\"", "JSON, not a profile", WHAT_WE_READ },
+};
+
+static bool starts_with(const struct input *input, const char *magic)
+{
+	return strncasecmp(input->next, magic, strlen(magic)) == 0;
+}
+
+static int refuse_known_formats(const struct input *input)
+{
+	if (starts_with(input, "PERFILE2") || starts_with(input, "2ELIFREP"))
+		return log_failure(EINVAL,
+				   "%s: a perf.data file, which only perf can read\n"
+				   "  Pipe its text in: perf script -i %s | stacktally report -",
+				   input->name, input->stream == stdin ? "FILE" : input->name);
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_formats); i++) {
+		if (starts_with(input, foreign_formats[i].magic))
+			return log_failure(EINVAL, "%s: the file is %s\n  %s", input->name,
+					   foreign_formats[i].kind, foreign_formats[i].way_out);
+	}
+	return 0;
+}
+
+/* pprof often starts with a newline or a letter, but text has none of its small numbers. */
+static bool has_control_bytes(const char *head, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if ((unsigned char)head[i] < ' ' && !isspace(head[i]) && head[i] != ESCAPE)
+			return true;
+	}
+	return false;
+}
+
+int detect_and_read(struct input *input, struct profile *profile)
+{
+	int error = input_fill(input, HEAD_SIZE);
+
+	if (!error)
+		error = refuse_known_formats(input);
+	if (error)
+		return error;
+
+	size_t size = MIN(input->available, HEAD_SIZE);
+
+	if (!size)
+		return log_failure(EINVAL, "%s: the file is empty", input->name);
+	if (pprof_recognize(input->next, size) && has_control_bytes(input->next, size))
+		return pprof_read(input, profile);
+	if (memchr(input->next, '\0', size))
+		return log_failure(
+			EINVAL,
+			"%s: byte %zu: not a profile: a zero byte, in data that is not pprof\n"
+			"  " WHAT_WE_READ,
+			input->name, strlen(input->next));
+	return folded_read(input, profile);
+}

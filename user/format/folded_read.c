@@ -1,0 +1,199 @@
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "format/folded.h"
+#include "format/limits.h"
+#include "format/reader.h"
+
+#define EXPECTED "a stack and its weight, such as `main;work 12`"
+#define DIGITS "0123456789"
+
+struct folded_reader {
+	struct input *input;
+	struct profile *profile;
+	/* By the string id of its name; 0 until it is made. */
+	frame_id *frame_of_name;
+	frame_id *stack;
+	struct line_tally tally;
+	uint64_t first_line;
+	/* Lines whose last name itself ends in a number. */
+	uint64_t two_number_lines;
+	bool in_millionths;
+};
+
+static void folded_reader_deinit(struct folded_reader *reader)
+{
+	arrfree(reader->frame_of_name);
+	arrfree(reader->stack);
+}
+
+/* The last word of the text before @end, if it is a decimal number that follows a blank. */
+static char *find_last_number(const char *line, char *end)
+{
+	while (end > line && isblank(end[-1]))
+		end--;
+
+	char *word = end;
+
+	while (word > line && !isblank(word[-1]))
+		word--;
+
+	const char *digits = word + (*word == '-');
+	const char *rest = digits + strspn(digits, DIGITS);
+
+	if (word == line || rest == digits)
+		return NULL;
+	if (*rest == '.')
+		rest += 1 + strspn(rest + 1, DIGITS);
+	return rest == end ? word : NULL;
+}
+
+bool folded_recognize(char *line)
+{
+	return find_last_number(line, line + strlen(line));
+}
+
+/* Some tools weigh in fractions of a second, which rounding would lose. */
+static bool switch_to_millionths(struct folded_reader *reader)
+{
+	struct profile *profile = reader->profile;
+
+	reader->in_millionths = true;
+	profile->types[0].name = profile_add_string(profile, SAMPLE_TYPE_WEIGHT);
+	profile->types[0].unit = profile_add_string(profile, UNIT_MILLIONTHS);
+	array_for_each(value, profile->values) {
+		if (__builtin_mul_overflow(*value, MILLION, value))
+			return false;
+	}
+	return true;
+}
+
+/* False on overflow. */
+static bool parse_weight(struct folded_reader *reader, const char *text, int64_t *weight)
+{
+	bool negative = *text == '-';
+	int64_t millionths = 0;
+
+	*weight = 0;
+	for (text += negative; isdigit(*text); text++) {
+		if (__builtin_mul_overflow(*weight, 10, weight) ||
+		    __builtin_add_overflow(*weight, *text - '0', weight))
+			return false;
+	}
+	if (*text == '.')
+		millionths = (int64_t)(strtod(text, NULL) * MILLION + 0.5);
+	if (millionths && !reader->in_millionths && !switch_to_millionths(reader))
+		return false;
+	if (reader->in_millionths && (__builtin_mul_overflow(*weight, MILLION, weight) ||
+				      __builtin_add_overflow(*weight, millionths, weight)))
+		return false;
+	if (negative)
+		*weight = -*weight;
+	return true;
+}
+
+static frame_id frame_named(struct folded_reader *reader, const char *start, const char *end)
+{
+	struct profile *profile = reader->profile;
+
+	while (start < end && isblank(*start))
+		start++;
+	while (end > start && isblank(end[-1]))
+		end--;
+
+	string_id name = start < end ? profile_add_substring(profile, start, end - start) :
+				       profile_add_string(profile, FRAME_NAME_UNKNOWN);
+
+	while (arrlenu(reader->frame_of_name) <= name)
+		arrput(reader->frame_of_name, 0);
+	if (!reader->frame_of_name[name])
+		reader->frame_of_name[name] =
+			profile_add_frame(profile, &(struct frame){ .name = name });
+	return reader->frame_of_name[name];
+}
+
+static int read_stack(struct folded_reader *reader, const char *line, char *weight_text)
+{
+	int64_t weight;
+
+	if (!parse_weight(reader, weight_text, &weight))
+		return input_line_failure(reader->input, CAUSE_WEIGHT_OVERFLOW);
+	if (!reader->tally.understood++)
+		reader->first_line = reader->input->line_number;
+	weight_text[-1] = '\0';
+	reader->two_number_lines += find_last_number(line, weight_text - 1) != NULL;
+	arrclear(reader->stack);
+	for (const char *end; line < weight_text; line = end + 1) {
+		if (arrlen(reader->stack) == MAX_STACK_DEPTH)
+			return input_line_failure(reader->input, CAUSE_TOO_DEEP, MAX_STACK_DEPTH);
+		end = strchrnul(line, ';');
+		arrput(reader->stack, frame_named(reader, line, end));
+	}
+
+	stack_id stack = profile_add_stack(reader->profile, reader->stack, arrlenu(reader->stack));
+	int64_t *sum = profile_add_sample(reader->profile, stack, 0);
+
+	if (__builtin_add_overflow(*sum, weight, sum))
+		return input_line_failure(reader->input, CAUSE_WEIGHT_OVERFLOW);
+	return 0;
+}
+
+/* "Results of run 3" is a well-formed stack: one frame, with spaces, that begins no other stack. */
+static bool first_stack_resembles_title(const struct profile *profile)
+{
+	struct stack first = profile_stack(profile, profile_sample(profile, 0)->stack);
+	bool others_are_deeper = false;
+
+	if (first.depth != 1 ||
+	    !strchr(profile_string(profile, profile_frame(profile, first.frames[0])->name), ' '))
+		return false;
+	for (uint32_t i = 1; i < profile->samples.count; i++) {
+		struct stack stack = profile_stack(profile, profile_sample(profile, i)->stack);
+
+		if (stack.frames[0] == first.frames[0])
+			return false;
+		others_are_deeper |= stack.depth > 1;
+	}
+	return others_are_deeper;
+}
+
+static void warn_of_ambiguity(const struct folded_reader *reader)
+{
+	if (reader->tally.understood > 1 && reader->two_number_lines == reader->tally.understood)
+		log_warning("%s: every line ends in two numbers; only the last is taken as weight\n"
+			    "  To compare two profiles, give each to `stacktally diff`.",
+			    reader->input->name);
+	if (first_stack_resembles_title(reader->profile))
+		log_warning("%s: line %" PRIu64 " ends in a number, so it counts as a stack\n"
+			    "  If it is a title, start it with #.",
+			    reader->input->name, reader->first_line);
+}
+
+int folded_read(struct input *input, struct profile *profile)
+{
+	CLEANUP(folded_reader_deinit) struct folded_reader reader = { input, profile };
+	char *line;
+	int status;
+
+	profile_add_type(profile, SAMPLE_TYPE_SAMPLES, UNIT_COUNT);
+	while ((status = input_read_line(input, &line)) > 0) {
+		char first = line[strspn(line, " \t")];
+
+		if (!first || first == '#')
+			continue;
+
+		char *weight = find_last_number(line, line + strlen(line));
+
+		status = weight ? read_stack(&reader, line, weight) :
+				  line_tally_skip(&reader.tally, input, EXPECTED);
+		if (status)
+			return status;
+	}
+	if (!status)
+		status = line_tally_finish(&reader.tally, input, EXPECTED);
+	if (!status)
+		warn_of_ambiguity(&reader);
+	return status;
+}

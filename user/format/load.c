@@ -1,0 +1,139 @@
+#include "format/load.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "format/detect.h"
+#include "format/reader.h"
+#include "profile/merge.h"
+
+static bool is_standard_input(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+static const char *display_name(const char *path)
+{
+	return is_standard_input(path) ? "standard input" : path;
+}
+
+/* With this, no sum over any of the samples can overflow, so nothing later needs to check. */
+static int check_totals(const struct profile *profile, const char *name)
+{
+	for (size_t column = 0; column < profile_type_count(profile); column++) {
+		int64_t total = 0;
+
+		for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
+			int64_t value = profile_sample_values(profile, sample)[column];
+
+			if (value < 0 ? __builtin_sub_overflow(total, value, &total) :
+					__builtin_add_overflow(total, value, &total))
+				return log_failure(EOVERFLOW, "%s: " CAUSE_WEIGHT_OVERFLOW, name);
+		}
+	}
+	return 0;
+}
+
+static int load_stream(FILE *stream, const char *name, struct profile **result)
+{
+	CLEANUP(input_deinit) struct input input = {};
+	AUTO_PROFILE struct profile *profile = profile_create();
+	int error = input_init(&input, stream, name);
+
+	if (!error)
+		error = detect_and_read(&input, profile);
+	if (!error)
+		error = check_totals(profile, name);
+	if (!error)
+		*result = TAKE(profile);
+	return error;
+}
+
+static int load_path(const char *path, struct profile **profile)
+{
+	if (is_standard_input(path))
+		return load_stream(stdin, display_name(path), profile);
+
+	AUTO_FCLOSE FILE *stream = fopen(path, "re");
+
+	if (!stream)
+		return log_failure(errno, "cannot read %s: %s", path, strerror(errno));
+	return load_stream(stream, path, profile);
+}
+
+int profile_load_memory(const void *data, size_t size, const char *name, struct profile **profile)
+{
+	AUTO_FCLOSE FILE *stream = fmemopen((void *)data, size, "r");
+
+	if (!stream)
+		out_of_memory();
+	return load_stream(stream, name, profile);
+}
+
+static char *describe_types(const struct profile *profile)
+{
+	char *list = xstrdup("");
+
+	array_for_each(type, profile->types) {
+		AUTO_FREE char *earlier = list;
+
+		list = xasprintf("%s%s%s/%s", earlier, *earlier ? ", " : "",
+				 profile_string(profile, type->name),
+				 profile_string(profile, type->unit));
+	}
+	return list;
+}
+
+static int merge_path(struct profile *merged, const char *first_path, const char *path)
+{
+	AUTO_PROFILE struct profile *profile = NULL;
+	int error = load_path(path, &profile);
+
+	if (error)
+		return error;
+
+	int64_t period = merged->period;
+
+	error = profile_merge(merged, profile);
+	if (error == -EOVERFLOW)
+		return log_failure(EOVERFLOW, "cannot merge %s: " CAUSE_WEIGHT_OVERFLOW,
+				   display_name(path));
+	if (error) {
+		AUTO_FREE char *theirs = describe_types(profile), *ours = describe_types(merged);
+
+		return log_failure(EINVAL,
+				   "cannot merge %s with %s: they are profiles of different kinds\n"
+				   "  %s has the sample types %s\n  %s has %s",
+				   display_name(path), display_name(first_path), display_name(path),
+				   theirs, display_name(first_path), ours);
+	}
+	if (period && profile->period && period != profile->period)
+		log_warning("%s was sampled at another rate than %s: weights add up rightly, but "
+			    "sample counts and folded output favour the faster one",
+			    display_name(path), display_name(first_path));
+	return 0;
+}
+
+int profile_load(const char *const *paths, size_t count, struct profile **profile)
+{
+	AUTO_PROFILE struct profile *merged = NULL;
+	size_t standard_inputs = 0;
+
+	for (size_t i = 0; i < count; i++)
+		standard_inputs += is_standard_input(paths[i]);
+	if (standard_inputs > 1)
+		return log_failure(EINVAL, "standard input can be read only once");
+	if (!count)
+		return log_failure(EINVAL, "no profile to read");
+
+	int error = load_path(paths[0], &merged);
+
+	for (size_t i = 1; i < count && !error; i++)
+		error = merge_path(merged, paths[0], paths[i]);
+	if (!error && count > 1)
+		error = check_totals(merged, "the merged files");
+	if (!error)
+		*profile = TAKE(merged);
+	return error;
+}

@@ -1,0 +1,90 @@
+#include "format/pprof_wire.h"
+
+#include <errno.h>
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/containers.h"
+
+#define WIRE_TYPE_BITS 3
+#define VARINT_BITS 7
+#define VARINT_MORE 0x80
+/* Enough to tell pprof from other bytes, and few enough that later damage is called damage. */
+#define TELLING_FIELD_COUNT 8
+#define HIGHEST_LIKELY_FIELD 31
+
+static int read_varint(const uint8_t **position, const uint8_t *end, uint64_t *value)
+{
+	*value = 0;
+	for (int shift = 0; shift < 64; shift += VARINT_BITS) {
+		if (*position == end)
+			return -ENODATA;
+
+		uint8_t byte = *(*position)++;
+
+		*value |= (uint64_t)(byte & ~VARINT_MORE) << shift;
+		if (!(byte & VARINT_MORE))
+			return 0;
+	}
+	return -EINVAL;
+}
+
+int pprof_next_field(const uint8_t **position, const uint8_t *end, struct pprof_field *field)
+{
+	uint64_t tag, value;
+
+	*field = (struct pprof_field){ .start = *position };
+
+	int error = read_varint(position, end, &tag);
+
+	if (error)
+		return error;
+	field->number = tag >> WIRE_TYPE_BITS;
+
+	unsigned int type = tag & ((1 << WIRE_TYPE_BITS) - 1);
+	bool is_table = field->number >= PPROF_SAMPLES && field->number <= PPROF_STRINGS;
+	bool has_length = type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED;
+
+	/* The format has no fixed-width field at this level. */
+	if (!field->number || (!has_length && (is_table || type != PROTOBUF_C_WIRE_TYPE_VARINT)))
+		return -EINVAL;
+	error = read_varint(position, end, &value);
+	if (error)
+		return error;
+	field->content = *position;
+	field->size = has_length ? value : 0;
+	if (field->size > (size_t)(end - *position))
+		return -ENODATA;
+	*position += field->size;
+	return 0;
+}
+
+uint8_t *pprof_append_entry(uint8_t **bytes, enum pprof_table table, size_t size)
+{
+	size_t rest = size;
+
+	arrput(*bytes, table << WIRE_TYPE_BITS | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+	for (; rest >= VARINT_MORE; rest >>= VARINT_BITS)
+		arrput(*bytes, rest | VARINT_MORE);
+	arrput(*bytes, rest);
+
+	size_t offset = arrlenu(*bytes);
+
+	arrsetlen(*bytes, offset + size);
+	return *bytes + offset;
+}
+
+bool pprof_recognize(const void *data, size_t size)
+{
+	const uint8_t *position = data, *end = position + size;
+	struct pprof_field field;
+	size_t count = 0;
+	int error = 0;
+
+	while (!error && position < end && count < TELLING_FIELD_COUNT) {
+		error = pprof_next_field(&position, end, &field);
+		if (error == -EINVAL || field.number > HIGHEST_LIKELY_FIELD)
+			return false;
+		count += !error;
+	}
+	return count;
+}

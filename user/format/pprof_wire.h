@@ -1,0 +1,35 @@
+/*
+ * The top level of a pprof file, a field at a time. protobuf-c handles only whole messages, and
+ * the whole of a profile would take several times the memory of the model.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The tables that pprof.proto leaves out of its Header. */
+enum pprof_table {
+	PPROF_SAMPLES = 2,
+	PPROF_MAPPINGS = 3,
+	PPROF_LOCATIONS = 4,
+	PPROF_FUNCTIONS = 5,
+	PPROF_STRINGS = 6,
+};
+
+struct pprof_field {
+	uint64_t number;
+	/* All of the field runs from @start to the end of its content. */
+	const uint8_t *start;
+	const uint8_t *content;
+	size_t size;
+};
+
+/* Reads the field at *@position and steps over it. -ENODATA where it is cut off, or -EINVAL. */
+int pprof_next_field(const uint8_t **position, const uint8_t *end, struct pprof_field *field);
+
+/* Appends an entry of @table to an stb_ds array, and returns where its @size bytes go. */
+uint8_t *pprof_append_entry(uint8_t **bytes, enum pprof_table table, size_t size);
+
+/* Whether these first bytes of a file are laid out as pprof is. */
+bool pprof_recognize(const void *data, size_t size);

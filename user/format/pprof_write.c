@@ -1,0 +1,277 @@
+#include <pprof.pb-c.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/arena.h"
+#include "base/containers.h"
+#include "base/text.h"
+#include "format/pprof.h"
+#include "format/pprof_wire.h"
+
+#define CHUNK_SIZE (64 << 10)
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define GZIP_MEMORY_LEVEL 8
+/* Higher levels take several times as long over location ids, and save little. */
+#define GZIP_LEVEL 3
+
+/* A table's entry is written when it is first used: the format lets the tables interleave. */
+struct pprof_writer {
+	const struct profile *profile;
+	uint8_t *bytes;
+	/* The file's index or id for each of the model's; 0 until it is written. */
+	uint32_t *string_indexes;
+	uint32_t *mapping_ids;
+	uint32_t *lone_frame_locations;
+	uint32_t string_count;
+	uint32_t mapping_count;
+	/* Keyed by name and file, and by a run of frame ids. The file's ids are these plus one. */
+	struct interner functions;
+	struct interner locations;
+	/* Holds the parts of one sample. */
+	struct arena arena;
+	/* NULL where @bytes is to collect the whole file. */
+	FILE *out;
+	z_stream gzip;
+};
+
+static void pprof_writer_deinit(struct pprof_writer *writer)
+{
+	arrfree(writer->bytes);
+	free(writer->string_indexes);
+	free(writer->mapping_ids);
+	free(writer->lone_frame_locations);
+	interner_deinit(&writer->functions);
+	interner_deinit(&writer->locations);
+	arena_deinit(&writer->arena);
+}
+
+#define ALLOCATE(writer, type, count) \
+	((type *)arena_allocate(&(writer)->arena, (count) * sizeof(type)))
+
+static void write_entry(struct pprof_writer *writer, enum pprof_table table,
+			const ProtobufCMessage *message)
+{
+	size_t size = protobuf_c_message_get_packed_size(message);
+
+	protobuf_c_message_pack(message, pprof_append_entry(&writer->bytes, table, size));
+}
+
+static uint32_t string_index(struct pprof_writer *writer, string_id id)
+{
+	if (id && !writer->string_indexes[id]) {
+		AUTO_FREE char *text = text_valid_utf8(profile_string(writer->profile, id));
+		size_t size = strlen(text);
+
+		memcpy(pprof_append_entry(&writer->bytes, PPROF_STRINGS, size), text, size);
+		writer->string_indexes[id] = ++writer->string_count;
+	}
+	return writer->string_indexes[id];
+}
+
+static uint32_t file_mapping_id(struct pprof_writer *writer, mapping_id id)
+{
+	if (!id || writer->mapping_ids[id])
+		return writer->mapping_ids[id];
+
+	const struct mapping *mapping = profile_mapping(writer->profile, id);
+	Pprof__Mapping message = PPROF__MAPPING__INIT;
+
+	message.id = writer->mapping_ids[id] = ++writer->mapping_count;
+	message.memory_limit = UINT64_MAX;
+	message.filename = string_index(writer, mapping->path);
+	message.build_id = string_index(writer, mapping->build_id);
+	/* Without these, pprof looks for the binary and names the addresses again. */
+	message.has_functions = message.has_filenames = true;
+	message.has_line_numbers = message.has_inline_frames = true;
+	write_entry(writer, PPROF_MAPPINGS, &message.base);
+	return message.id;
+}
+
+static uint32_t function_id(struct pprof_writer *writer, const struct frame *frame)
+{
+	string_id key[] = { frame->name, frame->file };
+	uint32_t known = writer->functions.count;
+	uint32_t id = interner_add(&writer->functions, key, sizeof(key)) + 1;
+
+	if (id > known) {
+		Pprof__Function message = PPROF__FUNCTION__INIT;
+
+		/* No system name: where it equals the name, pprof strips C++ names further. */
+		message.id = id;
+		message.name = string_index(writer, frame->name);
+		message.filename = string_index(writer, frame->file);
+		write_entry(writer, PPROF_FUNCTIONS, &message.base);
+	}
+	return id;
+}
+
+static void write_location(struct pprof_writer *writer, uint32_t id, const frame_id *frames,
+			   size_t count)
+{
+	const struct frame *physical = profile_frame(writer->profile, frames[0]);
+	Pprof__Line *lines = ALLOCATE(writer, Pprof__Line, count);
+	Pprof__Location message = PPROF__LOCATION__INIT;
+
+	message.id = id;
+	message.mapping_id = file_mapping_id(writer, physical->mapping);
+	message.address = physical->address;
+	message.n_line = count;
+	message.line = ALLOCATE(writer, Pprof__Line *, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct frame *frame = profile_frame(writer->profile, frames[i]);
+
+		pprof__line__init(&lines[i]);
+		lines[i].function_id = function_id(writer, frame);
+		lines[i].line = frame->line;
+		message.line[count - 1 - i] = &lines[i];
+	}
+	write_entry(writer, PPROF_LOCATIONS, &message.base);
+}
+
+/* @frames are a physical frame and the calls inlined into it. */
+static uint32_t location_id(struct pprof_writer *writer, const frame_id *frames, size_t count)
+{
+	if (count == 1 && writer->lone_frame_locations[frames[0]])
+		return writer->lone_frame_locations[frames[0]];
+
+	uint32_t known = writer->locations.count;
+	uint32_t id = interner_add(&writer->locations, frames, count * sizeof(*frames)) + 1;
+
+	if (id > known)
+		write_location(writer, id, frames, count);
+	if (count == 1)
+		writer->lone_frame_locations[frames[0]] = id;
+	return id;
+}
+
+static void set_locations(struct pprof_writer *writer, Pprof__Sample *message, struct stack stack)
+{
+	uint64_t *ids = ALLOCATE(writer, uint64_t, stack.depth);
+
+	message->location_id = ids + stack.depth;
+	for (size_t start = 0, end; start < stack.depth; start = end) {
+		end = start + 1;
+		while (end < stack.depth &&
+		       profile_frame(writer->profile, stack.frames[end])->inlined)
+			end++;
+		*--message->location_id = location_id(writer, &stack.frames[start], end - start);
+		message->n_location_id++;
+	}
+}
+
+static void set_labels(struct pprof_writer *writer, Pprof__Sample *message, struct label_set set)
+{
+	Pprof__Label *labels = ALLOCATE(writer, Pprof__Label, set.count);
+
+	message->n_label = set.count;
+	message->label = ALLOCATE(writer, Pprof__Label *, set.count);
+	for (size_t i = 0; i < set.count; i++) {
+		pprof__label__init(&labels[i]);
+		labels[i].key = string_index(writer, set.labels[i].key);
+		labels[i].str = string_index(writer, set.labels[i].text);
+		labels[i].num = set.labels[i].number;
+		message->label[i] = &labels[i];
+	}
+}
+
+static void write_sample(struct pprof_writer *writer, uint32_t index)
+{
+	const struct profile *profile = writer->profile;
+	const struct sample *sample = profile_sample(profile, index);
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+
+	arena_reset(&writer->arena);
+	set_locations(writer, &message, profile_stack(profile, sample->stack));
+	set_labels(writer, &message, profile_label_set(profile, sample->labels));
+	message.n_value = profile_type_count(profile);
+	message.value = (int64_t *)profile_sample_values(profile, index);
+	write_entry(writer, PPROF_SAMPLES, &message.base);
+}
+
+static Pprof__ValueType *value_type(struct pprof_writer *writer, struct sample_type type)
+{
+	Pprof__ValueType *message = ALLOCATE(writer, Pprof__ValueType, 1);
+
+	pprof__value_type__init(message);
+	message->type = string_index(writer, type.name);
+	message->unit = string_index(writer, type.unit);
+	return message;
+}
+
+static void write_header(struct pprof_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	Pprof__Header header = PPROF__HEADER__INIT;
+
+	header.sample_type = ALLOCATE(writer, Pprof__ValueType *, profile_type_count(profile));
+	array_for_each(type, profile->types)
+		header.sample_type[header.n_sample_type++] = value_type(writer, *type);
+	header.comment = ALLOCATE(writer, int64_t, arrlenu(profile->comments));
+	array_for_each(comment, profile->comments)
+		header.comment[header.n_comment++] = string_index(writer, *comment);
+	if (header.n_sample_type)
+		header.default_sample_type = header.sample_type[profile->default_type]->type;
+	header.period_type = value_type(writer, profile->period_type);
+	header.period = profile->period;
+	header.time_nanos = profile->start_ns;
+	header.duration_nanos = profile->duration_ns;
+
+	size_t size = pprof__header__get_packed_size(&header);
+
+	pprof__header__pack(&header, arraddnptr(writer->bytes, size));
+}
+
+static void compress_pending(struct pprof_writer *writer, int flush)
+{
+	uint8_t chunk[CHUNK_SIZE];
+
+	writer->gzip.next_in = writer->bytes;
+	writer->gzip.avail_in = arrlenu(writer->bytes);
+	do {
+		writer->gzip.next_out = chunk;
+		writer->gzip.avail_out = sizeof(chunk);
+		deflate(&writer->gzip, flush);
+		fwrite(chunk, 1, sizeof(chunk) - writer->gzip.avail_out, writer->out);
+	} while (!writer->gzip.avail_out);
+	arrclear(writer->bytes);
+}
+
+static void write_profile(struct pprof_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+
+	writer->string_indexes = xcalloc(profile->strings.count, sizeof(uint32_t));
+	writer->mapping_ids = xcalloc(profile->mappings.count, sizeof(uint32_t));
+	writer->lone_frame_locations = xcalloc(profile->frames.count, sizeof(uint32_t));
+	pprof_append_entry(&writer->bytes, PPROF_STRINGS, 0);
+	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
+		write_sample(writer, sample);
+		if (writer->out && arrlen(writer->bytes) >= CHUNK_SIZE)
+			compress_pending(writer, Z_NO_FLUSH);
+	}
+	/* Last, so that a file cut between two entries has no sample types and is seen to be cut.
+	 */
+	write_header(writer);
+}
+
+void pprof_write(const struct profile *profile, FILE *out)
+{
+	CLEANUP(pprof_writer_deinit)
+	struct pprof_writer writer = { .profile = profile, .out = out };
+
+	if (deflateInit2(&writer.gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		out_of_memory();
+	write_profile(&writer);
+	compress_pending(&writer, Z_FINISH);
+	deflateEnd(&writer.gzip);
+}
+
+void *pprof_encode(const struct profile *profile, size_t *size)
+{
+	CLEANUP(pprof_writer_deinit) struct pprof_writer writer = { .profile = profile };
+
+	write_profile(&writer);
+	*size = arrlenu(writer.bytes);
+	return xmemdup(writer.bytes, *size);
+}
