@@ -1,0 +1,14 @@
+/* The cgroup v2 hierarchy, which is the only one that BPF can filter by. */
+#pragma once
+
+/* Where the hierarchy is mounted, for the caller to free. NULL on a host with only v1. */
+char *cgroup_find_mount(void);
+
+/* Words why there is no mount, and returns a negative errno. */
+int cgroup_refuse_v1_host(void);
+
+/*
+ * Returns a directory descriptor, or words the failure. @path is absolute, relative to the mount,
+ * or as /proc/PID/cgroup spells it, with or without the "0::".
+ */
+int cgroup_open(const char *path);
