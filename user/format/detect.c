@@ -7,10 +7,7 @@
 #include "format/pprof_wire.h"
 #include "format/reader.h"
 
-/* Enough to see past the comments of `perf script --header -I` on a large machine. */
-#define HEAD_SIZE (256UL << 10)
 #define ESCAPE '\033'
-#define WHAT_WE_READ "stacktally reads pprof, folded stacks and the text of `perf script`."
 #define UNPACK_FIRST "Unpack it first: gzip is the only compression that stacktally reads."
 
 static const struct {
@@ -62,6 +59,12 @@ static bool has_control_bytes(const char *head, size_t size)
 	return false;
 }
 
+/* A tracepoint's line may end in a number too. */
+static bool is_only_folded(struct span line)
+{
+	return folded_recognize(line) && !perf_script_recognize(line);
+}
+
 int detect_and_read(struct input *input, struct profile *profile)
 {
 	int error = input_fill(input, HEAD_SIZE);
@@ -83,5 +86,10 @@ int detect_and_read(struct input *input, struct profile *profile)
 			"%s: byte %zu: not a profile: a zero byte, in data that is not pprof\n"
 			"  " WHAT_WE_READ,
 			input->name, strlen(input->next));
+
+	size_t perf_lines = reader_count_head_lines(input, perf_script_recognize);
+
+	if (perf_lines && perf_lines >= reader_count_head_lines(input, is_only_folded))
+		return perf_script_read(input, profile);
 	return folded_read(input, profile);
 }

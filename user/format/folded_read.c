@@ -29,30 +29,25 @@ static void folded_reader_deinit(struct folded_reader *reader)
 	arrfree(reader->stack);
 }
 
-/* The last word of the text before @end, if it is a decimal number that follows a blank. */
-static char *find_last_number(const char *line, char *end)
+/* The last word of @line, if it is a decimal number that follows a blank; else empty. */
+static struct span last_number(struct span line)
 {
-	while (end > line && isblank(end[-1]))
-		end--;
+	struct span word = span_last_word(line), none = {};
 
-	char *word = end;
+	if (word.start == line.start)
+		return none;
 
-	while (word > line && !isblank(word[-1]))
-		word--;
-
-	const char *digits = word + (*word == '-');
+	const char *digits = word.start + (*word.start == '-');
 	const char *rest = digits + strspn(digits, DIGITS);
 
-	if (word == line || rest == digits)
-		return NULL;
-	if (*rest == '.')
+	if (rest > digits && *rest == '.')
 		rest += 1 + strspn(rest + 1, DIGITS);
-	return rest == end ? word : NULL;
+	return rest > digits && rest == word.end ? word : none;
 }
 
-bool folded_recognize(char *line)
+bool folded_recognize(struct span line)
 {
-	return find_last_number(line, line + strlen(line));
+	return last_number(line).start;
 }
 
 /* Some tools weigh in fractions of a second, which rounding would lose. */
@@ -94,17 +89,11 @@ static bool parse_weight(struct folded_reader *reader, const char *text, int64_t
 	return true;
 }
 
-static frame_id frame_named(struct folded_reader *reader, const char *start, const char *end)
+static frame_id frame_named(struct folded_reader *reader, struct span text)
 {
 	struct profile *profile = reader->profile;
-
-	while (start < end && isblank(*start))
-		start++;
-	while (end > start && isblank(end[-1]))
-		end--;
-
-	string_id name = start < end ? profile_add_substring(profile, start, end - start) :
-				       profile_add_string(profile, FRAME_NAME_UNKNOWN);
+	string_id name = reader_add_span(profile, span_trim(text)) ?:
+				 profile_add_string(profile, FRAME_NAME_UNKNOWN);
 
 	while (arrlenu(reader->frame_of_name) <= name)
 		arrput(reader->frame_of_name, 0);
@@ -114,7 +103,7 @@ static frame_id frame_named(struct folded_reader *reader, const char *start, con
 	return reader->frame_of_name[name];
 }
 
-static int read_stack(struct folded_reader *reader, const char *line, char *weight_text)
+static int read_stack(struct folded_reader *reader, const char *line, const char *weight_text)
 {
 	int64_t weight;
 
@@ -122,14 +111,13 @@ static int read_stack(struct folded_reader *reader, const char *line, char *weig
 		return input_line_failure(reader->input, CAUSE_WEIGHT_OVERFLOW);
 	if (!reader->tally.understood++)
 		reader->first_line = reader->input->line_number;
-	weight_text[-1] = '\0';
-	reader->two_number_lines += find_last_number(line, weight_text - 1) != NULL;
+	reader->two_number_lines += folded_recognize((struct span){ line, weight_text });
 	arrclear(reader->stack);
 	for (const char *end; line < weight_text; line = end + 1) {
 		if (arrlen(reader->stack) == MAX_STACK_DEPTH)
 			return input_line_failure(reader->input, CAUSE_TOO_DEEP, MAX_STACK_DEPTH);
-		end = strchrnul(line, ';');
-		arrput(reader->stack, frame_named(reader, line, end));
+		end = MIN(strchrnul(line, ';'), weight_text - 1);
+		arrput(reader->stack, frame_named(reader, (struct span){ line, end }));
 	}
 
 	stack_id stack = profile_add_stack(reader->profile, reader->stack, arrlenu(reader->stack));
@@ -184,7 +172,7 @@ int folded_read(struct input *input, struct profile *profile)
 		if (!first || first == '#')
 			continue;
 
-		char *weight = find_last_number(line, line + strlen(line));
+		const char *weight = last_number(span_of(line)).start;
 
 		status = weight ? read_stack(&reader, line, weight) :
 				  line_tally_skip(&reader.tally, input, EXPECTED);

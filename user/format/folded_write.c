@@ -6,9 +6,9 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "format/folded.h"
+#include "format/input.h"
+#include "format/perf_line.h"
 #include "profile/facts.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct folded_writer {
 	const struct profile *profile;
@@ -37,14 +37,23 @@ static bool is_type(const struct profile *profile, size_t column, const char *na
 	       strcmp(profile_string(profile, profile->types[column].unit), unit) == 0;
 }
 
+/* Ours, or perf's with a clock as its only event. Other tools' pprof keeps its default. */
+static bool is_cpu_profile(const struct profile *profile)
+{
+	const char *name = profile_string(profile, profile->types[profile->default_type].name);
+
+	if (!is_type(profile, profile->default_type, name, UNIT_NANOSECONDS))
+		return false;
+	if (profile_fact(profile, FACT_FORMAT))
+		return strcmp(name, SAMPLE_TYPE_CPU) == 0;
+	return profile_type_count(profile) == 2 && perf_event_is_clock(name);
+}
+
 size_t folded_default_column(const struct profile *profile)
 {
 	int samples = profile_find_type(profile, SAMPLE_TYPE_SAMPLES);
 
-	if (samples >= 0 && profile_fact(profile, FACT_FORMAT) &&
-	    is_type(profile, profile->default_type, SAMPLE_TYPE_CPU, UNIT_NANOSECONDS))
-		return samples;
-	return profile->default_type;
+	return samples >= 0 && is_cpu_profile(profile) ? (size_t)samples : profile->default_type;
 }
 
 /* The format has no escapes, so what would split a name or hide its line is replaced. */

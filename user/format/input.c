@@ -10,7 +10,6 @@
 #define CHUNK_SIZE (64UL << 10)
 #define GZIP_MAGIC "\x1f\x8b"
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static ssize_t read_stream(const struct input *input, void *data, size_t size)
 {

@@ -18,24 +18,40 @@ void reader_name_by_address(struct profile *profile, struct frame *frame)
 	frame->name = profile_add_string(profile, name);
 }
 
+size_t reader_count_head_lines(const struct input *input, bool (*test)(struct span line))
+{
+	AUTO_FREE char *head = xstrndup(input->next, HEAD_SIZE);
+	size_t count = 0;
+
+	for (char *rest = head, *line; (line = strsep(&rest, "\r\n"));)
+		count += *line != '#' && test(span_of(line));
+	return count;
+}
+
 static int foreign_text(const struct line_tally *tally, const struct input *input,
 			const char *format)
 {
 	return log_failure(EINVAL,
 			   "%s: line %" PRIu64 ": not a profile: expected %s\n"
-			   "  stacktally reads pprof, folded stacks and the text of `perf script`.",
+			   "  " WHAT_WE_READ,
 			   input->name, tally->first_skipped, format);
+}
+
+int line_tally_skip_earlier(struct line_tally *tally, const struct input *input, uint64_t line,
+			    const char *format)
+{
+	if (!tally->skipped++)
+		tally->first_skipped = line;
+	if (tally->skipped > tally->understood + HOPELESS_LINES)
+		return foreign_text(tally, input, format);
+	return 0;
 }
 
 int line_tally_skip(struct line_tally *tally, const struct input *input, const char *format)
 {
 	if (input->line_unfinished && tally->understood)
-		return input_line_failure(input, "the file is cut off in the middle of this line");
-	if (!tally->skipped++)
-		tally->first_skipped = input->line_number;
-	if (tally->skipped > tally->understood + HOPELESS_LINES)
-		return foreign_text(tally, input, format);
-	return 0;
+		return input_line_failure(input, CAUSE_CUT_OFF);
+	return line_tally_skip_earlier(tally, input, input->line_number, format);
 }
 
 int line_tally_finish(const struct line_tally *tally, const struct input *input, const char *format)

@@ -1,0 +1,25 @@
+# `make fuzz` builds each tests/fuzz/NAME_fuzz.c as build/fuzz/NAME_fuzz, with libFuzzer.
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_OBJECTS = $(patsubst $(BUILD)/obj/%,$(BUILD)/fuzz/obj/%,$(filter-out %/main.o,$(OBJECTS)))
+
+.PHONY: fuzz
+fuzz: $(FUZZERS)
+
+$(BUILD)/fuzz/%: override CC = $(CLANG)
+$(BUILD)/fuzz/obj/user/base/containers.o: SANITIZE += -fno-sanitize=shift,alignment
+
+# Other files in mk/ are read after this one, and add to both of the lists below.
+.SECONDEXPANSION:
+$(BUILD)/fuzz/obj/%.o: %.c | $$(GENERATED_HEADERS)
+	$(call say,FUZZ,$<)
+	@mkdir -p $(@D)
+	$(Q)$(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -c -o $@ $<
+
+$(BUILD)/fuzz/libstacktally.a: $$(FUZZ_OBJECTS)
+	$(Q)rm -f $@ && $(AR) rcsT $@ $^
+
+$(BUILD)/fuzz/%_fuzz: $(BUILD)/fuzz/obj/tests/fuzz/%_fuzz.o $(BUILD)/fuzz/libstacktally.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+-include $(wildcard $(BUILD)/fuzz/obj/*/*/*.d $(BUILD)/fuzz/obj/*/*/*/*.d)

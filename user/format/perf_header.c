@@ -1,0 +1,209 @@
+#include "format/perf_line.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+/* Widths that perf pads to. An address has a space of its own before that. */
+#define PERIOD_WIDTH 10
+#define ADDRESS_WIDTH 17
+/* No more words than this stand before the event: a comm of 15 bytes, and every other field. */
+#define LEADING_WORDS 18
+#define MISC_LETTERS "KUHGgMESp"
+
+/* The size of @word with the blanks before it, as far back as @whole goes. */
+static size_t padded_size(struct span whole, struct span word)
+{
+	return word.end - span_last_word(span_before(whole, word)).end;
+}
+
+static bool is_decimal(struct span word)
+{
+	uint64_t value;
+
+	return span_decimal(word, &value);
+}
+
+static bool is_hexadecimal(struct span word)
+{
+	uint64_t value;
+
+	return span_hexadecimal(word, &value);
+}
+
+static bool is_time(struct span word)
+{
+	const char *point = span_ends_with(word, ":") ? span_find(word, ".") : NULL;
+
+	return point && is_decimal((struct span){ word.start, point }) &&
+	       is_decimal((struct span){ point + 1, word.end - 1 });
+}
+
+static bool is_cpu(struct span word)
+{
+	return span_is(word, "[-01]") ||
+	       (span_starts_with(word, "[") && span_ends_with(word, "]") &&
+		is_decimal((struct span){ word.start + 1, word.end - 1 }));
+}
+
+static bool parse_id(struct span word, int64_t *id)
+{
+	uint64_t value;
+
+	/* perf's id for a thread that has been reaped. */
+	if (span_is(word, "-1"))
+		*id = -1;
+	else if (span_decimal(word, &value) && value <= INT32_MAX)
+		*id = (int64_t)value;
+	else
+		return false;
+	return true;
+}
+
+static bool parse_ids(struct span word, struct perf_header *header)
+{
+	const char *slash = span_find(word, "/");
+
+	if (!slash)
+		return header->has_tid = parse_id(word, &header->tid);
+	return header->has_pid = header->has_tid =
+		       parse_id((struct span){ word.start, slash }, &header->pid) &&
+		       parse_id((struct span){ slash + 1, word.end }, &header->tid);
+}
+
+static bool is_ids_or_cpu(struct span word)
+{
+	return is_cpu(word) || parse_ids(word, &(struct perf_header){});
+}
+
+/* Reads "comm pid/tid [cpu] misc date time" from the right, since only a comm can be anything. */
+static void parse_task(struct span text, struct perf_header *header)
+{
+	struct span word = span_last_word(text);
+	struct span previous = span_last_word(span_before(text, word));
+
+	if (span_size(previous) == strlen("2000-01-01") && previous.start[4] == '-' &&
+	    isdigit(*previous.start) && span_find(word, ":")) {
+		text = span_before(text, previous);
+		word = span_last_word(text);
+		previous = span_last_word(span_before(text, word));
+	}
+	if (span_size(word) && strspn(word.start, MISC_LETTERS) == span_size(word) &&
+	    is_ids_or_cpu(previous))
+		text = span_before(text, word);
+	if (is_cpu(span_last_word(text)))
+		text = span_before(text, span_last_word(text));
+	if (parse_ids(span_last_word(text), header))
+		text = span_before(text, span_last_word(text));
+	header->comm = span_trim(text);
+}
+
+/* With no time between them, only its width tells a period from a thread id. */
+static void parse_task_and_period(struct span text, struct perf_header *header)
+{
+	struct span word = span_last_word(text);
+
+	if (padded_size(text, word) >= PERIOD_WIDTH && span_decimal(word, &header->period)) {
+		header->has_period = true;
+		text = span_before(text, word);
+	}
+	parse_task(text, header);
+}
+
+static bool is_event(struct span word)
+{
+	return span_size(word) > 1 && span_ends_with(word, ":");
+}
+
+static void take_event(struct span line, struct span word, struct perf_header *header)
+{
+	header->event = (struct span){ word.start, word.end - 1 };
+	header->rest = span_after(line, word);
+}
+
+bool perf_is_address_column(struct span text, struct span word)
+{
+	return is_hexadecimal(word) && padded_size(text, word) >= ADDRESS_WIDTH;
+}
+
+static void parse_timed_header(struct span line, struct span time, struct perf_header *header)
+{
+	parse_task(span_before(line, time), header);
+	header->has_time = true;
+	header->seconds = strtod(time.start, NULL);
+	header->rest = span_after(line, time);
+
+	struct span word = span_first_word(header->rest);
+	struct span next = span_first_word(span_after(line, word));
+	bool period_fits = is_event(next) || !span_size(next) || is_hexadecimal(next);
+
+	if (period_fits && (is_event(next) || !perf_is_address_column(header->rest, word)) &&
+	    span_decimal(word, &header->period)) {
+		header->has_period = true;
+		header->rest = span_after(line, word);
+		word = next;
+	}
+	if (is_event(word))
+		take_event(line, word, header);
+}
+
+/* A comm may end in a colon too, as "tmux: server" does. */
+static bool is_untimed_event(struct span line, struct span word)
+{
+	struct span next = span_first_word(span_after(line, word));
+
+	return is_event(word) && (is_ids_or_cpu(span_last_word(span_before(line, word))) ||
+				  !span_size(next) || perf_is_address_column(line, next) ||
+				  span_find((struct span){ word.start, word.end - 1 }, ":"));
+}
+
+static struct span find_leading_word(struct span line, bool (*test)(struct span, struct span))
+{
+	struct span word = span_first_word(line);
+
+	for (int i = 0; i < LEADING_WORDS && span_size(word); i++) {
+		if (test(line, word))
+			return word;
+		word = span_first_word(span_after(line, word));
+	}
+	return (struct span){ line.end, line.end };
+}
+
+static bool is_time_or_event(struct span line, struct span word)
+{
+	return is_time(word) || is_untimed_event(line, word);
+}
+
+struct perf_header perf_parse_header(struct span line)
+{
+	struct perf_header header = {};
+	struct span word = find_leading_word(line, is_time_or_event);
+
+	/* What looked like an event may have been in the comm, as in "worker 1 io:". */
+	if (span_size(word) && !is_time(word)) {
+		struct span later = find_leading_word(span_after(line, word), is_time_or_event);
+
+		if (is_time(later) && word.end - span_first_word(line).start < ADDRESS_WIDTH &&
+		    is_ids_or_cpu(span_last_word(span_before(line, later))))
+			word = later;
+	}
+	if (is_time(word)) {
+		parse_timed_header(line, word, &header);
+		return header;
+	}
+	if (span_size(word)) {
+		take_event(line, word, &header);
+	} else {
+		word = find_leading_word(line, perf_is_address_column);
+		header.rest =
+			(struct span){ span_last_word(span_before(line, word)).end, line.end };
+	}
+	parse_task_and_period(span_before(line, word), &header);
+	return header;
+}
+
+bool perf_event_is_clock(const char *event)
+{
+	struct span name = { event, event + strcspn(event, ":/") };
+
+	return span_is(name, "cpu-clock") || span_is(name, "task-clock");
+}
