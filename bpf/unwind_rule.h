@@ -31,6 +31,14 @@ enum unwind_kind {
 	UNWIND_PLT,
 	/* A signal's return stub: the interrupted registers are in a ucontext at base + offset. */
 	UNWIND_SIGNAL,
+	/*
+	 * Go calling C on another stack. At base + offset lie a depth and a goroutine:
+	 * CFA = the top of its stack - depth + addend, or depth + addend where there is none.
+	 */
+	UNWIND_GO_TO_C,
+	/* The caller cannot be found, and the frame pointer would lead to a wrong one. */
+	UNWIND_DEAD_END,
+	UNWIND_KINDS,
 };
 
 enum unwind_flags {
@@ -44,6 +52,10 @@ enum unwind_flags {
 	UNWIND_RETURN_IN_REGISTER = 1 << 4,
 	/* The caller may be on another stack, so the CFA need not lie above this frame. */
 	UNWIND_SWITCHES_STACK = 1 << 5,
+	/* The call was forced on the caller, whose return address follows no call instruction. */
+	UNWIND_CALLER_INTERRUPTED = 1 << 6,
+	/* Just after clone(): where ax is 0 this is the new thread, and its entry. */
+	UNWIND_ENTRY_IN_CHILD = 1 << 7,
 };
 
 struct unwind_rule {

@@ -5,12 +5,32 @@
 /* Interned first. */
 #define NO_RULE_ID 0
 
+static void find_code(struct unwind_builder *builder, Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
+		uint64_t size =
+			MIN(header.sh_size, load_image_at(&builder->image, header.sh_addr).left);
+		struct code_range range = { header.sh_addr, header.sh_addr + size };
+
+		if (header.sh_flags & SHF_EXECINSTR)
+			arrput(builder->code, range);
+	}
+	if (!builder->code)
+		array_for_each(segment, builder->image.segments)
+			if (segment->flags & PF_X)
+				arrput(builder->code, segment->range);
+	code_ranges_sort(builder->code);
+}
+
 void unwind_builder_init(struct unwind_builder *builder, Elf *elf)
 {
 	const struct unwind_rule none = { .kind = UNWIND_NO_RULE };
 
 	*builder = (struct unwind_builder){ 0 };
 	load_image_init(&builder->image, elf);
+	find_code(builder, elf);
 	interner_add(&builder->rules, &none, sizeof(none));
 }
 
@@ -116,17 +136,17 @@ struct code_range *unwind_builder_gaps(const struct unwind_builder *builder)
 	struct code_range *gaps = NULL;
 	size_t next = 0;
 
-	array_for_each(segment, builder->image.segments) {
-		struct code_range gap = segment->range;
+	array_for_each(code, builder->code) {
+		struct code_range gap = *code;
 
-		if (!(segment->flags & PF_X))
-			continue;
 		for (; next < arrlenu(spans) && spans[next].range.start < gap.end; next++) {
 			struct code_range before = { gap.start, spans[next].range.start };
 
 			if (before.start < before.end)
 				arrput(gaps, before);
-			gap.start = spans[next].range.end;
+			gap.start = MAX(gap.start, spans[next].range.end);
+			if (gap.start > gap.end)
+				break;
 		}
 		if (gap.start < gap.end)
 			arrput(gaps, gap);
@@ -167,6 +187,7 @@ void unwind_builder_finish(struct unwind_builder *builder, struct unwind_table *
 	}
 	table->rows = xrealloc(table->rows, (table->row_count + 1) * sizeof(*table->rows));
 	arrfree(builder->spans);
+	arrfree(builder->code);
 	interner_deinit(&builder->rules);
 	load_image_deinit(&builder->image);
 }

@@ -12,6 +12,8 @@ struct unwind_span {
 
 struct unwind_builder {
 	struct load_image image;
+	/* An executable segment may hold data too. */
+	struct code_range *code;
 	struct interner rules;
 	/* Sorted and without overlap. Code that is in none has no rule yet. */
 	struct unwind_span *spans;
@@ -30,5 +32,5 @@ void unwind_builder_commit(struct unwind_builder *builder);
 
 /* The committed rule at @address. */
 struct unwind_rule unwind_builder_find(const struct unwind_builder *builder, uint64_t address);
-/* The executable ranges that have no rule, as a sorted stb_ds array that the caller frees. */
+/* The code that has no rule, as a sorted stb_ds array that the caller frees. */
 struct code_range *unwind_builder_gaps(const struct unwind_builder *builder);

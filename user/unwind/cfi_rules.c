@@ -167,7 +167,7 @@ static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct 
 	}
 }
 
-static void add_eh_frame(struct unwind_builder *builder, Elf *elf)
+void cfi_rules_add_eh_frame(struct unwind_builder *builder, Elf *elf)
 {
 	AUTO_ARRFREE struct code_range *functions = eh_frame_functions(elf);
 	Dwarf_CFI *cfi = functions ? dwarf_getcfi_elf(elf) : NULL;
@@ -177,9 +177,10 @@ static void add_eh_frame(struct unwind_builder *builder, Elf *elf)
 	array_for_each(function, functions)
 		add_function(builder, cfi, *function);
 	dwarf_cfi_end(cfi);
+	unwind_builder_commit(builder);
 }
 
-static void add_debug_frame(struct unwind_builder *builder, Elf *elf)
+void cfi_rules_add_debug_frame(struct unwind_builder *builder, Elf *elf)
 {
 	AUTO_ARRFREE struct code_range *functions = NULL;
 	GElf_Shdr header;
@@ -196,12 +197,5 @@ static void add_debug_frame(struct unwind_builder *builder, Elf *elf)
 		if (unwind_builder_find(builder, function->start).kind == UNWIND_NO_RULE)
 			add_function(builder, cfi, *function);
 	dwarf_end(dwarf);
-}
-
-void cfi_rules_add(struct unwind_builder *builder, Elf *elf)
-{
-	add_eh_frame(builder, elf);
-	unwind_builder_commit(builder);
-	add_debug_frame(builder, elf);
 	unwind_builder_commit(builder);
 }

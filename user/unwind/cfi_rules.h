@@ -3,5 +3,6 @@
 
 #include "unwind/builder.h"
 
-/* From .eh_frame, and from .debug_frame for the functions that only it describes. */
-void cfi_rules_add(struct unwind_builder *builder, Elf *elf);
+void cfi_rules_add_eh_frame(struct unwind_builder *builder, Elf *elf);
+/* Only for the functions that have no rule yet. */
+void cfi_rules_add_debug_frame(struct unwind_builder *builder, Elf *elf);

@@ -1,0 +1,2 @@
+# Zydis comes without a pkg-config file.
+LIBRARIES += -lZydis

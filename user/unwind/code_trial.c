@@ -1,0 +1,278 @@
+#include "unwind/code_trial.h"
+
+#include "base/containers.h"
+
+#define MARK_FUNCTION (1U << 31)
+/* About a second. Real files without call frame information need a tenth of it. */
+#define INSTRUCTION_BUDGET 4000000
+#define MAX_RETRIES 16
+#define CALL_ALIGNMENT 16
+#define NO_CALL (-1)
+
+struct path {
+	uint64_t address;
+	struct frame_model model;
+	/* The last call that the path took to return, as an index into the trial's @returns. */
+	ptrdiff_t call;
+	/* Only padding lies between that call and @address. */
+	bool follows_call;
+};
+
+struct trial {
+	struct code_trials *trials;
+	enum hypothesis hypothesis;
+	uint64_t start;
+	size_t first_visit;
+	struct path *branches;
+	/* Taken only when no branch is left, since some calls never return. */
+	struct path *returns;
+	/* The return addresses of such calls. Survives a retry. */
+	uint64_t *never_reached;
+	bool has_evidence;
+	bool has_new_thread;
+};
+
+enum outcome {
+	PATH_GOES_ON,
+	PATH_ENDS,
+	PATH_BELIES
+};
+
+void code_trials_init(struct code_trials *trials, const struct unwind_builder *builder,
+		      struct code_range *gaps)
+{
+	size_t size = 0;
+
+	*trials = (struct code_trials){ builder, gaps, .budget = INSTRUCTION_BUDGET };
+	array_for_each(gap, gaps) {
+		arrput(trials->gap_marks, size);
+		size += gap->end - gap->start;
+	}
+	trials->marks = xcalloc(size + 1, sizeof(*trials->marks));
+}
+
+void code_trials_deinit(struct code_trials *trials)
+{
+	arrfree(trials->gaps);
+	arrfree(trials->gap_marks);
+	arrfree(trials->visits);
+	arrfree(trials->switches);
+	free(trials->marks);
+}
+
+/* NULL outside the gaps. */
+static uint32_t *mark_at(const struct code_trials *trials, uint64_t address)
+{
+	const struct code_range *gap = code_ranges_find(trials->gaps, address);
+
+	return gap ? &trials->marks[trials->gap_marks[gap - trials->gaps] + address - gap->start] :
+		     NULL;
+}
+
+bool code_trials_mark_function(struct code_trials *trials, uint64_t address)
+{
+	uint32_t *mark = mark_at(trials, address);
+
+	if (mark)
+		*mark |= MARK_FUNCTION;
+	return mark;
+}
+
+/* A failed trial drops its visits and leaves their marks behind. */
+static const struct code_visit *marked_visit(const struct code_trials *trials, const uint32_t *mark,
+					     uint64_t address)
+{
+	size_t index = mark ? *mark & ~MARK_FUNCTION : SIZE_MAX;
+
+	if (index >= arrlenu(trials->visits) || trials->visits[index].range.start != address)
+		return NULL;
+	return &trials->visits[index];
+}
+
+const struct code_visit *code_trials_visit_at(const struct code_trials *trials, uint64_t address)
+{
+	return marked_visit(trials, mark_at(trials, address), address);
+}
+
+static void record_visit(struct trial *trial, uint32_t *mark, const struct path *path,
+			 const struct instruction *instruction)
+{
+	struct code_visit visit = {
+		.range = instruction->range,
+		.rule = frame_model_rule(&path->model),
+		.has_system_result =
+			path->model.has_system_result || instruction->kind == INSTRUCTION_SYSCALL,
+	};
+
+	*mark = (*mark & MARK_FUNCTION) | arrlenu(trial->trials->visits);
+	arrput(trial->trials->visits, visit);
+}
+
+/* The path has come to code where @rule is known to hold. */
+static enum outcome meet(struct trial *trial, const struct path *path, struct unwind_rule rule,
+			 bool is_evidence)
+{
+	if (rule.kind == UNWIND_ENTRY)
+		trial->has_new_thread |= path->model.has_system_result;
+	if (rule.kind != UNWIND_OFFSET || path->model.is_outermost || path->follows_call)
+		return PATH_ENDS;
+	if (path->model.depths[rule.base] != rule.offset)
+		return PATH_BELIES;
+	trial->has_evidence |= is_evidence;
+	return PATH_ENDS;
+}
+
+static enum outcome meet_function(struct trial *trial, const struct path *path)
+{
+	struct frame_model entry = frame_model_at_entry();
+
+	return meet(trial, path, frame_model_rule(&entry), true);
+}
+
+/* A function starts 8 bytes off the alignment that its calls have, and its blocks do not. */
+static void note_call(struct trial *trial, struct path *path)
+{
+	int32_t depth = path->model.depths[UNWIND_SP];
+
+	if (trial->hypothesis == HYPOTHESIS_FUNCTION && path->call == NO_CALL &&
+	    depth != UNKNOWN_DEPTH && depth % CALL_ALIGNMENT == 0)
+		trial->has_evidence = true;
+	array_for_each(address, trial->never_reached)
+		if (*address == path->address)
+			return;
+	arrput(trial->returns, *path);
+}
+
+static enum outcome take_instruction(struct trial *trial, struct path *path,
+				     const struct instruction *instruction)
+{
+	struct path branch;
+
+	path->follows_call &= instruction->kind == INSTRUCTION_PADDING;
+	if (instruction->kind == INSTRUCTION_RETURN)
+		return meet_function(trial, path);
+	if (!frame_model_apply(&path->model, instruction))
+		return PATH_BELIES;
+	trial->has_new_thread |= path->model.is_outermost;
+	path->address = instruction->range.end;
+	switch (instruction->kind) {
+	case INSTRUCTION_CALL:
+		note_call(trial, path);
+		return PATH_ENDS;
+	case INSTRUCTION_BRANCH:
+		branch = *path;
+		branch.address = instruction->target;
+		arrput(trial->branches, branch);
+		return PATH_GOES_ON;
+	case INSTRUCTION_JUMP:
+		path->address = instruction->target;
+		return PATH_GOES_ON;
+	case INSTRUCTION_JUMP_BY_SLOT:
+		return meet_function(trial, path);
+	case INSTRUCTION_JUMP_COMPUTED:
+		if (!path->model.is_outermost)
+			arrput(trial->trials->switches, path->model);
+		return PATH_ENDS;
+	case INSTRUCTION_TRAP:
+		return PATH_ENDS;
+	default:
+		return PATH_GOES_ON;
+	}
+}
+
+static enum outcome advance(struct trial *trial, struct path *path)
+{
+	struct code_trials *trials = trial->trials;
+	uint32_t *mark = mark_at(trials, path->address);
+	const struct code_visit *visit = marked_visit(trials, mark, path->address);
+	struct instruction instruction;
+
+	if (!mark)
+		return meet(trial, path, unwind_builder_find(trials->builder, path->address), true);
+	if (visit)
+		return meet(trial, path, visit->rule, visit < trials->visits + trial->first_visit);
+	if ((*mark & MARK_FUNCTION) && path->address != trial->start)
+		return meet_function(trial, path);
+	if (--trials->budget < 0 ||
+	    !instruction_decode(&trials->builder->image, path->address, &instruction))
+		return path->follows_call ? PATH_ENDS : PATH_BELIES;
+	record_visit(trial, mark, path, &instruction);
+	return take_instruction(trial, path, &instruction);
+}
+
+/* Leaves in @path the one that belied the hypothesis. */
+static bool follow_all(struct trial *trial, struct path *path)
+{
+	for (ptrdiff_t next_return = 0;;) {
+		enum outcome outcome = advance(trial, path);
+
+		if (outcome == PATH_BELIES)
+			return false;
+		if (outcome == PATH_GOES_ON)
+			continue;
+		if (arrlen(trial->branches)) {
+			*path = arrpop(trial->branches);
+		} else if (next_return < arrlen(trial->returns)) {
+			*path = trial->returns[next_return];
+			path->call = next_return++;
+			path->follows_call = true;
+		} else {
+			return true;
+		}
+	}
+}
+
+/* Past a call that never returns lies other code, which has another frame. */
+static bool blame_call(struct trial *trial, const struct path *path)
+{
+	if (path->call == NO_CALL)
+		return false;
+	arrput(trial->never_reached, trial->returns[path->call].address);
+	return true;
+}
+
+static void mark_new_thread(struct trial *trial)
+{
+	struct code_visit *visits = trial->trials->visits;
+
+	for (size_t i = trial->first_visit; i < arrlenu(visits); i++)
+		if (visits[i].has_system_result && visits[i].rule.kind == UNWIND_OFFSET)
+			visits[i].rule.flags |= UNWIND_ENTRY_IN_CHILD;
+}
+
+static void forget(struct trial *trial, size_t switch_count)
+{
+	arrsetlen(trial->trials->visits, trial->first_visit);
+	arrsetlen(trial->trials->switches, switch_count);
+	arrclear(trial->branches);
+	arrclear(trial->returns);
+	trial->has_evidence = trial->has_new_thread = false;
+}
+
+bool code_trials_try(struct code_trials *trials, uint64_t address, const struct frame_model *model,
+		     enum hypothesis hypothesis)
+{
+	struct trial trial = { trials, hypothesis, address, arrlenu(trials->visits) };
+	size_t switch_count = arrlenu(trials->switches);
+	bool holds = false;
+
+	for (int attempt = 0; attempt < MAX_RETRIES; attempt++) {
+		struct path path = { address, *model, NO_CALL };
+
+		if (follow_all(&trial, &path)) {
+			holds = trial.has_evidence || hypothesis == HYPOTHESIS_DECLARED;
+			break;
+		}
+		if (!blame_call(&trial, &path))
+			break;
+		forget(&trial, switch_count);
+	}
+	if (!holds)
+		forget(&trial, switch_count);
+	else if (trial.has_new_thread)
+		mark_new_thread(&trial);
+	arrfree(trial.branches);
+	arrfree(trial.returns);
+	arrfree(trial.never_reached);
+	return holds;
+}

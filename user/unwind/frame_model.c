@@ -1,0 +1,190 @@
+#include "unwind/frame_model.h"
+
+#define BIT(number) (1U << (number))
+/* bx, bp, sp and r12 to r15. */
+#define KEPT_BY_CALLS (BIT(UNWIND_BX) | BIT(UNWIND_BP) | BIT(UNWIND_SP) | 0xf000)
+#define FRAME_POINTER_DEPTH 16
+#define LARGEST_DEPTH (1 << 30)
+
+struct frame_model frame_model_at_entry(void)
+{
+	struct frame_model model = { .return_register = NO_REGISTER };
+
+	for (size_t i = 0; i <= NO_REGISTER; i++)
+		model.depths[i] = i == UNWIND_SP ? ENTRY_DEPTH : UNKNOWN_DEPTH;
+	return model;
+}
+
+/* Of the address @base + @offset. */
+static int32_t depth_of(const struct frame_model *model, uint8_t base, int64_t offset)
+{
+	int64_t depth = model->depths[base] - offset;
+
+	if (model->depths[base] == UNKNOWN_DEPTH || depth > LARGEST_DEPTH || depth < -LARGEST_DEPTH)
+		return UNKNOWN_DEPTH;
+	return (int32_t)depth;
+}
+
+static struct kept_register *kept_of(struct frame_model *model, uint8_t number)
+{
+	if (number == UNWIND_BP)
+		return &model->bp;
+	return number == UNWIND_BX ? &model->bx : NULL;
+}
+
+static void overwrite(struct frame_model *model, unsigned int registers)
+{
+	for (uint8_t i = 0; i < UNWIND_REGISTERS; i++)
+		if (registers & BIT(i))
+			model->depths[i] = UNKNOWN_DEPTH;
+	model->bp.overwritten |= registers & BIT(UNWIND_BP);
+	model->bx.overwritten |= registers & BIT(UNWIND_BX);
+	model->has_system_result &= !(registers & BIT(UNWIND_AX));
+}
+
+static void set_depth(struct frame_model *model, uint8_t number, int32_t depth)
+{
+	if (number != NO_REGISTER)
+		model->depths[number] = depth;
+}
+
+static void store(struct frame_model *model, uint8_t number, int32_t depth)
+{
+	struct kept_register *kept = kept_of(model, number);
+
+	if (kept && !kept->overwritten && depth > ENTRY_DEPTH && !kept->depth)
+		kept->depth = depth;
+	if (number == model->return_register && depth == ENTRY_DEPTH)
+		model->return_register = NO_REGISTER;
+}
+
+static void load(struct frame_model *model, uint8_t number, int32_t depth)
+{
+	struct kept_register *kept = kept_of(model, number);
+
+	if (kept && kept->depth && kept->depth == depth)
+		kept->overwritten = false;
+}
+
+static void pop(struct frame_model *model, uint8_t number, int32_t depth)
+{
+	load(model, number, depth);
+	model->depths[UNWIND_SP] = depth == UNKNOWN_DEPTH ? depth : depth - 8;
+	/* As vfork() does, whose child would overwrite the address. */
+	if (depth == ENTRY_DEPTH && !(BIT(number) & KEPT_BY_CALLS))
+		model->return_register = number;
+}
+
+/* A slot that the stack pointer has passed may be used for something else. */
+static void release_slot(struct kept_register *kept, int32_t before, int32_t after)
+{
+	if (!kept->overwritten && after != UNKNOWN_DEPTH && after < before && kept->depth > after)
+		kept->depth = 0;
+}
+
+/* A new thread marks its outermost frame by clearing bp, as the ABI asks. */
+static bool starts_thread(const struct frame_model *model, const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_CLEAR && instruction->destination == UNWIND_BP &&
+	       model->has_system_result && !model->bp.depth;
+}
+
+static void apply_effect(struct frame_model *model, const struct frame_model *before,
+			 const struct instruction *instruction)
+{
+	uint8_t destination = instruction->destination, source = instruction->source;
+	int64_t offset = instruction->offset;
+
+	switch (instruction->kind) {
+	case INSTRUCTION_SYSCALL:
+		model->has_system_result = true;
+		break;
+	case INSTRUCTION_COPY:
+		set_depth(model, destination, depth_of(before, source, offset));
+		break;
+	case INSTRUCTION_LOAD:
+		load(model, destination, depth_of(before, source, offset));
+		break;
+	case INSTRUCTION_STORE:
+		store(model, source, depth_of(before, destination, offset));
+		break;
+	case INSTRUCTION_PUSH:
+		model->depths[UNWIND_SP] = depth_of(before, UNWIND_SP, -8);
+		store(model, source, model->depths[UNWIND_SP]);
+		break;
+	case INSTRUCTION_POP:
+		pop(model, destination, before->depths[UNWIND_SP]);
+		break;
+	case INSTRUCTION_LEAVE:
+		pop(model, UNWIND_BP, before->depths[UNWIND_BP]);
+		break;
+	case INSTRUCTION_CALL:
+		overwrite(model, ~KEPT_BY_CALLS);
+		model->depths[UNWIND_SP] = before->depths[UNWIND_SP];
+		break;
+	default:
+		break;
+	}
+}
+
+bool frame_model_apply(struct frame_model *model, const struct instruction *instruction)
+{
+	const struct frame_model before = *model;
+	int32_t depth;
+
+	model->is_outermost |= starts_thread(model, instruction);
+	if (model->is_outermost)
+		return true;
+	if (instruction->written & BIT(model->return_register))
+		return false;
+	overwrite(model, instruction->written);
+	apply_effect(model, &before, instruction);
+	depth = model->depths[UNWIND_SP];
+	release_slot(&model->bp, before.depths[UNWIND_SP], depth);
+	release_slot(&model->bx, before.depths[UNWIND_SP], depth);
+	return depth == UNKNOWN_DEPTH ||
+	       depth >= (model->return_register == NO_REGISTER ? ENTRY_DEPTH : 0);
+}
+
+/* Prefers the register that stays right along more paths, and that callers' frames know. */
+static uint8_t choose_base(const struct frame_model *model)
+{
+	static const uint8_t tracked[] = { UNWIND_SP, UNWIND_BP, UNWIND_BX };
+
+	if (model->depths[UNWIND_BP] == FRAME_POINTER_DEPTH &&
+	    model->bp.depth == FRAME_POINTER_DEPTH)
+		return UNWIND_BP;
+	for (size_t i = 0; i < sizeof(tracked); i++)
+		if (model->depths[tracked[i]] != UNKNOWN_DEPTH)
+			return tracked[i];
+	for (uint8_t number = UNWIND_REGISTERS; number-- > 0;)
+		if (model->depths[number] != UNKNOWN_DEPTH)
+			return number;
+	return NO_REGISTER;
+}
+
+static uint8_t describe_kept(const struct kept_register *kept, __s16 *saved, uint8_t lost)
+{
+	if (!kept->depth || kept->depth > INT16_MAX)
+		return kept->overwritten || kept->depth ? lost : 0;
+	*saved = (int16_t)-kept->depth;
+	return 0;
+}
+
+struct unwind_rule frame_model_rule(const struct frame_model *model)
+{
+	struct unwind_rule rule = { .kind = UNWIND_OFFSET, .base = choose_base(model) };
+
+	if (model->is_outermost)
+		return (struct unwind_rule){ .kind = UNWIND_ENTRY };
+	if (rule.base == NO_REGISTER)
+		return (struct unwind_rule){ .kind = UNWIND_DEAD_END };
+	rule.offset = model->depths[rule.base];
+	rule.flags = describe_kept(&model->bp, &rule.saved_bp, UNWIND_BP_LOST) |
+		     describe_kept(&model->bx, &rule.saved_bx, UNWIND_BX_LOST);
+	if (model->return_register != NO_REGISTER) {
+		rule.flags |= UNWIND_RETURN_IN_REGISTER;
+		rule.return_register = model->return_register;
+	}
+	return rule;
+}
