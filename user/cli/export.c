@@ -1,0 +1,102 @@
+/* stacktally export: a profile, filtered, in another format. */
+#include "cli/command.h"
+#include "cli/filter_options.h"
+#include "cli/input.h"
+#include "cli/output_format.h"
+#include "format/folded.h"
+#include "format/pprof.h"
+
+struct export_job {
+	struct input_options input;
+	struct filter_options filters;
+	const char *format, *path;
+	/* As loaded. A picture starts from filter_options_select() on it. */
+	struct profile *profile;
+};
+
+/* NULL where nothing is filtered. Unlike a selection, it may hold negative values. */
+static struct profile *filtered_copy(const struct export_job *job)
+{
+	const struct filter *filter = &job->filters.selection.filter;
+	struct profile *copy = filter_is_active(filter) ? filter_apply(filter, job->profile) : NULL;
+
+	if (!(copy ?: job->profile)->samples.count)
+		filter_options_warn_empty(&job->filters, job->profile);
+	return copy;
+}
+
+static int write_folded(const void *subject, FILE *out)
+{
+	const struct export_job *job = subject;
+	AUTO_PROFILE struct profile *copy = filtered_copy(job);
+	size_t column = job->input.sample_type ? job->profile->default_type :
+						 folded_default_column(job->profile);
+
+	folded_write(copy ?: job->profile, column, out);
+	return 0;
+}
+
+static int write_pprof(const void *subject, FILE *out)
+{
+	const struct export_job *job = subject;
+	AUTO_PROFILE struct profile *copy = filtered_copy(job);
+
+	pprof_write(copy ?: job->profile, out);
+	return 0;
+}
+
+static const struct output_format formats[] = {
+	{ "folded", { ".folded", ".collapsed", ".txt" }, write_folded },
+	{ "pprof", { ".pb.gz", ".pprof", ".prof", ".pprof.gz" }, write_pprof, .binary = true },
+	{},
+};
+
+static const struct argp_option options[] = {
+	{ "format", 'f', "FORMAT", 0, "folded or pprof (by OUT's ending, else folded)" },
+	{ "output", 'o', "OUT", 0, "Write to OUT (standard output)" },
+	{},
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct export_job *job = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &job->input;
+		state->child_inputs[1] = &job->filters;
+		return 0;
+	case 'f':
+		job->format = argument;
+		return 0;
+	case 'o':
+		job->path = argument;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int run_export(int argc, char **argv)
+{
+	const struct argp_child children[] = { { &input_options_argp },
+					       { &filter_options_argp },
+					       {} };
+	const struct argp argp = { options, parse_option, "[FILE...]",
+				   "Merge and filter profiles, and write them in another format.",
+				   children };
+	struct export_job job = {};
+
+	command_parse(&argp, argc, argv, 0, &job);
+
+	const struct output_format *format = output_format_choose(formats, job.format, job.path);
+	int error = input_options_load(&job.input, &job.profile) ?:
+			    output_format_write(format, &job, job.path);
+
+	profile_destroy(job.profile);
+	filter_options_deinit(&job.filters);
+	input_options_deinit(&job.input);
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+COMMAND(export, 40, "Write a profile in another format", run_export);

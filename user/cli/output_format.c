@@ -1,0 +1,62 @@
+#include "cli/output_format.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/output_file.h"
+#include "cli/command.h"
+#include "view/terminal.h"
+
+static bool has_ending(const struct output_format *format, const char *path)
+{
+	for (size_t i = 0; i < MAX_FORMAT_ENDINGS && format->endings[i]; i++) {
+		size_t length = strlen(format->endings[i]);
+
+		if (strlen(path) >= length &&
+		    strcasecmp(path + strlen(path) - length, format->endings[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+const struct output_format *output_format_choose(const struct output_format *formats,
+						 const char *name, const char *path)
+{
+	AUTO_FREE char *known = NULL;
+
+	if (!name && (!path || !strchr(basename(path), '.')))
+		return formats;
+	for (const struct output_format *format = formats; format->name; format++) {
+		if (name ? strcasecmp(name, format->name) == 0 : has_ending(format, path))
+			return format;
+
+		AUTO_FREE char *earlier = TAKE(known);
+
+		known = xasprintf("%s%s%s (%s)", earlier ?: "", earlier ? ", " : "", format->name,
+				  format->endings[0]);
+	}
+	log_error("%s '%s'\n  Give -f one of: %s.",
+		  name ? "there is no format" : "cannot tell the format from the name",
+		  name ?: path, known);
+	exit(EXIT_USAGE);
+}
+
+int output_format_write(const struct output_format *format, const void *subject, const char *path)
+{
+	if (path && strcmp(path, "-") != 0) {
+		CLEANUP(output_file_deinit) struct output_file file = {};
+
+		return output_file_open(&file, path)		   ?:
+			       format->write(subject, file.stream) ?:
+								     output_file_commit(&file);
+	}
+	if (format->binary && isatty(STDOUT_FILENO))
+		return log_failure(EINVAL, "%s is not for a terminal\n  Give -o FILE, or a pipe.",
+				   format->name);
+
+	struct terminal terminal = terminal_open(false);
+
+	return format->write(subject, terminal.stream) ?: terminal_close(&terminal);
+}

@@ -1,0 +1,301 @@
+#include "graph/filter.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "graph/short_name.h"
+#include "graph/term.h"
+#include "profile/merge.h"
+
+static const char *const label_keys[LABEL_FILTER_COUNT] = {
+	[FILTER_COMM] = LABEL_COMM,   [FILTER_PID] = LABEL_PID,
+	[FILTER_TID] = LABEL_TID,     [FILTER_CGROUP] = LABEL_CGROUP,
+	[FILTER_STATE] = LABEL_STATE, [FILTER_CONTAINER] = LABEL_CONTAINER,
+};
+
+/* The filter's answers, by id in the profile. Those of frames are NULL where it does not ask. */
+struct verdicts {
+	bool *label_sets;
+	bool *focus, *ignore, *from, *from_dso, *last, *rows;
+};
+
+bool filter_is_active(const struct filter *filter)
+{
+	for (size_t label = 0; label < LABEL_FILTER_COUNT; label++) {
+		if (filter->labels[label])
+			return true;
+	}
+	return filter->no_inline || filter->focus || filter->ignore || filter->from ||
+	       filter->from_dsos || filter->ignore_callees || filter->max_stack || filter->dsos ||
+	       filter->symbols;
+}
+
+const char *filter_missing_label(const struct filter *filter, const struct profile *profile)
+{
+	for (size_t label = 0; label < LABEL_FILTER_COUNT; label++) {
+		bool missing = filter->labels[label];
+
+		for (label_set_id set = 0; missing && set < profile->label_sets.count; set++)
+			missing = !profile_find_label(profile, set, label_keys[label]);
+		if (missing)
+			return label_keys[label];
+	}
+	return NULL;
+}
+
+static bool is_listed(char **list, const char *text)
+{
+	array_for_each(name, list) {
+		if (strcmp(*name, text) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_cgroups(char **list, const char *path)
+{
+	path += strspn(path, "/");
+	array_for_each(item, list) {
+		const char *cgroup = *item + strspn(*item, "/");
+		size_t length = strlen(cgroup);
+
+		while (length && cgroup[length - 1] == '/')
+			length--;
+		if (!length || (!strncmp(path, cgroup, length) && strchr("/", path[length])))
+			return true;
+	}
+	return false;
+}
+
+static bool keeps_labels(const struct filter *filter, const struct profile *profile,
+			 label_set_id set)
+{
+	for (size_t i = 0; i < LABEL_FILTER_COUNT; i++) {
+		if (!filter->labels[i])
+			continue;
+
+		const struct label *label = profile_find_label(profile, set, label_keys[i]);
+
+		if (!label)
+			return false;
+
+		AUTO_FREE char *number = xasprintf("%" PRId64, label->number);
+		const char *text = label->text ? profile_string(profile, label->text) : number;
+
+		if (!(i == FILTER_CGROUP ? is_in_cgroups : is_listed)(filter->labels[i], text))
+			return false;
+	}
+	return true;
+}
+
+/* By frame id, what @test says of its name. Many frames share one, so each is asked once. */
+static bool *test_names(const struct profile *profile, bool (*test)(const void *, const char *),
+			const void *argument)
+{
+	AUTO_FREE frame_id *first_with_name = xcalloc(profile->strings.count, sizeof(frame_id));
+	bool *results = xcalloc(profile->frames.count, sizeof(*results));
+
+	for (frame_id id = 0; id < profile->frames.count; id++) {
+		const struct frame *frame = profile_frame(profile, id);
+
+		if (frame->name && first_with_name[frame->name]) {
+			results[id] = results[first_with_name[frame->name]];
+			continue;
+		}
+
+		AUTO_FREE char *name = frame_function_name(profile, frame);
+
+		results[id] = test(argument, name);
+		first_with_name[frame->name] = id;
+	}
+	return results;
+}
+
+static bool matches_pattern(const void *pattern, const char *name)
+{
+	return regexec(pattern, name, 0, NULL, 0) == 0;
+}
+
+bool *frames_matching(const struct profile *profile, const regex_t *pattern)
+{
+	return pattern ? test_names(profile, matches_pattern, pattern) : NULL;
+}
+
+static bool *frames_in_dsos(const struct profile *profile, char **dsos)
+{
+	bool *results = dsos ? xcalloc(profile->frames.count, sizeof(*results)) : NULL;
+
+	for (frame_id id = 0; dsos && id < profile->frames.count; id++) {
+		const char *path = frame_mapping_path(profile, profile_frame(profile, id));
+
+		results[id] = is_listed(dsos, *path ? basename(path) : FRAME_NAME_UNKNOWN) ||
+			      is_listed(dsos, path);
+	}
+	return results;
+}
+
+/* A name copied from a report may be the shortened one. */
+static bool is_wanted_symbol(const void *filter, const char *name)
+{
+	char **symbols = ((const struct filter *)filter)->symbols;
+	AUTO_FREE char *shortened = short_name(name);
+
+	return is_listed(symbols, name) || is_listed(symbols, shortened);
+}
+
+bool *filter_row_frames(const struct filter *filter, const struct profile *profile)
+{
+	AUTO_FREE bool *in_dsos = frames_in_dsos(profile, filter->dsos);
+
+	if (!filter->symbols)
+		return TAKE(in_dsos);
+
+	bool *results = test_names(profile, is_wanted_symbol, filter);
+
+	for (frame_id id = 0; in_dsos && id < profile->frames.count; id++)
+		results[id] &= in_dsos[id];
+	return results;
+}
+
+static struct verdicts judge(const struct filter *filter, const struct profile *profile)
+{
+	struct verdicts verdicts = {
+		.label_sets = xcalloc(profile->label_sets.count, sizeof(bool)),
+		.focus = frames_matching(profile, filter->focus),
+		.ignore = frames_matching(profile, filter->ignore),
+		.from = frames_matching(profile, filter->from),
+		.from_dso = frames_in_dsos(profile, filter->from_dsos),
+		.last = frames_matching(profile, filter->ignore_callees),
+		.rows = filter_row_frames(filter, profile),
+	};
+
+	for (label_set_id set = 0; set < profile->label_sets.count; set++)
+		verdicts.label_sets[set] = keeps_labels(filter, profile, set);
+	return verdicts;
+}
+
+static void verdicts_deinit(struct verdicts *verdicts)
+{
+	free(verdicts->label_sets);
+	free(verdicts->focus);
+	free(verdicts->ignore);
+	free(verdicts->from);
+	free(verdicts->from_dso);
+	free(verdicts->last);
+	free(verdicts->rows);
+}
+
+/* @stack.depth where there is none. */
+static size_t outermost_match(struct stack stack, const bool *matches)
+{
+	size_t position = 0;
+
+	while (position < stack.depth && !matches[stack.frames[position]])
+		position++;
+	return position;
+}
+
+static bool has_match(struct stack stack, const bool *matches)
+{
+	return outermost_match(stack, matches) < stack.depth;
+}
+
+static struct stack without_outermost(struct stack stack, size_t count)
+{
+	return (struct stack){ stack.frames + count, stack.depth - count };
+}
+
+static struct stack physical_frames(const struct profile *profile, struct stack stack,
+				    frame_id **buffer)
+{
+	arrclear(*buffer);
+	for (size_t i = 0; i < stack.depth; i++) {
+		if (!i || !profile_frame(profile, stack.frames[i])->inlined)
+			arrput(*buffer, stack.frames[i]);
+	}
+	return (struct stack){ *buffer, arrlenu(*buffer) };
+}
+
+/* Empty for a stack that is dropped. */
+static struct stack trim_stack(const struct verdicts *verdicts, struct stack stack)
+{
+	if ((verdicts->focus && !has_match(stack, verdicts->focus)) ||
+	    (verdicts->ignore && has_match(stack, verdicts->ignore)))
+		return (struct stack){};
+	if (verdicts->from)
+		stack = without_outermost(stack, outermost_match(stack, verdicts->from));
+	if (verdicts->from_dso)
+		stack = without_outermost(stack, outermost_match(stack, verdicts->from_dso));
+	if (verdicts->last && has_match(stack, verdicts->last))
+		stack.depth = outermost_match(stack, verdicts->last) + 1;
+	return stack;
+}
+
+struct filtering {
+	const struct filter *filter;
+	struct verdicts verdicts;
+	struct profile_copier copier;
+	frame_id *physical, *copied;
+};
+
+/* Leaves what is kept of @sample's stack in @filtering->copied. */
+static bool copy_kept_frames(struct filtering *filtering, const struct sample *sample)
+{
+	const struct filter *filter = filtering->filter;
+	const struct profile *profile = filtering->copier.from;
+	struct stack stack = stack_or_unknown(profile_stack(profile, sample->stack));
+
+	if (filter->no_inline)
+		stack = physical_frames(profile, stack, &filtering->physical);
+	stack = trim_stack(&filtering->verdicts, stack);
+	if (!stack.depth)
+		return false;
+
+	bool cut = filter->max_stack && stack.depth > filter->max_stack;
+
+	if (cut)
+		stack = without_outermost(stack, stack.depth - filter->max_stack);
+	if (filtering->verdicts.rows &&
+	    !has_match(without_outermost(stack, filter->self_only ? stack.depth - 1 : 0),
+		       filtering->verdicts.rows))
+		return false;
+	arrclear(filtering->copied);
+	if (cut)
+		arrput(filtering->copied,
+		       profile_add_reserved_frame(filtering->copier.into, FRAME_NAME_TRUNCATED));
+	for (size_t i = 0; sample->stack && i < stack.depth; i++)
+		arrput(filtering->copied, profile_copy_frame(&filtering->copier, stack.frames[i]));
+	return true;
+}
+
+struct profile *filter_apply(const struct filter *filter, const struct profile *profile)
+{
+	struct profile *kept = profile_create();
+	struct filtering filtering = { filter, judge(filter, profile), { kept, profile } };
+
+	profile_copy_header(kept, profile);
+	for (uint32_t i = 0; i < profile->samples.count; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+
+		if (!filtering.verdicts.label_sets[sample->labels] ||
+		    !copy_kept_frames(&filtering, sample))
+			continue;
+
+		stack_id stack =
+			profile_add_stack(kept, filtering.copied, arrlenu(filtering.copied));
+		label_set_id labels = profile_copy_label_set(&filtering.copier, sample->labels);
+		int64_t *sums = profile_add_sample(kept, stack, labels);
+		const int64_t *values = profile_sample_values(profile, i);
+
+		for (size_t column = 0; column < profile_type_count(profile); column++) {
+			if (__builtin_add_overflow(sums[column], values[column], &sums[column]))
+				sums[column] = values[column] < 0 ? INT64_MIN : INT64_MAX;
+		}
+	}
+	arrfree(filtering.physical);
+	arrfree(filtering.copied);
+	profile_copier_deinit(&filtering.copier);
+	verdicts_deinit(&filtering.verdicts);
+	return kept;
+}

@@ -1,0 +1,48 @@
+/* Which samples, and which part of each stack, a view is about. A zeroed filter keeps all. */
+#pragma once
+
+#include <regex.h>
+
+#include "profile/profile.h"
+
+enum label_filter {
+	FILTER_COMM,
+	FILTER_PID,
+	FILTER_TID,
+	FILTER_CGROUP,
+	FILTER_CONTAINER,
+	FILTER_STATE,
+	LABEL_FILTER_COUNT,
+};
+
+/*
+ * Lists are stb_ds arrays of exact names, and patterns are searched in function names. The filter
+ * borrows both. Stacks go through the fields in the order in which they stand here.
+ */
+struct filter {
+	char **labels[LABEL_FILTER_COUNT];
+	bool no_inline;
+	regex_t *focus, *ignore;
+	regex_t *from;
+	char **from_dsos;
+	regex_t *ignore_callees;
+	size_t max_stack;
+	/* Only frames that pass both lists make rows. A sample that has none is dropped. */
+	char **dsos, **symbols;
+	/* Holds the two lists against the innermost frame alone, for views of Self. */
+	bool self_only;
+};
+
+bool filter_is_active(const struct filter *filter);
+
+/* The label that the filter asks about and no sample of @profile has, or NULL. */
+const char *filter_missing_label(const struct filter *filter, const struct profile *profile);
+
+/* A new profile with what is kept, in all its sample types. Its ids are not @profile's. */
+struct profile *filter_apply(const struct filter *filter, const struct profile *profile);
+
+/* By frame id, whether it passes @dsos and @symbols; NULL if both are empty. The caller frees. */
+bool *filter_row_frames(const struct filter *filter, const struct profile *profile);
+
+/* By frame id, whether its function's name matches; NULL if @pattern is. The caller frees. */
+bool *frames_matching(const struct profile *profile, const regex_t *pattern);

@@ -1,0 +1,97 @@
+#include "graph/selection.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+
+static struct tally read_tally(const struct selection *selection, const struct profile *profile,
+			       uint32_t sample)
+{
+	const int64_t *values = profile_sample_values(profile, sample);
+	struct tally tally = { .weight = values[selection->column] };
+
+	if (tally.weight && selection->count_column >= 0)
+		tally.count = values[selection->count_column];
+	return tally;
+}
+
+static int sum_samples(const struct selection *selection, const struct profile *profile,
+		       struct tally *sum)
+{
+	*sum = (struct tally){};
+	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
+		struct tally tally = read_tally(selection, profile, sample);
+
+		if (tally.weight < 0 || tally.count < 0)
+			return log_failure(
+				ERANGE,
+				"the profile has negative '%s' values, as a difference of two has\n"
+				"  Give the two profiles to `stacktally diff`.",
+				selection->event);
+		if (__builtin_add_overflow(sum->weight, tally.weight, &sum->weight) ||
+		    __builtin_add_overflow(sum->count, tally.count, &sum->count))
+			return log_failure(ERANGE, "the sum of the '%s' values exceeds 63 bits",
+					   selection->event);
+	}
+	return 0;
+}
+
+int selection_create(const struct profile *profile, const struct selection_options *options,
+		     struct selection **result)
+{
+	AUTO_SELECTION struct selection *selection = xcalloc(1, sizeof(*selection));
+	struct sample_type type = profile->types[options->column];
+
+	selection->source = selection->profile = profile;
+	selection->column = options->column;
+	selection->event = profile_string(profile, type.name);
+	selection->unit = profile_string(profile, type.unit);
+	selection->count_column = strcmp(selection->event, SAMPLE_TYPE_BRANCHES) == 0 ?
+					  (int)options->column :
+					  profile_find_type(profile, SAMPLE_TYPE_SAMPLES);
+
+	int error = sum_samples(selection, profile, &selection->whole);
+
+	if (error)
+		return error;
+	selection->kept = selection->whole;
+	if (filter_is_active(&options->filter)) {
+		selection->profile = selection->filtered = filter_apply(&options->filter, profile);
+		selection->row_frames = filter_row_frames(&options->filter, selection->profile);
+		error = sum_samples(selection, selection->profile, &selection->kept);
+		if (error)
+			return error;
+	}
+	selection->total = options->relative ? selection->kept : selection->whole;
+	selection->glossary = glossary_create(selection->profile, options->by_name);
+	*result = TAKE(selection);
+	return 0;
+}
+
+void selection_destroy(struct selection *selection)
+{
+	if (!selection)
+		return;
+	glossary_destroy(selection->glossary);
+	free(selection->row_frames);
+	profile_destroy(selection->filtered);
+	free(selection);
+}
+
+bool selection_is_time(const struct selection *selection)
+{
+	return strcmp(selection->unit, UNIT_NANOSECONDS) == 0;
+}
+
+struct tally selection_tally(const struct selection *selection, uint32_t sample)
+{
+	return read_tally(selection, selection->profile, sample);
+}
+
+struct stack selection_stack(const struct selection *selection, uint32_t sample)
+{
+	const struct profile *profile = selection->profile;
+
+	return stack_or_unknown(profile_stack(profile, profile_sample(profile, sample)->stack));
+}

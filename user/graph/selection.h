@@ -1,0 +1,76 @@
+/* One sample type of a profile, after a filter: where every view starts. */
+#pragma once
+
+#include "graph/filter.h"
+#include "graph/term.h"
+
+#define AUTO_SELECTION CLEANUP(selection_destroy_indirect)
+
+/* A weight, and the number of samples that it came from. */
+struct tally {
+	int64_t weight;
+	int64_t count;
+};
+
+struct selection_options {
+	struct filter filter;
+	size_t column;
+	/* Shares are of what the filter kept, not of everything. */
+	bool relative;
+	/* See glossary_create(). */
+	bool by_name;
+};
+
+struct selection {
+	/* What was given, and what the filter left of it. All ids belong to @profile. */
+	const struct profile *source, *profile;
+	size_t column;
+	/* -1 where the file does not say how many samples there were. Counts are then 0. */
+	int count_column;
+	const char *event, *unit;
+	/* Before the filter, after it, and the one of the two that shares are of. */
+	struct tally whole, kept, total;
+	/* As filter_row_frames() gives it. */
+	bool *row_frames;
+	struct glossary *glossary;
+	struct profile *filtered;
+};
+
+/* Borrows @profile. Words its failure, where weights are negative or their sum overflows. */
+int selection_create(const struct profile *profile, const struct selection_options *options,
+		     struct selection **selection);
+void selection_destroy(struct selection *selection);
+
+bool selection_is_time(const struct selection *selection);
+
+/* @sample runs up to profile->samples.count. One that is not selected has the weight 0. */
+struct tally selection_tally(const struct selection *selection, uint32_t sample);
+/* Never empty: a sample without frames stands under [unknown]. */
+struct stack selection_stack(const struct selection *selection, uint32_t sample);
+
+static inline void selection_destroy_indirect(struct selection **selection)
+{
+	selection_destroy(*selection);
+}
+
+static inline void tally_add(struct tally *sum, struct tally amount)
+{
+	sum->weight += amount.weight;
+	sum->count += amount.count;
+}
+
+static inline struct tally tally_minus(struct tally a, struct tally b)
+{
+	return (struct tally){ a.weight - b.weight, a.count - b.count };
+}
+
+/* For sorting, heaviest first. */
+static inline int tally_compare(struct tally a, struct tally b)
+{
+	return (a.weight < b.weight) - (a.weight > b.weight);
+}
+
+static inline double percent_of(int64_t part, int64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}

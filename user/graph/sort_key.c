@@ -1,0 +1,91 @@
+#include "graph/sort_key.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+
+static const struct sort_key known_keys[] = {
+	{ LABEL_COMM, "Command", KEY_LABEL },
+	{ LABEL_PID, "Pid", KEY_LABEL },
+	{ LABEL_TID, "Tid", KEY_LABEL },
+	{ LABEL_CGROUP, "Cgroup", KEY_LABEL },
+	{ LABEL_CONTAINER, "Container", KEY_LABEL },
+	{ LABEL_STATE, "State", KEY_LABEL },
+	{ "caller", "Entry Point", KEY_ENTRY_POINT, ASPECT_FUNCTION },
+	{ "parent", "Parent Symbol", KEY_PARENT, ASPECT_FUNCTION },
+	{ "dso", "Shared Object", KEY_FRAME, ASPECT_DSO },
+	{ "sym", "Symbol", KEY_FRAME, ASPECT_FUNCTION },
+	{ "srcline", "Source:Line", KEY_FRAME, ASPECT_SOURCE_LINE },
+	{ "srcfile", "Source File", KEY_FRAME, ASPECT_SOURCE_FILE },
+	{ "symbol_from", "Source Symbol", KEY_EDGE_FROM, ASPECT_FUNCTION },
+	{ "symbol_to", "Target Symbol", KEY_EDGE_TO, ASPECT_FUNCTION },
+	{ "dso_from", "Source Shared Object", KEY_EDGE_FROM, ASPECT_DSO },
+	{ "dso_to", "Target Shared Object", KEY_EDGE_TO, ASPECT_DSO },
+};
+
+_Static_assert(ARRAY_SIZE(known_keys) <= MAX_SORT_KEYS, "each key can be given once");
+
+static int add_key(struct sort_keys *keys, const char *name)
+{
+	bool inclusive = strcasecmp(name, "inclusive") == 0;
+
+	keys->wants_children |= inclusive;
+	if (inclusive || strcasecmp(name, "symbol") == 0)
+		name = "sym";
+	for (const struct sort_key *key = known_keys; key < known_keys + ARRAY_SIZE(known_keys);
+	     key++) {
+		if (strcasecmp(name, key->name) != 0)
+			continue;
+		if (sort_keys_find(keys, key->name) < 0)
+			keys->keys[keys->count++] = key;
+		return 0;
+	}
+	return log_failure(
+		EINVAL,
+		"there is no sort key '%s'\n"
+		"  The keys are comm, pid, tid, cgroup, container, state, dso, sym, srcline,\n"
+		"  srcfile, inclusive, caller, parent, symbol_from, symbol_to, dso_from, dso_to.",
+		name);
+}
+
+int sort_keys_parse(struct sort_keys *keys, const char *text)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	char *rest = NULL;
+
+	for (char *name = strtok_r(copy, ", \t", &rest); name;
+	     name = strtok_r(NULL, ", \t", &rest)) {
+		if (add_key(keys, name))
+			return -EINVAL;
+	}
+	return keys->count ? 0 : add_key(keys, text);
+}
+
+bool sort_keys_have_scope(const struct sort_keys *keys, enum key_scope scope)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->keys[i]->scope == scope)
+			return true;
+	}
+	return false;
+}
+
+bool sort_keys_have_edges(const struct sort_keys *keys)
+{
+	return sort_keys_have_scope(keys, KEY_EDGE_FROM) || sort_keys_have_scope(keys, KEY_EDGE_TO);
+}
+
+int sort_keys_find(const struct sort_keys *keys, const char *name)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (strcmp(keys->keys[i]->name, name) == 0)
+			return (int)i;
+	}
+	return -1;
+}
+
+bool sort_key_is_function(const struct sort_key *key)
+{
+	return key->scope != KEY_LABEL && key->aspect == ASPECT_FUNCTION;
+}

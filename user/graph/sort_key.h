@@ -1,0 +1,44 @@
+/* The keys that rows are made by. */
+#pragma once
+
+#include "graph/term.h"
+
+#define MAX_SORT_KEYS 16
+
+enum key_scope {
+	/* One value a sample. */
+	KEY_LABEL,
+	KEY_ENTRY_POINT,
+	KEY_PARENT,
+	/* One value a frame. */
+	KEY_FRAME,
+	/* One value a call or branch. */
+	KEY_EDGE_FROM,
+	KEY_EDGE_TO,
+};
+
+struct sort_key {
+	/* For KEY_LABEL, also the label's. */
+	const char *name;
+	const char *heading;
+	enum key_scope scope;
+	enum aspect aspect;
+};
+
+struct sort_keys {
+	const struct sort_key *keys[MAX_SORT_KEYS];
+	size_t count;
+	/* `inclusive` was among them. */
+	bool wants_children;
+};
+
+/* Appends the comma-separated keys of @text that are not there yet. Words its own failure. */
+int sort_keys_parse(struct sort_keys *keys, const char *text);
+
+bool sort_keys_have_scope(const struct sort_keys *keys, enum key_scope scope);
+bool sort_keys_have_edges(const struct sort_keys *keys);
+/* The position of the key called @name, or -1. */
+int sort_keys_find(const struct sort_keys *keys, const char *name);
+
+/* Whether its values are function names. */
+bool sort_key_is_function(const struct sort_key *key);

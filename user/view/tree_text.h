@@ -1,0 +1,14 @@
+/* A row's call graph as text: a tree, or its whole chains. */
+#pragma once
+
+#include "graph/report.h"
+#include "view/wording.h"
+
+#define TREE_MARGIN "            "
+
+void tree_text_print(const struct terminal *terminal, const struct report *report,
+		     struct call_tree *tree, bool full_names);
+
+/* Prints the names in the stb_ds array @path with @separator between them. */
+void tree_text_print_path(FILE *out, const struct term **path, const char *separator,
+			  bool full_names);

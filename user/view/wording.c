@@ -1,0 +1,160 @@
+#include "view/wording.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "format/folded.h"
+#include "graph/short_name.h"
+#include "profile/facts.h"
+#include "profile/quality.h"
+
+#define HOT_PERCENT 5
+#define WARM_PERCENT 0.5
+
+char *wording_name(const struct term *term, bool full_names)
+{
+	AUTO_FREE char *shortened = full_names ? NULL : short_name(term->text);
+	AUTO_FREE char *printable = text_printable(shortened ?: term->text);
+
+	return term->inlined ? xasprintf("%s (inlined)", printable) : TAKE(printable);
+}
+
+char *wording_cell(const struct sort_key *key, const struct term *term, bool full_names)
+{
+	if (!sort_key_is_function(key))
+		return wording_name(term, full_names || key->aspect != ASPECT_SOURCE_LINE);
+
+	AUTO_FREE char *name = wording_name(term, full_names);
+
+	if (key->scope == KEY_PARENT)
+		return TAKE(name);
+	return xasprintf("[%c] %s", term->kind == CODE_KERNEL ? 'k' : '.', name);
+}
+
+static char *word_duration(int64_t nanoseconds)
+{
+	double time = (double)nanoseconds;
+
+	if (fabs(time) >= NS_PER_SECOND)
+		return xasprintf("%.3f s", time / NS_PER_SECOND);
+	if (fabs(time) >= NS_PER_MILLISECOND)
+		return xasprintf("%.2f ms", time / NS_PER_MILLISECOND);
+	if (fabs(time) >= NS_PER_MICROSECOND)
+		return xasprintf("%.2f us", time / NS_PER_MICROSECOND);
+	return xasprintf("%" PRId64 " ns", nanoseconds);
+}
+
+static bool has_fractions(const struct selection *selection)
+{
+	return strcmp(selection->unit, UNIT_MILLIONTHS) == 0;
+}
+
+char *wording_weight(const struct selection *selection, int64_t weight)
+{
+	if (has_fractions(selection))
+		return xasprintf("%.15g", (double)weight / MILLION);
+	return selection_is_time(selection) ? word_duration(weight) : xasprintf("%" PRId64, weight);
+}
+
+static void print_event(FILE *out, const struct selection *selection)
+{
+	AUTO_FREE char *event = text_printable(selection->event);
+	AUTO_FREE char *unit = text_printable(selection->unit);
+	AUTO_FREE char *program =
+		text_printable(profile_fact(selection->source, FACT_PROGRAM) ?: "");
+	AUTO_FREE char *total = wording_weight(selection, selection->whole.weight);
+	AUTO_FREE char *duration = word_duration(selection->source->duration_ns);
+
+	fprintf(out, "Event '%s': %s", event, total);
+	if (!selection_is_time(selection) && !has_fractions(selection) && *unit &&
+	    strcmp(unit, UNIT_COUNT) != 0)
+		fprintf(out, " %s", unit);
+	if (selection->count_column >= 0 && (size_t)selection->count_column != selection->column)
+		fprintf(out, " in %" PRId64 " sample%s", selection->whole.count,
+			selection->whole.count == 1 ? "" : "s");
+	if (*program)
+		fprintf(out, ", of %s", program);
+	if (selection->source->duration_ns)
+		fprintf(out, ", over %s", duration);
+	fputc('\n', out);
+}
+
+static void print_quality(FILE *out, const struct profile *profile)
+{
+	struct quality quality = profile_quality(profile);
+	const struct {
+		const char *name;
+		uint64_t part, whole;
+	} flaws[] = {
+		{ "lost", quality.lost, quality.recorded + quality.lost },
+		{ "truncated", quality.truncated, quality.recorded },
+		{ "unnamed", quality.unnamed, quality.recorded },
+	};
+	bool any = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(flaws); i++) {
+		if (!flaws[i].part)
+			continue;
+		fprintf(out, "%s%.2f%% %s (%" PRIu64 ")", any ? ", " : "Samples: ",
+			percent_of((int64_t)flaws[i].part, (int64_t)flaws[i].whole), flaws[i].name,
+			flaws[i].part);
+		any = true;
+	}
+	if (any)
+		fputc('\n', out);
+}
+
+char *wording_summary(const struct selection *selection)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		out_of_memory();
+	print_event(out, selection);
+	print_quality(out, selection->source);
+	if (selection->kept.weight != selection->whole.weight) {
+		AUTO_FREE char *kept = wording_weight(selection, selection->kept.weight);
+
+		fprintf(out, "The filter keeps %.2f%% (%s); shares are of %s\n",
+			percent_of(selection->kept.weight, selection->whole.weight), kept,
+			selection->total.weight == selection->whole.weight ? "everything" : "that");
+	}
+	if (fclose(out))
+		out_of_memory();
+	return text;
+}
+
+void wording_print_summary(const struct terminal *terminal, const char *prefix,
+			   const struct selection *selection)
+{
+	AUTO_FREE char *summary = wording_summary(selection);
+	char *rest = summary;
+
+	for (const char *line; *(line = strsep(&rest, "\n"));)
+		fprintf(terminal->stream, "# %s%s\n", prefix, line);
+}
+
+int wording_width(const char *text)
+{
+	size_t length = strlen(text) + 1;
+	AUTO_FREE wchar_t *wide = xcalloc(length, sizeof(*wide));
+	int width = 0;
+
+	mbstowcs(wide, text, length);
+	for (const wchar_t *character = wide; *character; character++)
+		width += abs(wcwidth(*character));
+	return width;
+}
+
+enum colour wording_heat(double percent)
+{
+	if (percent >= HOT_PERCENT)
+		return COLOUR_RED;
+	return percent >= WARM_PERCENT ? COLOUR_GREEN : COLOUR_NONE;
+}

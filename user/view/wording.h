@@ -1,0 +1,34 @@
+/* Names, weights and the facts of a selection, as people read them. Strings are the caller's. */
+#pragma once
+
+#include "graph/selection.h"
+#include "graph/sort_key.h"
+#include "view/terminal.h"
+
+struct text_options {
+	bool full_names;
+	/* Columns for Self's sample count and weight. */
+	bool show_count, show_weight;
+	/* Leaves out trees that say nothing new, and says at the end how to see everything. */
+	bool brief;
+};
+
+/* Shortened unless @full_names, marked if inlined, and safe for a terminal. */
+char *wording_name(const struct term *term, bool full_names);
+/* The same, after "[k] " or "[.] " if @key's values are functions. */
+char *wording_cell(const struct sort_key *key, const struct term *term, bool full_names);
+
+/* "12.3 ms" where @selection weighs time, else the bare number. */
+char *wording_weight(const struct selection *selection, int64_t weight);
+
+/* Lines that say what was sampled, how much, and how far it can be trusted. */
+char *wording_summary(const struct selection *selection);
+/* Those lines, each after "# " and @prefix. */
+void wording_print_summary(const struct terminal *terminal, const char *prefix,
+			   const struct selection *selection);
+
+/* The columns that printable @text takes on a terminal. */
+int wording_width(const char *text);
+
+/* perf's colours for a share of the total. */
+enum colour wording_heat(double percent);
