@@ -2,6 +2,6 @@
 # Other files in mk/ add what the tests need built as further prerequisites of run-test.
 TEST_WORKERS ?= $(if $(filter 1,$(CORES)),1,2)
 
-run-test: all unit-tests
+run-test: all unit-tests $(BUILD)/unit/container_probe
 	$(Q)$(call python_as_root,-m pytest -n $(TEST_WORKERS) --dist loadgroup \
 		$(if $(LIVE_IN_GUEST),--live-in-guest) $(TESTS))

@@ -24,10 +24,10 @@ enum match {
 
 /* A container, or a pod if it has no id. */
 struct candidate {
+	struct container container;
 	char *path;
 	/* NAME, NAMESPACE/POD or NAMESPACE/POD/NAME. */
 	char *title;
-	char *id;
 	enum match match;
 	bool populated;
 };
@@ -46,45 +46,63 @@ static bool equals(const char *text, const char *wanted)
 	return text && !strcmp(text, wanted);
 }
 
-static enum match match_of(const struct candidate *candidate, const char *name, const char *wanted)
+static char *title_of(const struct container *container)
 {
-	AUTO_FREE char *uid = candidate->id ? NULL : container_layout_pod_uid(candidate->path);
+	return xasprintf("%s%s%s", container->pod ?: "",
+			 container->pod && container->name ? "/" : "", container->name ?: "");
+}
+
+static enum match match_of(const struct candidate *candidate, const char *wanted)
+{
+	const char *id = candidate->container.id, *name = candidate->container.name;
+	AUTO_FREE char *uid = id ? NULL : container_layout_pod_uid(candidate->path);
 
 	if (equals(candidate->title, wanted) || equals(name, wanted) || equals(uid, wanted))
 		return MATCH_EXACT;
 	/* An id that somebody chose is a name, and "web" does not mean "web-2". */
-	if (candidate->id && !equals(name, candidate->id) &&
-	    !strncasecmp(candidate->id, wanted, strlen(wanted)))
+	if (id && !equals(name, id) && !strncasecmp(id, wanted, strlen(wanted)))
 		return MATCH_ID_PREFIX;
 	return strcasestr(candidate->title, wanted) ? MATCH_SIMILAR : MATCH_NONE;
 }
 
-static void consider(struct candidate **candidates, const char *path, const char *cgroup_path,
-		     const char *wanted)
+/* The kubelet's files may name the pod, or the runtime's, through any of its containers. */
+static void share_pod_name(struct container *pod, struct container *member)
 {
-	CLEANUP(container_deinit) struct container container;
-
-	container_describe_exactly(cgroup_path, &container);
-	if (!container.id && !container.pod)
-		return;
-	if (container.id && !container.pod) {
-		CLEANUP(container_deinit) struct container with_ancestors;
-
-		container_describe(cgroup_path, &with_ancestors);
-		container.pod = TAKE(with_ancestors.pod);
+	if (!member->pod) {
+		member->pod = xstrdup(pod->pod);
+	} else if (strchr(member->pod, '/')) {
+		free(pod->pod);
+		pod->pod = xstrdup(member->pod);
 	}
+}
 
-	struct candidate candidate = {
-		.path = xstrdup(path),
-		.title =
-			xasprintf("%s%s%s", container.pod ?: "",
-				  container.pod && container.name ? "/" : "", container.name ?: ""),
-		.id = TAKE(container.id),
-		.populated = is_populated(path),
-	};
+static struct candidate *walk_hierarchy(char *mount)
+{
+	FTS *tree = fts_open((char *[]){ mount, NULL },
+			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
+	struct candidate *candidates = NULL;
 
-	candidate.match = match_of(&candidate, container.name, wanted);
-	arrput(*candidates, candidate);
+	if (!tree)
+		out_of_memory();
+	for (FTSENT *entry; (entry = fts_read(tree));) {
+		struct candidate found = { 0 };
+		/* The place of the parent among the candidates, from 1, if it is a pod. */
+		long pod = entry->fts_parent->fts_number;
+
+		if (entry->fts_info == FTS_D)
+			container_describe_exactly(entry->fts_path + strlen(mount),
+						   &found.container);
+		if (!found.container.id && !found.container.pod)
+			continue;
+		if (pod && found.container.id)
+			share_pod_name(&candidates[pod - 1].container, &found.container);
+		found.path = xstrdup(entry->fts_path);
+		arrput(candidates, found);
+		if (!found.container.id)
+			entry->fts_number = arrlen(candidates);
+	}
+	fts_close(tree);
+	return candidates;
 }
 
 /* Best first. A restarted container may have left an empty cgroup under the same name. */
@@ -102,18 +120,13 @@ static int compare_candidates(const void *left_candidate, const void *right_cand
 
 static struct candidate *find_candidates(char *mount, const char *wanted)
 {
-	FTS *tree = fts_open((char *[]){ mount, NULL },
-			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
-	struct candidate *candidates = NULL;
+	struct candidate *candidates = walk_hierarchy(mount);
 
-	if (!tree)
-		out_of_memory();
-	for (FTSENT *entry; (entry = fts_read(tree));) {
-		if (entry->fts_info == FTS_D)
-			consider(&candidates, entry->fts_path, entry->fts_path + strlen(mount),
-				 wanted);
+	array_for_each(candidate, candidates) {
+		candidate->title = title_of(&candidate->container);
+		candidate->match = match_of(candidate, wanted);
+		candidate->populated = is_populated(candidate->path);
 	}
-	fts_close(tree);
 	if (candidates)
 		qsort(candidates, arrlen(candidates), sizeof(*candidates), compare_candidates);
 	return candidates;
@@ -124,7 +137,7 @@ static void free_candidates(struct candidate **candidates)
 	array_for_each(candidate, *candidates) {
 		free(candidate->path);
 		free(candidate->title);
-		free(candidate->id);
+		container_deinit(&candidate->container);
 	}
 	arrfree(*candidates);
 }
@@ -142,7 +155,7 @@ static char *list_candidates(const struct candidate *candidates, size_t count)
 		AUTO_FREE char *title = text_printable(candidates[i].title);
 
 		fprintf(stream, "\n    %-12.*s  %s", CONTAINER_SHORT_ID_LENGTH,
-			candidates[i].id ?: "(pod)", title);
+			candidates[i].container.id ?: "(pod)", title);
 	}
 	if (count > MAX_LISTED)
 		fprintf(stream, "\n    and %zu more", count - MAX_LISTED);

@@ -1,0 +1,34 @@
+/* Prints what process/ makes of a path or a name, for tests/live/test_container_names.py. */
+#include <locale.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "process/cgroup.h"
+#include "process/container.h"
+
+static int print_path(int fd)
+{
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+	AUTO_FREE char *path = realpath(link, NULL);
+
+	if (!path)
+		return EXIT_FAILURE;
+	puts(path);
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	CLEANUP(container_deinit) struct container container = { 0 };
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	if (argc != 3)
+		return EXIT_FAILURE;
+	if (!strcmp(argv[1], "cgroup"))
+		return print_path(cgroup_open(argv[2]));
+	if (strcmp(argv[1], "describe"))
+		return print_path(container_open_cgroup(argv[2], !strcmp(argv[1], "quietly")));
+	container_describe(argv[2], &container);
+	printf("%s\n%s\n%s\n", container.name ?: "", container.id ?: "", container.pod ?: "");
+	return EXIT_SUCCESS;
+}
