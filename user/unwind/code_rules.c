@@ -6,17 +6,38 @@
 /* A byte costs four of memory. */
 #define MAX_GAP_BYTES (16 << 20)
 #define RECENT_SWITCHES 4
+#define FUNCTION_ALIGNMENT 16
+#define MANY_GAPS 20000
+
+/* Most gaps only align the next function, and looking at each would read the whole file. */
+static bool is_padding(const struct unwind_builder *builder, struct code_range gap, bool may_look)
+{
+	uint8_t first;
+
+	if (gap.end - gap.start >= FUNCTION_ALIGNMENT)
+		return false;
+	if (!may_look)
+		return gap.end % FUNCTION_ALIGNMENT == 0;
+	/* How the forms of nop begin, and int3. */
+	first = cursor_peek(load_image_at(&builder->image, gap.start), 0, 1);
+	return first == 0x66 || first == 0x90 || first == 0xcc ||
+	       cursor_peek(load_image_at(&builder->image, gap.start), 0, 2) == 0x1f0f;
+}
 
 static struct code_range *affordable_gaps(const struct unwind_builder *builder)
 {
-	struct code_range *gaps = unwind_builder_gaps(builder);
+	AUTO_ARRFREE struct code_range *gaps = unwind_builder_gaps(builder);
+	struct code_range *kept = NULL;
 	uint64_t left = MAX_GAP_BYTES;
 
 	array_for_each(gap, gaps) {
+		if (!left || is_padding(builder, *gap, arrlen(gaps) < MANY_GAPS))
+			continue;
 		gap->end = gap->start + MIN(gap->end - gap->start, left);
 		left -= gap->end - gap->start;
+		arrput(kept, *gap);
 	}
-	return gaps;
+	return kept;
 }
 
 /* The rarely run part of a function has a symbol, but is jumped to and not called. */
@@ -25,8 +46,7 @@ static bool is_fragment(const char *name)
 	return !name || strstr(name, ".cold") || strstr(name, ".__part.");
 }
 
-static void mark_symbols(struct code_trials *trials, Elf *elf, const char *section_name,
-			 uint64_t **functions)
+static void mark_symbols(struct code_trials *trials, Elf *elf, const char *section_name)
 {
 	GElf_Shdr header;
 	Elf_Data *data = elf_getdata(load_image_section(elf, section_name, &header), NULL);
@@ -40,7 +60,6 @@ static void mark_symbols(struct code_trials *trials, Elf *elf, const char *secti
 		    is_fragment(elf_strptr(elf, header.sh_link, symbol.st_name)))
 			continue;
 		code_trials_mark_function(trials, symbol.st_value);
-		arrput(*functions, symbol.st_value);
 	}
 }
 
@@ -48,6 +67,44 @@ static bool decode(struct code_trials *trials, uint64_t address, struct instruct
 {
 	return --trials->budget >= 0 &&
 	       instruction_decode(&trials->builder->image, address, instruction);
+}
+
+struct call_site {
+	uint64_t target;
+	/* The next instruction that is not padding. */
+	uint64_t successor;
+};
+
+static void find_calls(struct code_trials *trials, struct code_range gap, struct call_site **calls)
+{
+	struct instruction instruction;
+
+	for (uint64_t address = gap.start; address < gap.end && trials->budget > 0;
+	     address = instruction.range.end) {
+		if (!decode(trials, address, &instruction))
+			instruction.range.end = address + 1;
+		else if (instruction.kind == INSTRUCTION_CALL && instruction.target)
+			arrput(*calls,
+			       ((struct call_site){ instruction.target, instruction.range.end }));
+		else if (instruction.kind == INSTRUCTION_PADDING && *calls &&
+			 arrlast(*calls).successor == address)
+			arrlast(*calls).successor = instruction.range.end;
+	}
+}
+
+/* What is called is a function. If another starts right behind the call, it never returns. */
+static void mark_callees(struct code_trials *trials)
+{
+	AUTO_ARRFREE struct call_site *calls = NULL;
+
+	array_for_each(gap, trials->gaps)
+		find_calls(trials, *gap, &calls);
+	array_for_each(call, calls)
+		code_trials_mark_function(trials, call->target);
+	array_for_each(call, calls)
+		if (call->successor != call->target &&
+		    code_trials_is_function(trials, call->successor))
+			interner_add(&trials->dead_ends, &call->target, sizeof(call->target));
 }
 
 /* Old linkers give a library an entry point too, which is an ordinary function and returns. */
@@ -65,7 +122,6 @@ static void try_entry_point(struct code_trials *trials, Elf *elf)
 		    instruction.kind == INSTRUCTION_BRANCH)
 			return;
 		if (instruction.kind == INSTRUCTION_CALL) {
-			code_trials_mark_function(trials, instruction.target);
 			model.is_outermost = true;
 			code_trials_try(trials, header.e_entry, &model, HYPOTHESIS_DECLARED);
 			return;
@@ -73,16 +129,26 @@ static void try_entry_point(struct code_trials *trials, Elf *elf)
 	}
 }
 
+static void try_marked_functions(struct code_trials *trials, struct code_range gap)
+{
+	const struct frame_model entry = frame_model_at_entry();
+
+	for (uint64_t address = gap.start; address < gap.end; address++)
+		if (code_trials_is_function(trials, address) &&
+		    !code_trials_visit_at(trials, address))
+			code_trials_try(trials, address, &entry, HYPOTHESIS_DECLARED);
+}
+
 /* Code that no path has reached is a function of its own, or lies behind a computed jump. */
-static void try_unreached(struct code_trials *trials, uint64_t address)
+static void try_unreached(struct code_trials *trials, uint64_t address, const uint32_t *switches)
 {
 	struct frame_model model = frame_model_at_entry();
-	size_t count = arrlenu(trials->switches);
+	size_t count = arrlenu(switches);
 
 	if (code_trials_try(trials, address, &model, HYPOTHESIS_FUNCTION))
 		return;
 	for (size_t back = 1; back <= MIN(count, RECENT_SWITCHES); back++) {
-		model = trials->switches[count - back];
+		model = trials->switches[switches[count - back]];
 		if (code_trials_try(trials, address, &model, HYPOTHESIS_SWITCH_CASE))
 			return;
 	}
@@ -95,20 +161,18 @@ static bool ends_block(enum instruction_kind kind)
 	       kind == INSTRUCTION_TRAP;
 }
 
-static void sweep_gap(struct code_trials *trials, struct code_range gap, const uint64_t **declared)
+static void sweep_gap(struct code_trials *trials, struct code_range gap)
 {
-	const struct frame_model entry = frame_model_at_entry();
+	AUTO_ARRFREE uint32_t *switches = NULL;
 	bool may_start = true;
 
 	for (uint64_t address = gap.start; address < gap.end && trials->budget > 0;) {
-		const struct code_visit *visit;
+		const struct code_visit *visit = code_trials_visit_at(trials, address);
 		struct instruction instruction;
 
-		for (; **declared <= address; ++*declared)
-			if (!code_trials_visit_at(trials, **declared))
-				code_trials_try(trials, **declared, &entry, HYPOTHESIS_DECLARED);
-		visit = code_trials_visit_at(trials, address);
 		if (visit) {
+			if (visit->switch_number)
+				arrput(switches, visit->switch_number - 1);
 			address = visit->range.end;
 			may_start = true;
 		} else if (!decode(trials, address, &instruction)) {
@@ -116,41 +180,28 @@ static void sweep_gap(struct code_trials *trials, struct code_range gap, const u
 			may_start = true;
 		} else if (may_start && instruction.kind != INSTRUCTION_PADDING &&
 			   instruction.kind != INSTRUCTION_TRAP) {
-			try_unreached(trials, address);
+			try_unreached(trials, address, switches);
 			may_start = false;
 		} else {
 			address = instruction.range.end;
 			may_start |= ends_block(instruction.kind);
 		}
-		if (address > **declared) {
-			address = **declared;
-			may_start = true;
-		}
 	}
-}
-
-static int compare_addresses(const void *left, const void *right)
-{
-	const uint64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
 }
 
 void code_rules_add(struct unwind_builder *builder, Elf *elf)
 {
-	AUTO_ARRFREE uint64_t *functions = NULL;
 	struct code_trials trials;
-	const uint64_t *declared;
 
 	code_trials_init(&trials, builder, affordable_gaps(builder));
-	mark_symbols(&trials, elf, ".symtab", &functions);
-	mark_symbols(&trials, elf, ".dynsym", &functions);
-	arrput(functions, UINT64_MAX);
-	qsort(functions, arrlenu(functions), sizeof(*functions), compare_addresses);
-	declared = functions;
+	mark_symbols(&trials, elf, ".symtab");
+	mark_symbols(&trials, elf, ".dynsym");
+	mark_callees(&trials);
 	try_entry_point(&trials, elf);
 	array_for_each(gap, trials.gaps)
-		sweep_gap(&trials, *gap, &declared);
+		try_marked_functions(&trials, *gap);
+	array_for_each(gap, trials.gaps)
+		sweep_gap(&trials, *gap);
 	array_for_each(visit, trials.visits)
 		unwind_builder_add(builder, visit->range, visit->rule);
 	code_trials_deinit(&trials);

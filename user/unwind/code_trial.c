@@ -28,6 +28,8 @@ struct trial {
 	struct path *returns;
 	/* The return addresses of such calls. Survives a retry. */
 	uint64_t *never_reached;
+	/* By how much the path that belied the hypothesis was too deep, or 0. */
+	int64_t excess;
 	bool has_evidence;
 	bool has_new_thread;
 };
@@ -57,6 +59,7 @@ void code_trials_deinit(struct code_trials *trials)
 	arrfree(trials->gap_marks);
 	arrfree(trials->visits);
 	arrfree(trials->switches);
+	interner_deinit(&trials->dead_ends);
 	free(trials->marks);
 }
 
@@ -76,6 +79,13 @@ bool code_trials_mark_function(struct code_trials *trials, uint64_t address)
 	if (mark)
 		*mark |= MARK_FUNCTION;
 	return mark;
+}
+
+bool code_trials_is_function(const struct code_trials *trials, uint64_t address)
+{
+	const uint32_t *mark = mark_at(trials, address);
+
+	return mark && (*mark & MARK_FUNCTION);
 }
 
 /* A failed trial drops its visits and leaves their marks behind. */
@@ -116,8 +126,10 @@ static enum outcome meet(struct trial *trial, const struct path *path, struct un
 		trial->has_new_thread |= path->model.has_system_result;
 	if (rule.kind != UNWIND_OFFSET || path->model.is_outermost || path->follows_call)
 		return PATH_ENDS;
-	if (path->model.depths[rule.base] != rule.offset)
+	if (path->model.depths[rule.base] != rule.offset) {
+		trial->excess = (int64_t)path->model.depths[rule.base] - rule.offset;
 		return PATH_BELIES;
+	}
 	trial->has_evidence |= is_evidence;
 	return PATH_ENDS;
 }
@@ -129,18 +141,34 @@ static enum outcome meet_function(struct trial *trial, const struct path *path)
 	return meet(trial, path, frame_model_rule(&entry), true);
 }
 
-/* A function starts 8 bytes off the alignment that its calls have, and its blocks do not. */
-static void note_call(struct trial *trial, struct path *path)
+static bool has_alignment(const struct path *path, int32_t remainder)
 {
 	int32_t depth = path->model.depths[UNWIND_SP];
 
-	if (trial->hypothesis == HYPOTHESIS_FUNCTION && path->call == NO_CALL &&
-	    depth != UNKNOWN_DEPTH && depth % CALL_ALIGNMENT == 0)
-		trial->has_evidence = true;
+	return depth != UNKNOWN_DEPTH && depth % CALL_ALIGNMENT == remainder;
+}
+
+/* A function starts 8 bytes off the alignment that its calls have, and its blocks do not. */
+static enum outcome take_call(struct trial *trial, const struct path *path, uint64_t target)
+{
+	if (path->call == NO_CALL)
+		trial->has_evidence |=
+			trial->hypothesis == HYPOTHESIS_FUNCTION && has_alignment(path, 0);
+	else if (has_alignment(&trial->returns[path->call], 0) && has_alignment(path, 8))
+		return PATH_BELIES;
+	if (interner_find(&trial->trials->dead_ends, &target, sizeof(target)) != INTERNER_MISSING)
+		return PATH_ENDS;
 	array_for_each(address, trial->never_reached)
 		if (*address == path->address)
-			return;
+			return PATH_ENDS;
 	arrput(trial->returns, *path);
+	return PATH_ENDS;
+}
+
+static void note_switch(struct code_trials *trials, const struct frame_model *model)
+{
+	arrput(trials->switches, *model);
+	arrlast(trials->visits).switch_number = arrlenu(trials->switches);
 }
 
 static enum outcome take_instruction(struct trial *trial, struct path *path,
@@ -157,8 +185,7 @@ static enum outcome take_instruction(struct trial *trial, struct path *path,
 	path->address = instruction->range.end;
 	switch (instruction->kind) {
 	case INSTRUCTION_CALL:
-		note_call(trial, path);
-		return PATH_ENDS;
+		return take_call(trial, path, instruction->target);
 	case INSTRUCTION_BRANCH:
 		branch = *path;
 		branch.address = instruction->target;
@@ -171,7 +198,7 @@ static enum outcome take_instruction(struct trial *trial, struct path *path,
 		return meet_function(trial, path);
 	case INSTRUCTION_JUMP_COMPUTED:
 		if (!path->model.is_outermost)
-			arrput(trial->trials->switches, path->model);
+			note_switch(trial->trials, &path->model);
 		return PATH_ENDS;
 	case INSTRUCTION_TRAP:
 		return PATH_ENDS;
@@ -225,9 +252,18 @@ static bool follow_all(struct trial *trial, struct path *path)
 /* Past a call that never returns lies other code, which has another frame. */
 static bool blame_call(struct trial *trial, const struct path *path)
 {
-	if (path->call == NO_CALL)
+	ptrdiff_t blamed = path->call;
+
+	if (blamed == NO_CALL)
 		return false;
-	arrput(trial->never_reached, trial->returns[path->call].address);
+	for (ptrdiff_t call = path->call; call != NO_CALL; call = trial->returns[call].call) {
+		/* That is the error which running on into the next function makes. */
+		if (trial->returns[call].model.depths[UNWIND_SP] == trial->excess + ENTRY_DEPTH) {
+			blamed = call;
+			break;
+		}
+	}
+	arrput(trial->never_reached, trial->returns[blamed].address);
 	return true;
 }
 
@@ -246,6 +282,7 @@ static void forget(struct trial *trial, size_t switch_count)
 	arrsetlen(trial->trials->switches, switch_count);
 	arrclear(trial->branches);
 	arrclear(trial->returns);
+	trial->excess = 0;
 	trial->has_evidence = trial->has_new_thread = false;
 }
 

@@ -10,6 +10,8 @@
 struct code_visit {
 	struct code_range range;
 	struct unwind_rule rule;
+	/* For a computed jump, one more than the index of its frame in @switches. */
+	uint32_t switch_number;
 	bool has_system_result;
 };
 
@@ -22,14 +24,15 @@ struct code_trials {
 	/* For each byte of the gaps: whether a function starts there, and which visit does. */
 	uint32_t *marks;
 	struct code_visit *visits;
-	/* The frames at the computed jumps of the code that was kept, in the order found. */
 	struct frame_model *switches;
+	/* The addresses of functions that never return. */
+	struct interner dead_ends;
 	/* How many more instructions may be decoded. */
 	int64_t budget;
 };
 
 enum hypothesis {
-	/* The file says that a function starts there, so it needs no evidence. */
+	/* A symbol or a call says that a function starts there, so it needs no evidence. */
 	HYPOTHESIS_DECLARED,
 	HYPOTHESIS_FUNCTION,
 	HYPOTHESIS_SWITCH_CASE,
@@ -42,6 +45,7 @@ void code_trials_deinit(struct code_trials *trials);
 
 /* Returns whether @address is in a gap. */
 bool code_trials_mark_function(struct code_trials *trials, uint64_t address);
+bool code_trials_is_function(const struct code_trials *trials, uint64_t address);
 const struct code_visit *code_trials_visit_at(const struct code_trials *trials, uint64_t address);
 
 bool code_trials_try(struct code_trials *trials, uint64_t address, const struct frame_model *model,
