@@ -25,23 +25,23 @@ static struct profile *filtered_copy(const struct export_job *job)
 	return copy;
 }
 
-static int write_folded(const void *subject, FILE *out)
+static int write_folded(const void *subject, const struct terminal *out)
 {
 	const struct export_job *job = subject;
 	AUTO_PROFILE struct profile *copy = filtered_copy(job);
 	size_t column = job->input.sample_type ? job->profile->default_type :
 						 folded_default_column(job->profile);
 
-	folded_write(copy ?: job->profile, column, out);
+	folded_write(copy ?: job->profile, column, out->stream);
 	return 0;
 }
 
-static int write_pprof(const void *subject, FILE *out)
+static int write_pprof(const void *subject, const struct terminal *out)
 {
 	const struct export_job *job = subject;
 	AUTO_PROFILE struct profile *copy = filtered_copy(job);
 
-	pprof_write(copy ?: job->profile, out);
+	pprof_write(copy ?: job->profile, out->stream);
 	return 0;
 }
 

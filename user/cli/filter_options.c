@@ -78,7 +78,7 @@ double option_percent(const char *option, const char *text)
 {
 	double percent;
 
-	if (parse_percent(text, &percent))
+	if (parse_percent(text, 100, &percent))
 		usage_error("%s: '%s' is no percentage from 0 to 100", option, text);
 	return percent;
 }

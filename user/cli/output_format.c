@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/output_file.h"
 #include "cli/command.h"
-#include "view/terminal.h"
 
 static bool has_ending(const struct output_format *format, const char *path)
 {
@@ -47,16 +46,18 @@ int output_format_write(const struct output_format *format, const void *subject,
 {
 	if (path && strcmp(path, "-") != 0) {
 		CLEANUP(output_file_deinit) struct output_file file = {};
+		int error = output_file_open(&file, path);
 
-		return output_file_open(&file, path)		   ?:
-			       format->write(subject, file.stream) ?:
-								     output_file_commit(&file);
+		if (!error)
+			error = format->write(subject, &(struct terminal){ .stream = file.stream });
+		return error ?: output_file_commit(&file);
 	}
 	if (format->binary && isatty(STDOUT_FILENO))
 		return log_failure(EINVAL, "%s is not for a terminal\n  Give -o FILE, or a pipe.",
 				   format->name);
 
-	struct terminal terminal = terminal_open(false);
+	struct terminal terminal = terminal_open(format->paged);
+	int error = format->write(subject, &terminal);
 
-	return format->write(subject, terminal.stream) ?: terminal_close(&terminal);
+	return terminal_close(&terminal) ?: error;
 }

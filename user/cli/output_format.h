@@ -1,8 +1,7 @@
 /* Choosing what a command writes, and where: -f FORMAT and -o FILE. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdio.h>
+#include "view/terminal.h"
 
 #define MAX_FORMAT_ENDINGS 4
 
@@ -11,8 +10,10 @@ struct output_format {
 	const char *name;
 	const char *endings[MAX_FORMAT_ENDINGS];
 	/* @subject is the command's own. Words its failures, except those to write. */
-	int (*write)(const void *subject, FILE *out);
+	int (*write)(const void *subject, const struct terminal *out);
 	bool binary;
+	/* It is read by people, so a terminal gets it through the pager. */
+	bool paged;
 };
 
 /* By @name, else by @path's ending; either may be NULL. Exits with EXIT_USAGE if none fits. */

@@ -33,7 +33,7 @@ static const struct word {
 	{ "count", FIELD_VALUE, VALUE_COUNT },
 };
 
-int parse_percent(const char *text, double *percent)
+int parse_percent(const char *text, double most, double *percent)
 {
 	char *end;
 
@@ -41,7 +41,7 @@ int parse_percent(const char *text, double *percent)
 	double number = strtod(text, &end);
 
 	/* strtod() also takes signs, hexadecimal and "nan". */
-	if (end == text || end != text + strspn(text, "0123456789.") || number > 100 ||
+	if (end == text || end != text + strspn(text, "0123456789.") || number > most ||
 	    end[strspn(end, " \t%")])
 		return -EINVAL;
 	*percent = number;
@@ -88,7 +88,7 @@ static char *parse_number(struct call_graph_option *option, const char *text, si
 
 	if (position == 0) {
 		option->has_threshold = true;
-		if (parse_percent(text, &option->threshold))
+		if (parse_percent(text, 100, &option->threshold))
 			return xasprintf("the threshold '%s' is no percentage from 0 to 100", text);
 		return NULL;
 	}

@@ -188,3 +188,84 @@ void json_write_report(FILE *out, const struct report *report)
 		emit(out, i ? ",\n" : "\n", new_row(report, &report->lines[i]));
 	fputs("\n]}\n", out);
 }
+
+static json_object *new_edges(const struct selection *selection, const struct call_edge *edges,
+			      bool callers, double percent_limit)
+{
+	json_object *array = json_object_new_array();
+
+	array_for_each(edge, edges) {
+		if (percent_of(edge->tally.weight, selection->total.weight) < percent_limit)
+			break;
+		append(array, with_tally(new_term(callers ? edge->caller : edge->callee), selection,
+					 edge->tally));
+	}
+	return array;
+}
+
+void json_write_calls(FILE *out, const struct call_graph *graph, double percent_limit)
+{
+	const struct selection *selection = graph->selection;
+
+	emit(out, "{\"profile\":", new_summary(selection));
+	fputs(",\n\"functions\":[", out);
+	array_for_each(function, graph->functions) {
+		if (ferror(out) ||
+		    percent_of(function->total.weight, selection->total.weight) < percent_limit)
+			break;
+
+		json_object *object = new_term(function->term);
+
+		set(object, "total", new_tally(selection, function->total));
+		set(object, "self", new_tally(selection, function->self));
+		set(object, "recursive", json_object_new_boolean(function->recursive));
+		set(object, "callers", new_edges(selection, function->callers, true, percent_limit));
+		set(object, "callees", new_edges(selection, function->callees, false, percent_limit));
+		emit(out, function == graph->functions ? "\n" : ",\n", object);
+	}
+	fputs("\n]}\n", out);
+}
+
+static json_object *new_change(const struct comparison *comparison, const struct change *change)
+{
+	json_object *object = json_object_new_object();
+
+	set(object, "before", new_tally(comparison->before, change->before));
+	set(object, "after", new_tally(comparison->after, change->after));
+	set_percent(object, "change", change->points);
+	if (comparison_knows_noise(comparison))
+		set(object, "noise", json_object_new_boolean(change->within_noise));
+	return object;
+}
+
+void json_write_diff(FILE *out, const struct diff *diff)
+{
+	const struct comparison *comparison = &diff->comparison;
+
+	emit(out, "{\"before\":", new_summary(comparison->before));
+	emit(out, ",\n\"after\":", new_summary(comparison->after));
+	emit(out, ",\n\"absolute\":", json_object_new_boolean(comparison->absolute));
+	fputs(",\"rows\":[", out);
+	for (size_t i = 0; i < diff->shown_rows && !ferror(out); i++) {
+		const struct diff_row *row = &diff->rows[i];
+		json_object *object = json_object_new_object();
+		const struct term *cells[MAX_SORT_KEYS];
+
+		histogram_cells(row->histogram, row->row, cells);
+		set(object, "keys", new_keys(&diff->options.rows.keys, cells));
+		if (diff->options.rows.children)
+			set(object, "children", new_change(comparison, &row->children));
+		set(object, "self", new_change(comparison, &row->self));
+		emit(out, i ? ",\n" : "\n", object);
+	}
+	fputs("\n],\"paths\":[", out);
+	for (size_t i = 0; i < arrlenu(diff->paths) && !ferror(out); i++) {
+		const struct term **path = call_node_path(diff_node_either(&diff->paths[i]));
+		json_object *object = new_change(comparison, &diff->paths[i].self);
+
+		set(object, "frames", new_path(path));
+		emit(out, i ? ",\n" : "\n", object);
+		arrfree(path);
+	}
+	fputs("\n]}\n", out);
+}

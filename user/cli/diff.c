@@ -1,0 +1,221 @@
+/* stacktally diff: what changed between two profiles. */
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "cli/command.h"
+#include "cli/filter_options.h"
+#include "cli/input.h"
+#include "cli/output_format.h"
+#include "view/diff_text.h"
+#include "view/json.h"
+
+#define EXIT_REGRESSION 3
+#define BRIEF_PATH_COUNT 20
+
+enum {
+	OPTION_ABSOLUTE = 256,
+	OPTION_CHILDREN,
+	OPTION_NO_CHILDREN,
+	OPTION_FAIL_ABOVE,
+	OPTION_FULL_NAMES,
+	OPTION_JSON,
+	OPTION_STDIO,
+};
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDE_COUNT,
+};
+
+struct diff_job {
+	struct input_options input;
+	struct filter_options filters;
+	struct diff_options options;
+	const char *format, *path;
+	double fail_above;
+	bool has_fail_above, absolute, no_children, full_names;
+	struct profile *profiles[SIDE_COUNT];
+	struct selection *selections[SIDE_COUNT];
+	struct diff *diff;
+};
+
+static int write_text(const void *subject, const struct terminal *out)
+{
+	const struct diff_job *job = subject;
+
+	diff_text_print(out, job->diff, job->full_names);
+	return 0;
+}
+
+static int write_json(const void *subject, const struct terminal *out)
+{
+	const struct diff_job *job = subject;
+
+	json_write_diff(out->stream, job->diff);
+	return 0;
+}
+
+static const struct output_format formats[] = {
+	{ "text", { ".txt" }, write_text, .paged = true },
+	{ "json", { ".json" }, write_json },
+	{},
+};
+
+static const struct argp_option options[] = {
+	{ "sort", 's', "KEYS", 0, "What makes a row, as in `report` (sym)" },
+	{ "children", OPTION_CHILDREN, NULL, 0, "Count callees' weight with their callers (default)" },
+	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Compare Self alone" },
+	{ "absolute", OPTION_ABSOLUTE, NULL, 0, "Compare weights, not shares" },
+	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
+	  "Exit with 3 if a row grew by more than PERCENT of the total, and by more than noise" },
+	{ "format", 'f', "FORMAT", 0, "text or json (by OUT's ending, else text)" },
+	{ "output", 'o', "OUT", 0, "Write to OUT (standard output)" },
+	{ "json", OPTION_JSON, NULL, 0, "As -f json" },
+	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "Keep template arguments" },
+	{ "stdio", OPTION_STDIO, NULL, OPTION_HIDDEN },
+	{},
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct diff_job *job = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &job->input;
+		state->child_inputs[1] = &job->filters;
+		break;
+	case 's':
+		if (sort_keys_parse(&job->options.rows.keys, argument))
+			exit(EXIT_USAGE);
+		break;
+	case OPTION_CHILDREN:
+	case OPTION_NO_CHILDREN:
+		job->no_children = key == OPTION_NO_CHILDREN;
+		break;
+	case OPTION_ABSOLUTE:
+		job->absolute = true;
+		break;
+	case OPTION_FAIL_ABOVE:
+		/* In absolute weight, growth can exceed the whole of BEFORE. */
+		if (parse_percent(argument, INFINITY, &job->fail_above))
+			usage_error("--fail-above: '%s' is no percentage", argument);
+		job->has_fail_above = true;
+		break;
+	case 'f':
+	case OPTION_JSON:
+		job->format = argument ?: "json";
+		break;
+	case 'o':
+		job->path = argument;
+		break;
+	case OPTION_FULL_NAMES:
+		job->full_names = true;
+		break;
+	case OPTION_STDIO:
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static void complete_options(struct diff_job *job, const struct output_format *format)
+{
+	struct histogram_options *rows = &job->options.rows;
+
+	if (arrlen(job->input.paths) != SIDE_COUNT)
+		usage_error("diff takes two profiles: stacktally diff BEFORE AFTER");
+	if (!rows->keys.count)
+		sort_keys_parse(&rows->keys, "sym");
+	if (sort_keys_have_edges(&rows->keys) || sort_keys_have_scope(&rows->keys, KEY_PARENT))
+		usage_error("diff does not sort by edges or by parent");
+	rows->children = !job->no_children || rows->keys.wants_children;
+	job->filters.selection.filter.self_only = !rows->children;
+	job->filters.selection.by_name = true;
+	job->options.least_points = job->filters.percent_limit;
+	if (job->filters.has_percent_limit)
+		return;
+	job->options.least_points = DEFAULT_THRESHOLD_PERCENT;
+	if (job->has_fail_above)
+		job->options.least_points = MIN(job->options.least_points, job->fail_above);
+	job->options.most_paths = format->paged ? BRIEF_PATH_COUNT : 0;
+}
+
+static int load_side(struct diff_job *job, enum side side)
+{
+	int error = input_options_load_one(&job->input, side, &job->profiles[side]);
+
+	if (!error)
+		error = filter_options_select(&job->filters, job->profiles[side],
+					      &job->selections[side]);
+	/* A recording that failed must not pass for one with no regression. */
+	if (!error && !job->selections[side]->whole.weight)
+		return log_failure(ENODATA, "%s has nothing to compare", job->input.paths[side]);
+	return error;
+}
+
+static int compare_profiles(struct diff_job *job)
+{
+	int error = load_side(job, BEFORE) ?: load_side(job, AFTER);
+	const struct selection *before = job->selections[BEFORE], *after = job->selections[AFTER];
+
+	if (error)
+		return error;
+	if (strcmp(before->event, after->event) != 0 || strcmp(before->unit, after->unit) != 0)
+		return log_failure(EINVAL,
+				   "%s measures %s/%s, but %s measures %s/%s\n"
+				   "  --sample-type chooses a type that both have.",
+				   job->input.paths[BEFORE], before->event, before->unit,
+				   job->input.paths[AFTER], after->event, after->unit);
+	job->diff = diff_create(&(struct comparison){ before, after, job->absolute }, &job->options);
+	return 0;
+}
+
+static int verdict(const struct diff_job *job)
+{
+	const struct diff_row *worst = diff_worst_row(job->diff);
+
+	if (!job->has_fail_above || !worst || worst->children.points <= job->fail_above)
+		return EXIT_SUCCESS;
+
+	size_t last_key = job->options.rows.keys.count - 1;
+	AUTO_FREE char *name =
+		wording_name(histogram_cell(worst->histogram, worst->row, last_key), job->full_names);
+
+	log_error("%s grew by %.2f%% of the total, which is above %g%%", name,
+		  worst->children.points, job->fail_above);
+	return EXIT_REGRESSION;
+}
+
+static int run_diff(int argc, char **argv)
+{
+	const struct argp_child children[] = { { &input_options_argp }, { &filter_options_argp }, {} };
+	const struct argp argp = { options, parse_option, "BEFORE AFTER",
+				   "Show the rows and call paths that changed most, matched by name.",
+				   children };
+	struct diff_job job = {};
+
+	command_parse(&argp, argc, argv, 0, &job);
+
+	const struct output_format *format = output_format_choose(formats, job.format, job.path);
+
+	complete_options(&job, format);
+
+	int error = compare_profiles(&job) ?: output_format_write(format, &job, job.path);
+	int status = error ? EXIT_FAILURE : verdict(&job);
+
+	diff_destroy(job.diff);
+	for (size_t side = 0; side < SIDE_COUNT; side++) {
+		selection_destroy(job.selections[side]);
+		profile_destroy(job.profiles[side]);
+	}
+	filter_options_deinit(&job.filters);
+	input_options_deinit(&job.input);
+	return status;
+}
+
+COMMAND(diff, 50, "Compare two profiles", run_diff);
