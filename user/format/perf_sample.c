@@ -69,15 +69,22 @@ bool perf_sample_begin(struct perf_sample *sample, const struct perf_header *hea
 	return profile_type_count(sample->profile) <= MAX_SAMPLE_TYPES;
 }
 
+/* The model knows the kernel by one name, and a module by the ".ko" in its file's. */
 static mapping_id add_mapping(struct profile *profile, const struct perf_place *place)
 {
 	const char *path = profile_string(profile, reader_add_span(profile, place->file));
+	bool in_kernel = place->address >= FIRST_KERNEL_ADDRESS && strcmp(path, "[vsyscall]") != 0;
 
 	if (strcmp(path, FRAME_NAME_UNKNOWN) == 0)
 		return 0;
-	/* Where perf finds the kernel's image, it gives that file's name. */
-	if (span_starts_with(span_of(basename(path)), "vmlinux") ||
-	    (!*path && place->address >= FIRST_KERNEL_ADDRESS))
+	if (in_kernel && *path == '[' && span_ends_with(place->file, "]") && !strchr(path, '.')) {
+		AUTO_FREE char *module = xasprintf("%.*s.ko", (int)strlen(path) - 2, path + 1);
+
+		return profile_add_mapping(profile, module, "");
+	}
+	/* Where perf has found the kernel's image, it prints that file and offsets in it. */
+	if ((in_kernel && !strstr(path, ".ko")) ||
+	    span_starts_with(span_of(basename(path)), "vmlinux"))
 		path = MAPPING_KERNEL;
 	return profile_add_mapping(profile, path, "");
 }
