@@ -38,7 +38,7 @@ HEADERS = {
     "pool 1 io: x  4242  1.5: cycles: ": ("pool 1 io: x", None, 4242, "cycles/count", 1),
     "kworker/0:1-ev     9 [000]  1.5: cycles: ": ("kworker/0:1-ev", None, 9, "cycles/count", 1),
     "#1 [x]  4242  1.5: cycles: ": ("#1 [x]", None, 4242, "cycles/count", 1),
-    ":-1    -1 [000]  1.5: cycles: ": (":-1", None, -1, "cycles/count", 1),
+    ":-1    -1 [000]  1.5: cycles: ": (":-1", None, 2**64 - 1, "cycles/count", 1),
     "dd  4242 2024-05-06 07:08:09.123456  1.5: cycles: ": ("dd", None, 4242, "cycles/count", 1),
     "app  4242 [000]  1.5: sched:sched_switch: prev_comm=app 2.5: ==> next_prio 120":
         ("app", None, 4242, "sched:sched_switch/count", 1),
@@ -149,6 +149,7 @@ def test_events_are_never_summed_and_the_first_is_the_default(convert):
     (" 0x10/0x20/P/-/-/0 ", ["0x10", "0x20"]),
     (" 0x10(/my app)/0x20(/l.so)/M/X/A/12/COND/- ", ["my app+0x10", "l.so+0x20"]),
     ("f+0x1(/bin/app)/g+0x0(/l.so)/P/-/-/3/CALL ", ["f", "g"]),
+    ("f<a, b>+0x1/operator new+0x0/P/-/-/3 ", ["f<a, b>", "operator new"]),
     (" f(int, char)+0x1/Ljava/G;::run+0x0/-/-/-/0 ", ["f(int, char)", "Ljava/G;::run"]),
 ])
 def test_branch_records_are_two_frame_samples(convert, start, record, ends):

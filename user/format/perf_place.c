@@ -143,19 +143,6 @@ static struct span find_branch_flags(struct span text)
 	return (struct span){};
 }
 
-/* The last of @characters in @text that is outside all brackets, or NULL. */
-static const char *find_last_outside_brackets(struct span text, const char *characters)
-{
-	long depth = 0;
-
-	for (const char *c = text.end; c-- > text.start;) {
-		if (!depth && strchr(characters, *c))
-			return c;
-		depth += (*c == ')') - (*c == '(');
-	}
-	return NULL;
-}
-
 /* One end of a branch is "0x4011a0" or "name+0x1f", then perhaps "(file)". */
 static struct perf_place parse_branch_end(struct span text)
 {
@@ -174,49 +161,76 @@ static struct perf_place parse_branch_end(struct span text)
 	return place;
 }
 
-/* The slash between a branch's ends. A JIT's names may have slashes of their own. */
-static const char *find_branch_middle(struct span ends)
+/*
+ * The slash between a branch's ends, the last of which ends @text. Paths and a JIT's names have
+ * slashes too, but not after an address, an offset or a closing bracket.
+ */
+static const char *find_branch_middle(struct span text)
 {
-	const char *slash = span_find(ends, "/");
 	long depth = 0;
 
-	for (const char *c = ends.start; c < ends.end; c++) {
-		depth += (*c == '(') - (*c == ')');
+	for (const char *c = text.end; c-- > text.start;) {
+		depth += (*c == ')') - (*c == '(');
 		if (*c != '/' || depth)
 			continue;
 
-		const char *digits = c;
+		struct span lead = { text.start, c };
 
-		while (digits > ends.start && isxdigit(digits[-1]))
-			digits--;
-		if (span_ends_with((struct span){ ends.start, digits }, "0x") ||
-		    (c > ends.start && strchr(")]", c[-1])))
+		if (span_ends_with(lead, ")") || span_ends_with(lead, "]"))
+			return c;
+		while (lead.end > lead.start && isxdigit(lead.end[-1]))
+			lead.end--;
+		if (span_ends_with(lead, "0x"))
 			return c;
 	}
-	return slash;
+	return span_find_last(text, '/');
+}
+
+/* Where the name that ends @text starts. Blanks within brackets are part of it. */
+static const char *find_name_start(struct span text)
+{
+	long depth = 0;
+
+	for (const char *c = text.end; c-- > text.start;) {
+		if (depth <= 0 && isblank(*c))
+			return c + 1;
+		depth += (*c == ')' || *c == '>') - (*c == '(' || *c == '<');
+	}
+	return span_last_word(text).start;
+}
+
+/* The end of the " (/bin/app)" after a sampled address, or NULL. */
+static const char *find_sampled_file_end(struct span text)
+{
+	const char *start = span_find(text, " (/") ?: span_find(text, " ([");
+	long depth = 0;
+
+	for (const char *c = start; start && c < text.end; c++) {
+		depth += (*c == '(') - (*c == ')');
+		if (*c == ')' && !depth)
+			return c + 1;
+	}
+	return NULL;
 }
 
 struct span perf_split_branches(struct span *line)
 {
 	struct span flags = find_branch_flags(*line);
-	const char *start = NULL;
+	const char *middle = flags.start ? find_branch_middle(span_before(*line, flags)) : NULL;
 
-	if (!flags.start)
-		return flags;
+	if (!middle)
+		return (struct span){};
 
-	/* The first end, with its file left off, is the last word before the middle slash. */
-	struct span lead = { line->start, flags.start };
-	const char *middle = find_last_outside_brackets(lead, "/");
+	/* -F brstacksym puts no blank before the first name. */
+	struct span lead = { line->start, middle };
+	const char *start = find_sampled_file_end(lead);
 
-	if (middle) {
-		lead.end = middle;
-		lead.end = find_opening_bracket(lead) ?: middle;
-		start = find_last_outside_brackets(lead, " \t)");
-	}
+	if (!start || span_find(lead, " ABI:"))
+		start = find_name_start(lead);
 
-	struct span branches = { start ? start + 1 : line->start, line->end };
+	struct span branches = { start, line->end };
 
-	line->end = branches.start;
+	line->end = start;
 	return branches;
 }
 

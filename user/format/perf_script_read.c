@@ -62,13 +62,10 @@ static bool is_sure_header(const struct perf_header *header)
 
 bool perf_script_recognize(struct span line)
 {
-	struct span rest = line;
 	struct perf_place place;
 
 	if (span_starts_with(line, "\t") && perf_parse_frame(line, &place) &&
 	    (span_size(place.file) || !folded_recognize(line)))
-		return true;
-	if (perf_split_branches(&rest).start)
 		return true;
 
 	struct perf_header header = perf_parse_header(line);
@@ -76,7 +73,7 @@ bool perf_script_recognize(struct span line)
 	/* Folded stacks with their weights in a column, or a number and a colon in a name. */
 	if (folded_recognize(line) && !(header.has_time && span_size(header.event)))
 		return false;
-	return is_sure_header(&header);
+	return is_sure_header(&header) || perf_split_branches(&line).start;
 }
 
 static int finish_sample(struct perf_reader *reader)
@@ -154,29 +151,24 @@ static int read_chain_frame(struct perf_reader *reader, const struct perf_place 
 	return add_frame(reader, place);
 }
 
-static void read_side_band(struct perf_reader *reader, struct span record)
+/* What the --show-*-events options add between the samples. */
+static int read_side_band(struct perf_reader *reader, struct span line)
 {
 	uint64_t lost;
 
-	if (span_starts_with(record, LOST_MARK) && span_decimal(span_last_word(record), &lost) &&
+	if (span_find(line, LOST_MARK) && span_decimal(span_last_word(line), &lost) &&
 	    lost <= UINT64_MAX - reader->lost)
 		reader->lost += lost;
+	return finish_sample(reader);
 }
 
 static int read_header(struct perf_reader *reader, const struct perf_header *header)
 {
-	struct span rest = span_trim(header->rest);
 	struct perf_place place;
 	int error = finish_sample(reader);
 
-	if (error)
-		return error;
-	if (span_starts_with(header->event, SIDE_BAND_MARK) ||
-	    span_starts_with(rest, SIDE_BAND_MARK)) {
-		read_side_band(reader, rest);
-		return 0;
-	}
-	error = begin_sample(reader, header);
+	if (!error)
+		error = begin_sample(reader, header);
 	if (error)
 		return error;
 	if (perf_parse_sampled_place(header->rest, &place))
@@ -186,12 +178,10 @@ static int read_header(struct perf_reader *reader, const struct perf_header *hea
 	return 0;
 }
 
-/* Lines of other -F fields and --show options, which say nothing of stacks. */
+/* Lines of other -F fields, which say nothing of stacks. */
 static bool is_other_field(struct span line)
 {
-	static const char *const marks[] = {
-		"|", "ABI:", "ilen:", "insn:", "IPC:", SIDE_BAND_MARK
-	};
+	static const char *const marks[] = { "|", "ABI:", "ilen:", "insn:", "IPC:" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
 		if (span_starts_with(span_trim(line), marks[i]))
@@ -200,11 +190,15 @@ static bool is_other_field(struct span line)
 	return false;
 }
 
-static bool may_be_frame_without_tab(const struct perf_reader *reader)
+/* Editors and web pages turn a frame's tab into blanks, or drop it. */
+static bool is_frame_without_tab(const struct perf_reader *reader, struct span line,
+				 struct perf_place *place)
 {
+	if (!perf_parse_frame(line, place))
+		return false;
 	if (reader->timed)
-		return true;
-	/* Otherwise "dd 123" could be either, and is a header unless frames must follow. */
+		return span_size(place->file) || place->inlined || !reader->frames_have_tabs;
+	/* Here "dd 123" could be either, and is a header unless frames must follow. */
 	return !reader->frames_have_tabs &&
 	       (reader->state == CALL_CHAIN ||
 		(reader->state == HEADER && !arrlen(reader->sample.frames)));
@@ -240,8 +234,9 @@ static int read_fields(struct perf_reader *reader, struct span line, bool has_br
 
 	if (*text.start == '#' && (!header.has_time || span_is(span_first_word(text), "#")))
 		return 0;
-	if (!(is_header && is_named) && may_be_frame_without_tab(reader) &&
-	    perf_parse_frame(line, &place))
+	if (span_find(line, SIDE_BAND_MARK) && !is_other_field(line))
+		return read_side_band(reader, line);
+	if (!(is_header && is_named) && is_frame_without_tab(reader, line, &place))
 		return read_chain_frame(reader, &place);
 	if (is_header)
 		return read_header(reader, &header);
@@ -283,6 +278,12 @@ static int read_line(struct perf_reader *reader, struct span line)
 	}
 
 	struct span branches = *line.start == '#' ? (struct span){} : perf_split_branches(&line);
+
+	/* Under a call chain the records have a line to themselves, even if a name has blanks. */
+	if (branches.start && reader->state == CALL_CHAIN && reader->timed &&
+	    !is_timed_header(line) && !is_other_field(line))
+		branches.start = line.end = line.start;
+
 	int error = read_fields(reader, line, branches.start);
 
 	return error || !branches.start ? error : read_branches(reader, branches);

@@ -265,7 +265,8 @@ static void read_sample(struct pprof_reader *reader, const void *entry)
 	size_t width = profile_type_count(reader->profile);
 
 	if (message->n_value != width) {
-		fail(reader, "a sample has %zu values for %zu types: the pprof data is damaged",
+		fail(reader,
+		     "a sample has %zu values for %zu types: the pprof data is cut off or damaged",
 		     message->n_value, width);
 		return;
 	}

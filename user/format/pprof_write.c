@@ -198,27 +198,33 @@ static Pprof__ValueType *value_type(struct pprof_writer *writer, struct sample_t
 	return message;
 }
 
+static void append_header(struct pprof_writer *writer, const Pprof__Header *header)
+{
+	size_t size = pprof__header__get_packed_size(header);
+
+	pprof__header__pack(header, arraddnptr(writer->bytes, size));
+}
+
 static void write_header(struct pprof_writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	Pprof__Header header = PPROF__HEADER__INIT;
+	Pprof__Header header = PPROF__HEADER__INIT, types = PPROF__HEADER__INIT;
 
-	header.sample_type = ALLOCATE(writer, Pprof__ValueType *, profile_type_count(profile));
+	types.sample_type = ALLOCATE(writer, Pprof__ValueType *, profile_type_count(profile));
 	array_for_each(type, profile->types)
-		header.sample_type[header.n_sample_type++] = value_type(writer, *type);
+		types.sample_type[types.n_sample_type++] = value_type(writer, *type);
 	header.comment = ALLOCATE(writer, int64_t, arrlenu(profile->comments));
 	array_for_each(comment, profile->comments)
 		header.comment[header.n_comment++] = string_index(writer, *comment);
-	if (header.n_sample_type)
-		header.default_sample_type = header.sample_type[profile->default_type]->type;
+	if (types.n_sample_type)
+		header.default_sample_type = types.sample_type[profile->default_type]->type;
 	header.period_type = value_type(writer, profile->period_type);
 	header.period = profile->period;
 	header.time_nanos = profile->start_ns;
 	header.duration_nanos = profile->duration_ns;
-
-	size_t size = pprof__header__get_packed_size(&header);
-
-	pprof__header__pack(&header, arraddnptr(writer->bytes, size));
+	append_header(writer, &header);
+	/* Last, so that a file cut between two fields lacks a type and is seen to be cut. */
+	append_header(writer, &types);
 }
 
 static void compress_pending(struct pprof_writer *writer, int flush)
@@ -249,8 +255,6 @@ static void write_profile(struct pprof_writer *writer)
 		if (writer->out && arrlen(writer->bytes) >= CHUNK_SIZE)
 			compress_pending(writer, Z_NO_FLUSH);
 	}
-	/* Last, so that a file cut between two entries has no sample types and is seen to be cut.
-	 */
 	write_header(writer);
 }
 
