@@ -84,7 +84,8 @@ def test_a_folded_line_is_not_taken_for_another_format(convert, text):
 @pytest.mark.parametrize("seed", range(10))
 def test_depth_and_weight_survive_any_name(convert, seed):
     rng = random.Random(seed)
-    pieces = [b";", b"\n", b"\r", b" ", b"\t", b" 12", b"#", b"\xff", b"\x1b", b"f", b"\xef\xbb\xbf"]
+    pieces = [b";", b"\n", b"\r", b" ", b"\t", b" 12", b"#", b"\xff", b"\x1b", b"f",
+              b"\xef\xbb\xbf"]
     source, expected = PprofBuilder(), {}
     for depth in range(1, 30):
         names = [b"".join(rng.choices(pieces, k=rng.randrange(4))) for _ in range(depth)]

@@ -159,6 +159,7 @@ REFUSED = {
     "more than 4096 comments": lambda: PprofBuilder().comment(*["x"] * 4097),
     "more than 4 MiB": lambda: PprofBuilder().set(2, bytes(5 << 20)),
     "more than 65536 frames": lambda: PprofBuilder().location(1, []).sample([1] * 65537, [1]),
+    "more than 8192 bytes": lambda: PprofBuilder().mapping(1, "/" * 8193),
     "frames a byte": inline_bomb,
     "weights add up": lambda: PprofBuilder().sample([], [2**62]).sample([], [2**62]),
 }

@@ -9,6 +9,7 @@
 #define MAX_PPROF_ENTRY_SIZE (4 * MIB)
 #define MAX_STACK_DEPTH 65536
 #define MAX_SAMPLE_TYPES 256
+#define MAX_PATH_SIZE 8192
 #define MAX_COMMENTS 4096
 
 /* Gzip may expand freely up to this size, and beyond it by this factor. */

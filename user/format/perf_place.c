@@ -196,7 +196,7 @@ static const char *find_name_start(struct span text)
 			return c + 1;
 		depth += (*c == ')' || *c == '>') - (*c == '(' || *c == '<');
 	}
-	return span_last_word(text).start;
+	return depth ? span_last_word(text).start : text.start;
 }
 
 /* The end of the " (/bin/app)" after a sampled address, or NULL. */

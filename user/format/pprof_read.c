@@ -156,13 +156,17 @@ static void read_mapping(struct pprof_reader *reader, const void *entry)
 {
 	const Pprof__Mapping *message = entry;
 	const char *path = text_at(reader, message->filename);
+	const char *build_id = text_at(reader, message->build_id);
 	struct file_mapping mapping = {
-		.id = profile_add_mapping(reader->profile, path,
-					  text_at(reader, message->build_id)),
+		.id = profile_add_mapping(reader->profile, path, build_id),
 		.start = message->memory_start,
 		.offset = message->file_offset,
 	};
 
+	if (MAX(strlen(path), strlen(build_id)) > MAX_PATH_SIZE)
+		fail(reader,
+		     "a mapping's path or build id of more than %d bytes, which is the limit",
+		     MAX_PATH_SIZE);
 	define_id(reader, &reader->mapping_ids, "mapping", message->id);
 	arrput(reader->mappings, mapping);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 /* A title, or a tool's chatter, may outnumber the lines of a small profile by this much. */
@@ -12,8 +13,9 @@
 void reader_name_by_address(struct profile *profile, struct frame *frame)
 {
 	const char *path = profile_string(profile, profile_mapping(profile, frame->mapping)->path);
-	AUTO_FREE char *name = *path ? xasprintf("%s+0x%" PRIx64, basename(path), frame->address) :
-				       xstrdup(FRAME_NAME_UNKNOWN);
+	AUTO_FREE char *name =
+		*path ? xasprintf("%.*s+0x%" PRIx64, NAME_MAX, basename(path), frame->address) :
+			xstrdup(FRAME_NAME_UNKNOWN);
 
 	frame->name = profile_add_string(profile, name);
 }

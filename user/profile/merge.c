@@ -10,6 +10,7 @@
 
 void profile_copier_deinit(struct profile_copier *copier)
 {
+	free(copier->strings);
 	free(copier->frames);
 	free(copier->label_sets);
 	arrfree(copier->scratch);
@@ -18,6 +19,15 @@ void profile_copier_deinit(struct profile_copier *copier)
 static string_id copy_string(struct profile *into, const struct profile *from, string_id id)
 {
 	return profile_add_string(into, profile_string(from, id));
+}
+
+static string_id copy_string_once(struct profile_copier *copier, string_id id)
+{
+	if (!copier->strings)
+		copier->strings = xcalloc(copier->from->strings.count, sizeof(*copier->strings));
+	if (id && !copier->strings[id])
+		copier->strings[id] = copy_string(copier->into, copier->from, id);
+	return copier->strings[id];
 }
 
 frame_id profile_copy_frame(struct profile_copier *copier, frame_id frame)
@@ -34,8 +44,8 @@ frame_id profile_copy_frame(struct profile_copier *copier, frame_id frame)
 
 	copy.mapping = profile_add_mapping(copier->into, profile_string(from, mapping->path),
 					   profile_string(from, mapping->build_id));
-	copy.name = copy_string(copier->into, from, copy.name);
-	copy.file = copy_string(copier->into, from, copy.file);
+	copy.name = copy_string_once(copier, copy.name);
+	copy.file = copy_string_once(copier, copy.file);
 	return copier->frames[frame] = profile_add_frame(copier->into, &copy);
 }
 
@@ -62,8 +72,8 @@ label_set_id profile_copy_label_set(struct profile_copier *copier, label_set_id 
 	AUTO_FREE struct label *copies = xmemdup(set.labels, set.count * sizeof(*copies));
 
 	for (size_t i = 0; i < set.count; i++) {
-		copies[i].key = copy_string(copier->into, from, copies[i].key);
-		copies[i].text = copy_string(copier->into, from, copies[i].text);
+		copies[i].key = copy_string_once(copier, copies[i].key);
+		copies[i].text = copy_string_once(copier, copies[i].text);
 	}
 	return copier->label_sets[labels] = profile_add_label_set(copier->into, copies, set.count);
 }

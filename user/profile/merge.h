@@ -23,6 +23,7 @@ void profile_copy_header(struct profile *into, const struct profile *from);
 struct profile_copier {
 	struct profile *into;
 	const struct profile *from;
+	string_id *strings;
 	frame_id *frames;
 	label_set_id *label_sets;
 	frame_id *scratch;
