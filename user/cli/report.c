@@ -60,8 +60,9 @@ static int print_report(const struct report_request *request, const struct profi
 	if (selection->count_column < 0 &&
 	    (request->text.show_count || request->report.graph.value == VALUE_COUNT))
 		return log_failure(ENODATA,
-				   "the profile does not say how many samples it has\n"
-				   "  --show-total-period and -g period show its weights.");
+				   "the profile does not say how many samples are of '%s'\n"
+				   "  --show-total-period and -g period show their weights.",
+				   selection->event);
 
 	AUTO_REPORT struct report *report = report_create(selection, &request->report);
 

@@ -134,8 +134,8 @@ void report_request_complete(struct report_request *request)
 	} else if (!request->has_graph) {
 		report->least_branch_percent = DEFAULT_THRESHOLD_PERCENT;
 		/* A script would not notice that rows are missing. */
-		request->text.brief = !request->json && !request->separator;
-		report->percent_limit = request->text.brief ? DEFAULT_THRESHOLD_PERCENT : 0;
+		report->brief = !request->json && !request->separator;
+		report->percent_limit = report->brief ? DEFAULT_THRESHOLD_PERCENT : 0;
 	}
 }
 

@@ -23,7 +23,7 @@ struct call_node {
 	struct tally total, self;
 	/* Private. */
 	struct call_node *children;
-	uint32_t child_count, first_chain, chain_count, depth;
+	uint32_t child_count, first_chain, chain_count, depth, forks;
 };
 
 /* Heaviest first. */

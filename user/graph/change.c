@@ -82,5 +82,6 @@ int change_compare(const struct change *a, const struct change *b)
 {
 	double ours = fabs(a->points), theirs = fabs(b->points);
 
-	return (ours < theirs) - (ours > theirs) ?: (a->points < b->points) - (a->points > b->points);
+	return (ours < theirs) - (ours > theirs) ?:
+						   (a->points < b->points) - (a->points > b->points);
 }

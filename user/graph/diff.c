@@ -43,7 +43,8 @@ static void join_side(struct diff *diff, struct interner *names, const struct hi
 static int compare_rows(const void *left, const void *right)
 {
 	const struct diff_row *a = left, *b = right;
-	int order = change_compare(&a->children, &b->children) ?: change_compare(&a->self, &b->self);
+	int order =
+		change_compare(&a->children, &b->children) ?: change_compare(&a->self, &b->self);
 
 	for (size_t key = 0; !order && key < a->histogram->options.keys.count; key++)
 		order = strcmp(histogram_cell(a->histogram, a->row, key)->text,
@@ -66,7 +67,8 @@ static void compare_histograms(struct diff *diff)
 	join_side(diff, &names, diff->after);
 	join_side(diff, &names, diff->before);
 	array_for_each(row, diff->rows) {
-		row->children = change_between(comparison, row->children.before, row->children.after);
+		row->children =
+			change_between(comparison, row->children.before, row->children.after);
 		row->self = change_between(comparison, row->self.before, row->self.after);
 		diff->shown_rows += is_shown(diff, &row->children);
 	}
@@ -98,8 +100,8 @@ static void compare_stacks(struct diff *diff)
 		if (is_shown(diff, &node.self))
 			arrput(diff->paths, node);
 		array_for_each(child, children) {
-			if (change_bound(&diff->comparison, child->total.before, child->total.after) >=
-			    diff->options.least_points)
+			if (change_bound(&diff->comparison, child->total.before,
+					 child->total.after) >= diff->options.least_points)
 				arrput(pending, *child);
 		}
 		arrfree(children);

@@ -155,7 +155,8 @@ static struct row *find_row(struct histogram *histogram, uint32_t **site_rows, u
 
 	if (*position == NO_ROW || histogram->rows[*position].group != group) {
 		*position = arrlenu(histogram->rows);
-		arrput(histogram->rows, ((struct row){ .group = group, .site = site }));
+		arrput(histogram->rows,
+		       ((struct row){ .group = group, .site = site, .least_depth = UINT32_MAX }));
 	}
 	return &histogram->rows[*position];
 }
@@ -181,6 +182,7 @@ static void count_sample(struct histogram *histogram, uint32_t **site_rows, uint
 			tally_add(&row->children, tally);
 			row->last_sample = sample;
 			row->member_count++;
+			row->least_depth = MIN(row->least_depth, i);
 		}
 		if (index->has_edges)
 			row->self = row->children;
@@ -196,6 +198,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 	/* Of two equal rows the caller, which has less Self, reads better first. */
 	int order = tally_compare(a->children, b->children) ?: tally_compare(b->self, a->self);
 
+	if (!order && histogram->options.children)
+		order = (a->least_depth > b->least_depth) - (a->least_depth < b->least_depth);
 	for (size_t key = 0; !order && key < histogram->options.keys.count; key++) {
 		const struct term *ours = histogram_cell(histogram, a, key);
 		const struct term *theirs = histogram_cell(histogram, b, key);

@@ -22,8 +22,10 @@ struct row {
 	struct tally children, self;
 	/* Some stack reaches it more than once. */
 	bool recursive;
+	/* Equal for rows that agree in all keys that belong to the sample. */
+	uint32_t group;
 	/* Private. */
-	uint32_t group, site, member_count, last_sample;
+	uint32_t site, member_count, last_sample, least_depth;
 	size_t first_member;
 };
 

@@ -17,24 +17,42 @@ static void append_remainder(struct branch **branches, struct tally rest)
 		arrput(*branches, ((struct branch){ BRANCH_PRUNED, NULL, rest }));
 }
 
+static size_t count_shown(const struct call_node *node, struct call_nodes children,
+			  const struct pruning *pruning)
+{
+	size_t most = MIN(pruning->limit ?: children.count, children.count), shown = 0;
+
+	while (shown < most && is_heavy_enough(pruning, children.nodes[shown].total, node->total))
+		shown++;
+	return shown;
+}
+
 struct branch *pruned_branches(struct call_tree *tree, struct call_node *node,
 			       const struct pruning *pruning)
 {
 	struct call_nodes children = call_tree_children(tree, node);
+	size_t shown = count_shown(node, children, pruning);
 	struct branch self = { BRANCH_SELF, NULL, node->self };
 	struct branch *branches = NULL;
 
 	if (!children.count)
 		return NULL;
-	for (size_t i = 0; i < children.count && (!pruning->limit || i < pruning->limit); i++) {
+	if (shown && pruning->most_forks && node->forks >= pruning->most_forks &&
+	    children.nodes[0].total.weight < node->total.weight) {
+		arrput(branches, ((struct branch){ BRANCH_TOO_DEEP, NULL, node->total }));
+		return branches;
+	}
+	if (pruning->prunes_self && shown < children.count &&
+	    !(shown && is_heavy_enough(pruning, node->self, node->total)))
+		self.tally.weight = 0;
+	for (size_t i = 0; i < shown; i++) {
 		struct call_node *child = &children.nodes[i];
 
-		if (!is_heavy_enough(pruning, child->total, node->total))
-			break;
 		if (self.tally.weight > child->total.weight) {
 			arrput(branches, self);
 			self.tally.weight = 0;
 		}
+		child->forks = node->forks + (child->total.weight < node->total.weight);
 		arrput(branches, ((struct branch){ BRANCH_NODE, child, child->total }));
 	}
 	if (self.tally.weight)

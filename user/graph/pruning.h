@@ -13,12 +13,18 @@ struct pruning {
 	int64_t total;
 	/* The most siblings, or whole chains; 0 for any number. */
 	size_t limit;
+	/* The most forks on the way down to a branch; 0 for any number. */
+	size_t most_forks;
+	/* A [self] that is small, or has no function beside it, joins what is pruned. */
+	bool prunes_self;
 };
 
 enum branch_kind {
 	BRANCH_NODE,
 	BRANCH_SELF,
 	BRANCH_PRUNED,
+	/* Pruned for its depth alone. */
+	BRANCH_TOO_DEEP,
 };
 
 struct branch {

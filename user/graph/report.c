@@ -2,8 +2,9 @@
 
 #include "base/containers.h"
 
-/* A caller that keeps more than this for itself and its other callees does more than pass on. */
-#define PASS_THROUGH_PERCENT 90
+/* A short report of more rows is abridged. Its trees then fit a terminal of usual width. */
+#define MOST_UNABRIDGED_ROWS 40
+#define ABRIDGED_FORKS 5
 
 static bool is_shown(const struct report *report, const struct row *row)
 {
@@ -117,6 +118,10 @@ struct report *report_create(const struct selection *selection,
 		build_hierarchy(report);
 	else
 		build_list(report);
+	report->abridged = options->brief && arrlen(report->lines) > MOST_UNABRIDGED_ROWS;
+	report->pruning.prunes_self = report->abridged;
+	if (report->abridged && report_trees_continue(report))
+		report->pruning.most_forks = ABRIDGED_FORKS;
 	return report;
 }
 
@@ -140,29 +145,32 @@ struct call_tree *report_line_tree(const struct report *report, const struct rep
 	return histogram_row_tree(line->histogram, line->row, graph->aspect, graph->order);
 }
 
-const struct term *report_line_passes_to(const struct report *report,
-					 const struct report_line *line, struct call_tree *tree)
+bool report_trees_continue(const struct report *report)
 {
 	const struct report_options *options = &report->options;
+	const struct sort_keys *keys = &options->rows.keys;
 
-	/* Functions that recurse through each other would each leave the tree to the other. */
-	if (!options->rows.children || options->graph.order != ORDER_CALLER ||
-	    sort_keys_find(&options->rows.keys, "sym") < 0 || report->selection->row_frames ||
-	    line->row->recursive)
-		return NULL;
+	return options->rows.children && options->graph.order == ORDER_CALLER &&
+	       !report->selection->row_frames && sort_keys_find(keys, "sym") >= 0 &&
+	       sort_keys_find(keys, "srcline") < 0 && sort_keys_find(keys, "srcfile") < 0;
+}
 
-	struct call_node *function = call_tree_children(tree, call_tree_root(tree)).nodes;
-	struct call_nodes callees = call_tree_children(tree, function);
+static int compare_self(const void *left, const void *right)
+{
+	const struct report_line *a = left, *b = right;
 
-	if (!callees.count)
-		return NULL;
+	return tally_compare(a->row->self, b->row->self) ?: a->row < b->row ? -1 : 1;
+}
 
-	int64_t all = line->row->children.weight, passed = callees.nodes[0].total.weight;
-	int64_t total = report->pruning.total;
+struct report_line *report_lines_by_self(const struct report *report)
+{
+	struct report_line *lines = NULL;
 
-	if (percent_of(passed, all) < PASS_THROUGH_PERCENT ||
-	    percent_of(all - passed, total) >= options->percent_limit ||
-	    percent_of(passed, total) < options->percent_limit)
-		return NULL;
-	return callees.nodes[0].term;
+	array_for_each(line, report->lines) {
+		if (line->row->self.weight && line->histogram == arrlast(report->levels))
+			arrput(lines, *line);
+	}
+	if (lines)
+		qsort(lines, arrlenu(lines), sizeof(*lines), compare_self);
+	return lines;
 }

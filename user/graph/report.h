@@ -16,6 +16,8 @@ struct report_options {
 	double least_branch_percent;
 	/* A level of lines for each key. */
 	bool hierarchy;
+	/* For people who asked for nothing in particular: see outline.h. */
+	bool brief;
 };
 
 /* It shows the cells from @first_key to the last of @histogram's keys. */
@@ -34,6 +36,8 @@ struct report {
 	struct report_line *lines;
 	struct histogram **levels;
 	size_t hidden_rows;
+	/* Brief, and yet so long that its trees are cut into pieces. */
+	bool abridged;
 };
 
 /* Borrows @selection. */
@@ -44,12 +48,11 @@ void report_destroy(struct report *report);
 /* For the caller to destroy. NULL for a line that has none. */
 struct call_tree *report_line_tree(const struct report *report, const struct report_line *line);
 
-/*
- * The function that @line's passes nearly all its weight to, and whose own row therefore has much
- * the same tree; or NULL.
- */
-const struct term *report_line_passes_to(const struct report *report,
-					 const struct report_line *line, struct call_tree *tree);
+/* Whether each function in a tree has a row of its own, whose tree goes on from there. */
+bool report_trees_continue(const struct report *report);
+
+/* The lines that have Self, heaviest first, as an stb_ds array for the caller to free. */
+struct report_line *report_lines_by_self(const struct report *report);
 
 static inline void report_destroy_indirect(struct report **report)
 {

@@ -37,6 +37,27 @@ static int sum_samples(const struct selection *selection, const struct profile *
 	return 0;
 }
 
+/* Where several events met the same stack, its one count cannot be split among them. */
+static int find_count_column(const struct profile *profile, int column)
+{
+	int samples = profile_find_type(profile, SAMPLE_TYPE_SAMPLES);
+	int branches = profile_find_type(profile, SAMPLE_TYPE_BRANCHES);
+
+	if (column == samples || column == branches)
+		return column;
+	for (int other = 0; samples >= 0 && other < (int)profile_type_count(profile); other++) {
+		if (other == column || other == samples || other == branches)
+			continue;
+		for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
+			const int64_t *values = profile_sample_values(profile, sample);
+
+			if (values[column] && values[other])
+				return -1;
+		}
+	}
+	return samples;
+}
+
 int selection_create(const struct profile *profile, const struct selection_options *options,
 		     struct selection **result)
 {
@@ -47,9 +68,7 @@ int selection_create(const struct profile *profile, const struct selection_optio
 	selection->column = options->column;
 	selection->event = profile_string(profile, type.name);
 	selection->unit = profile_string(profile, type.unit);
-	selection->count_column = strcmp(selection->event, SAMPLE_TYPE_BRANCHES) == 0 ?
-					  (int)options->column :
-					  profile_find_type(profile, SAMPLE_TYPE_SAMPLES);
+	selection->count_column = find_count_column(profile, (int)options->column);
 
 	int error = sum_samples(selection, profile, &selection->whole);
 

@@ -3,16 +3,19 @@
 #include <inttypes.h>
 
 #include "base/containers.h"
+#include "graph/outline.h"
 #include "view/key_columns.h"
 #include "view/tree_text.h"
 
 #define LEVEL_INDENT 3
+#define MOST_SELF_LINES 8
 
 struct page {
 	const struct terminal *terminal;
 	const struct report *report;
 	const struct text_options *options;
 	struct key_columns columns;
+	struct outline outline;
 };
 
 static void print_headings(const struct page *page)
@@ -73,33 +76,30 @@ static void print_row(const struct page *page, const struct report_line *line)
 	}
 }
 
-/* Whether the tree would show no function but the row's own. */
-static bool says_nothing_new(const struct report *report, struct call_tree *tree)
-{
-	struct call_nodes first = call_tree_children(tree, call_tree_root(tree));
-
-	if (first.count != 1 || sort_keys_find(&report->options.rows.keys, "sym") < 0)
-		return false;
-
-	struct branch *branches = pruned_branches(tree, first.nodes, &report->pruning);
-	bool shows_more = false;
-
-	array_for_each(branch, branches)
-		shows_more |= branch->kind == BRANCH_NODE;
-	arrfree(branches);
-	return !shows_more;
-}
-
-static void print_graph(const struct page *page, const struct report_line *line)
+static void print_graph(struct page *page, const struct report_line *line)
 {
 	AUTO_CALL_TREE struct call_tree *tree = report_line_tree(page->report, line);
 
-	if (!tree)
-		return;
-	if (page->options->brief && (report_line_passes_to(page->report, line, tree) ||
-				     says_nothing_new(page->report, tree)))
-		return;
-	tree_text_print(page->terminal, page->report, tree, page->options->full_names);
+	if (tree && (!page->report->options.brief || outline_admit(&page->outline, line, tree)))
+		tree_text_print(page->terminal, page->report, tree, page->options->full_names);
+}
+
+/* Sorted by Children, a long report buries the functions that do the work. */
+static void print_most_self(const struct page *page)
+{
+	struct report_line *lines = report_lines_by_self(page->report);
+	FILE *out = page->terminal->stream;
+
+	fputs(lines ? "#\n# Most Self:\n" : "", out);
+	for (size_t i = 0; i < MIN(arrlenu(lines), MOST_SELF_LINES); i++) {
+		const struct term *cells[MAX_SORT_KEYS];
+
+		fprintf(out, "%-10s", "#");
+		print_share(page, lines[i].row->self);
+		histogram_cells(lines[i].histogram, lines[i].row, cells);
+		key_columns_print(&page->columns, cells, out);
+	}
+	arrfree(lines);
 }
 
 void report_text_print(const struct terminal *terminal, const struct report *report,
@@ -118,16 +118,18 @@ void report_text_print(const struct terminal *terminal, const struct report *rep
 	wording_print_summary(terminal, "", report->selection);
 	if (!report->lines)
 		return;
+	if (report->abridged && report->options.rows.children)
+		print_most_self(&page);
 	print_headings(&page);
-	array_for_each(line, report->lines) {
-		if (ferror(terminal->stream))
-			return;
-		print_row(&page, line);
-		print_graph(&page, line);
+	page.outline.report = report;
+	for (size_t i = 0; i < arrlenu(report->lines) && !ferror(terminal->stream); i++) {
+		print_row(&page, &report->lines[i]);
+		print_graph(&page, &report->lines[i]);
 	}
-	if (options->brief)
+	outline_deinit(&page.outline);
+	if (report->options.brief)
 		fprintf(terminal->stream,
-			"#\n# Left out: %zu rows and all branches under %g%%, and repeated trees. "
-			"--percent-limit 0 shows them.\n",
-			report->hidden_rows, report->options.percent_limit);
+			"#\n# Left out: what is under %g%% (%zu rows) and repeated trees. "
+			"See all with --percent-limit 0.\n",
+			report->options.percent_limit, report->hidden_rows);
 }

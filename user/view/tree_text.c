@@ -5,6 +5,8 @@
 
 #include "base/containers.h"
 
+#define TREE_MARGIN "            "
+
 struct drawing {
 	const struct terminal *terminal;
 	const struct report *report;
@@ -50,12 +52,14 @@ static void print_name(const struct drawing *drawing, const struct branch *branc
 		terminal_print(drawing->terminal, COLOUR_DIM, "%s",
 			       branch->kind == BRANCH_SELF ? BRANCH_NAME_SELF : BRANCH_NAME_PRUNED);
 	}
-	fputc('\n', drawing->terminal->stream);
+	if (branch->kind == BRANCH_TOO_DEEP)
+		terminal_print(drawing->terminal, COLOUR_DIM, " see its row");
 }
 
+/* Ends the line before, which is left open for a mark to follow. */
 static void start_line(const struct drawing *drawing, const char *text)
 {
-	fprintf(drawing->terminal->stream, TREE_MARGIN "%.*s%s", (int)arrlen(drawing->margin),
+	fprintf(drawing->terminal->stream, "\n" TREE_MARGIN "%.*s%s", (int)arrlen(drawing->margin),
 		drawing->margin ?: "", text);
 }
 
@@ -101,7 +105,10 @@ static void draw_below(struct drawing *drawing, struct call_node *node)
 		struct branch *branches = branches_of(drawing, node);
 
 		if (arrlen(branches) == 1) {
-			start_line(drawing, node->parent ? "" : "---");
+			if (drawing->report->abridged && node->parent && !branches->node)
+				fputc(' ', drawing->terminal->stream);
+			else
+				start_line(drawing, node->parent ? "" : "---");
 			if (!node->parent)
 				widen_margin(drawing, ' ', 2);
 			print_name(drawing, branches);
@@ -146,6 +153,7 @@ static void draw_chains(const struct drawing *drawing, bool flat)
 			arrfree(path);
 		} else {
 			print_name(drawing, chain);
+			fputc('\n', out);
 		}
 	}
 	arrfree(chains);
@@ -160,8 +168,9 @@ void tree_text_print(const struct terminal *terminal, const struct report *repor
 	if (type == GRAPH_FLAT || type == GRAPH_FOLDED) {
 		draw_chains(&drawing, type == GRAPH_FLAT);
 	} else {
-		start_line(&drawing, "|\n");
+		fputs(TREE_MARGIN "|", terminal->stream);
 		draw_below(&drawing, call_tree_root(tree));
+		fputc('\n', terminal->stream);
 		arrfree(drawing.margin);
 	}
 	if (type != GRAPH_FOLDED)

@@ -4,8 +4,6 @@
 #include "graph/report.h"
 #include "view/wording.h"
 
-#define TREE_MARGIN "            "
-
 void tree_text_print(const struct terminal *terminal, const struct report *report,
 		     struct call_tree *tree, bool full_names);
 

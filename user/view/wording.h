@@ -9,8 +9,6 @@ struct text_options {
 	bool full_names;
 	/* Columns for Self's sample count and weight. */
 	bool show_count, show_weight;
-	/* Leaves out trees that say nothing new, and says at the end how to see everything. */
-	bool brief;
 };
 
 /* Shortened unless @full_names, marked if inlined, and safe for a terminal. */

@@ -1,0 +1,90 @@
+#include "graph/outline.h"
+
+#include "base/containers.h"
+
+#define NEARLY_ALL_PERCENT 90
+
+void outline_deinit(struct outline *outline)
+{
+	interner_deinit(&outline->drawn);
+	arrfree(outline->drawn_weights);
+}
+
+/* Whether the rest of @row would be too small to show, and is small beside @part too. */
+static bool is_nearly_all(const struct report *report, int64_t part, const struct row *row)
+{
+	int64_t all = row->children.weight;
+
+	return percent_of(part, all) >= NEARLY_ALL_PERCENT &&
+	       percent_of(all - part, report->pruning.total) < report->options.percent_limit;
+}
+
+/* NULL where no branch of @node shows a function. */
+static const struct call_node *heaviest_shown(const struct report *report, struct call_tree *tree,
+					      struct call_node *node)
+{
+	struct branch *branches = pruned_branches(tree, node, &report->pruning);
+	const struct call_node *heaviest = NULL;
+
+	array_for_each(branch, branches)
+		heaviest = heaviest ?: branch->node;
+	arrfree(branches);
+	return heaviest;
+}
+
+static int64_t *drawn_weight(struct outline *outline, const struct row *row,
+			     const struct term *function)
+{
+	uint32_t key[] = { row->group, function->id };
+	uint32_t id = interner_add(&outline->drawn, key, sizeof(key));
+
+	if (id == arrlenu(outline->drawn_weights))
+		arrput(outline->drawn_weights, 0);
+	return &outline->drawn_weights[id];
+}
+
+static void note_drawn(struct outline *outline, const struct row *row, struct call_tree *tree,
+		       struct call_node *top)
+{
+	struct call_node **pending = NULL;
+
+	arrput(pending, top);
+	while (arrlen(pending)) {
+		struct call_node *node = arrpop(pending);
+		struct branch *branches = pruned_branches(tree, node, &outline->report->pruning);
+		int64_t *weight = drawn_weight(outline, row, node->term);
+
+		array_for_each(branch, branches) {
+			if (branch->node) {
+				*weight = MAX(*weight, node->total.weight);
+				arrput(pending, branch->node);
+			}
+		}
+		arrfree(branches);
+	}
+	arrfree(pending);
+}
+
+bool outline_admit(struct outline *outline, const struct report_line *line, struct call_tree *tree)
+{
+	const struct report *report = outline->report;
+	struct call_nodes first = call_tree_children(tree, call_tree_root(tree));
+
+	if (first.count != 1 || sort_keys_find(&report->options.rows.keys, "sym") < 0)
+		return true;
+
+	struct call_node *function = first.nodes;
+	const struct call_node *next = heaviest_shown(report, tree, function);
+
+	if (!next || !report_trees_continue(report))
+		return next;
+	/* Functions that recurse through each other would each leave the tree to the other. */
+	if (!line->row->recursive && is_nearly_all(report, next->total.weight, line->row))
+		return false;
+	if (!report->abridged)
+		return true;
+	if (is_nearly_all(report, *drawn_weight(outline, line->row, function->term), line->row))
+		return false;
+	note_drawn(outline, line->row, tree, function);
+	return true;
+}
