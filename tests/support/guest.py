@@ -3,6 +3,8 @@
 The guest's root is the host's, read-only, so every host program runs there under its usual path.
 /tmp, /var/tmp and /run are the guest's own. `guest.shared` is writable on both sides, under one
 path. overlayfs is loaded, and `modprobe dummy` loads a further module.
+
+Emulation is slow: starting a program takes up to 0.1 s, and timers come late on a busy host.
 """
 
 import os
@@ -197,7 +199,9 @@ class Guest:
         self.channel, far_end = socket.socketpair()
         self.running.enter_context(self.channel)
         command = [
-            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "Nehalem", "-smp", 2,
+            "qemu-system-x86_64", "-cpu", "Nehalem", "-smp", 2,
+            # With a thread for each CPU, QEMU 7.2 now and then leaves one of them stuck.
+            "-accel", "tcg,thread=single",
             "-nodefaults", "-display", "none", "-no-reboot", "-m", MEMORY,
             "-object", f"memory-backend-memfd,id=memory,size={MEMORY},share=on",
             "-machine", "q35,memory-backend=memory",
