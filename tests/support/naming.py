@@ -1,0 +1,148 @@
+"""Asks `stacktally symbolize` and llvm-symbolizer about chosen addresses, without recording."""
+
+import gzip
+import json
+import os
+import random
+import re
+import subprocess
+import tempfile
+from collections import namedtuple
+from pathlib import Path
+
+from support.pprof import Profile
+from support.tool import stacktally
+
+Symbol = namedtuple("Symbol", "name start size")
+Segment = namedtuple("Segment", "offset address size")
+NO_DEBUGINFOD = {name: value for name, value in os.environ.items() if "DEBUGINFOD" not in name}
+
+
+def run(*command, **options):
+    options.setdefault("env", NO_DEBUGINFOD)
+    words = [str(word) for word in command]
+    return subprocess.run(words, check=True, capture_output=True, text=True, **options).stdout
+
+
+def build_id(binary):
+    return re.search(r"Build ID: (\w+)", run("llvm-readelf", "-n", binary))[1]
+
+
+def build_id_path(binary, folder="/usr/lib/debug"):
+    digits = build_id(binary)
+    return Path(folder, ".build-id", digits[:2], digits[2:] + ".debug")
+
+
+def code_segments(binary):
+    rows = (line.split() for line in run("llvm-readelf", "-lW", binary).splitlines())
+    return [Segment(int(row[1], 16), int(row[2], 16), int(row[4], 16))
+            for row in rows if row[:1] == ["LOAD"] and "E" in row[6:]]
+
+
+def functions(binary, *options):
+    rows = (line.split(None, 3) for line in
+            run("llvm-nm", "-S", "--defined-only", *options, binary).splitlines())
+    return [Symbol(row[3], int(row[0], 16), int(row[1], 16))
+            for row in rows if len(row) == 4 and row[2] in "tTwW" and int(row[1], 16)]
+
+
+def function(binary, name):
+    return next(symbol for symbol in functions(binary) if symbol.name == name)
+
+
+def bytes_of(symbol):
+    return range(symbol.start, symbol.start + symbol.size)
+
+
+def spread_addresses(binary, count):
+    """Every byte of every function is as likely as any other."""
+    symbols = sorted(set(functions(binary)))
+    chance = random.Random(5)
+    picked = chance.choices(symbols, [symbol.size for symbol in symbols], k=2 * count)
+    distinct = dict.fromkeys(symbol.start + chance.randrange(symbol.size) for symbol in picked)
+    return list(distinct)[:count]
+
+
+def encode(*fields):
+    def varint(number):
+        return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+    return b"".join(
+        varint(field << 3) + varint(value) if isinstance(value, int)
+        else varint(field << 3 | 2) + varint(len(value)) + value
+        for field, value in fields)
+
+
+def write_recording(path, binary, addresses, recorded_path=None, with_layout=True):
+    """A profile with one unnamed sample at each link-time address; sample n has the count n."""
+    segments, digits = code_segments(binary), build_id(binary)
+    layout = ",".join("{:x}:{:x}:{:x}".format(*segment) for segment in segments)
+    strings = ["", "samples", "count", str(recorded_path or binary), digits, "[unknown]",
+               f"stacktally.code_layout.{digits}={layout}" if with_layout else "no layout"]
+    fields = [(1, encode((1, 1), (2, 2))), (3, encode((1, 1), (5, 3), (6, 4))),
+              (5, encode((1, 1), (2, 5))), (13, 6), *((6, text.encode()) for text in strings)]
+    for number, address in enumerate(addresses, 1):
+        offset = next(address - segment.address + segment.offset for segment in segments
+                      if 0 <= address - segment.address < segment.size)
+        fields.append((4, encode((1, number), (2, 1), (3, offset), (4, encode((1, 1))))))
+        fields.append((2, encode((1, number), (2, number))))
+    Path(path).write_bytes(gzip.compress(encode(*fields)))
+    return path
+
+
+def chains_in(path):
+    """For each address of write_recording(): (name, file, line) of each frame, outermost first."""
+    samples = sorted(Profile(path).samples, key=lambda sample: sample.count)
+    return [[frame[:3] for frame in sample.frames] for sample in samples]
+
+
+def our_chains(binary, addresses, *arguments, recorded_path=None, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        before = write_recording(Path(folder, "in"), binary, addresses, recorded_path)
+        stacktally("symbolize", before, "-o", Path(folder, "out"), *arguments, **options)
+        return chains_in(Path(folder, "out"))
+
+
+def llvm_command(binary):
+    return ["llvm-symbolizer", f"--obj={binary}", "--inlines", "--output-style=JSON"]
+
+
+def llvm_chains(binary, addresses):
+    """The same from llvm-symbolizer, with the names demangled by binutils."""
+    output = run(*llvm_command(binary), "--no-demangle", input="\n".join(map(hex, addresses)))
+    chains = [[(frame["FunctionName"], frame["FileName"], frame["Line"])
+               for frame in reversed(json.loads(line)["Symbol"])] for line in output.splitlines()]
+    plain = demangled({name for chain in chains for name, _, _ in chain})
+    return [[(plain[name], file, line) for name, file, line in chain] for chain in chains]
+
+
+def demangled(names):
+    names = list(names)
+    unversioned = "".join(name.partition("@")[0] + "\n" for name in names)
+    lines = run("c++filt", "--no-params", "--no-verbose", "--no-recurse-limit", input=unversioned)
+    return dict(zip(names, lines.splitlines(), strict=True))
+
+
+def disagreements(binary, addresses, ours, reference=None):
+    """Where `ours` differs from llvm-symbolizer by more than a choice among aliases."""
+    reference = reference or binary
+    symbols = functions(reference)
+    plain = demangled({symbol.name for symbol in symbols})
+    starts = {}
+    for symbol in symbols:
+        starts.setdefault(plain[symbol.name], set()).add(symbol.start)
+
+    def same_file(mine, theirs):
+        # LLVM 14 puts a relative compilation directory in front of itself.
+        mine, theirs = os.path.normpath(mine), os.path.normpath(theirs)
+        return mine == theirs or not os.path.isabs(mine) and theirs.endswith("/" + mine)
+
+    def same_frame(depth, mine, theirs):
+        aliases = depth == 0 and starts.get(mine[0], set()) & starts.get(theirs[0], set())
+        return ((mine[0] == theirs[0] or aliases) and mine[2] == theirs[2]
+                and (not mine[2] or same_file(mine[1], theirs[1])))
+
+    return [(hex(address), mine, theirs) for address, mine, theirs
+            in zip(addresses, ours, llvm_chains(reference, addresses), strict=True)
+            if len(mine) != len(theirs)
+            or not all(map(same_frame, range(len(mine)), mine, theirs))]

@@ -1,0 +1,107 @@
+#include "binary/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <sys/mman.h>
+
+#include "base/containers.h"
+
+#define SHORTEST_BUILD_ID 2
+#define LONGEST_BUILD_ID 64
+
+char *build_id_format(const void *bytes, ssize_t size)
+{
+	if (size < SHORTEST_BUILD_ID || size > LONGEST_BUILD_ID)
+		return xstrdup("");
+
+	char *text = xmalloc(size * 2 + 1);
+
+	for (ssize_t i = 0; i < size; i++)
+		snprintf(text + i * 2, sizeof("ff"), "%02x", ((const uint8_t *)bytes)[i]);
+	return text;
+}
+
+bool is_build_id(const char *text)
+{
+	size_t digits = strspn(text, HEX_DIGITS);
+
+	return !text[digits] && digits / 2 >= SHORTEST_BUILD_ID && digits / 2 <= LONGEST_BUILD_ID;
+}
+
+static struct elf_file *wrap(Elf *elf, void *image)
+{
+	if (elf_kind(elf) != ELF_K_ELF) {
+		elf_end(elf);
+		free(image);
+		return NULL;
+	}
+
+	struct elf_file *file = xcalloc(1, sizeof(*file));
+	const void *id = NULL;
+	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+
+	*file = (struct elf_file){ elf, build_id_format(id, id_size), image };
+	return file;
+}
+
+struct elf_file *elf_file_open(int fd)
+{
+	elf_version(EV_CURRENT);
+
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+	elf_cntl(elf, ELF_C_FDDONE);
+	return wrap(elf, NULL);
+}
+
+struct elf_file *elf_file_from_memory(void *image, size_t size)
+{
+	elf_version(EV_CURRENT);
+	return wrap(elf_memory(image, size), image);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	array_for_each(section, file->inflated)
+		free(*section);
+	arrfree(file->inflated);
+	free(file->image);
+	free(file->build_id);
+	free(file);
+}
+
+struct cursor elf_file_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+	const Elf_Data *data = elf_getdata(load_image_section(file->elf, name, &header), NULL);
+
+	return data && data->d_buf ? (struct cursor){ data->d_buf, data->d_size } : CURSOR_FAILED;
+}
+
+static bool has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return load_image_section(file->elf, name, &header);
+}
+
+bool elf_file_has_symtab(const struct elf_file *file)
+{
+	return has_section(file, ".symtab");
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	return has_section(file, ".debug_info") || has_section(file, ".zdebug_info");
+}
+
+void elf_file_release_pages(const struct elf_file *file)
+{
+	size_t size;
+	char *bytes = file && !file->image ? elf_rawfile(file->elf, &size) : NULL;
+
+	if (bytes)
+		madvise(bytes, size, MADV_DONTNEED);
+}

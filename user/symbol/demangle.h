@@ -1,0 +1,8 @@
+/* C++ and Rust symbols as they are written in source. */
+#pragma once
+
+#define PLT_SUFFIX "@plt"
+
+/* Without parameters or Rust's hash, for the caller to free. NULL for a name that is not mangled.
+ */
+char *demangle(const char *name);

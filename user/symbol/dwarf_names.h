@@ -1,0 +1,22 @@
+/* Source lines and inlined calls from DWARF. A compilation unit is read when it is first needed. */
+#pragma once
+
+#include "binary/debug_search.h"
+#include "binary/elf_file.h"
+#include "symbol/source_frame.h"
+
+struct dwarf_names;
+
+/* NULL where @file, which was found at @path, has no DWARF. All three must outlive the result. */
+struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
+				       const struct debug_search *search);
+void dwarf_names_destroy(struct dwarf_names *names);
+
+/*
+ * Fills the empty stb_ds array @frames, outermost first, or leaves it empty. Only the first frame
+ * can lack a name.
+ */
+void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source_frame **frames);
+
+/* @names may be NULL. */
+void dwarf_names_release_pages(const struct dwarf_names *names);

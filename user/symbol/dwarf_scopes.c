@@ -1,0 +1,133 @@
+#include "symbol/dwarf_scopes.h"
+
+#include <dwarf.h>
+
+#include "base/containers.h"
+
+struct walk {
+	struct dwarf_scopes *scopes;
+	struct code_range code;
+	struct valued_range *ranges;
+	/* For each entry whose children are being read, the scope that they are in. */
+	uint32_t *enclosing;
+	const uint8_t *unit_end;
+};
+
+bool dwarf_add_ranges(Dwarf_Die *entry, struct code_range code, uint32_t value,
+		      struct valued_range **ranges)
+{
+	ptrdiff_t before = arrlen(*ranges);
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
+		if (start >= code.start && start < code.end && start < end)
+			arrput(*ranges, ((struct valued_range){ start, end, value }));
+	}
+	return arrlen(*ranges) > before;
+}
+
+/* Returns the scope that @entry's children are in. A later scope outranks those around it. */
+static uint32_t visit(struct walk *walk, Dwarf_Die *entry, int tag)
+{
+	uint32_t outer = arrlast(walk->enclosing);
+	uint32_t scope = arrlen(walk->scopes->scopes);
+
+	if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
+		return outer;
+	/* The calls within a function that was dropped, or is only a pattern for inlining. */
+	if (tag == DW_TAG_inlined_subroutine && outer == RANGE_MAP_NONE)
+		return outer;
+	if (!(dwarf_hasattr(entry, DW_AT_low_pc) || dwarf_hasattr(entry, DW_AT_ranges)) ||
+	    !dwarf_add_ranges(entry, walk->code, scope, &walk->ranges)) {
+		if (tag == DW_TAG_subprogram)
+			return RANGE_MAP_NONE;
+	}
+	arrput(walk->scopes->scopes,
+	       ((struct dwarf_scope){ entry->addr,
+				      tag == DW_TAG_subprogram ? RANGE_MAP_NONE : outer }));
+	return scope;
+}
+
+/* Compilers define functions within all of these. */
+static bool may_hold_code(int tag)
+{
+	switch (tag) {
+	case DW_TAG_subprogram:
+	case DW_TAG_inlined_subroutine:
+	case DW_TAG_lexical_block:
+	case DW_TAG_try_block:
+	case DW_TAG_catch_block:
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_class_type:
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/*
+ * Steps over @entry and its children. After the last of a list it goes on from the list's end:
+ * asking for the parent's sibling would read all the children again.
+ */
+static bool step_over(struct walk *walk, Dwarf_Die *entry)
+{
+	Dwarf_Die next = {};
+	int result = dwarf_siblingof(entry, &next);
+
+	if (result == 0) {
+		*entry = next;
+		return true;
+	}
+
+	uint8_t *position = next.addr;
+
+	if (result < 0 || !position)
+		return false;
+	for (; position < walk->unit_end && !*position && arrlen(walk->enclosing); position++)
+		(void)arrpop(walk->enclosing);
+	*entry = (Dwarf_Die){ .addr = position, .cu = entry->cu };
+	return position < walk->unit_end && arrlen(walk->enclosing);
+}
+
+static const uint8_t *end_of_unit(Dwarf_Die *top)
+{
+	Dwarf_Off offset = dwarf_dieoffset(top), next;
+
+	if (dwarf_next_unit(dwarf_cu_getdwarf(top->cu), offset - dwarf_cuoffset(top), &next, NULL,
+			    NULL, NULL, NULL, NULL, NULL, NULL))
+		return top->addr;
+	return (const uint8_t *)top->addr + (next - offset);
+}
+
+void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct code_range code)
+{
+	struct walk walk = { scopes, code, .unit_end = end_of_unit(top) };
+	Dwarf_Die entry, child;
+
+	*scopes = (struct dwarf_scopes){ top->cu };
+	arrput(walk.enclosing, RANGE_MAP_NONE);
+	for (bool more = !dwarf_child(top, &entry); more;) {
+		int tag = dwarf_tag(&entry);
+		uint32_t scope = visit(&walk, &entry, tag);
+
+		if (may_hold_code(tag) && !dwarf_child(&entry, &child)) {
+			arrput(walk.enclosing, scope);
+			entry = child;
+		} else {
+			more = step_over(&walk, &entry);
+		}
+	}
+	range_map_init(&scopes->by_address, walk.ranges, arrlen(walk.ranges));
+	arrfree(walk.ranges);
+	arrfree(walk.enclosing);
+}
+
+void dwarf_scopes_deinit(struct dwarf_scopes *scopes)
+{
+	arrfree(scopes->scopes);
+	range_map_deinit(&scopes->by_address);
+}

@@ -1,0 +1,44 @@
+/* Names the code of one ELF file, from the best source that there is for each address. */
+#pragma once
+
+#include "binary/debug_search.h"
+#include "binary/elf_file.h"
+#include "symbol/source_frame.h"
+
+struct elf_names;
+
+/* Each step reads more, and so can go wrong in more ways. */
+enum elf_detail {
+	ELF_DETAIL_OWN_SYMBOLS,
+	/* Also those of debug files. */
+	ELF_DETAIL_SYMBOLS,
+	ELF_DETAIL_LINES,
+};
+
+struct elf_source {
+	int fd;
+	const char *path;
+	/* Where this is not NULL, @fd may be another file or -1. */
+	const char *build_id;
+	/* As code_layout_format() gives it; "" or NULL where unknown. */
+	const char *code_layout;
+};
+
+/*
+ * Fails with -ENOEXEC where @source is not ELF, -ENOENT where no file has its build id, and
+ * -ENODATA where only a debug file has and the layout is unknown. @search must outlive @names.
+ */
+int elf_names_create(const struct elf_source *source, const struct debug_search *search,
+		     enum elf_detail detail, struct elf_names **names);
+void elf_names_destroy(struct elf_names *names);
+
+const char *elf_names_build_id(const struct elf_names *names);
+const char *elf_names_code_layout(const struct elf_names *names);
+
+/*
+ * Replaces the stb_ds array @frames with the function at file offset @offset and the calls inlined
+ * in it, outermost first. There is always one. The strings are valid until the next call.
+ */
+void elf_names_find(struct elf_names *names, uint64_t offset, struct source_frame **frames);
+
+void elf_names_release_pages(const struct elf_names *names);

@@ -1,0 +1,176 @@
+#include "symbol/kernel.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "symbol/line_reader.h"
+
+#define REFRESH_INTERVAL_NS (500 * NS_PER_MILLISECOND)
+/* kallsyms has no sizes. What follows a module or a program may be code that it does not list. */
+#define LONGEST_FUNCTION (128U << 10)
+#define LONGEST_LAST_FUNCTION (4U << 10)
+#define PADDING_PREFIX "__pfx_"
+#define PROGRAM_PREFIX "bpf_prog_"
+/* The name of a symbol that is not code, and only ends the one before it. */
+#define NOT_CODE 0
+
+struct kernel_symbol {
+	uint64_t address;
+	/* An offset in the text. */
+	uint32_t name;
+	/* Counts up whenever the file goes on to another module. */
+	uint32_t owner;
+};
+
+void kernel_names_deinit(struct kernel_names *names)
+{
+	arrfree(names->symbols);
+	arrfree(names->text);
+	*names = (struct kernel_names){};
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* Of names at one address: code, then not a section's mark, then few leading underscores. */
+static size_t obscurity(const struct kernel_names *names, const struct kernel_symbol *symbol)
+{
+	const char *name = names->text + symbol->name;
+
+	if (symbol->name == NOT_CODE)
+		return SIZE_MAX;
+	if (strstr(name, "text_start") || strstr(name, "text_end"))
+		return SIZE_MAX - 1;
+	/* A system call's body and its entry stubs are one function where it has no arguments. */
+	return starts_with(name, "__x64_sys_") ? 1 : strspn(name, "_");
+}
+
+static int compare_symbols(const void *left, const void *right, void *names)
+{
+	const struct kernel_symbol *a = left, *b = right;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	/* The last at an address is the one found. */
+	return (obscurity(names, a) < obscurity(names, b)) -
+	       (obscurity(names, a) > obscurity(names, b));
+}
+
+static void add_symbol(struct kernel_names *names, uint64_t address, char type, const char *name,
+		       uint32_t owner)
+{
+	struct kernel_symbol symbol = { address, NOT_CODE, owner };
+	bool is_code = strchr("tTwW", type) && !starts_with(name, PADDING_PREFIX);
+
+	if (!strcmp(name, "_stext"))
+		names->core.start = address;
+	if (!strcmp(name, "_etext"))
+		names->core.end = address;
+	if (is_code && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0) {
+		size_t size = strlen(name) + 1;
+
+		symbol.name = arrlen(names->text);
+		memcpy(arraddnptr(names->text, size), name, size);
+	} else if (arrlen(names->symbols) && arrlast(names->symbols).name == NOT_CODE && !owner) {
+		/* The kernel's own symbols are in order, so this one would end nothing. */
+		return;
+	}
+	arrput(names->symbols, symbol);
+}
+
+/* Lines are "ADDRESS TYPE NAME", and then a tab and "[MODULE]" for what is not built in. */
+static void read_kallsyms(struct kernel_names *names, int kallsyms)
+{
+	AUTO_FREE struct line_reader *reader = xcalloc(1, sizeof(*reader));
+	AUTO_FREE char *last_module = xstrdup("");
+	uint32_t owner = 0;
+
+	reader->fd = kallsyms;
+	arrput(names->text, '\0');
+	for (char *line; (line = line_reader_next(reader));) {
+		char *rest;
+		uint64_t address = strtoull(line, &rest, 16);
+
+		if (!address || strnlen(rest, sizeof(" T ")) < sizeof(" T "))
+			continue;
+
+		char *module = rest + strlen(" T ");
+		const char *name = strsep(&module, "\t");
+
+		if (module && (strcmp(module, last_module) != 0 || !strcmp(module, "[bpf]"))) {
+			free(last_module);
+			last_module = xstrdup(module);
+			owner++;
+		}
+		add_symbol(names, address, rest[1], name, owner);
+	}
+}
+
+static bool needs_reading(const struct kernel_names *names, const uint64_t *addresses, size_t count)
+{
+	if (!names->read_at_ns)
+		return true;
+	if (monotonic_ns() - names->read_at_ns < REFRESH_INTERVAL_NS)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (addresses[i] < names->core.start || addresses[i] >= names->core.end)
+			return true;
+	}
+	return false;
+}
+
+int kernel_names_update(struct kernel_names *names, int kallsyms, const uint64_t *addresses,
+			size_t count)
+{
+	if (needs_reading(names, addresses, count)) {
+		kernel_names_deinit(names);
+		read_kallsyms(names, kallsyms);
+		if (names->symbols)
+			qsort_r(names->symbols, arrlen(names->symbols), sizeof(*names->symbols),
+				compare_symbols, names);
+		names->read_at_ns = monotonic_ns();
+	}
+	return names->symbols ? 0 : -EPERM;
+}
+
+static uint64_t end_of(const struct kernel_names *names, const struct kernel_symbol *symbol,
+		       const struct code_range *programs, size_t program_count)
+{
+	if (program_count && symbol->owner &&
+	    starts_with(names->text + symbol->name, PROGRAM_PREFIX)) {
+		for (size_t i = 0; i < program_count; i++) {
+			if (programs[i].start == symbol->address)
+				return programs[i].end;
+		}
+	}
+
+	bool is_last = symbol == &arrlast(names->symbols) || symbol[1].owner != symbol->owner;
+
+	return symbol->address + (is_last ? LONGEST_LAST_FUNCTION : LONGEST_FUNCTION);
+}
+
+const char *kernel_names_find(const struct kernel_names *names, uint64_t address,
+			      const struct code_range *programs, size_t program_count)
+{
+	size_t low = 0, high = arrlen(names->symbols);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (names->symbols[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+
+	const struct kernel_symbol *symbol = &names->symbols[low - 1];
+
+	if (symbol->name == NOT_CODE || address >= end_of(names, symbol, programs, program_count))
+		return NULL;
+	return names->text + symbol->name;
+}

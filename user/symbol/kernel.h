@@ -1,0 +1,27 @@
+/* The names of the kernel's code, its modules' and its BPF programs', from kallsyms. */
+#pragma once
+
+#include "binary/load_image.h"
+
+/* Zeroed, it has not been read. */
+struct kernel_names {
+	/* stb_ds arrays. The symbols are by rising address. */
+	struct kernel_symbol *symbols;
+	char *text;
+	/* The kernel's own code, which never changes. */
+	struct code_range core;
+	uint64_t read_at_ns;
+};
+
+void kernel_names_deinit(struct kernel_names *names);
+
+/*
+ * Reads @kallsyms the first time, and again, at most twice a second, when one of @addresses lies in
+ * code that comes and goes. Fails with -EPERM where the file hides its addresses.
+ */
+int kernel_names_update(struct kernel_names *names, int kallsyms, const uint64_t *addresses,
+			size_t count);
+
+/* NULL where unknown. @programs are the extents of BPF programs, as far as they are known. */
+const char *kernel_names_find(const struct kernel_names *names, uint64_t address,
+			      const struct code_range *programs, size_t program_count);

@@ -1,0 +1,12 @@
+/* One function at an address, as a file describes it. */
+#pragma once
+
+#include <stdint.h>
+
+struct source_frame {
+	/* Still mangled. */
+	const char *name;
+	/* NULL and 0 where unknown. */
+	const char *file;
+	uint32_t line;
+};

@@ -1,0 +1,174 @@
+#include "symbol/symbol_table.h"
+
+#include "base/containers.h"
+
+struct candidate {
+	const char *name;
+	uint64_t start;
+	/* Its section's, for a symbol without a size. */
+	uint64_t end;
+	uint8_t extent;
+	uint8_t binding;
+};
+
+/* The address ranges of a file's sections by index, empty for those that are not code. */
+static struct code_range *code_sections(Elf *elf)
+{
+	struct code_range *ranges = NULL;
+	GElf_Shdr header;
+
+	arrput(ranges, (struct code_range){});
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		struct code_range range = {};
+
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+			range = (struct code_range){ header.sh_addr,
+						     header.sh_addr + header.sh_size };
+		arrput(ranges, range);
+	}
+	return ranges;
+}
+
+static bool may_be_code(const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+}
+
+static void add_table(struct candidate **candidates, Elf *elf, Elf_Scn *section,
+		      const GElf_Shdr *header)
+{
+	AUTO_ARRFREE struct code_range *sections = code_sections(elf);
+	const Elf_Data *strings = elf_getdata(elf_getscn(elf, header->sh_link), NULL);
+	Elf_Data *symbols = elf_getdata(section, NULL);
+	uint8_t unsized = header->sh_type == SHT_DYNSYM ? SYMBOL_UNSIZED_EXPORT : SYMBOL_UNSIZED;
+	GElf_Sym symbol;
+
+	/* With a final zero every name ends, and none has to be paged in to check it. */
+	if (!strings || !strings->d_buf || !strings->d_size ||
+	    ((const char *)strings->d_buf)[strings->d_size - 1])
+		return;
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		if (!may_be_code(&symbol) || !symbol.st_name || symbol.st_name >= strings->d_size ||
+		    symbol.st_shndx >= arrlen(sections))
+			continue;
+
+		struct code_range code = sections[symbol.st_shndx];
+
+		if (symbol.st_value < code.start || symbol.st_value >= code.end)
+			continue;
+		arrput(*candidates,
+		       ((struct candidate){
+			       (const char *)strings->d_buf + symbol.st_name, symbol.st_value,
+			       symbol.st_size ? symbol.st_value + symbol.st_size : code.end,
+			       symbol.st_size ? SYMBOL_SIZED : unsized,
+			       GELF_ST_BIND(symbol.st_info) }));
+	}
+}
+
+static void add_file(struct candidate **candidates, Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+			add_table(candidates, elf, section, &header);
+	}
+}
+
+/* By start, and at one start from the outermost to the innermost. Those without a size come last.
+ */
+static int compare_places(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	if (a->extent != b->extent)
+		return a->extent - b->extent;
+	return (a->end < b->end) - (a->end > b->end);
+}
+
+/* "malloc" before "__libc_malloc", "read" before "__GI___read", "free" before "cfree". */
+static bool is_better_known(const struct candidate *a, const struct candidate *b)
+{
+	if ((a->binding == STB_LOCAL) != (b->binding == STB_LOCAL))
+		return b->binding == STB_LOCAL;
+
+	ptrdiff_t order = (ptrdiff_t)(strspn(a->name, "_") - strspn(b->name, "_"));
+
+	if (!order)
+		order = (a->binding == STB_WEAK) - (b->binding == STB_WEAK);
+	if (!order)
+		order = (ptrdiff_t)(strcspn(a->name, "@") - strcspn(b->name, "@"));
+	return (order ?: strcmp(a->name, b->name)) < 0;
+}
+
+/* Keeps one of each set of aliases, and no label that lies within a function. Returns how many. */
+static size_t choose(struct candidate *sorted, size_t count)
+{
+	uint64_t covered_until = 0;
+	size_t kept = 0;
+
+	for (const struct candidate *next = sorted; next < sorted + count; next++) {
+		struct candidate *last = kept ? &sorted[kept - 1] : NULL;
+
+		if (last && !compare_places(last, next)) {
+			if (is_better_known(next, last))
+				*last = *next;
+			continue;
+		}
+		if (next->extent != SYMBOL_SIZED &&
+		    (next->start < covered_until || (last && last->start == next->start)))
+			continue;
+		if (last && last->extent != SYMBOL_SIZED)
+			last->end = MIN(last->end, next->start);
+		if (next->extent == SYMBOL_SIZED)
+			covered_until = MAX(covered_until, next->end);
+		sorted[kept++] = *next;
+	}
+	return kept;
+}
+
+void symbol_table_init(struct symbol_table *table, struct elf_file *const *files, size_t count)
+{
+	struct candidate *candidates = NULL;
+
+	*table = (struct symbol_table){};
+	for (size_t i = 0; i < count; i++) {
+		if (files[i])
+			add_file(&candidates, files[i]->elf);
+	}
+	if (!candidates)
+		return;
+	qsort(candidates, arrlen(candidates), sizeof(*candidates), compare_places);
+
+	size_t kept = choose(candidates, arrlen(candidates));
+	AUTO_FREE struct valued_range *ranges = xcalloc(kept, sizeof(*ranges));
+
+	table->symbols = xcalloc(kept, sizeof(*table->symbols));
+	for (size_t i = 0; i < kept; i++) {
+		const struct candidate *chosen = &candidates[i];
+
+		table->symbols[i] = (struct symbol){ chosen->name, chosen->start, chosen->extent };
+		ranges[i] = (struct valued_range){ chosen->start, chosen->end, i };
+	}
+	arrfree(candidates);
+	range_map_init(&table->by_address, ranges, kept);
+}
+
+void symbol_table_deinit(struct symbol_table *table)
+{
+	free(table->symbols);
+	range_map_deinit(&table->by_address);
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+	uint32_t index = range_map_find(&table->by_address, address);
+
+	return index != RANGE_MAP_NONE && *table->symbols[index].name ? &table->symbols[index] :
+									NULL;
+}

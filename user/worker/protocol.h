@@ -1,0 +1,41 @@
+/* What the recorder and its helper processes say to each other. */
+#pragma once
+
+#include <stdint.h>
+
+#include "worker/worker.h"
+
+/* Where a helper process finds its socket, and the pipe whose closing ends it. */
+#define HELPER_SOCKET_FD 3
+#define HELPER_LIFELINE_FD 4
+
+/* The hidden commands. */
+#define HELPER_PARSE "parse_files"
+#define HELPER_FETCH "fetch_debug_file"
+
+enum message_type {
+	/* A names_request and the file. Answered by a packed answer (answer.h). */
+	MESSAGE_NAMES,
+	/* The file. Answered by the rules, then by the rows. */
+	MESSAGE_UNWIND_TABLE,
+	/* The value is the file's id. */
+	MESSAGE_FORGET,
+	/* From the worker, during a request: a debug_place and a path. Answered by a descriptor. */
+	MESSAGE_OPEN,
+	/* The value is 0 or a negative errno. */
+	MESSAGE_ANSWER,
+};
+
+/*
+ * Followed by the addresses, the extents, and three strings with their zeros: path, build id and
+ * code layout.
+ */
+struct names_request {
+	uint64_t address_count;
+	uint64_t extent_count;
+	uint64_t cache_bytes;
+	uint32_t id;
+	/* A worker_file_kind and an elf_detail. */
+	uint16_t kind;
+	uint16_t detail;
+};

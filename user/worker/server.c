@@ -1,0 +1,239 @@
+#include "worker/server.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "profile/profile.h"
+#include "symbol/elf_names.h"
+#include "symbol/jit_map.h"
+#include "symbol/kernel.h"
+#include "unwind/table.h"
+#include "worker/answer.h"
+#include "worker/channel.h"
+#include "worker/protocol.h"
+#include "worker/sandbox.h"
+
+/* Each holds up to a few mappings, of which a process has 65,530. */
+#define MOST_CACHED_FILES 2048
+#define OWN_MAPPING_THRESHOLD (256 << 10)
+
+/* One of the two pointers is set. */
+struct cached_file {
+	uint32_t id;
+	struct elf_names *elf;
+	struct jit_map *jit;
+};
+
+struct server {
+	struct debug_search search;
+	/* Least recently used first. */
+	struct cached_file *files;
+	/* Never evicted: nearly every batch needs it, and it is slow to read. */
+	struct kernel_names kernel;
+};
+
+/* A names_request, taken apart. */
+struct job {
+	const struct names_request *request;
+	const uint64_t *addresses;
+	const struct code_range *extents;
+	struct elf_source source;
+};
+
+static void send_or_exit(const struct message *message)
+{
+	if (channel_send(HELPER_SOCKET_FD, message, CHANNEL_NO_DEADLINE))
+		_exit(EXIT_FAILURE);
+}
+
+static void send_answer(int result, void *data, size_t size)
+{
+	send_or_exit(&(struct message){ MESSAGE_ANSWER, result, data, size, -1 });
+}
+
+static int open_through_recorder(enum debug_place place, const char *path)
+{
+	AUTO_MESSAGE struct message answer = EMPTY_MESSAGE;
+
+	if (strlen(path) >= PATH_MAX)
+		return -1;
+	send_or_exit(&(struct message){ MESSAGE_OPEN, place, (char *)path, strlen(path), -1 });
+	if (channel_receive(HELPER_SOCKET_FD, &answer, 0, CHANNEL_NO_DEADLINE))
+		_exit(EXIT_FAILURE);
+	return TAKE_FD(answer.fd);
+}
+
+/* Takes the file out of the cache. Both pointers are NULL where it was not there. */
+static struct cached_file take_file(struct server *server, uint32_t id)
+{
+	for (ptrdiff_t i = arrlen(server->files) - 1; i >= 0; i--) {
+		struct cached_file file = server->files[i];
+
+		if (file.id == id) {
+			arrdel(server->files, i);
+			return file;
+		}
+	}
+	return (struct cached_file){ id };
+}
+
+static void forget_file(struct server *server, uint32_t id)
+{
+	struct cached_file file = take_file(server, id);
+
+	elf_names_destroy(file.elf);
+	jit_map_destroy(file.jit);
+}
+
+static size_t heap_in_use(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd;
+}
+
+static void shrink_cache(struct server *server, size_t limit)
+{
+	while (arrlen(server->files) &&
+	       (arrlen(server->files) > MOST_CACHED_FILES || heap_in_use() > limit))
+		forget_file(server, server->files[0].id);
+}
+
+static void add_plain_name(struct answer_packer *packer, const char *name)
+{
+	answer_packer_add(packer, &(struct source_frame){ name }, 1);
+}
+
+static int name_kernel(struct server *server, const struct job *job, char **packed)
+{
+	size_t count = job->request->address_count;
+	struct answer_packer packer = {};
+	int error = kernel_names_update(&server->kernel, job->source.fd, job->addresses, count);
+
+	if (error)
+		return error;
+	for (size_t i = 0; i < count; i++)
+		add_plain_name(&packer, kernel_names_find(&server->kernel, job->addresses[i],
+							  job->extents, job->request->extent_count) ?:
+						FRAME_NAME_KERNEL);
+	*packed = answer_packer_finish(&packer, "", "");
+	return 0;
+}
+
+static int name_jit(struct cached_file *file, const struct job *job, char **packed)
+{
+	struct answer_packer packer = {};
+
+	if (!file->jit)
+		file->jit = jit_map_create();
+	jit_map_update(file->jit, job->source.fd);
+	for (size_t i = 0; i < job->request->address_count; i++)
+		add_plain_name(&packer,
+			       jit_map_find(file->jit, job->addresses[i]) ?: FRAME_NAME_UNKNOWN);
+	*packed = answer_packer_finish(&packer, "", "");
+	return 0;
+}
+
+static int name_elf(struct server *server, struct cached_file *file, const struct job *job,
+		    char **packed)
+{
+	AUTO_ARRFREE struct source_frame *frames = NULL;
+	struct answer_packer packer = {};
+
+	if (!file->elf) {
+		int error = elf_names_create(&job->source, &server->search, job->request->detail,
+					     &file->elf);
+
+		if (error)
+			return error;
+	}
+	for (size_t i = 0; i < job->request->address_count; i++) {
+		elf_names_find(file->elf, job->addresses[i], &frames);
+		answer_packer_add(&packer, frames, arrlen(frames));
+	}
+	*packed = answer_packer_finish(&packer, elf_names_build_id(file->elf),
+				       elf_names_code_layout(file->elf));
+	elf_names_release_pages(file->elf);
+	return 0;
+}
+
+static struct job read_job(const struct message *message)
+{
+	struct job job = { .request = message->data, .source.fd = message->fd };
+
+	job.addresses = (const uint64_t *)(job.request + 1);
+	job.extents = (const struct code_range *)(job.addresses + job.request->address_count);
+	job.source.path = (const char *)(job.extents + job.request->extent_count);
+	if (job.request->kind == WORKER_FILE_RECORDED) {
+		job.source.build_id = strchr(job.source.path, '\0') + 1;
+		job.source.code_layout = strchr(job.source.build_id, '\0') + 1;
+	}
+	return job;
+}
+
+static void serve_names(struct server *server, struct message *message)
+{
+	struct job job = read_job(message);
+	size_t cache_bytes = job.request->cache_bytes;
+	AUTO_ARRFREE char *packed = NULL;
+	int result;
+
+	if (job.request->kind == WORKER_FILE_KERNEL) {
+		result = name_kernel(server, &job, &packed);
+	} else {
+		struct cached_file file = take_file(server, job.request->id);
+
+		result = job.request->kind == WORKER_FILE_JIT_MAP ?
+				 name_jit(&file, &job, &packed) :
+				 name_elf(server, &file, &job, &packed);
+		if (!result)
+			arrput(server->files, file);
+	}
+	message_deinit(message);
+	send_answer(result, packed, arrlen(packed));
+	arrfree(packed);
+	shrink_cache(server, cache_bytes);
+}
+
+static void serve_unwind_table(struct message *message)
+{
+	struct elf_file *file = elf_file_open(message->fd);
+	struct unwind_table table = {};
+
+	message_deinit(message);
+	if (!file) {
+		send_answer(-ENOEXEC, NULL, 0);
+		return;
+	}
+	unwind_table_build(file->elf, &table);
+	elf_file_close(file);
+	send_answer(0, table.rules, table.rule_count * sizeof(*table.rules));
+	send_answer(0, table.rows, table.row_count * sizeof(*table.rows));
+	unwind_table_deinit(&table);
+}
+
+int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
+{
+	struct server server = { { open_through_recorder, sandbox_lend, debug_dirs,
+				   debug_dir_count } };
+	AUTO_MESSAGE struct message request = EMPTY_MESSAGE;
+
+	/* Left to itself the threshold climbs, and large arrays then leave holes as they grow. */
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_THRESHOLD);
+	if (sandbox_drop_privileges() || sandbox_restrict_system_calls())
+		return EXIT_FAILURE;
+	while (!channel_receive(HELPER_SOCKET_FD, &request, SIZE_MAX - 1, CHANNEL_NO_DEADLINE)) {
+		if (request.type == MESSAGE_NAMES) {
+			serve_names(&server, &request);
+		} else if (request.type == MESSAGE_UNWIND_TABLE) {
+			serve_unwind_table(&request);
+		} else {
+			forget_file(&server, request.value);
+			send_answer(0, NULL, 0);
+		}
+		malloc_trim(0);
+	}
+	return EXIT_SUCCESS;
+}
