@@ -7,7 +7,6 @@
 #define COUNT_TAKEN "taken"
 #define COUNT_LOST "lost."
 #define COUNT_TRUNCATED "truncated."
-#define COUNT_UNNAMED "unnamed."
 #define COUNT_WALKED_IN_KERNEL "walked.kernel"
 #define COUNT_WALKED_FROM_COPY "walked.copy"
 

@@ -1,0 +1,111 @@
+/* One sample of the current thread, from its registers to its count. */
+#pragma once
+
+#include "bpf/registers.h"
+#include "bpf/stack_copy.h"
+#include "bpf/stack_store.h"
+#include "bpf/walk.h"
+
+static __always_inline __u32 lane_index(enum context context)
+{
+	return bpf_get_smp_processor_id() * CONTEXTS + context;
+}
+
+/*
+ * After it switches generations, user space waits for each lane that is odd to move on. The locked
+ * add keeps the read of the generation from passing it.
+ */
+static __always_inline void lane_enter(struct lane *lane, struct scratch *scratch, __u32 index)
+{
+	__sync_fetch_and_add(&lane->sequence, 1);
+	scratch->walk.generation = *(volatile __u32 *)&control.generation;
+	scratch->walk.header.lane = index;
+}
+
+static __always_inline void lane_leave(struct lane *lane)
+{
+	barrier();
+	lane->sequence++;
+}
+
+static __always_inline enum walk_ending without_user_stack(struct task_struct *task)
+{
+	if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+		return WALK_KERNEL_THREAD;
+	if (task->flags & PF_EXITING)
+		return WALK_IN_EXIT;
+	/* The registers belong to the old program, and the memory may be the new one's. */
+	if (BPF_CORE_READ_BITFIELD(task, in_execve))
+		return WALK_IN_EXEC;
+	return task->mm ? WALK_GOES_ON : WALK_KERNEL_THREAD;
+}
+
+static __always_inline void walk_by_kernel(void *ctx, struct scratch *scratch)
+{
+	long size = bpf_get_stack(ctx, scratch->walk.frames, MAX_KERNEL_FRAMES * sizeof(__u64),
+				  BPF_F_USER_STACK);
+
+	if (size > 0)
+		translate_step_loop(scratch, size / sizeof(__u64));
+	scratch->key.ending = WALK_UNCHECKED;
+}
+
+VERIFIED_ONCE int walk_user_stack(struct scratch *scratch)
+{
+	if (!scratch)
+		return 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool is_64_bit = load_user_state(&scratch->walk.state, task);
+
+	/* The kernel's workers inside a process, such as vhost's, have never run in user mode. */
+	if (!scratch->walk.state.ip && !scratch->walk.state.registers[UNWIND_SP]) {
+		scratch->key.ending = WALK_KERNEL_THREAD;
+	} else if (!is_64_bit) {
+		scratch->walk.frames[0] = scratch->walk.state.ip;
+		translate_step(scratch);
+		scratch->key.ending = WALK_32_BIT;
+	} else {
+		walk_step_loop(scratch, MAX_USER_FRAMES + 1);
+	}
+	if (settings.method != WALK_BY_TABLES || scratch->key.ending != WALK_COPIED)
+		return 0;
+	if (copy_stack(scratch))
+		scratch->walk.depth = 0;
+	else
+		scratch->key.ending = WALK_COPY_REFUSED;
+	return 0;
+}
+
+/* Fills @scratch->key, but for the ids of the stacks, and the frames of both. */
+static __always_inline void capture_sample(void *ctx, struct scratch *scratch, bool in_kernel)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct count_key *key = &scratch->key;
+
+	*key = (struct count_key){ .pid = visible_pid(task), .tid = visible_tid(task) };
+	scratch->task = task;
+	scratch->walk.depth = 0;
+	scratch->kernel_depth = 0;
+	/* A thread loses its ids in the last moments of its exit. */
+	if (!key->tid && task->pid && task->thread_pid) {
+		key->ending = WALK_OUTSIDE;
+		return;
+	}
+	bpf_get_current_comm(key->comm, sizeof(key->comm));
+	key->cgroup = cgroup_source(scratch, bpf_get_current_cgroup_id());
+	if (in_kernel) {
+		long size = bpf_get_stack(ctx, scratch->kernel_frames,
+					  MAX_KERNEL_FRAMES * sizeof(__u64), 0);
+
+		scratch->kernel_depth = size > 0 ? size / sizeof(__u64) : 0;
+	}
+	key->ending = without_user_stack(task);
+	if (key->ending != WALK_GOES_ON)
+		return;
+	walk_reset(scratch, task->mm);
+	if (settings.method == WALK_BY_KERNEL)
+		walk_by_kernel(ctx, scratch);
+	else
+		walk_user_stack(scratch);
+}

@@ -1,0 +1,72 @@
+/* Which tasks are sampled, and what the recorder calls them. */
+#pragma once
+
+#include "bpf/maps.h"
+
+static __always_inline struct upid *pid_at_level(struct pid *pid, __u32 level)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
+/* The thread's id in the recorder's PID namespace, or 0 if it is outside. */
+static __always_inline __u32 visible_tid(struct task_struct *task)
+{
+	if (!control.pid_level)
+		return BPF_CORE_READ(task, pid);
+
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number = pid_at_level(pid, control.pid_level);
+
+	if (BPF_CORE_READ(pid, level) < control.pid_level ||
+	    (__u64)BPF_CORE_READ(number, ns) != control.pid_namespace)
+		return 0;
+	return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+	if (!control.pid_level)
+		return BPF_CORE_READ(task, tgid);
+	return visible_tid(BPF_CORE_READ(task, group_leader));
+}
+
+static __always_inline bool is_marked(__u32 pid)
+{
+	const __u64 *word = array_at(&scope_bits, pid / 64);
+
+	return word && (*word >> (pid % 64)) & 1;
+}
+
+static __always_inline void set_mark(__u32 pid, bool marked)
+{
+	__u64 *word = array_at(&scope_bits, pid / 64);
+
+	if (!word || !pid)
+		return;
+	if (marked)
+		__sync_fetch_and_or(word, 1ULL << (pid % 64));
+	else
+		__sync_fetch_and_and(word, ~(1ULL << (pid % 64)));
+}
+
+static __always_inline bool current_in_scope(struct task_struct *current)
+{
+	switch (settings.scope) {
+	case SCOPE_PROCESSES:
+		return is_marked(visible_pid(current));
+	case SCOPE_THREADS:
+		return is_marked(visible_tid(current));
+	case SCOPE_CGROUP:
+		return bpf_current_task_under_cgroup(&scope_cgroup, 0) == 1;
+	default:
+		return current->pid || settings.sample_idle;
+	}
+}
+
+/* Every new task's bit is written, so a reused pid never inherits its last owner's. */
+static __always_inline void scope_follow_fork(struct task_struct *parent, struct task_struct *child)
+{
+	set_mark(visible_tid(child),
+		 settings.scope == SCOPE_PROCESSES && is_marked(visible_pid(parent)));
+}

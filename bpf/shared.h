@@ -1,0 +1,252 @@
+/* What the BPF program and user space both see. */
+#pragma once
+
+#include "bpf/unwind_step.h"
+
+#define MAX_USER_FRAMES 1024
+#define MAX_KERNEL_FRAMES 256
+#define CHUNK_FRAMES 16
+#define GENERATIONS 2
+#define COMM_SIZE 16
+#define PID_LIMIT (1 << 22)
+#define STACK_PAGE_SIZE 4096
+#define MAX_PATH_BYTES 4096
+#define MAX_NAME_BYTES 256
+
+/* A frame is a tag in the top four bits, and what the tag says in the rest. */
+enum frame_tag {
+	/* A source's id, then 32 bits of offset in that file. */
+	FRAME_FILE = 1,
+	/* An address in memory that no file backs. */
+	FRAME_JIT = 2,
+	/* An address in the kernel, whose top bits are set already. */
+	FRAME_KERNEL = 15,
+};
+
+#define FRAME_TAG_SHIFT 60
+#define SOURCE_ID_MASK ((1U << 28) - 1)
+
+static inline enum frame_tag frame_tag(__u64 frame)
+{
+	return frame >> FRAME_TAG_SHIFT;
+}
+
+static inline __u32 frame_source(__u64 frame)
+{
+	return (frame >> 32) & SOURCE_ID_MASK;
+}
+
+/* Executable memory of one process. */
+struct code_range {
+	__u64 start;
+	__u64 end;
+	/* The frame of the byte at @start. Those of the others follow it. */
+	__u64 first_frame;
+};
+
+/* The id of a stack is that of its innermost chunk; 0 is the empty stack. */
+struct stack_chunk {
+	/* A hash of @parent and @frames. */
+	__u64 id;
+	__u64 parent;
+	/* Innermost first, then zeroes. */
+	__u64 frames[CHUNK_FRAMES];
+};
+
+static inline __u64 hash_mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9fb21c651e98df25ULL;
+	hash ^= hash >> 32;
+	return hash * 0xd6e8feb86659fd93ULL + 1;
+}
+
+struct count_key {
+	/* With WALK_COPIED, the id of the copy. */
+	__u64 user_stack;
+	__u64 kernel_stack;
+	char comm[COMM_SIZE];
+	/* As the recorder's PID namespace sees them. */
+	__u32 pid;
+	__u32 tid;
+	/* Source ids. @process is 0 unless the stack has frames that only it can explain. */
+	__u32 cgroup;
+	__u32 process;
+	__u8 ending;
+	__u8 padding[7];
+};
+
+struct count {
+	__u64 hash;
+	__u64 samples;
+	__u64 weight;
+	struct count_key key;
+};
+
+/* A sample can interrupt a tracepoint's program, so each has its own working memory. */
+enum context {
+	CONTEXT_SAMPLE,
+	CONTEXT_EXEC,
+	CONTEXTS,
+};
+
+/* One for each CPU and context, a cache line apart. */
+struct lane {
+	/* Odd while a program runs. */
+	__u64 sequence;
+	__u64 taken[GENERATIONS];
+	__u64 padding[5];
+};
+
+struct generation {
+	/* Entries handed out. These pass the capacity when the maps are full. */
+	__u64 chunks;
+	__u64 counts;
+	__u64 lost;
+	__u64 padding[5];
+};
+
+enum scope_kind {
+	SCOPE_ALL,
+	SCOPE_PROCESSES,
+	SCOPE_THREADS,
+	SCOPE_CGROUP,
+};
+
+enum walk_method {
+	WALK_BY_TABLES,
+	WALK_BY_FRAME_POINTERS,
+	/* The kernel's own frame-pointer walk, where reading user memory could freeze it. */
+	WALK_BY_KERNEL,
+};
+
+/* Fixed before the program is loaded, so that the verifier drops what is not used. */
+struct settings {
+	__u32 scope;
+	__u32 method;
+	/* For each generation. An index has twice as many slots, rounded up to a power of two. */
+	__u32 capacity;
+	__u32 index_slots;
+	__u32 source_capacity;
+	__u32 ring_size;
+	__u32 sample_idle;
+};
+
+/* Memory that both sides write while the program runs. */
+struct control {
+	__u32 generation;
+	/* The command's pid, which comes into scope when it execs. */
+	__u32 launched_pid;
+	/* The recorder's own, found by calibrate(). */
+	__u32 pid_level;
+	__u32 padding;
+	__u64 pid_namespace;
+	__u64 root;
+	__u64 copy_allowance;
+	__u64 sources_retired;
+	__u64 line_padding[2];
+
+	__u64 sources_announced;
+	__u64 copied_bytes;
+	__u64 copies;
+	__u64 second_line_padding[5];
+
+	struct generation generations[GENERATIONS];
+};
+
+enum record_type {
+	RECORD_HALF_FULL,
+	RECORD_SOURCE,
+	/* A copy is one BEGIN, any RANGEs and PAGEs, and an END unless the ring filled up. */
+	RECORD_COPY_BEGIN,
+	RECORD_COPY_RANGE,
+	RECORD_COPY_PAGE,
+	RECORD_COPY_END,
+};
+
+struct record_header {
+	__u32 type;
+	/* Records of different lanes interleave. */
+	__u32 lane;
+};
+
+/* A source is what user space needs to explain an id. It is announced before the id is used. */
+enum source_kind {
+	SOURCE_FILE,
+	SOURCE_VDSO,
+	SOURCE_PROCESS,
+	SOURCE_CGROUP,
+};
+
+struct file_identity {
+	__u64 inode;
+	__u64 size;
+	__s64 mtime_seconds;
+	__u64 mtime_nanoseconds;
+};
+
+struct source_record {
+	struct record_header header;
+	/* In the map of known sources. Deleting it has the source announced anew. */
+	__u64 key;
+	__u32 id;
+	__u32 kind;
+
+	/* A thread that uses the source, and its eldest ancestor with the same root directory. */
+	__u32 tid;
+	__u32 keeper_pid;
+	__u64 root;
+	__u32 root_mount_id;
+
+	/* SOURCE_PROCESS */
+	__u32 innermost_pid;
+	__u32 uid;
+	__u32 padding;
+	__u64 start_boottime;
+
+	/* SOURCE_FILE */
+	__u64 start;
+	__u64 end;
+	struct file_identity identity;
+
+	/* The path's components, last first, each ended by a zero. The record ends with them. */
+	char names[MAX_PATH_BYTES + MAX_NAME_BYTES];
+};
+
+/* A walk so far. As a record it ends after @depth frames. */
+struct walk {
+	struct record_header header;
+	__u64 copy_id;
+	__u32 generation;
+	__u32 depth;
+	struct unwind_state state;
+	/* Innermost first. */
+	__u64 frames[MAX_USER_FRAMES];
+};
+
+struct range_record {
+	struct record_header header;
+	struct code_range range;
+};
+
+struct page_record {
+	struct record_header header;
+	__u64 address;
+	__u8 bytes[STACK_PAGE_SIZE];
+};
+
+struct copy_end_record {
+	struct record_header header;
+	/* What the copy added to control.copied_bytes. */
+	__u64 cost;
+};
+
+/* A table is an array of 8-byte cells: this, the rows, then each rule in two cells. */
+struct table_header {
+	__u32 row_count;
+	__u32 rule_count;
+};
+
+_Static_assert(sizeof(struct stack_chunk) == 144, "shared with BPF");
+_Static_assert(sizeof(struct count_key) == 56 && sizeof(struct count) == 80, "shared with BPF");
+_Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) == 256, "whole cache lines");
+_Static_assert(__builtin_offsetof(struct source_record, names) == 112, "shared with BPF");

@@ -1,0 +1,203 @@
+/* Gives files, processes and cgroups small ids, and tells user space of each once. */
+#pragma once
+
+#include "bpf/path.h"
+#include "bpf/scope.h"
+#include "bpf/vma.h"
+
+#define KEEPER_SEARCH_LIMIT 8
+#define PAGE_SHIFT 12
+
+enum locate_result {
+	LOCATE_NOT_CODE,
+	LOCATE_FOUND,
+	LOCATE_NO_ROOM,
+};
+
+static __always_inline __u64 root_key(struct task_struct *task)
+{
+	struct fs_struct *fs = BPF_CORE_READ(task, fs);
+
+	return hash_mix(hash_mix(0, (__u64)BPF_CORE_READ(fs, root.mnt)),
+			(__u64)BPF_CORE_READ(fs, root.dentry));
+}
+
+/* The task may be gone before user space looks at its root. Its ancestors tend to last longer. */
+static __always_inline void describe_root(struct source_record *record, struct task_struct *task)
+{
+	struct mount *mount = mount_of(BPF_CORE_READ(task, fs, root.mnt));
+
+	record->root = root_key(task);
+	record->root_mount_id = BPF_CORE_READ(mount, mnt_id);
+	for (int i = 0; i < KEEPER_SEARCH_LIMIT; i++) {
+		struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+
+		if (root_key(parent) != record->root)
+			break;
+		task = parent;
+	}
+	record->keeper_pid = visible_pid(task);
+}
+
+static __always_inline bool has_room_for_source(void)
+{
+	return control.sources_announced - control.sources_retired < settings.source_capacity;
+}
+
+/* Sends @scratch->source and returns its id, or 0. The record precedes any use of the id. */
+VERIFIED_ONCE int source_announce(struct scratch *scratch)
+{
+	if (!scratch)
+		return 0;
+
+	struct source_record *record = &scratch->source;
+	__u64 length = scratch->path.length;
+
+	if (length > sizeof(record->names))
+		return 0;
+	record->header.type = RECORD_SOURCE;
+	record->tid = visible_tid(scratch->task);
+	describe_root(record, scratch->task);
+	record->id = __sync_fetch_and_add(&control.sources_announced, 1) % SOURCE_ID_MASK + 1;
+	if (bpf_ringbuf_output(&ring, record, offsetof(struct source_record, names) + length,
+			       BPF_RB_FORCE_WAKEUP)) {
+		__sync_fetch_and_add(&control.sources_retired, 1);
+		return 0;
+	}
+	/* Where two CPUs race, one source has two ids until the unused one is retired. */
+	bpf_map_update_elem(&sources, &record->key, &record->id, BPF_NOEXIST);
+	return record->id;
+}
+
+/* Returns the id of a known source. Otherwise returns 0, having begun a record for it. */
+static __always_inline __u32 source_find(struct scratch *scratch, enum source_kind kind, __u64 hash)
+{
+	__u64 key = hash_mix(hash, kind);
+	const __u32 *id = bpf_map_lookup_elem(&sources, &key);
+
+	if (id)
+		return *id;
+	scratch->source.key = key;
+	scratch->source.kind = kind;
+	scratch->path.length = 0;
+	return 0;
+}
+
+static __always_inline void read_identity(struct file_identity *identity, struct inode *inode)
+{
+	struct inode___6_7 *inode_6_7 = (void *)inode;
+	struct inode___6_1 *inode_6_1 = (void *)inode;
+
+	identity->inode = BPF_CORE_READ(inode, i_ino);
+	identity->size = BPF_CORE_READ(inode, i_size);
+	if (bpf_core_field_exists(struct inode, i_mtime_sec)) {
+		identity->mtime_seconds = BPF_CORE_READ(inode, i_mtime_sec);
+		identity->mtime_nanoseconds = BPF_CORE_READ(inode, i_mtime_nsec);
+	} else if (bpf_core_field_exists(struct inode___6_7, __i_mtime)) {
+		identity->mtime_seconds = BPF_CORE_READ(inode_6_7, __i_mtime.tv_sec);
+		identity->mtime_nanoseconds = BPF_CORE_READ(inode_6_7, __i_mtime.tv_nsec);
+	} else {
+		identity->mtime_seconds = BPF_CORE_READ(inode_6_1, i_mtime.tv_sec);
+		identity->mtime_nanoseconds = BPF_CORE_READ(inode_6_1, i_mtime.tv_nsec);
+	}
+}
+
+/* The inode's address is unique while user space holds the file; the rest tells rewrites apart. */
+static __always_inline __u32 file_source(struct scratch *scratch, struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	struct file_identity identity;
+
+	read_identity(&identity, inode);
+
+	__u64 hash = hash_mix(hash_mix(0, (__u64)inode), identity.inode);
+
+	hash = hash_mix(hash_mix(hash, identity.size),
+			identity.mtime_seconds << 32 | identity.mtime_nanoseconds);
+
+	__u32 id = source_find(scratch, SOURCE_FILE, hash);
+
+	if (id || !has_room_for_source())
+		return id;
+	scratch->source.identity = identity;
+	scratch->source.start = scratch->vmas.start;
+	scratch->source.end = scratch->vmas.end;
+	write_file_path(scratch, file);
+	return source_announce(scratch);
+}
+
+static __always_inline __u32 vdso_source(struct scratch *scratch)
+{
+	__u32 id = source_find(scratch, SOURCE_VDSO, 0);
+
+	return id || !has_room_for_source() ? id : source_announce(scratch);
+}
+
+/* One program in one process: neither exec nor a reused pid keeps the id. */
+VERIFIED_ONCE int process_source(struct scratch *scratch)
+{
+	if (!scratch)
+		return 0;
+
+	struct task_struct *task = scratch->task;
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+	__u64 started = BPF_CORE_READ(leader, start_boottime);
+	__u64 hash = hash_mix(hash_mix(0, started), BPF_CORE_READ(task, self_exec_id));
+	__u32 id = source_find(scratch, SOURCE_PROCESS, hash_mix(hash, BPF_CORE_READ(task, tgid)));
+
+	if (id || !has_room_for_source())
+		return id;
+
+	struct pid *pid = BPF_CORE_READ(leader, thread_pid);
+	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
+
+	scratch->source.innermost_pid = BPF_CORE_READ(innermost, nr);
+	scratch->source.uid = BPF_CORE_READ(task, cred, fsuid.val);
+	scratch->source.start_boottime = started;
+	return source_announce(scratch);
+}
+
+VERIFIED_ONCE int cgroup_source(struct scratch *scratch, __u64 cgroup_id)
+{
+	if (!scratch)
+		return 0;
+
+	struct task_struct *task = scratch->task;
+	__u32 id = source_find(scratch, SOURCE_CGROUP, hash_mix(0, cgroup_id));
+
+	if (id || !has_room_for_source())
+		return id;
+	write_cgroup_path(scratch, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn));
+	return source_announce(scratch);
+}
+
+/* Sets @scratch->range to the executable memory around @address. */
+VERIFIED_ONCE int locate_code(struct scratch *scratch, __u64 address)
+{
+	if (!scratch || !vma_find(&scratch->vmas, address) || !(scratch->vmas.flags & VM_EXEC))
+		return LOCATE_NOT_CODE;
+
+	struct vm_area_struct *vma = scratch->vmas.vma;
+	struct mm_struct *mm = (void *)scratch->vmas.mm;
+	struct file *file = BPF_CORE_READ(vma, vm_file);
+	struct code_range *range = &scratch->range;
+	__u64 offset = BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT;
+	__u64 id;
+
+	range->start = scratch->vmas.start;
+	range->end = scratch->vmas.end;
+	/* Loaders map programs privately. A shared mapping is a JIT's second view of its code. */
+	if (file && !(scratch->vmas.flags & VM_MAYSHARE) &&
+	    !((offset + range->end - range->start) >> 32)) {
+		id = file_source(scratch, file);
+	} else if (range->start >> 32 && range->start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
+		/* The test of the upper half leaves out the 32-bit vDSO, which is another file. */
+		id = vdso_source(scratch);
+		offset = 0;
+	} else {
+		range->first_frame = (__u64)FRAME_JIT << FRAME_TAG_SHIFT | range->start;
+		return LOCATE_FOUND;
+	}
+	range->first_frame = (__u64)FRAME_FILE << FRAME_TAG_SHIFT | id << 32 | offset;
+	return id ? LOCATE_FOUND : LOCATE_NO_ROOM;
+}

@@ -1,0 +1,109 @@
+/* Hands user space what it needs to finish a walk that met a file with no table yet. */
+#pragma once
+
+#include "bpf/sources.h"
+
+#define COPY_LIMIT_BYTES (128 << 10)
+#define VMA_VISIT_LIMIT 32768
+
+static __always_inline void send_part(struct scratch *scratch, void *record, __u64 size)
+{
+	scratch->copy_cost += size;
+	scratch->copy_failed |= bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP) != 0;
+}
+
+VERIFIED_ONCE int copy_range_step(struct scratch *scratch)
+{
+	if (!scratch)
+		return 1;
+
+	int result = locate_code(scratch, scratch->copy_address);
+
+	/* Looking at a VMA takes about as long as copying this much. */
+	scratch->copy_cost += 128;
+	if (result != LOCATE_NOT_CODE) {
+		struct range_record record = { { RECORD_COPY_RANGE, scratch->walk.header.lane },
+					       scratch->range };
+
+		send_part(scratch, &record, sizeof(record));
+		if (frame_tag(record.range.first_frame) == FRAME_JIT && !scratch->key.process)
+			scratch->key.process = process_source(scratch);
+	}
+	scratch->copy_address = scratch->vmas.end;
+	return scratch->copy_failed || scratch->copy_address == LAST_ADDRESS;
+}
+DEFINE_LOOP(copy_range_step)
+
+VERIFIED_ONCE int copy_page_step(struct scratch *scratch)
+{
+	if (!scratch || scratch->copy_address >= scratch->copy_top)
+		return 1;
+
+	struct page_record *page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
+
+	if (!page) {
+		scratch->copy_failed = true;
+		return 1;
+	}
+	page->header = (struct record_header){ RECORD_COPY_PAGE, scratch->walk.header.lane };
+	page->address = scratch->copy_address;
+	scratch->copy_address += STACK_PAGE_SIZE;
+	scratch->copy_cost += sizeof(*page);
+	/* A page that was never touched holds no frame. */
+	if (bpf_probe_read_user(page->bytes, sizeof(page->bytes), (void *)page->address))
+		bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+	else
+		bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+DEFINE_LOOP(copy_page_step)
+
+static __always_inline void copy_pages(struct scratch *scratch)
+{
+	const struct unwind_state *state = &scratch->walk.state;
+	__u64 sp = state->registers[UNWIND_SP];
+
+	/* The pointer may be below a stack that is about to grow. */
+	scratch->copy_top = vma_find(&scratch->vmas, sp) ? scratch->vmas.end : LAST_ADDRESS;
+	if (sp <= state->start_stack && state->start_stack < scratch->copy_top)
+		scratch->copy_top = state->start_stack;
+	scratch->copy_address = (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_SIZE;
+	copy_page_step_loop(scratch, COPY_LIMIT_BYTES / STACK_PAGE_SIZE);
+}
+
+/* The last quarter of the ring is kept for sources. */
+static __always_inline bool may_copy(void)
+{
+	return control.copied_bytes < control.copy_allowance &&
+	       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4 * 3;
+}
+
+VERIFIED_ONCE int copy_stack(struct scratch *scratch)
+{
+	if (!scratch || !may_copy())
+		return false;
+
+	struct walk *walk = &scratch->walk;
+	__u64 depth = walk->depth;
+
+	OPAQUE(depth);
+	if (depth > MAX_USER_FRAMES)
+		return false;
+	scratch->copy_cost = 0;
+	scratch->copy_failed = false;
+	walk->header.type = RECORD_COPY_BEGIN;
+	walk->copy_id = __sync_fetch_and_add(&control.copies, 1);
+	send_part(scratch, walk, offsetof(struct walk, frames) + depth * sizeof(__u64));
+	if (scratch->copy_failed)
+		return false;
+	copy_pages(scratch);
+	scratch->copy_address = 0;
+	copy_range_step_loop(scratch, VMA_VISIT_LIMIT);
+
+	struct copy_end_record end = { { RECORD_COPY_END, walk->header.lane }, scratch->copy_cost };
+
+	if (scratch->copy_failed || bpf_ringbuf_output(&ring, &end, sizeof(end), BPF_RB_FORCE_WAKEUP))
+		return false;
+	__sync_fetch_and_add(&control.copied_bytes, end.cost);
+	return true;
+}

@@ -1,0 +1,174 @@
+/*
+ * Stacks and counts. Each is a log that only grows, with an index to find what is there already.
+ * An entry that two CPUs both add stands twice in its log, which does no harm, so nothing locks.
+ */
+#pragma once
+
+#include "bpf/maps.h"
+
+#define PROBE_LIMIT 8
+
+static __always_inline struct generation *generation_of(const struct scratch *scratch)
+{
+	return &control.generations[scratch->walk.generation % GENERATIONS];
+}
+
+static __always_inline __u64 *index_slot(void *index, const struct scratch *scratch, __u64 hash,
+					 __u32 probe)
+{
+	return array_at(index, scratch->walk.generation * settings.index_slots +
+				       (((hash >> 32) + probe) & (settings.index_slots - 1)));
+}
+
+/* The place of a new entry among both generations', or -1 when this one is full. */
+static __always_inline __s64 log_append(const struct scratch *scratch, __u64 *length)
+{
+	__u64 position = __sync_fetch_and_add(length, 1);
+
+	if (position == settings.capacity / 2) {
+		struct record_header record = { .type = RECORD_HALF_FULL };
+
+		bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+	}
+	if (position >= settings.capacity)
+		return -1;
+	return scratch->walk.generation * settings.capacity + position;
+}
+
+static __always_inline bool store_chunk(struct scratch *scratch, __u64 id, const __u64 *frames,
+					__u64 count)
+{
+	__u64 *slot = NULL;
+
+	for (__u32 probe = 0; probe < PROBE_LIMIT; probe++) {
+		slot = index_slot(&chunk_index, scratch, id, probe);
+		if (!slot || *slot == id)
+			return slot;
+		if (!*slot)
+			break;
+	}
+
+	struct stack_chunk *chunk =
+		array_at(&chunks, log_append(scratch, &generation_of(scratch)->chunks));
+
+	if (!chunk)
+		return false;
+	chunk->id = id;
+	chunk->parent = scratch->chunking.id;
+	__builtin_memset(chunk->frames, 0, sizeof(chunk->frames));
+	OPAQUE(count);
+	if (count > CHUNK_FRAMES)
+		return false;
+	bpf_probe_read_kernel(chunk->frames, count * sizeof(__u64), frames);
+	*slot = id;
+	return true;
+}
+
+VERIFIED_ONCE int add_chunk(struct scratch *scratch, __u64 id, __u64 first, __u64 count)
+{
+	if (!scratch)
+		return false;
+
+	const __u64 *frames = scratch->chunking.kernel ?
+				      &scratch->kernel_frames[first % MAX_KERNEL_FRAMES] :
+				      &scratch->walk.frames[first % MAX_USER_FRAMES];
+
+	return store_chunk(scratch, id, frames, count);
+}
+
+/* Takes the outermost frames that remain, so that stacks with a common root share chunks. */
+VERIFIED_ONCE int chunk_step(struct scratch *scratch)
+{
+	if (!scratch)
+		return 1;
+
+	struct chunk_cursor *cursor = &scratch->chunking;
+	__u64 count = cursor->remaining < CHUNK_FRAMES ? cursor->remaining : CHUNK_FRAMES;
+	__u64 first = cursor->remaining - count;
+	const __u64 *frames = cursor->kernel ? &scratch->kernel_frames[first % MAX_KERNEL_FRAMES] :
+					       &scratch->walk.frames[first % MAX_USER_FRAMES];
+	__u64 id = cursor->id;
+
+	for (__u64 i = 0; i < CHUNK_FRAMES && i < count; i++)
+		id = hash_mix(id, frames[i]);
+	if (cursor->store && !add_chunk(scratch, id, first, count))
+		cursor->failed = true;
+	cursor->id = id;
+	cursor->remaining = first;
+	return cursor->failed || !first;
+}
+DEFINE_LOOP(chunk_step)
+
+/* Leaves the stack's id in @scratch->chunking.id. */
+VERIFIED_ONCE int chunk_stack(struct scratch *scratch, int kernel, int store)
+{
+	if (!scratch)
+		return false;
+	scratch->chunking = (struct chunk_cursor){
+		.remaining = kernel ? scratch->kernel_depth : scratch->walk.depth,
+		.kernel = kernel,
+		.store = store,
+	};
+	if (scratch->chunking.remaining)
+		chunk_step_loop(scratch, MAX_USER_FRAMES / CHUNK_FRAMES);
+	return !scratch->chunking.failed;
+}
+
+static __always_inline __u64 hash_key(const struct count_key *key)
+{
+	const __u64 *words = (const __u64 *)key;
+	__u64 hash = 0;
+
+	for (__u32 i = 0; i < sizeof(*key) / sizeof(*words); i++)
+		hash = hash_mix(hash, words[i]);
+	return hash;
+}
+
+/* Adds one sample under @scratch->key. Its stacks are stored only if the key is new. */
+VERIFIED_ONCE int count_key(struct scratch *scratch)
+{
+	if (!scratch)
+		return false;
+
+	__u64 hash = hash_key(&scratch->key);
+	struct count *count;
+	__u64 *slot = NULL;
+
+	for (__u32 probe = 0; probe < PROBE_LIMIT; probe++) {
+		slot = index_slot(&count_index, scratch, hash, probe);
+		if (!slot)
+			return false;
+		if (!*slot)
+			break;
+		count = array_at(&counts, *slot - 1);
+		if (count && count->hash == hash) {
+			__sync_fetch_and_add(&count->samples, 1);
+			__sync_fetch_and_add(&count->weight, scratch->weight);
+			return true;
+		}
+	}
+	if (!chunk_stack(scratch, true, true) || !chunk_stack(scratch, false, true))
+		return false;
+
+	__s64 position = log_append(scratch, &generation_of(scratch)->counts);
+
+	count = array_at(&counts, position);
+	if (!count)
+		return false;
+	*count = (struct count){ hash, 1, scratch->weight, scratch->key };
+	/* Other CPUs must not find the entry before it is written. */
+	barrier();
+	*slot = position + 1;
+	return true;
+}
+
+static __always_inline void count_sample(struct scratch *scratch)
+{
+	chunk_stack(scratch, true, false);
+	scratch->key.kernel_stack = scratch->chunking.id;
+	chunk_stack(scratch, false, false);
+	scratch->key.user_stack =
+		scratch->key.ending == WALK_COPIED ? scratch->walk.copy_id : scratch->chunking.id;
+	if (!count_key(scratch))
+		__sync_fetch_and_add(&generation_of(scratch)->lost, 1);
+}

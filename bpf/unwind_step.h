@@ -1,0 +1,194 @@
+/* One step from an x86-64 frame to its caller. Compiled into both BPF and user space. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "bpf/unwind_rule.h"
+
+#define UNWIND_INLINE static inline __attribute__((always_inline))
+#define UNWIND_BIT(reg) (1U << (reg))
+
+/* Below the stack pointer, a leaf function may keep this much. */
+#define RED_ZONE_BYTES 128
+#define LARGEST_FRAME_BYTES (64U << 20)
+/* All that fits between main()'s frame and the top of the stack is libc's start-up code. */
+#define START_UP_FRAME_BYTES 512
+
+/* Offsets in a ucontext_t. */
+#define UCONTEXT_BP 120
+#define UCONTEXT_BX 128
+#define UCONTEXT_SP 160
+#define UCONTEXT_IP 168
+
+enum walk_ending {
+	WALK_GOES_ON,
+	WALK_WHOLE,
+	/* Not over: user space finishes it from a copy of the stack. */
+	WALK_COPIED,
+
+	/* There is no user stack to walk. */
+	WALK_KERNEL_THREAD,
+	WALK_IN_EXEC,
+	WALK_IN_EXIT,
+	WALK_OUTSIDE,
+
+	/* The stack is truncated. */
+	WALK_TOO_DEEP,
+	WALK_NO_FRAME_POINTER,
+	WALK_BAD_FRAME,
+	WALK_UNREADABLE,
+	WALK_32_BIT,
+	WALK_COPY_REFUSED,
+	WALK_COPY_TOO_SHORT,
+	WALK_TOO_MANY_FILES,
+	WALK_UNCHECKED,
+	WALK_ENDINGS,
+};
+
+struct unwind_state {
+	__u64 ip;
+	__u64 registers[UNWIND_REGISTERS];
+	/* The stack pointer with which the process began. */
+	__u64 start_stack;
+	/* A bit for each register whose value holds in this frame. */
+	__u32 known;
+	/* @ip follows a call or a system call, and may be the first byte of the next function. */
+	__u8 after_call;
+	/* The last step took a frame pointer. */
+	__u8 in_chain;
+	__u8 padding[2];
+};
+
+typedef bool unwind_reader(void *memory, __u64 address, __u64 *value);
+
+/* The address whose rule and name describe the frame. */
+UNWIND_INLINE __u64 unwind_address(const struct unwind_state *state)
+{
+	return state->ip - state->after_call;
+}
+
+/* A signal's return stub is entered at its first byte, so the byte before is not part of it. */
+UNWIND_INLINE __u64 unwind_naming_shift(const struct unwind_state *state,
+					const struct unwind_rule *rule)
+{
+	return rule->kind == UNWIND_SIGNAL ? state->after_call : 0;
+}
+
+UNWIND_INLINE bool unwind_register(const struct unwind_state *state, __u8 number, __u64 *value)
+{
+	number &= UNWIND_REGISTERS - 1;
+	*value = state->registers[number];
+	return state->known & UNWIND_BIT(number);
+}
+
+UNWIND_INLINE enum walk_ending unwind_chain_ending(const struct unwind_state *state)
+{
+	__u64 below_start = state->start_stack - state->registers[UNWIND_SP];
+
+	if (state->in_chain && (!state->registers[UNWIND_BP] || below_start < START_UP_FRAME_BYTES))
+		return WALK_WHOLE;
+	return WALK_NO_FRAME_POINTER;
+}
+
+UNWIND_INLINE enum walk_ending unwind_frame_pointer(struct unwind_state *state,
+						    unwind_reader *read, void *memory)
+{
+	__u64 bp, caller_bp, ip;
+
+	if (!unwind_register(state, UNWIND_BP, &bp) || bp % 8 ||
+	    bp - state->registers[UNWIND_SP] > LARGEST_FRAME_BYTES)
+		return unwind_chain_ending(state);
+	if (!read(memory, bp, &caller_bp) || !read(memory, bp + 8, &ip))
+		return WALK_UNREADABLE;
+	state->ip = ip;
+	state->registers[UNWIND_BP] = caller_bp;
+	state->registers[UNWIND_SP] = bp + 16;
+	state->known = UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP);
+	state->after_call = true;
+	state->in_chain = true;
+	return WALK_GOES_ON;
+}
+
+UNWIND_INLINE enum walk_ending unwind_signal(struct unwind_state *state, __u64 context,
+					     unwind_reader *read, void *memory)
+{
+	if (!read(memory, context + UCONTEXT_BP, &state->registers[UNWIND_BP]) ||
+	    !read(memory, context + UCONTEXT_BX, &state->registers[UNWIND_BX]) ||
+	    !read(memory, context + UCONTEXT_SP, &state->registers[UNWIND_SP]) ||
+	    !read(memory, context + UCONTEXT_IP, &state->ip))
+		return WALK_UNREADABLE;
+	state->known = UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP) | UNWIND_BIT(UNWIND_BX);
+	state->after_call = false;
+	return WALK_GOES_ON;
+}
+
+/* A register that cannot be recovered fails only the later step that needs it. */
+UNWIND_INLINE void unwind_restore(struct unwind_state *state, __u8 number, bool lost, bool saved,
+				  __u64 address, unwind_reader *read, void *memory)
+{
+	if (lost || (saved && !read(memory, address, &state->registers[number])))
+		state->known &= ~UNWIND_BIT(number);
+	else if (saved)
+		state->known |= UNWIND_BIT(number);
+}
+
+UNWIND_INLINE enum walk_ending unwind_to_cfa(struct unwind_state *state,
+					     const struct unwind_rule *rule, __u64 cfa,
+					     unwind_reader *read, void *memory)
+{
+	__u64 bp = state->registers[UNWIND_BP];
+	bool bx_from_bp = rule->flags & UNWIND_BX_FROM_BP;
+	bool bp_from_bp = rule->flags & UNWIND_BP_FROM_BP;
+
+	if (!(rule->flags & UNWIND_SWITCHES_STACK) &&
+	    cfa - state->registers[UNWIND_SP] > LARGEST_FRAME_BYTES)
+		return WALK_BAD_FRAME;
+	if (rule->flags & UNWIND_RETURN_IN_REGISTER) {
+		if (!unwind_register(state, rule->return_register, &state->ip))
+			return WALK_BAD_FRAME;
+	} else if (!read(memory, cfa - 8, &state->ip)) {
+		return WALK_UNREADABLE;
+	}
+	unwind_restore(state, UNWIND_BX, rule->flags & UNWIND_BX_LOST, bx_from_bp || rule->saved_bx,
+		       (bx_from_bp ? bp : cfa) + rule->saved_bx, read, memory);
+	unwind_restore(state, UNWIND_BP, rule->flags & UNWIND_BP_LOST, bp_from_bp || rule->saved_bp,
+		       (bp_from_bp ? bp : cfa) + rule->saved_bp, read, memory);
+	state->registers[UNWIND_SP] = cfa;
+	state->known &= UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP) | UNWIND_BIT(UNWIND_BX);
+	state->after_call = true;
+	return state->ip ? WALK_GOES_ON : WALK_WHOLE;
+}
+
+/* Moves @state to the caller, by the @rule of unwind_address(), or says why the walk ends. */
+UNWIND_INLINE enum walk_ending unwind_step(struct unwind_state *state,
+					   const struct unwind_rule *rule, unwind_reader *read,
+					   void *memory)
+{
+	__u64 cfa;
+
+	if (rule->kind == UNWIND_ENTRY || state->registers[UNWIND_SP] == state->start_stack)
+		return WALK_WHOLE;
+	if (rule->kind == UNWIND_NO_RULE)
+		return unwind_frame_pointer(state, read, memory);
+
+	state->in_chain = false;
+	if (!unwind_register(state, rule->base, &cfa))
+		return WALK_BAD_FRAME;
+	cfa += rule->offset;
+	if (rule->kind == UNWIND_SIGNAL)
+		return unwind_signal(state, cfa, read, memory);
+	if (rule->kind == UNWIND_INDIRECT) {
+		if (!read(memory, cfa, &cfa))
+			return WALK_UNREADABLE;
+		cfa += rule->addend;
+	} else if (rule->kind == UNWIND_PLT && (__s16)(state->ip & 15) >= rule->addend) {
+		cfa += 8;
+	}
+	return unwind_to_cfa(state, rule, cfa, read, memory);
+}
+
+/* Why a walk ends whose last step led outside all executable memory. */
+UNWIND_INLINE enum walk_ending unwind_stray_ending(const struct unwind_state *state)
+{
+	return state->in_chain ? WALK_NO_FRAME_POINTER : WALK_BAD_FRAME;
+}

@@ -1,0 +1,19 @@
+# The BPF object, embedded in the binary through its skeleton.
+BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter \
+	$(if $(WERROR),-Werror) -iquote . -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+GENERATED_HEADERS += $(BUILD)/generated/sampler.skel.h
+
+$(BUILD)/bpf/sampler.compiled.o: bpf/sampler.bpf.c
+	$(call say,BPF,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<
+
+# Linking drops the DWARF and keeps the BTF.
+$(BUILD)/bpf/sampler.o: $(BUILD)/bpf/sampler.compiled.o
+	$(Q)$(BPFTOOL) gen object $@ $<
+
+$(BUILD)/generated/sampler.skel.h: $(BUILD)/bpf/sampler.o
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen skeleton $< name sampler_bpf >$@
+
+-include $(BUILD)/bpf/sampler.compiled.d

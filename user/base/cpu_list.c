@@ -1,0 +1,24 @@
+#include "base/cpu_list.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/quantity.h"
+
+int cpu_list_parse(const char *text, struct cpu_list *list)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+
+	*list = (struct cpu_list){};
+	for (char *rest = copy, *range; (range = strsep(&rest, ","));) {
+		const char *start = strsep(&range, "-");
+		uint64_t first, last;
+
+		if (parse_integer(start, 0, CPU_LIMIT - 1, &first) ||
+		    parse_integer(range ? range : start, first, CPU_LIMIT - 1, &last))
+			return -EINVAL;
+		memset(&list->has[first], true, last - first + 1);
+	}
+	return 0;
+}

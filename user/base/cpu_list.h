@@ -1,0 +1,13 @@
+/* Sets of CPUs, written as the kernel and perf write them: "0,2-5". */
+#pragma once
+
+#include <stdbool.h>
+
+#define CPU_LIMIT 8192
+
+struct cpu_list {
+	bool has[CPU_LIMIT];
+};
+
+/* Returns 0 or -EINVAL. */
+int cpu_list_parse(const char *text, struct cpu_list *list);

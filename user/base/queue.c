@@ -1,0 +1,78 @@
+#include "base/queue.h"
+
+#include <signal.h>
+
+#include "base/containers.h"
+
+void queue_init(struct queue *queue)
+{
+	*queue = (struct queue){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
+}
+
+void queue_deinit(struct queue *queue)
+{
+	arrfree(queue->items);
+}
+
+void queue_push(struct queue *queue, void *item)
+{
+	pthread_mutex_lock(&queue->lock);
+	arrput(queue->items, item);
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->filled);
+}
+
+static bool would_wait(const struct queue *queue)
+{
+	return !queue->closed && queue->next == arrlenu(queue->items);
+}
+
+void *queue_pop(struct queue *queue)
+{
+	void *item = NULL;
+
+	pthread_mutex_lock(&queue->lock);
+	while (would_wait(queue))
+		pthread_cond_wait(&queue->filled, &queue->lock);
+	if (queue->next < arrlenu(queue->items))
+		item = queue->items[queue->next++];
+	if (queue->next > arrlenu(queue->items) / 2) {
+		arrdeln(queue->items, 0, queue->next);
+		queue->next = 0;
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return item;
+}
+
+void queue_close(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	queue->closed = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->filled);
+}
+
+bool queue_is_idle(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	bool idle = would_wait(queue);
+
+	pthread_mutex_unlock(&queue->lock);
+	return idle;
+}
+
+pthread_t thread_start(const char *name, void *(*run)(void *argument), void *argument)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	if (pthread_create(&thread, &attributes, run, argument))
+		out_of_memory();
+	pthread_attr_destroy(&attributes);
+	pthread_setname_np(thread, name);
+	return thread;
+}

@@ -1,0 +1,28 @@
+/* Passes pointers from one thread to another, first in, first out. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct queue {
+	pthread_mutex_t lock;
+	pthread_cond_t filled;
+	void **items;
+	size_t next;
+	bool closed;
+};
+
+void queue_init(struct queue *queue);
+void queue_deinit(struct queue *queue);
+void queue_push(struct queue *queue, void *item);
+
+/* Waits for an item. Returns NULL once the queue is closed and empty. */
+void *queue_pop(struct queue *queue);
+void queue_close(struct queue *queue);
+
+/* Whether queue_pop() would wait. */
+bool queue_is_idle(struct queue *queue);
+
+/* Starts a thread that takes no signals. Ends the program if it cannot. */
+pthread_t thread_start(const char *name, void *(*run)(void *argument), void *argument);

@@ -1,0 +1,82 @@
+/*
+ * Switches generations and empties the idle one. It all happens in mapped memory: the kernel skips
+ * samples, uncounted, on a CPU that is inside a BPF map call.
+ */
+#include "base/containers.h"
+#include "capture/sampler_state.h"
+
+#define READ_SHARED(value) __atomic_load_n(&(value), __ATOMIC_ACQUIRE)
+#define LANE_POLL_MICROSECONDS 20
+
+bool sampler_is_half_full(const struct sampler *sampler)
+{
+	const struct generation *active =
+		&sampler->control->generations[sampler->control->generation];
+
+	return MAX(READ_SHARED(active->chunks), READ_SHARED(active->counts)) >
+	       sampler->settings.capacity / 2;
+}
+
+static uint64_t taken_in(const struct sampler *sampler, uint32_t generation)
+{
+	uint64_t taken = 0;
+
+	for (size_t i = 0; i < sampler->lane_count; i++)
+		taken += READ_SHARED(sampler->lanes[i].taken[generation]);
+	return taken;
+}
+
+void sampler_progress(const struct sampler *sampler, uint64_t *taken, uint64_t *lost)
+{
+	*taken = taken_in(sampler, sampler->control->generation);
+	*lost = READ_SHARED(sampler->control->generations[sampler->control->generation].lost);
+}
+
+static void wait_for_running_programs(const struct sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->lane_count; i++) {
+		__u64 sequence = READ_SHARED(sampler->lanes[i].sequence);
+
+		while (sequence % 2 && READ_SHARED(sampler->lanes[i].sequence) == sequence)
+			usleep(LANE_POLL_MICROSECONDS);
+	}
+}
+
+static void take_generation(struct sampler *sampler, uint32_t number, struct drain *drain)
+{
+	struct generation *generation = &sampler->control->generations[number];
+	size_t capacity = sampler->settings.capacity, slots = sampler->settings.index_slots;
+	size_t counts = MIN(generation->counts, capacity);
+
+	*drain = (struct drain){ number, taken_in(sampler, number), generation->lost };
+	for (size_t i = 0; i < counts; i++)
+		arrput(drain->counts, sampler->counts[number * capacity + i]);
+	stack_set_add_chunks(&drain->stacks, &sampler->chunks[number * capacity],
+			     MIN(generation->chunks, capacity));
+
+	if (drain->taken) {
+		memset(&sampler->chunk_index[number * slots], 0, slots * sizeof(__u64));
+		memset(&sampler->count_index[number * slots], 0, slots * sizeof(__u64));
+	}
+	for (size_t i = 0; i < sampler->lane_count; i++)
+		sampler->lanes[i].taken[number] = 0;
+	*generation = (struct generation){};
+}
+
+void sampler_drain(struct sampler *sampler, struct drain *drain)
+{
+	uint32_t idle = __atomic_exchange_n(&sampler->control->generation,
+					    !sampler->control->generation, __ATOMIC_SEQ_CST);
+
+	wait_for_running_programs(sampler);
+	/* A record that a newer program has yet to finish would hide the older ones behind it. */
+	wait_for_running_programs(sampler);
+	sampler_consume(sampler);
+	take_generation(sampler, idle, drain);
+}
+
+void drain_deinit(struct drain *drain)
+{
+	arrfree(drain->counts);
+	stack_set_deinit(&drain->stacks);
+}

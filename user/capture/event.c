@@ -1,0 +1,166 @@
+#include "capture/event.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "capture/host.h"
+
+/* The kernel's timer fires no sooner, whatever the period says. */
+#define SHORTEST_CLOCK_PERIOD_NS 10000
+
+#define SOFTWARE(config) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
+#define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
+#define CACHE(cache, operation, result)                                                     \
+	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache |                                   \
+				    PERF_COUNT_HW_CACHE_OP_##operation << 8 |               \
+				    PERF_COUNT_HW_CACHE_RESULT_##result << 16
+
+static const struct known_event {
+	const char *name;
+	uint32_t type;
+	uint64_t config;
+	const char *alias;
+} known_events[] = {
+	/* For all tasks on a CPU, the task clock is the CPU clock. */
+	{ "cpu-clock", SOFTWARE(CPU_CLOCK), "task-clock" },
+	{ "page-faults", SOFTWARE(PAGE_FAULTS), "faults" },
+	{ "minor-faults", SOFTWARE(PAGE_FAULTS_MIN) },
+	{ "major-faults", SOFTWARE(PAGE_FAULTS_MAJ) },
+	{ "context-switches", SOFTWARE(CONTEXT_SWITCHES), "cs" },
+	{ "cpu-migrations", SOFTWARE(CPU_MIGRATIONS), "migrations" },
+	{ "cgroup-switches", SOFTWARE(CGROUP_SWITCHES) },
+	{ "alignment-faults", SOFTWARE(ALIGNMENT_FAULTS) },
+	{ "emulation-faults", SOFTWARE(EMULATION_FAULTS) },
+	{ "cycles", HARDWARE(CPU_CYCLES), "cpu-cycles" },
+	{ "instructions", HARDWARE(INSTRUCTIONS) },
+	{ "cache-references", HARDWARE(CACHE_REFERENCES) },
+	{ "cache-misses", HARDWARE(CACHE_MISSES) },
+	/* Not under perf's other name, since "branches" is the sample type of taken branches. */
+	{ "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "branches" },
+	{ "branch-misses", HARDWARE(BRANCH_MISSES) },
+	{ "bus-cycles", HARDWARE(BUS_CYCLES) },
+	{ "ref-cycles", HARDWARE(REF_CPU_CYCLES) },
+	{ "stalled-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND), "idle-cycles-frontend" },
+	{ "stalled-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND), "idle-cycles-backend" },
+	{ "L1-dcache-loads", CACHE(L1D, READ, ACCESS) },
+	{ "L1-dcache-load-misses", CACHE(L1D, READ, MISS) },
+	{ "L1-dcache-stores", CACHE(L1D, WRITE, ACCESS) },
+	{ "L1-icache-load-misses", CACHE(L1I, READ, MISS) },
+	{ "LLC-loads", CACHE(LL, READ, ACCESS) },
+	{ "LLC-load-misses", CACHE(LL, READ, MISS) },
+	{ "LLC-stores", CACHE(LL, WRITE, ACCESS) },
+	{ "LLC-store-misses", CACHE(LL, WRITE, MISS) },
+	{ "dTLB-loads", CACHE(DTLB, READ, ACCESS) },
+	{ "dTLB-load-misses", CACHE(DTLB, READ, MISS) },
+	{ "dTLB-store-misses", CACHE(DTLB, WRITE, MISS) },
+	{ "iTLB-loads", CACHE(ITLB, READ, ACCESS) },
+	{ "iTLB-load-misses", CACHE(ITLB, READ, MISS) },
+};
+
+static const struct known_event *find_known(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++) {
+		const struct known_event *known = &known_events[i];
+
+		if (!strcasecmp(name, known->name) || (known->alias && !strcasecmp(name, known->alias)))
+			return known;
+	}
+	return NULL;
+}
+
+int event_parse(const char *name, struct event *event)
+{
+	AUTO_FREE char *copy = xstrdup(name);
+	char *modes = copy;
+	const struct known_event *known = find_known(strsep(&modes, ":"));
+
+	if (!known || (modes && (!*modes || modes[strspn(modes, "uk")])))
+		return -EINVAL;
+	event->name = known->name;
+	event->type = known->type;
+	event->config = known->config;
+	event->exclude_user = modes && !strchr(modes, 'u');
+	event->exclude_kernel = modes && !strchr(modes, 'k');
+	return 0;
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_CPU_CLOCK;
+}
+
+void event_settle_rate(struct event *event, uint64_t default_frequency)
+{
+	uint64_t limit = host_sysctl("perf_event_max_sample_rate", 100000);
+	bool is_clock = event_is_clock(event);
+
+	if (!event->frequency && !event->period) {
+		/* These are rare enough to take one by one, which makes their totals exact. */
+		if (event->type == PERF_TYPE_SOFTWARE && !is_clock)
+			event->period = 1;
+		else
+			event->frequency = default_frequency;
+	}
+	if (is_clock)
+		limit = MIN(limit, NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
+
+	uint64_t rate = is_clock && event->period ? NS_PER_SECOND / event->period : event->frequency;
+
+	if (rate > limit) {
+		log_warning("sampling at %" PRIu64 " Hz, not %" PRIu64
+			    ": that is the most that kernel.perf_event_max_sample_rate allows",
+			    limit, rate);
+		event->frequency = limit;
+		event->period = 0;
+	}
+	if (is_clock && event->frequency) {
+		event->period = NS_PER_SECOND / event->frequency;
+		event->frequency = 0;
+	}
+}
+
+int event_open(const struct event *event, int cpu, bool sample_idle)
+{
+	struct perf_event_attr attributes = {
+		.type = event->type,
+		.size = sizeof(attributes),
+		.config = event->config,
+		.sample_period = event->frequency ? event->frequency : event->period,
+		.freq = event->frequency != 0,
+		.disabled = true,
+		.exclude_user = event->exclude_user,
+		.exclude_kernel = event->exclude_kernel,
+		/* Some PMUs refuse this. The BPF program leaves out the idle task in any case. */
+		.exclude_idle = event_is_clock(event) && !sample_idle,
+	};
+	int fd = syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+char *event_list_available(void)
+{
+	char *list;
+	size_t size;
+	FILE *stream = open_memstream(&list, &size);
+
+	if (!stream)
+		out_of_memory();
+	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++) {
+		const struct known_event *known = &known_events[i];
+		struct event event = { known->name, known->type, known->config, .period = 1000000 };
+		AUTO_CLOSE int fd =
+			known->type == PERF_TYPE_SOFTWARE ? -1 : event_open(&event, sched_getcpu(), false);
+
+		if (known->type == PERF_TYPE_SOFTWARE || fd >= 0)
+			fprintf(stream, "%s%s", i ? ", " : "", known->name);
+	}
+	fclose(stream);
+	return list;
+}

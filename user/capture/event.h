@@ -1,0 +1,35 @@
+/* What makes a sample: an event, by perf's name for it, and how often. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DEFAULT_EVENT "cpu-clock"
+
+struct event {
+	/* Not owned. */
+	const char *name;
+	uint32_t type;
+	uint64_t config;
+	bool exclude_user;
+	bool exclude_kernel;
+	/* One of the two is 0. */
+	uint64_t frequency;
+	uint64_t period;
+};
+
+/* Leaves the rate alone. Returns 0 or -EINVAL. */
+int event_parse(const char *name, struct event *event);
+
+/* Whether its weights are nanoseconds of CPU time. */
+bool event_is_clock(const struct event *event);
+
+/* Sets the rate where none was asked for, and lowers it to what the kernel allows, with a warning. */
+void event_settle_rate(struct event *event, uint64_t default_frequency);
+
+/* Opens it, disabled, for all tasks on @cpu. Returns the descriptor or a negative errno. */
+int event_open(const struct event *event, int cpu, bool sample_idle);
+
+/* The names of the events that this machine has, for the caller to free. */
+char *event_list_available(void);

@@ -1,0 +1,150 @@
+#include "capture/host.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+
+#define INITIAL_USER_NAMESPACE_INODE 0xeffffffd
+
+char *host_read_line(const char *path)
+{
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+
+	if (!file || getline(&line, &(size_t){ 0 }, file) < 0)
+		return NULL;
+	line[strcspn(line, "\n")] = '\0';
+	return TAKE(line);
+}
+
+long host_sysctl(const char *name, long fallback)
+{
+	AUTO_FREE char *path = xasprintf("/proc/sys/kernel/%s", name);
+	AUTO_FREE char *line = host_read_line(path);
+
+	return line ? strtol(line, NULL, 10) : fallback;
+}
+
+bool host_has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	syscall(SYS_capget, &header, sets);
+	return sets[CAP_TO_INDEX(capability)].effective >> (capability % 32) & 1;
+}
+
+bool host_has_btf(void)
+{
+	return access("/sys/kernel/btf/vmlinux", R_OK) == 0;
+}
+
+bool host_is_locked_down(void)
+{
+	AUTO_FREE char *modes = host_read_line("/sys/kernel/security/lockdown");
+
+	return modes && strstr(modes, "[confidentiality]");
+}
+
+bool host_in_user_namespace(void)
+{
+	struct stat status;
+
+	return !stat("/proc/self/ns/user", &status) && status.st_ino != INITIAL_USER_NAMESPACE_INODE;
+}
+
+long kernel_release_parse(const char *release, const char *version, const char *signature)
+{
+	long parts[3] = {};
+
+	/* Debian and Ubuntu keep a 0 in the release's third place, and give the true one elsewhere. */
+	if (strstr(version, "Debian "))
+		release = strstr(version, "Debian ") + strlen("Debian ");
+	else if (signature && strrchr(signature, ' '))
+		release = strrchr(signature, ' ') + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		char *end;
+
+		parts[i] = strtol(release, &end, 10);
+		if (*end != '.')
+			break;
+		release = end + 1;
+	}
+	return KERNEL_RELEASE(parts[0], parts[1], parts[2]);
+}
+
+long host_kernel_release(void)
+{
+	AUTO_FREE char *signature = host_read_line("/proc/version_signature");
+	struct utsname names;
+
+	uname(&names);
+	return kernel_release_parse(names.release, names.version, signature);
+}
+
+/*
+ * From 5.19 the hardened usercopy check takes the vmap lock, which the interrupted code may hold.
+ * "mm: Fix copy_from_user_nofault()" ended that in 6.5, 6.4.1, 6.3.10 and 6.1.36.
+ */
+bool kernel_user_reads_freeze(long release)
+{
+	return (release >= KERNEL_RELEASE(5, 19, 0) && release < KERNEL_RELEASE(6, 1, 36)) ||
+	       (release >= KERNEL_RELEASE(6, 2, 0) && release < KERNEL_RELEASE(6, 3, 10)) ||
+	       release == KERNEL_RELEASE(6, 4, 0);
+}
+
+static const char *missing_capabilities(void)
+{
+	bool bpf = host_has_capability(CAP_BPF), perfmon = host_has_capability(CAP_PERFMON);
+
+	if (host_has_capability(CAP_SYS_ADMIN) || (bpf && perfmon))
+		return NULL;
+	if (!bpf && !perfmon)
+		return "CAP_BPF and CAP_PERFMON";
+	return bpf ? "CAP_PERFMON" : "CAP_BPF";
+}
+
+/* The cause, then the way out on a line of its own. */
+static char *describe_refusal(int error)
+{
+	const char *missing = missing_capabilities();
+	long paranoid = host_sysctl("perf_event_paranoid", 0);
+	bool denied = error == EPERM || error == EACCES;
+
+	if (missing)
+		return xasprintf("permission denied (this process lacks %s)\n  Run it with sudo.",
+				 missing);
+	if (host_in_user_namespace())
+		return xstrdup("capabilities inside a user namespace do not count\n"
+			       "  Run it on the host, with --container or --cgroup.");
+	if (host_kernel_release() < OLDEST_KERNEL)
+		return xstrdup("this kernel is older than 5.17\n  Boot a newer one.");
+	if (!host_has_btf())
+		return xstrdup("this kernel has no BTF (/sys/kernel/btf/vmlinux)\n"
+			       "  Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
+	if (host_is_locked_down())
+		return xstrdup("kernel lockdown is in confidentiality mode\n"
+			       "  Boot with lockdown=integrity.");
+	if (denied && paranoid > 2 && !host_has_capability(CAP_SYS_ADMIN))
+		return xasprintf("permission denied (kernel.perf_event_paranoid is %ld)\n"
+				 "  Run it with sudo, or set that sysctl to 2.",
+				 paranoid);
+	if (error == EMFILE)
+		return xstrdup("too many open files\n  Raise `ulimit -n`.");
+	return xasprintf("%s\n  A seccomp or security policy may forbid it; -v says more.",
+			 strerror(error));
+}
+
+int host_explain_refusal(const char *action, int error)
+{
+	AUTO_FREE char *cause = describe_refusal(error);
+
+	return log_failure(error, "cannot %s: %s `stacktally doctor` checks the rest of this host.",
+			   action, cause);
+}

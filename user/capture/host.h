@@ -1,0 +1,30 @@
+/* What this kernel and this process allow. */
+#pragma once
+
+#include <stdbool.h>
+
+#define KERNEL_RELEASE(major, minor, patch) ((major) * 1000000L + (minor) * 1000L + (patch))
+#define OLDEST_KERNEL KERNEL_RELEASE(5, 17, 0)
+
+/* A number under /proc/sys/kernel, or @fallback where there is none. */
+long host_sysctl(const char *name, long fallback);
+
+/* The first line of a file, for the caller to free; NULL if it cannot be read. */
+char *host_read_line(const char *path);
+
+bool host_has_capability(int capability);
+bool host_has_btf(void);
+bool host_is_locked_down(void);
+bool host_in_user_namespace(void);
+
+/* The upstream release that the running kernel is based on. */
+long host_kernel_release(void);
+
+/* From uname's release and version fields, and Ubuntu's /proc/version_signature or NULL. */
+long kernel_release_parse(const char *release, const char *version, const char *signature);
+
+/* Whether reading user memory in an interrupt can deadlock a kernel of this release. */
+bool kernel_user_reads_freeze(long release);
+
+/* Words why the kernel refused to @action with @error, and returns -@error. */
+int host_explain_refusal(const char *action, int error);

@@ -1,0 +1,64 @@
+/* Reads the ring buffer: sources, and stack copies in their parts. */
+#include "base/containers.h"
+#include "capture/sampler_state.h"
+
+static struct stack_copy *begin_copy(const struct walk *walk)
+{
+	struct stack_copy *copy = xcalloc(1, sizeof(*copy));
+
+	copy->id = walk->copy_id;
+	copy->generation = walk->generation;
+	copy->state = walk->state;
+	for (uint32_t i = 0; i < walk->depth; i++)
+		arrput(copy->frames, walk->frames[i]);
+	return copy;
+}
+
+static void add_page(struct stack_copy *copy, const struct page_record *record)
+{
+	struct stack_page page = { record->address, xmemdup(record->bytes, sizeof(record->bytes)) };
+
+	arrput(copy->pages, page);
+}
+
+int sampler_read_record(void *context, void *data, size_t size)
+{
+	struct sampler *sampler = context;
+	const struct sampler_listener *listener = &sampler->listener;
+	const struct record_header *header = data;
+	struct stack_copy **copy = &sampler->copies[header->lane];
+
+	switch (header->type) {
+	case RECORD_SOURCE:
+		listener->on_source(listener->context, data,
+				    size - offsetof(struct source_record, names));
+		break;
+	case RECORD_COPY_BEGIN:
+		stack_copy_destroy(*copy);
+		*copy = begin_copy(data);
+		break;
+	case RECORD_COPY_RANGE:
+		arrput((*copy)->ranges, ((const struct range_record *)data)->range);
+		break;
+	case RECORD_COPY_PAGE:
+		add_page(*copy, data);
+		break;
+	case RECORD_COPY_END:
+		(*copy)->cost = ((const struct copy_end_record *)data)->cost;
+		listener->on_copy(listener->context, TAKE(*copy));
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+int sampler_poll_fd(const struct sampler *sampler)
+{
+	return bpf_map__fd(sampler->bpf->maps.ring);
+}
+
+void sampler_consume(struct sampler *sampler)
+{
+	ring_buffer__consume(sampler->ring);
+}

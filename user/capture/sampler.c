@@ -1,0 +1,217 @@
+/* Sizes, loads and attaches the BPF program. */
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "capture/host.h"
+#include "capture/sampler_state.h"
+
+static int print_libbpf(UNUSED enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	if (level == LIBBPF_DEBUG || !log_enabled(LOG_LEVEL_DEBUG))
+		return 0;
+	return vfprintf(stderr, format, arguments);
+}
+
+static bool marks_tasks(const struct settings *settings)
+{
+	return settings->scope == SCOPE_PROCESSES || settings->scope == SCOPE_THREADS;
+}
+
+static void configure(struct sampler *sampler, const struct sampler_options *options)
+{
+	struct settings *settings = &sampler->settings;
+	typeof(sampler->bpf->maps) *maps = &sampler->bpf->maps;
+
+	*settings = (struct settings){
+		.scope = options->scope,
+		.method = options->method,
+		.capacity = options->capacity,
+		.index_slots = 1,
+		.source_capacity = options->source_capacity,
+		.ring_size = options->ring_size,
+		.sample_idle = options->sample_idle,
+	};
+	while (settings->index_slots < 2 * settings->capacity)
+		settings->index_slots *= 2;
+	sampler->bpf->rodata->settings = *settings;
+
+	bpf_map__set_max_entries(maps->lanes, sampler->lane_count);
+	bpf_map__set_max_entries(maps->scratches, sampler->lane_count);
+	bpf_map__set_max_entries(maps->chunks, GENERATIONS * settings->capacity);
+	bpf_map__set_max_entries(maps->counts, GENERATIONS * settings->capacity);
+	bpf_map__set_max_entries(maps->chunk_index, GENERATIONS * settings->index_slots);
+	bpf_map__set_max_entries(maps->count_index, GENERATIONS * settings->index_slots);
+	bpf_map__set_max_entries(maps->scope_bits, marks_tasks(settings) ? PID_LIMIT / 64 : 1);
+	/* Every lane can pass the test for room at the same moment. */
+	bpf_map__set_max_entries(maps->sources, settings->source_capacity + sampler->lane_count);
+	bpf_map__set_max_entries(maps->unwind_tables,
+				 settings->method == WALK_BY_TABLES ? settings->source_capacity : 1);
+	bpf_map__set_max_entries(maps->ring, settings->ring_size);
+	bpf_program__set_autoload(sampler->bpf->progs.on_fork, marks_tasks(settings));
+}
+
+static size_t array_size(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	void *memory =
+		mmap(NULL, array_size(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	if (memory == MAP_FAILED)
+		out_of_memory();
+	return memory;
+}
+
+static void map_arrays(struct sampler *sampler)
+{
+	typeof(sampler->bpf->maps) *maps = &sampler->bpf->maps;
+
+	sampler->control = &sampler->bpf->bss->control;
+	sampler->lanes = map_array(maps->lanes);
+	sampler->chunks = map_array(maps->chunks);
+	sampler->chunk_index = map_array(maps->chunk_index);
+	sampler->counts = map_array(maps->counts);
+	sampler->count_index = map_array(maps->count_index);
+	sampler->scope_bits = map_array(maps->scope_bits);
+}
+
+static void unmap_arrays(struct sampler *sampler)
+{
+	typeof(sampler->bpf->maps) *maps = &sampler->bpf->maps;
+
+	munmap(sampler->lanes, array_size(maps->lanes));
+	munmap(sampler->chunks, array_size(maps->chunks));
+	munmap(sampler->chunk_index, array_size(maps->chunk_index));
+	munmap(sampler->counts, array_size(maps->counts));
+	munmap(sampler->count_index, array_size(maps->count_index));
+	munmap(sampler->scope_bits, array_size(maps->scope_bits));
+}
+
+static int calibrate(struct sampler *sampler)
+{
+	/* The program and the C library lie far apart in the tree. */
+	const __u64 code[] = { (uintptr_t)calibrate, (uintptr_t)getpid };
+
+	for (size_t i = 0; i < ARRAY_SIZE(code); i++) {
+		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &code[i], .ctx_size_in = sizeof(*code));
+
+		if (bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.calibrate), &run))
+			return host_explain_refusal("run the BPF program", errno);
+		if (!run.retval)
+			return log_failure(ENOTSUP,
+					   "this kernel keeps memory mappings in a form that this release cannot read\n"
+					   "  Look for a newer stacktally.");
+	}
+	return 0;
+}
+
+static int load(struct sampler *sampler)
+{
+	if (sampler_bpf__load(sampler->bpf))
+		return host_explain_refusal("load the BPF program", errno);
+	map_arrays(sampler);
+
+	int error = calibrate(sampler);
+
+	if (error)
+		return error;
+	sampler->ring = ring_buffer__new(bpf_map__fd(sampler->bpf->maps.ring), sampler_read_record,
+					 sampler, NULL);
+	if (!sampler->ring || sampler_bpf__attach(sampler->bpf))
+		return host_explain_refusal("attach the BPF program", errno);
+	return 0;
+}
+
+int sampler_create(const struct sampler_options *options, const struct sampler_listener *listener,
+		   struct sampler **result)
+{
+	libbpf_set_print(print_libbpf);
+
+	int cpus = libbpf_num_possible_cpus();
+
+	if (cpus < 0)
+		return host_explain_refusal("count the CPUs in /sys", -cpus);
+
+	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+
+	sampler->listener = *listener;
+	sampler->lane_count = (size_t)cpus * CONTEXTS;
+	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));
+	sampler->bpf = sampler_bpf__open();
+	if (!sampler->bpf)
+		out_of_memory();
+	configure(sampler, options);
+
+	int error = load(sampler);
+
+	if (error)
+		sampler_destroy(sampler);
+	else
+		*result = sampler;
+	return error;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	ring_buffer__free(sampler->ring);
+	if (sampler->control)
+		unmap_arrays(sampler);
+	sampler_bpf__destroy(sampler->bpf);
+	for (size_t i = 0; i < sampler->lane_count; i++)
+		stack_copy_destroy(sampler->copies[i]);
+	free(sampler->copies);
+	free(sampler);
+}
+
+int sampler_program_fd(const struct sampler *sampler)
+{
+	return bpf_program__fd(sampler->bpf->progs.on_sample);
+}
+
+uint64_t sampler_own_root(const struct sampler *sampler)
+{
+	return sampler->control->root;
+}
+
+void sampler_add_task(struct sampler *sampler, pid_t id)
+{
+	__atomic_fetch_or(&sampler->scope_bits[id % PID_LIMIT / 64], 1ULL << (id % 64),
+			  __ATOMIC_RELAXED);
+}
+
+void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid)
+{
+	sampler->control->launched_pid = pid;
+}
+
+int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd)
+{
+	if (bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.scope_cgroup), &(__u32){ 0 },
+				&cgroup_fd, BPF_ANY))
+		return host_explain_refusal("watch the cgroup", errno);
+	return 0;
+}
+
+void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost)
+{
+	__atomic_store_n(&sampler->control->copy_allowance, total_cost, __ATOMIC_RELAXED);
+}
+
+void sampler_retire_source(struct sampler *sampler, uint64_t key, uint32_t id)
+{
+	int map = bpf_map__fd(sampler->bpf->maps.sources);
+	uint32_t current_id;
+
+	/* The key may be another id's, where two CPUs announced one source. */
+	if (!bpf_map_lookup_elem(map, &key, &current_id) && current_id == id)
+		bpf_map_delete_elem(map, &key);
+	__atomic_fetch_add(&sampler->control->sources_retired, 1, __ATOMIC_RELAXED);
+}

@@ -1,0 +1,72 @@
+/* The BPF program and its maps. All calls come from one thread, unless one says otherwise. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "capture/stack_set.h"
+#include "unwind/stack_copy.h"
+
+struct sampler;
+
+struct sampler_options {
+	enum scope_kind scope;
+	enum walk_method method;
+	bool sample_idle;
+	/* Chunks, and counts, that a generation holds. */
+	uint32_t capacity;
+	uint32_t source_capacity;
+	/* A power of two. */
+	uint32_t ring_size;
+};
+
+struct sampler_listener {
+	void *context;
+	/* @names_size is how much of @record->names there is. */
+	void (*on_source)(void *context, const struct source_record *record, size_t names_size);
+	/* Takes over @copy. */
+	void (*on_copy)(void *context, struct stack_copy *copy);
+};
+
+/* All that one generation gathered. Each sample taken is in @counts or is lost. */
+struct drain {
+	uint32_t generation;
+	uint64_t taken;
+	uint64_t lost;
+	/* An stb_ds array. A key may stand in it more than once. */
+	struct count *counts;
+	struct stack_set stacks;
+};
+
+/* Words its own failure. */
+int sampler_create(const struct sampler_options *options, const struct sampler_listener *listener,
+		   struct sampler **sampler);
+void sampler_destroy(struct sampler *sampler);
+
+/* The program to attach to perf events. */
+int sampler_program_fd(const struct sampler *sampler);
+/* What source records call the recorder's own root directory. */
+uint64_t sampler_own_root(const struct sampler *sampler);
+
+void sampler_add_task(struct sampler *sampler, pid_t id);
+void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid);
+/* Replaces the cgroup in scope. */
+int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd);
+
+/* Readable when sampler_consume() has something to tell the listener, or a drain is due. */
+int sampler_poll_fd(const struct sampler *sampler);
+void sampler_consume(struct sampler *sampler);
+
+/* The program stops copying stacks when the costs of all its copies reach @total_cost. */
+void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost);
+
+/* Samples after the next drain no longer use @id. */
+void sampler_retire_source(struct sampler *sampler, uint64_t key, uint32_t id);
+
+bool sampler_is_half_full(const struct sampler *sampler);
+/* Since the last drain. */
+void sampler_progress(const struct sampler *sampler, uint64_t *taken, uint64_t *lost);
+
+/* Switches generations. The listener first hears of every source and copy that @drain uses. */
+void sampler_drain(struct sampler *sampler, struct drain *drain);
+void drain_deinit(struct drain *drain);

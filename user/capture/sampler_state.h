@@ -1,0 +1,28 @@
+/* The inside of a sampler, for the files of this folder. */
+#pragma once
+
+#include "capture/sampler.h"
+
+#include <sampler.skel.h>
+
+struct sampler {
+	struct sampler_bpf *bpf;
+	struct settings settings;
+	struct sampler_listener listener;
+	struct ring_buffer *ring;
+	size_t lane_count;
+	/* For each lane, the copy whose records are arriving. */
+	struct stack_copy **copies;
+
+	/* The maps' own memory. */
+	struct control *control;
+	struct lane *lanes;
+	struct stack_chunk *chunks;
+	__u64 *chunk_index;
+	struct count *counts;
+	__u64 *count_index;
+	__u64 *scope_bits;
+};
+
+/* The ring buffer's callback. */
+int sampler_read_record(void *sampler, void *data, size_t size);

@@ -1,0 +1,25 @@
+/* Stacks by id, as chunks chained from their root. A zeroed set is empty. */
+#pragma once
+
+#include <stddef.h>
+
+#include "bpf/shared.h"
+
+struct stack_set {
+	/* An stb_ds array, and a map from id to place in it that is filled when first read. */
+	struct stack_chunk *chunks;
+	struct {
+		__u64 key;
+		size_t value;
+	} *places;
+	size_t indexed;
+};
+
+void stack_set_deinit(struct stack_set *set);
+void stack_set_add_chunks(struct stack_set *set, const struct stack_chunk *chunks, size_t count);
+
+/* Returns the id that the BPF program gives the same @frames, which are innermost first. */
+__u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth);
+
+/* Writes the frames innermost first, and returns how many. */
+size_t stack_set_read(struct stack_set *set, __u64 id, __u64 frames[static MAX_USER_FRAMES]);

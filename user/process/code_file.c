@@ -1,0 +1,118 @@
+#include "process/code_file.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/root_path.h"
+
+/* File times come from a clock that lags by up to a tick. */
+#define FILE_TIME_SLACK_NS (20 * NS_PER_MILLISECOND)
+
+static bool has_content_of(const struct stat *status, const struct file_identity *identity)
+{
+	return S_ISREG(status->st_mode) && (__u64)status->st_size == identity->size &&
+	       status->st_mtim.tv_sec == identity->mtime_seconds &&
+	       (__u64)status->st_mtim.tv_nsec == identity->mtime_nanoseconds;
+}
+
+bool mapped_file_is_unchanged(int fd, const struct file_identity *identity)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && has_content_of(&status, identity);
+}
+
+/* Device numbers are not compared: btrfs and overlayfs report others than the kernel's inode has. */
+static bool is_mapped_file(int fd, const struct file_identity *identity)
+{
+	struct stat status;
+	struct statfs filesystem;
+
+	if (fd < 0 || fstat(fd, &status) || !has_content_of(&status, identity))
+		return false;
+	/* Overlayfs also makes up inode numbers. */
+	return status.st_ino == identity->inode ||
+	       (!fstatfs(fd, &filesystem) && filesystem.f_type == OVERLAYFS_SUPER_MAGIC);
+}
+
+/* Looks before it opens for reading, since opening a device can set it going. */
+static int open_through_link(const char *link, const struct file_identity *identity)
+{
+	AUTO_CLOSE int handle = open(link, O_PATH | O_CLOEXEC);
+
+	if (!is_mapped_file(handle, identity))
+		return -1;
+
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", handle);
+
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+static int open_by_path(int root_fd, const char *path, const struct file_identity *identity)
+{
+	AUTO_CLOSE int fd = root_path_open(root_fd, path);
+
+	return is_mapped_file(fd, identity) ? TAKE_FD(fd) : -1;
+}
+
+int mapped_file_open(const struct source_record *record, int root_fd, const char *path)
+{
+	AUTO_FREE char *mapping =
+		xasprintf("/proc/%u/map_files/%llx-%llx", record->tid, record->start, record->end);
+	AUTO_FREE char *program = xasprintf("/proc/%u/exe", record->tid);
+	int fd = open_through_link(mapping, &record->identity);
+
+	if (fd < 0)
+		fd = open_through_link(program, &record->identity);
+	if (fd < 0)
+		fd = open_by_path(root_fd, path, &record->identity);
+	/* A process may have changed its root after it mapped the file. */
+	if (fd < 0 && root_fd >= 0)
+		fd = open_by_path(-1, path, &record->identity);
+	if (fd < 0)
+		log_debug("cannot open %s, which thread %u maps", path, record->tid);
+	return fd;
+}
+
+/* Every 64-bit process has the same one as we do. */
+int vdso_open(void)
+{
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header)
+		return -1;
+
+	AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
+	ssize_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+
+	return fd >= 0 && write(fd, header, size) == size ? TAKE_FD(fd) : -1;
+}
+
+int jit_map_open(const struct jit_owner *owner, int root_fd)
+{
+	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", owner->innermost_pid);
+	AUTO_CLOSE int fd = root_path_open(root_fd, path);
+	uint64_t age = clock_read_ns(CLOCK_BOOTTIME) - owner->start_boottime;
+	uint64_t started = clock_read_ns(CLOCK_REALTIME) - age;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return -1;
+
+	uint64_t written = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+
+	if (written + FILE_TIME_SLACK_NS < started ||
+	    (status.st_uid != owner->uid && status.st_uid != 0)) {
+		log_debug("%s is older than its process, or another user's", path);
+		return -1;
+	}
+	return TAKE_FD(fd);
+}

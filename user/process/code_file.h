@@ -1,0 +1,22 @@
+/* Opens the files that hold or describe a process's code, and never another in their place. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "bpf/shared.h"
+
+/* What tells a process's own perf-PID.map from one that an earlier process left. */
+struct jit_owner {
+	pid_t innermost_pid;
+	uid_t uid;
+	uint64_t start_boottime;
+};
+
+/* Each returns a descriptor or a negative number. A @root_fd of -1 is our own root. */
+int mapped_file_open(const struct source_record *record, int root_fd, const char *path);
+int vdso_open(void);
+int jit_map_open(const struct jit_owner *owner, int root_fd);
+
+/* False once the file has been written to since it had @identity. */
+bool mapped_file_is_unchanged(int fd, const struct file_identity *identity);

@@ -1,0 +1,29 @@
+/* A walk that the BPF program could not finish, with the stack and mappings that it would need. */
+#pragma once
+
+#include "bpf/shared.h"
+
+struct stack_page {
+	__u64 address;
+	__u8 *bytes;
+};
+
+/* The three pointers are stb_ds arrays. */
+struct stack_copy {
+	__u64 id;
+	__u64 cost;
+	__u32 generation;
+	struct unwind_state state;
+	/* Innermost first. Until the walk is finished, the last is the frame of @state. */
+	__u64 *frames;
+	/* Both by rising address. */
+	struct code_range *ranges;
+	struct stack_page *pages;
+};
+
+typedef struct unwind_rule rule_finder(void *context, __u32 source, __u32 offset);
+
+void stack_copy_destroy(struct stack_copy *copy);
+
+/* Adds the remaining frames to @copy->frames. */
+enum walk_ending stack_copy_finish(struct stack_copy *copy, rule_finder *find_rule, void *context);
