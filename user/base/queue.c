@@ -22,17 +22,12 @@ void queue_push(struct queue *queue, void *item)
 	pthread_cond_signal(&queue->filled);
 }
 
-static bool would_wait(const struct queue *queue)
-{
-	return !queue->closed && queue->next == arrlenu(queue->items);
-}
-
 void *queue_pop(struct queue *queue)
 {
 	void *item = NULL;
 
 	pthread_mutex_lock(&queue->lock);
-	while (would_wait(queue))
+	while (!queue->closed && queue->next == arrlenu(queue->items))
 		pthread_cond_wait(&queue->filled, &queue->lock);
 	if (queue->next < arrlenu(queue->items))
 		item = queue->items[queue->next++];
@@ -52,13 +47,22 @@ void queue_close(struct queue *queue)
 	pthread_cond_signal(&queue->filled);
 }
 
-bool queue_is_idle(struct queue *queue)
+bool queue_is_empty(struct queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
-	bool idle = would_wait(queue);
+	bool empty = queue->next == arrlenu(queue->items);
 
 	pthread_mutex_unlock(&queue->lock);
-	return idle;
+	return empty;
+}
+
+bool queue_is_closed(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	bool closed = queue->closed;
+
+	pthread_mutex_unlock(&queue->lock);
+	return closed;
 }
 
 pthread_t thread_start(const char *name, void *(*run)(void *argument), void *argument)

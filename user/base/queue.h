@@ -21,8 +21,8 @@ void queue_push(struct queue *queue, void *item);
 void *queue_pop(struct queue *queue);
 void queue_close(struct queue *queue);
 
-/* Whether queue_pop() would wait. */
-bool queue_is_idle(struct queue *queue);
+bool queue_is_empty(struct queue *queue);
+bool queue_is_closed(struct queue *queue);
 
 /* Starts a thread that takes no signals. Ends the program if it cannot. */
 pthread_t thread_start(const char *name, void *(*run)(void *argument), void *argument);

@@ -136,7 +136,7 @@ void sources_add(struct sources *sources, const struct source_record *record, si
 	pthread_mutex_unlock(&sources->lock);
 }
 
-static struct source *find(struct sources *sources, uint32_t id)
+const struct source *sources_find(struct sources *sources, uint32_t id)
 {
 	pthread_mutex_lock(&sources->lock);
 	struct source *source = hmget(sources->by_id, id);
@@ -145,17 +145,21 @@ static struct source *find(struct sources *sources, uint32_t id)
 	return source;
 }
 
-const struct source *sources_find(struct sources *sources, uint32_t id)
-{
-	return find(sources, id);
-}
-
 void sources_touch(struct sources *sources, uint32_t id, uint64_t now_ns)
 {
-	struct source *source = find(sources, id);
+	pthread_mutex_lock(&sources->lock);
+	struct source *source = hmget(sources->by_id, id);
 
 	if (source)
 		source->last_used_ns = now_ns;
+	pthread_mutex_unlock(&sources->lock);
+}
+
+uint64_t sources_last_use(struct sources *sources, uint32_t id)
+{
+	const struct source *source = sources_find(sources, id);
+
+	return source ? source->last_used_ns : 0;
 }
 
 bool sources_are_crowded(const struct sources *sources)

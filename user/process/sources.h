@@ -24,8 +24,8 @@ struct source {
 	struct jit_owner jit_owner;
 	struct container container;
 
+	_Atomic uint64_t last_used_ns;
 	/* These belong to the adding thread. */
-	uint64_t last_used_ns;
 	uint64_t idle_limit_ns;
 	bool retired;
 };
@@ -36,6 +36,9 @@ void sources_destroy(struct sources *sources);
 void sources_add(struct sources *sources, const struct source_record *record, size_t names_size);
 /* Notes that a sample has used @id. */
 void sources_touch(struct sources *sources, uint32_t id, uint64_t now_ns);
+
+/* When sources_touch() last noted @id. */
+uint64_t sources_last_use(struct sources *sources, uint32_t id);
 
 /* Whether so many are held that some should be retired without waiting. */
 bool sources_are_crowded(const struct sources *sources);

@@ -13,6 +13,12 @@
 #define FACT_FORMAT "format"
 /* The name of the profiled command, without its arguments. */
 #define FACT_PROGRAM "program"
+#define FACT_VERSION "version"
+#define FACT_HOST "host"
+#define FACT_KERNEL "kernel"
+#define FACT_CPUS "cpus"
+#define FACT_EVENT "event"
+#define FACT_CALL_GRAPH "call_graph"
 
 /* NULL where the profile has no such fact. */
 const char *profile_fact(const struct profile *profile, const char *key);

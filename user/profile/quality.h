@@ -9,6 +9,20 @@
 #define COUNT_TRUNCATED "truncated."
 #define COUNT_WALKED_IN_KERNEL "walked.kernel"
 #define COUNT_WALKED_FROM_COPY "walked.copy"
+/* Of files, not samples. */
+#define COUNT_TABLES_REFUSED "tables_refused"
+
+#define CAUSE_MAPS_FULL "maps_full"
+#define CAUSE_TOO_DEEP "too_deep"
+#define CAUSE_KERNEL_TOO_DEEP "kernel_too_deep"
+#define CAUSE_NO_FRAME_POINTER "no_frame_pointer"
+#define CAUSE_BAD_FRAME "bad_frame"
+#define CAUSE_UNREADABLE "unreadable"
+#define CAUSE_32_BIT "32_bit"
+#define CAUSE_COPY_REFUSED "copy_refused"
+#define CAUSE_COPY_TOO_SHORT "copy_too_short"
+#define CAUSE_TOO_MANY_FILES "too_many_files"
+#define CAUSE_UNCHECKED "unchecked"
 
 /* All in samples. */
 struct quality {

@@ -1,0 +1,21 @@
+/* One drain on its way from the recorder, through the finisher, to the namer. */
+#pragma once
+
+#include "capture/sampler.h"
+#include "process/sources.h"
+
+struct batch {
+	struct drain drain;
+	/* An stb_ds array of the sources that no later batch uses. */
+	struct source **retired;
+	/* About how much memory it holds. */
+	size_t bytes;
+	uint64_t walked_from_copy;
+	/* Files that were given no unwind table, for lack of room. */
+	uint64_t tables_refused;
+
+	/* Set on the last batch of a window. */
+	bool ends_window;
+	int64_t window_start_ns;
+	int64_t window_duration_ns;
+};

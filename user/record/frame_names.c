@@ -1,0 +1,170 @@
+#include "record/frame_names.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/log.h"
+#include "profile/facts.h"
+
+/* No source has this id. */
+#define KERNEL_FILE_ID (SOURCE_ID_MASK + 1)
+
+/* A run in chain_frames. */
+struct frame_chain {
+	__u64 key;
+	uint32_t first;
+	uint32_t depth;
+};
+
+void frame_names_deinit(struct frame_names *names)
+{
+	hmfree(names->chains);
+	arrfree(names->chain_frames);
+	arrfree(names->wanted);
+}
+
+void frame_names_want(struct frame_names *names, __u64 frame)
+{
+	if (hmgeti(names->chains, frame) >= 0)
+		return;
+	hmputs(names->chains, (struct frame_chain){ .key = frame });
+	arrput(names->wanted, frame);
+}
+
+static uint64_t address_of(__u64 frame)
+{
+	switch (frame_tag(frame)) {
+	case FRAME_FILE:
+		return (uint32_t)frame;
+	case FRAME_KERNEL:
+		return frame;
+	default:
+		return frame & ((1ULL << FRAME_TAG_SHIFT) - 1);
+	}
+}
+
+/* Frames of one file have the same origin. */
+static uint64_t origin_of(__u64 frame)
+{
+	return frame_tag(frame) == FRAME_FILE ? frame >> 32 : frame_tag(frame);
+}
+
+static void store_chain(struct frame_names *names, __u64 key, mapping_id mapping, uint64_t address,
+			const struct symbol_chain *chain)
+{
+	struct frame_chain stored = { key, arrlenu(names->chain_frames), chain->depth };
+
+	for (size_t i = 0; i < chain->depth; i++) {
+		struct frame frame = { address, mapping, .line = chain->frames[i].line,
+				       .inlined = i > 0 };
+
+		frame.name = profile_add_string(names->profile, chain->frames[i].name);
+		frame.file = profile_add_string(names->profile, chain->frames[i].file);
+		arrput(names->chain_frames, profile_add_frame(names->profile, &frame));
+	}
+	hmputs(names->chains, stored);
+}
+
+static int ask_worker(struct frame_names *names, const struct worker_file *file, const __u64 *frames,
+		      size_t count, struct symbol_answer *answer)
+{
+	AUTO_FREE uint64_t *addresses = xcalloc(count, sizeof(*addresses));
+
+	for (size_t i = 0; i < count; i++)
+		addresses[i] = address_of(frames[i]);
+	return file ? worker_symbolize(names->worker, file, addresses, count, answer) : -ENOENT;
+}
+
+static void store_answer(struct frame_names *names, const char *path, const __u64 *frames,
+			 size_t count, const struct symbol_answer *answer)
+{
+	mapping_id mapping = profile_add_mapping(names->profile, path, answer->build_id);
+
+	if (*answer->build_id && *answer->code_layout) {
+		AUTO_FREE char *key = xasprintf(FACT_CODE_LAYOUT "%s", answer->build_id);
+
+		profile_set_fact(names->profile, key, answer->code_layout);
+	}
+	for (size_t i = 0; i < count; i++)
+		store_chain(names, frames[i], mapping, address_of(frames[i]), &answer->chains[i]);
+}
+
+static void store_unnamed(struct frame_names *names, const char *path, const __u64 *frames,
+			  size_t count)
+{
+	bool kernel = frame_tag(frames[0]) == FRAME_KERNEL;
+	struct symbol_frame unnamed = { kernel ? FRAME_NAME_KERNEL : FRAME_NAME_UNKNOWN, "" };
+	mapping_id mapping = profile_add_mapping(names->profile, path, "");
+
+	/* A kernel that hides its addresses does not want them in a file either. */
+	for (size_t i = 0; i < count; i++)
+		store_chain(names, frames[i], mapping, kernel ? 0 : address_of(frames[i]),
+			    &(struct symbol_chain){ &unnamed, 1 });
+}
+
+static void resolve_file(struct frame_names *names, const __u64 *frames, size_t count)
+{
+	const struct source *source = sources_find(names->sources, frame_source(frames[0]));
+	struct symbol_answer answer;
+
+	if (!source) {
+		store_unnamed(names, "", frames, count);
+		return;
+	}
+
+	struct worker_file file = { source->id, WORKER_FILE_ELF, source->fd, source_root_fd(source),
+				    source->path };
+
+	/* Checked afterwards too: names read from a file that was being overwritten are another's. */
+	if (source_is_readable(source) && !ask_worker(names, &file, frames, count, &answer) &&
+	    source_is_readable(source))
+		store_answer(names, source->path, frames, count, &answer);
+	else
+		store_unnamed(names, source->path, frames, count);
+}
+
+static void resolve_run(struct frame_names *names, const struct worker_file *jit_map,
+			const __u64 *frames, size_t count)
+{
+	const struct worker_file kernel = { KERNEL_FILE_ID, WORKER_FILE_KERNEL, -1, -1, MAPPING_KERNEL };
+	bool in_kernel = frame_tag(frames[0]) == FRAME_KERNEL;
+	const char *path = in_kernel ? MAPPING_KERNEL : MAPPING_JIT;
+	struct symbol_answer answer;
+
+	if (frame_tag(frames[0]) == FRAME_FILE)
+		resolve_file(names, frames, count);
+	else if (ask_worker(names, in_kernel ? &kernel : jit_map, frames, count, &answer))
+		store_unnamed(names, path, frames, count);
+	else
+		store_answer(names, path, frames, count, &answer);
+}
+
+static int compare_frames(const void *left, const void *right)
+{
+	const __u64 *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+void frame_names_resolve(struct frame_names *names, const struct worker_file *jit_map)
+{
+	size_t total = arrlenu(names->wanted);
+
+	if (total)
+		qsort(names->wanted, total, sizeof(*names->wanted), compare_frames);
+	for (size_t first = 0, end = 0; first < total; first = end) {
+		while (end < total && origin_of(names->wanted[end]) == origin_of(names->wanted[first]))
+			end++;
+		resolve_run(names, jit_map, &names->wanted[first], end - first);
+	}
+	arrclear(names->wanted);
+}
+
+void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack)
+{
+	const struct frame_chain *chain = hmgetp(names->chains, frame);
+
+	for (uint32_t i = 0; i < chain->depth; i++)
+		arrput(*stack, names->chain_frames[chain->first + i]);
+}

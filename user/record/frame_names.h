@@ -1,0 +1,28 @@
+/* Turns the BPF program's frames into a profile's, asking the worker once for each. */
+#pragma once
+
+#include "process/sources.h"
+#include "profile/profile.h"
+#include "worker/worker.h"
+
+/* Set the first three fields and leave the rest zero. */
+struct frame_names {
+	struct profile *profile;
+	struct sources *sources;
+	struct worker *worker;
+
+	struct frame_chain *chains;
+	frame_id *chain_frames;
+	__u64 *wanted;
+};
+
+void frame_names_deinit(struct frame_names *names);
+
+/* Notes that @frame will be needed. */
+void frame_names_want(struct frame_names *names, __u64 frame);
+
+/* Names all that is wanted. JIT frames are looked up in @jit_map, which may be NULL. */
+void frame_names_resolve(struct frame_names *names, const struct worker_file *jit_map);
+
+/* Appends to the stb_ds array @stack the physical function of a resolved @frame, then its inlined calls. */
+void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack);

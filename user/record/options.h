@@ -1,0 +1,39 @@
+/* What to record, and how. */
+#pragma once
+
+#include "base/cpu_list.h"
+#include "capture/event.h"
+#include "capture/sampler.h"
+#include "worker/worker.h"
+
+/* At most one of the first four is set. With none, and no command, it is the whole machine. */
+struct scope {
+	/* stb_ds arrays. */
+	pid_t *pids;
+	pid_t *tids;
+	const char *cgroup;
+	const char *container;
+	/* A child that waits to exec: it and its descendants. */
+	pid_t command_pid;
+	/* Narrows any scope. NULL for all. */
+	struct cpu_list *cpus;
+};
+
+/* Whatever these point to must outlive the recorder. */
+struct record_options {
+	struct scope scope;
+	struct event event;
+	/* For an event with no rate of its own. */
+	uint64_t default_frequency;
+	enum walk_method method;
+	bool sample_idle;
+	/* The command's name, for the profile; may be NULL. */
+	const char *program;
+	struct worker_options names;
+
+	/* For these three, 0 stands for the default. */
+	uint32_t map_entries;
+	size_t table_bytes;
+	/* Stack copies, and again drained maps, that wait to be worked on. */
+	size_t backlog_bytes;
+};

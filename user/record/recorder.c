@@ -1,0 +1,277 @@
+#include "record/recorder.h"
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "base/log.h"
+#include "capture/cpu_events.h"
+#include "record/finisher.h"
+#include "record/sizing.h"
+#include "record/target.h"
+
+/* The first drains come sooner, so that a short run's files are read while it still runs. */
+#define FIRST_DRAIN_NS (250 * NS_PER_MILLISECOND)
+#define DRAIN_INTERVAL_NS (3 * NS_PER_SECOND)
+/* How often to look again while the other threads are behind. */
+#define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
+
+struct recorder {
+	struct record_options options;
+	struct target target;
+	struct sampler *sampler;
+	struct cpu_events *events;
+	struct sources *sources;
+	struct namer *namer;
+	struct finisher *finisher;
+
+	uint64_t start_ns;
+	uint64_t next_drain_ns;
+	uint64_t window_start_ns;
+	int64_t window_start_realtime_ns;
+	uint64_t drained_taken;
+	uint64_t drained_lost;
+	uint64_t drained_bytes;
+
+	uint64_t copy_rate;
+	uint64_t copy_costs;
+	uint64_t copy_allowance;
+	uint64_t copy_allowance_ns;
+};
+
+static void on_source(void *context, const struct source_record *record, size_t names_size)
+{
+	struct recorder *recorder = context;
+
+	sources_add(recorder->sources, record, names_size);
+}
+
+static void on_copy(void *context, struct stack_copy *copy)
+{
+	struct recorder *recorder = context;
+
+	recorder->copy_costs += copy->cost;
+	finisher_add_copy(recorder->finisher, copy);
+}
+
+static int prepare(struct recorder *recorder, struct profile_sink sink)
+{
+	const struct record_options *options = &recorder->options;
+	int error = target_init(&recorder->target, &options->scope);
+
+	if (error)
+		return error;
+
+	struct sampler_options sizes = record_sampler_options(options, recorder->target.kind);
+	struct sampler_listener listener = { recorder, on_source, on_copy };
+
+	if ((error = sampler_create(&sizes, &listener, &recorder->sampler)) ||
+	    (error = target_apply(&recorder->target, recorder->sampler)) ||
+	    (error = cpu_events_create(&options->event, options->scope.cpus, options->sample_idle,
+				       sampler_program_fd(recorder->sampler), &recorder->events)))
+		return error;
+	recorder->sources = sources_create(sampler_own_root(recorder->sampler), sizes.source_capacity);
+	recorder->namer = namer_create(options, recorder->sources, sink);
+	recorder->finisher = finisher_create(recorder->sampler, recorder->sources, recorder->namer,
+					     options->table_bytes);
+	return 0;
+}
+
+int recorder_create(const struct record_options *options, struct profile_sink sink,
+		    struct recorder **result)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+
+	recorder->options = *options;
+	recorder->copy_rate = record_copy_rate();
+	record_options_settle(&recorder->options);
+
+	int error = prepare(recorder, sink);
+
+	if (error)
+		recorder_destroy(recorder);
+	else
+		*result = recorder;
+	return error;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	cpu_events_destroy(recorder->events);
+	finisher_destroy(recorder->finisher);
+	sampler_destroy(recorder->sampler);
+	namer_destroy(recorder->namer);
+	sources_destroy(recorder->sources);
+	target_deinit(&recorder->target);
+	free(recorder);
+}
+
+/* Copies are limited both in bytes a second and in bytes that wait for the finisher. */
+static void allow_copies(struct recorder *recorder, uint64_t now)
+{
+	uint64_t elapsed = MIN(now - recorder->copy_allowance_ns, NS_PER_SECOND);
+
+	recorder->copy_allowance =
+		MIN(recorder->copy_allowance + elapsed * recorder->copy_rate / NS_PER_SECOND,
+		    finisher_progress(recorder->finisher) + recorder->options.backlog_bytes);
+	recorder->copy_allowance_ns = now;
+	sampler_allow_copies(recorder->sampler, recorder->copy_allowance);
+}
+
+void recorder_start(struct recorder *recorder)
+{
+	recorder->start_ns = recorder->window_start_ns = monotonic_ns();
+	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
+	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;
+	allow_copies(recorder, recorder->start_ns);
+	cpu_events_enable(recorder->events, true);
+}
+
+static void touch_sources(struct recorder *recorder, const struct drain *drain, uint64_t now)
+{
+	uint32_t last = 0;
+
+	array_for_each(chunk, drain->stacks.chunks) {
+		for (size_t i = 0; i < CHUNK_FRAMES; i++) {
+			__u64 frame = chunk->frames[i];
+
+			if (frame_tag(frame) == FRAME_FILE && frame_source(frame) != last) {
+				last = frame_source(frame);
+				sources_touch(recorder->sources, last, now);
+			}
+		}
+	}
+	array_for_each(count, drain->counts) {
+		sources_touch(recorder->sources, count->key.cgroup, now);
+		sources_touch(recorder->sources, count->key.process, now);
+	}
+}
+
+/* Windows meet exactly, unless the wall clock was stepped in between. */
+static void end_window(struct recorder *recorder, struct batch *batch)
+{
+	uint64_t now = monotonic_ns();
+	int64_t realtime = clock_read_ns(CLOCK_REALTIME);
+	int64_t passed = now - recorder->window_start_ns;
+	int64_t shown = realtime - recorder->window_start_realtime_ns;
+	bool stepped = llabs(shown - passed) > (int64_t)NS_PER_SECOND / 10;
+
+	if (stepped)
+		log_info("the clock was stepped by %+.1f s", (double)(shown - passed) / NS_PER_SECOND);
+	batch->ends_window = true;
+	batch->window_start_ns = recorder->window_start_realtime_ns;
+	batch->window_duration_ns = stepped ? passed : shown;
+	recorder->window_start_ns = now;
+	recorder->window_start_realtime_ns = realtime;
+}
+
+static void drain(struct recorder *recorder, bool ends_window)
+{
+	struct batch *batch = xcalloc(1, sizeof(*batch));
+	uint64_t now = monotonic_ns();
+
+	if (ends_window || now >= recorder->next_drain_ns || sources_are_crowded(recorder->sources)) {
+		batch->retired = sources_retire(recorder->sources, now);
+		recorder->next_drain_ns = now + MIN(now - recorder->start_ns, DRAIN_INTERVAL_NS);
+	}
+	array_for_each(source, batch->retired)
+		sampler_retire_source(recorder->sampler, (*source)->key, (*source)->id);
+	if (ends_window)
+		end_window(recorder, batch);
+	sampler_drain(recorder->sampler, &batch->drain);
+	touch_sources(recorder, &batch->drain, now);
+
+	batch->bytes = arrlenu(batch->drain.counts) * sizeof(struct count) +
+		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk);
+	recorder->drained_bytes += batch->bytes;
+	recorder->drained_taken += batch->drain.taken;
+	recorder->drained_lost += batch->drain.lost;
+	finisher_add_batch(recorder->finisher, batch);
+}
+
+/* While it is, the maps are left to fill, and the kernel counts what does not fit. */
+static bool namer_is_behind(const struct recorder *recorder)
+{
+	return recorder->drained_bytes - namer_progress(recorder->namer) >
+	       recorder->options.backlog_bytes;
+}
+
+/* Returns when it next has something to do. */
+static uint64_t do_due_work(struct recorder *recorder)
+{
+	sampler_consume(recorder->sampler);
+
+	uint64_t now = monotonic_ns();
+
+	allow_copies(recorder, now);
+	if (namer_is_behind(recorder))
+		return now + BEHIND_POLL_NS;
+	if (now >= recorder->next_drain_ns || sampler_is_half_full(recorder->sampler) ||
+	    sources_are_crowded(recorder->sources))
+		drain(recorder, false);
+	/* A drain may have swallowed the news that the other generation is filling. */
+	if (sampler_is_half_full(recorder->sampler))
+		return now;
+	if (recorder->copy_allowance < recorder->copy_costs + recorder->options.backlog_bytes / 2)
+		return now + BEHIND_POLL_NS;
+	return recorder->next_drain_ns;
+}
+
+bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollfd *fds, size_t count)
+{
+	enum { RING, HOTPLUG, OWN_FDS };
+	struct pollfd all[OWN_FDS + RECORDER_WAIT_FDS] = {
+		[RING] = { sampler_poll_fd(recorder->sampler), POLLIN },
+		[HOTPLUG] = { cpu_events_poll_fd(recorder->events), POLLIN },
+	};
+	bool ready = false;
+
+	for (size_t i = 0; i < count; i++)
+		all[OWN_FDS + i] = (struct pollfd){ fds[i].fd, fds[i].events };
+	do {
+		uint64_t work_ns = do_due_work(recorder);
+		uint64_t until = MIN(work_ns, deadline_ns), now = monotonic_ns();
+		uint64_t wait = until > now ? until - now : 0;
+
+		ppoll(all, OWN_FDS + count, &(struct timespec){ wait / NS_PER_SECOND, wait % NS_PER_SECOND },
+		      NULL);
+		if (all[HOTPLUG].revents)
+			cpu_events_follow_hotplug(recorder->events);
+		for (size_t i = 0; i < count; i++) {
+			fds[i].revents = all[OWN_FDS + i].revents;
+			ready |= fds[i].revents != 0;
+		}
+	} while (!ready && monotonic_ns() < deadline_ns);
+	return ready;
+}
+
+void recorder_cut(struct recorder *recorder)
+{
+	drain(recorder, true);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	cpu_events_enable(recorder->events, false);
+	recorder_cut(recorder);
+}
+
+struct recorder_progress recorder_progress(const struct recorder *recorder)
+{
+	struct recorder_progress progress = { monotonic_ns() - recorder->start_ns };
+
+	sampler_progress(recorder->sampler, &progress.taken, &progress.lost);
+	progress.taken += recorder->drained_taken;
+	progress.lost += recorder->drained_lost;
+	return progress;
+}
+
+bool recorder_scope_has_ended(const struct recorder *recorder)
+{
+	return target_has_ended(&recorder->target);
+}
+
+bool recorder_follow_restart(struct recorder *recorder)
+{
+	return target_follow_restart(&recorder->target, recorder->sampler);
+}

@@ -1,0 +1,49 @@
+/*
+ * One recording. The caller's thread drains the kernel's maps, inside recorder_wait(); two more
+ * threads finish walks and name frames. A recording is cut into windows, each a whole profile.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "record/namer.h"
+
+#define RECORDER_WAIT_FDS 4
+
+struct recorder;
+
+struct recorder_progress {
+	uint64_t elapsed_ns;
+	uint64_t taken;
+	uint64_t lost;
+};
+
+/* Gets everything ready without sampling yet. Words its own failure. */
+int recorder_create(const struct record_options *options, struct profile_sink sink,
+		    struct recorder **recorder);
+
+/* Delivers the windows that were cut, and drops the rest. */
+void recorder_destroy(struct recorder *recorder);
+
+void recorder_start(struct recorder *recorder);
+
+/*
+ * Works until the monotonic clock reaches @deadline_ns, or until one of @fds, of which there are at
+ * most RECORDER_WAIT_FDS, is ready. Returns whether one is, with their revents set.
+ */
+bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollfd *fds, size_t count);
+
+/* Ends the window and begins the next at the same instant. The sink gets its profile later. */
+void recorder_cut(struct recorder *recorder);
+
+/* Stops sampling and ends the last window. */
+void recorder_stop(struct recorder *recorder);
+
+/* Since the start. */
+struct recorder_progress recorder_progress(const struct recorder *recorder);
+
+/* Whether all that -p, -t, --cgroup or --container named is gone. */
+bool recorder_scope_has_ended(const struct recorder *recorder);
+
+/* Once the scope has ended: looks for a new cgroup or container of its name, and moves to it. */
+bool recorder_follow_restart(struct recorder *recorder);

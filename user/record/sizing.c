@@ -1,0 +1,105 @@
+#include "record/sizing.h"
+
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "base/log.h"
+#include "capture/host.h"
+
+#define MEGABYTE (1UL << 20)
+#define DEFAULT_TABLE_BYTES (256 * MEGABYTE)
+#define DEFAULT_BACKLOG_BYTES (64 * MEGABYTE)
+#define COPY_BYTES_PER_CPU_SECOND (64 * MEGABYTE)
+#define FEWEST_ENTRIES 4096UL
+#define MOST_ENTRIES (1UL << 20)
+#define MOST_SOURCES 16384UL
+/* What to expect of an event that is not paced by time. */
+#define UNPACED_EVENTS_PER_SECOND 10000UL
+#define DESCRIPTORS_FOR_OTHER_USES 48
+
+static uint64_t online_cpus(void)
+{
+	return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
+{
+	return MIN(MAX(value, least), most);
+}
+
+static uint64_t samples_per_second(const struct record_options *options)
+{
+	const struct event *event = &options->event;
+	uint64_t cpus = online_cpus();
+
+	if (options->scope.tids)
+		cpus = MIN(cpus, arrlenu(options->scope.tids));
+	if (event_is_clock(event))
+		return cpus * (NS_PER_SECOND / event->period);
+	return cpus * (event->frequency ? event->frequency : UNPACED_EVENTS_PER_SECOND);
+}
+
+void record_options_settle(struct record_options *options)
+{
+	event_settle_rate(&options->event, options->default_frequency);
+	if (kernel_user_reads_freeze(host_kernel_release())) {
+		log_warning("stacks will be walked by frame pointers only: reading user memory from BPF can freeze this kernel\n"
+			    "  Linux 6.1.36, 6.3.10, 6.4.1 and later have the fix.");
+		options->method = WALK_BY_KERNEL;
+	}
+	/* The half that is left when a drain is called for then lasts a second of new stacks. */
+	if (!options->map_entries)
+		options->map_entries =
+			clamp(4 * samples_per_second(options), FEWEST_ENTRIES, MOST_ENTRIES);
+	if (!options->table_bytes)
+		options->table_bytes = DEFAULT_TABLE_BYTES;
+	if (!options->backlog_bytes)
+		options->backlog_bytes = DEFAULT_BACKLOG_BYTES * MAX(online_cpus() / 32, 1);
+}
+
+/* A source holds a file and a root, and those that were retired may not be closed yet. */
+static uint32_t source_capacity(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+
+	uint64_t spare = limit.rlim_max - MIN(limit.rlim_max, DESCRIPTORS_FOR_OTHER_USES + online_cpus());
+
+	return clamp(spare / 2, 8, clamp(1024 * online_cpus(), 4096, MOST_SOURCES));
+}
+
+/* Room for what arrives while the recorder waits a tenth of a second for a CPU. */
+static uint32_t ring_size(const struct record_options *options)
+{
+	const uint64_t typical_copy = 16 << 10;
+	uint64_t wanted = samples_per_second(options) * typical_copy / 10;
+	uint32_t size = 2 * MEGABYTE;
+
+	if (options->method != WALK_BY_TABLES)
+		return MEGABYTE / 2;
+	while (size < MIN(wanted, clamp(4 * online_cpus(), 16, 64) * MEGABYTE))
+		size *= 2;
+	return size;
+}
+
+struct sampler_options record_sampler_options(const struct record_options *options,
+					      enum scope_kind scope)
+{
+	return (struct sampler_options){
+		.scope = scope,
+		.method = options->method,
+		.sample_idle = options->sample_idle,
+		.capacity = options->map_entries,
+		.source_capacity = source_capacity(),
+		.ring_size = ring_size(options),
+	};
+}
+
+uint64_t record_copy_rate(void)
+{
+	return COPY_BYTES_PER_CPU_SECOND * MIN(online_cpus(), 16);
+}

@@ -1,0 +1,112 @@
+#include "record/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "base/containers.h"
+#include "base/log.h"
+#include "process/cgroup.h"
+#include "process/container.h"
+
+static bool task_exists(pid_t id)
+{
+	return kill(id, 0) == 0 || errno != ESRCH;
+}
+
+static int add_task(struct target *target, pid_t id)
+{
+	bool is_process = target->kind == SCOPE_PROCESSES;
+
+	if (!task_exists(id))
+		return log_failure(ESRCH, "there is no %s %d\n  `ps -eLo pid,tid,comm` lists them.",
+				   is_process ? "process" : "thread", id);
+
+	struct target_task task = { id, is_process ? syscall(SYS_pidfd_open, id, 0) : -1 };
+
+	if (is_process && task.pidfd < 0 && (errno == EINVAL || errno == ENOENT))
+		return log_failure(EINVAL,
+				   "%d is a thread, not a process\n  Use -t %d, or give -p its process's id.",
+				   id, id);
+	arrput(target->tasks, task);
+	return 0;
+}
+
+static int open_cgroup(const struct scope *scope, bool quiet)
+{
+	if (scope->container)
+		return container_open_cgroup(scope->container, quiet);
+	return cgroup_open(scope->cgroup, quiet);
+}
+
+int target_init(struct target *target, const struct scope *scope)
+{
+	pid_t *ids = scope->tids ? scope->tids : scope->pids;
+
+	*target = (struct target){ scope, SCOPE_ALL, .cgroup_fd = -1 };
+	if (scope->cgroup || scope->container) {
+		target->kind = SCOPE_CGROUP;
+		target->cgroup_fd = open_cgroup(scope, false);
+		return MIN(target->cgroup_fd, 0);
+	}
+	if (ids || scope->command_pid)
+		target->kind = scope->tids ? SCOPE_THREADS : SCOPE_PROCESSES;
+	array_for_each(id, ids) {
+		int error = add_task(target, *id);
+
+		if (error)
+			return error;
+	}
+	return 0;
+}
+
+void target_deinit(struct target *target)
+{
+	array_for_each(task, target->tasks)
+		close_indirect(&task->pidfd);
+	arrfree(target->tasks);
+	close_indirect(&target->cgroup_fd);
+}
+
+int target_apply(const struct target *target, struct sampler *sampler)
+{
+	array_for_each(task, target->tasks)
+		sampler_add_task(sampler, task->id);
+	sampler_add_task_at_exec(sampler, target->scope->command_pid);
+	return target->kind == SCOPE_CGROUP ? sampler_set_cgroup(sampler, target->cgroup_fd) : 0;
+}
+
+/* A zombie still takes signals, but its pidfd is readable. */
+static bool task_runs(const struct target_task *task)
+{
+	if (task->pidfd < 0)
+		return task_exists(task->id);
+	return poll(&(struct pollfd){ task->pidfd, POLLIN }, 1, 0) == 0;
+}
+
+bool target_has_ended(const struct target *target)
+{
+	if (target->kind == SCOPE_CGROUP)
+		return faccessat(target->cgroup_fd, "cgroup.procs", F_OK, 0) && errno == ENOENT;
+	array_for_each(task, target->tasks) {
+		if (task_runs(task))
+			return false;
+	}
+	return target->tasks;
+}
+
+bool target_follow_restart(struct target *target, struct sampler *sampler)
+{
+	if (target->kind != SCOPE_CGROUP)
+		return false;
+
+	AUTO_CLOSE int fd = open_cgroup(target->scope, true);
+
+	if (fd < 0 || sampler_set_cgroup(sampler, fd))
+		return false;
+	close(target->cgroup_fd);
+	target->cgroup_fd = TAKE_FD(fd);
+	return true;
+}

@@ -1,0 +1,30 @@
+/* A scope, found on this machine and watched until it ends. */
+#pragma once
+
+#include "record/options.h"
+
+struct target_task {
+	pid_t id;
+	/* -1 for a thread. */
+	int pidfd;
+};
+
+struct target {
+	const struct scope *scope;
+	enum scope_kind kind;
+	/* An stb_ds array. */
+	struct target_task *tasks;
+	int cgroup_fd;
+};
+
+/* Words its own failure. Either way, target_deinit() follows. */
+int target_init(struct target *target, const struct scope *scope);
+void target_deinit(struct target *target);
+
+int target_apply(const struct target *target, struct sampler *sampler);
+
+/* Whether every task that was asked for has exited, or the cgroup is removed. */
+bool target_has_ended(const struct target *target);
+
+/* Where an ended cgroup or container is back under its name, aims @sampler at the new one. */
+bool target_follow_restart(struct target *target, struct sampler *sampler);

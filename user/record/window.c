@@ -1,0 +1,137 @@
+#include "record/window.h"
+
+#include <sys/utsname.h>
+
+#include "base/containers.h"
+#include "profile/facts.h"
+#include "profile/quality.h"
+
+enum column {
+	COLUMN_SAMPLES,
+	COLUMN_WEIGHT,
+};
+
+static const char *const truncation_counts[WALK_ENDINGS] = {
+	[WALK_TOO_DEEP] = COUNT_TRUNCATED CAUSE_TOO_DEEP,
+	[WALK_NO_FRAME_POINTER] = COUNT_TRUNCATED CAUSE_NO_FRAME_POINTER,
+	[WALK_BAD_FRAME] = COUNT_TRUNCATED CAUSE_BAD_FRAME,
+	[WALK_UNREADABLE] = COUNT_TRUNCATED CAUSE_UNREADABLE,
+	[WALK_32_BIT] = COUNT_TRUNCATED CAUSE_32_BIT,
+	[WALK_COPY_REFUSED] = COUNT_TRUNCATED CAUSE_COPY_REFUSED,
+	[WALK_COPY_TOO_SHORT] = COUNT_TRUNCATED CAUSE_COPY_TOO_SHORT,
+	[WALK_TOO_MANY_FILES] = COUNT_TRUNCATED CAUSE_TOO_MANY_FILES,
+	[WALK_UNCHECKED] = COUNT_TRUNCATED CAUSE_UNCHECKED,
+	[WALK_KERNEL_TOO_DEEP] = COUNT_TRUNCATED CAUSE_KERNEL_TOO_DEEP,
+};
+
+static void add_facts(struct profile *profile, const struct record_options *options)
+{
+	const struct event *event = &options->event;
+	const char *modes = event->exclude_kernel ? ":u" : event->exclude_user ? ":k" : "";
+	AUTO_FREE char *event_name = xasprintf("%s%s", event->name, modes);
+	AUTO_FREE char *format = xasprintf("%d", FORMAT_VERSION);
+	AUTO_FREE char *cpus = xasprintf("%ld", sysconf(_SC_NPROCESSORS_ONLN));
+	struct utsname host;
+
+	uname(&host);
+	profile_set_fact(profile, FACT_FORMAT, format);
+	profile_set_fact(profile, FACT_VERSION, STACKTALLY_VERSION);
+	if (options->program)
+		profile_set_fact(profile, FACT_PROGRAM, options->program);
+	profile_set_fact(profile, FACT_HOST, host.nodename);
+	profile_set_fact(profile, FACT_KERNEL, host.release);
+	profile_set_fact(profile, FACT_CPUS, cpus);
+	profile_set_fact(profile, FACT_EVENT, event_name);
+	profile_set_fact(profile, FACT_CALL_GRAPH, options->method == WALK_BY_TABLES ? "dwarf" : "fp");
+}
+
+struct profile *window_create(const struct record_options *options)
+{
+	struct profile *profile = profile_create();
+	const struct event *event = &options->event;
+
+	profile_add_type(profile, SAMPLE_TYPE_SAMPLES, UNIT_COUNT);
+	if (event_is_clock(event))
+		profile_add_type(profile, SAMPLE_TYPE_CPU, UNIT_NANOSECONDS);
+	else
+		profile_add_type(profile, event->name, UNIT_COUNT);
+	profile->default_type = COLUMN_WEIGHT;
+	profile->period_type = profile->types[COLUMN_WEIGHT];
+	profile->period = event->period;
+	add_facts(profile, options);
+	return profile;
+}
+
+void window_add_sample(struct profile *profile, const frame_id *frames, label_set_id labels,
+		       uint64_t samples, uint64_t weight)
+{
+	stack_id stack = profile_add_stack(profile, frames, arrlenu(frames));
+	int64_t *values = profile_add_sample(profile, stack, labels);
+
+	values[COLUMN_SAMPLES] += samples;
+	values[COLUMN_WEIGHT] += weight;
+}
+
+static void add_label(struct profile *profile, struct label **labels, const char *key,
+		      const char *text, int64_t number)
+{
+	if (text ? !*text : !number)
+		return;
+
+	struct label label = { .key = profile_add_string(profile, key), .number = number };
+
+	label.text = text ? profile_add_string(profile, text) : 0;
+	arrput(*labels, label);
+}
+
+label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
+			       const struct source *cgroup)
+{
+	AUTO_ARRFREE struct label *labels = NULL;
+	char comm[COMM_SIZE + 1] = {};
+
+	memcpy(comm, key->comm, COMM_SIZE);
+	add_label(profile, &labels, LABEL_COMM, comm, 0);
+	add_label(profile, &labels, LABEL_PID, NULL, key->pid);
+	add_label(profile, &labels, LABEL_TID, NULL, key->tid);
+	if (cgroup) {
+		add_label(profile, &labels, LABEL_CGROUP, cgroup->path, 0);
+		add_label(profile, &labels, LABEL_CONTAINER, cgroup->container.name, 0);
+		add_label(profile, &labels, LABEL_POD, cgroup->container.pod, 0);
+	}
+	return profile_add_label_set(profile, labels, arrlenu(labels));
+}
+
+void window_add_counts(struct profile *profile, const struct batch *batch,
+		       const uint64_t endings[static WALK_ENDINGS])
+{
+	uint64_t walked = endings[WALK_WHOLE];
+
+	for (int ending = 0; ending < WALK_ENDINGS; ending++) {
+		if (truncation_counts[ending] && endings[ending]) {
+			profile_add_count(profile, truncation_counts[ending], endings[ending]);
+			walked += endings[ending];
+		}
+	}
+	profile_add_count(profile, COUNT_TAKEN, batch->drain.taken);
+	profile_add_count(profile, COUNT_WALKED_IN_KERNEL, walked - batch->walked_from_copy);
+	profile_add_count(profile, COUNT_WALKED_FROM_COPY, batch->walked_from_copy);
+	if (batch->drain.lost)
+		profile_add_count(profile, COUNT_LOST CAUSE_MAPS_FULL, batch->drain.lost);
+	if (batch->tables_refused)
+		profile_add_count(profile, COUNT_TABLES_REFUSED, batch->tables_refused);
+}
+
+const char *walk_ending_root(enum walk_ending ending)
+{
+	switch (ending) {
+	case WALK_IN_EXEC:
+		return FRAME_NAME_EXEC;
+	case WALK_IN_EXIT:
+		return FRAME_NAME_EXIT;
+	case WALK_OUTSIDE:
+		return FRAME_NAME_OUTSIDE;
+	default:
+		return truncation_counts[ending] ? FRAME_NAME_TRUNCATED : NULL;
+	}
+}

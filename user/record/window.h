@@ -1,0 +1,23 @@
+/* The shape of a recording's profile: its sample types and facts, as docs/format.md gives them. */
+#pragma once
+
+#include "profile/profile.h"
+#include "record/batch.h"
+#include "record/options.h"
+
+/* A profile with no samples yet. */
+struct profile *window_create(const struct record_options *options);
+
+/* @frames is an stb_ds array, root first. */
+void window_add_sample(struct profile *profile, const frame_id *frames, label_set_id labels,
+		       uint64_t samples, uint64_t weight);
+
+label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
+			       const struct source *cgroup);
+
+/* Adds to the counts among the facts. @endings holds the samples that ended in each way. */
+void window_add_counts(struct profile *profile, const struct batch *batch,
+		       const uint64_t endings[static WALK_ENDINGS]);
+
+/* The reserved frame at the root of a stack that ended so, or NULL. */
+const char *walk_ending_root(enum walk_ending ending);
