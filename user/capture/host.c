@@ -99,7 +99,7 @@ bool kernel_user_reads_freeze(long release)
 	       release == KERNEL_RELEASE(6, 4, 0);
 }
 
-static const char *missing_capabilities(void)
+const char *host_missing_capabilities(void)
 {
 	bool bpf = host_has_capability(CAP_BPF), perfmon = host_has_capability(CAP_PERFMON);
 
@@ -113,7 +113,7 @@ static const char *missing_capabilities(void)
 /* The cause, then the way out on a line of its own. */
 static char *describe_refusal(int error)
 {
-	const char *missing = missing_capabilities();
+	const char *missing = host_missing_capabilities();
 	long paranoid = host_sysctl("perf_event_paranoid", 0);
 	bool denied = error == EPERM || error == EACCES;
 

@@ -13,6 +13,8 @@ long host_sysctl(const char *name, long fallback);
 char *host_read_line(const char *path);
 
 bool host_has_capability(int capability);
+/* The names of those that sampling needs and this process lacks, or NULL. */
+const char *host_missing_capabilities(void);
 bool host_has_btf(void);
 bool host_is_locked_down(void);
 bool host_in_user_namespace(void);

@@ -34,11 +34,18 @@ static int add_task(struct target *target, pid_t id)
 	return 0;
 }
 
-static int open_cgroup(const struct scope *scope, bool quiet)
+static int open_cgroup(struct target *target)
 {
-	if (scope->container)
-		return container_open_cgroup(scope->container, quiet);
-	return cgroup_open(scope->cgroup, quiet);
+	const struct scope *scope = target->scope;
+
+	target->kind = SCOPE_CGROUP;
+	target->cgroup_fd = scope->container ? container_open_cgroup(scope->container, false) :
+					       cgroup_open(scope->cgroup);
+
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", target->cgroup_fd);
+
+	target->cgroup_path = realpath(link, NULL);
+	return MIN(target->cgroup_fd, 0);
 }
 
 int target_init(struct target *target, const struct scope *scope)
@@ -46,11 +53,8 @@ int target_init(struct target *target, const struct scope *scope)
 	pid_t *ids = scope->tids ? scope->tids : scope->pids;
 
 	*target = (struct target){ scope, SCOPE_ALL, .cgroup_fd = -1 };
-	if (scope->cgroup || scope->container) {
-		target->kind = SCOPE_CGROUP;
-		target->cgroup_fd = open_cgroup(scope, false);
-		return MIN(target->cgroup_fd, 0);
-	}
+	if (scope->cgroup || scope->container)
+		return open_cgroup(target);
 	if (ids || scope->command_pid)
 		target->kind = scope->tids ? SCOPE_THREADS : SCOPE_PROCESSES;
 	array_for_each(id, ids) {
@@ -68,6 +72,7 @@ void target_deinit(struct target *target)
 		close_indirect(&task->pidfd);
 	arrfree(target->tasks);
 	close_indirect(&target->cgroup_fd);
+	free(target->cgroup_path);
 }
 
 int target_apply(const struct target *target, struct sampler *sampler)
@@ -99,10 +104,12 @@ bool target_has_ended(const struct target *target)
 
 bool target_follow_restart(struct target *target, struct sampler *sampler)
 {
-	if (target->kind != SCOPE_CGROUP)
+	if (!target->cgroup_path)
 		return false;
 
-	AUTO_CLOSE int fd = open_cgroup(target->scope, true);
+	const char *container = target->scope->container;
+	AUTO_CLOSE int fd = container ? container_open_cgroup(container, true) :
+					open(target->cgroup_path, O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0 || sampler_set_cgroup(sampler, fd))
 		return false;

@@ -15,6 +15,7 @@ struct target {
 	/* An stb_ds array. */
 	struct target_task *tasks;
 	int cgroup_fd;
+	char *cgroup_path;
 };
 
 /* Words its own failure. Either way, target_deinit() follows. */

@@ -1,0 +1,210 @@
+#include "cli/record_options.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/quantity.h"
+#include "capture/host.h"
+#include "cli/symbol_options.h"
+
+#define MOST_MAP_ENTRIES (1 << 22)
+
+enum {
+	OPTION_CGROUP = 0x500,
+	OPTION_CONTAINER,
+	OPTION_CALL_GRAPH,
+	OPTION_IDLE,
+	OPTION_MAP_ENTRIES,
+	OPTION_TABLE_MEMORY,
+};
+
+static const struct argp_option options[] = {
+	{ NULL, 0, NULL, 0, "What to sample:", 2 },
+	{ "all-cpus", 'a', NULL, 0, "The whole machine" },
+	{ "pid", 'p', "PID[,...]", 0, "These processes, and those that they start" },
+	{ "tid", 't', "TID[,...]", 0, "These threads" },
+	{ "cgroup", OPTION_CGROUP, "PATH", 0, "A cgroup and those below it" },
+	{ "container", OPTION_CONTAINER, "ID|NAME", 0, "A container, or namespace/pod[/container]" },
+	{ "cpu", 'C', "CPUS", 0, "Only on these CPUs, such as 0,2-5" },
+	{ "idle", OPTION_IDLE, NULL, 0, "Also idle CPUs" },
+	{ NULL, 0, NULL, 0, "How to sample:", 3 },
+	{ "freq", 'F', "HZ", 0, "Samples a second on each CPU, or max" },
+	{ "event", 'e', "EVENT", 0, "An event by perf's name, with :u or :k (" DEFAULT_EVENT ")" },
+	{ "count", 'c', "N", 0, "One sample for every N events" },
+	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp", 0,
+	  "Walk stacks by .eh_frame (the default) or by frame pointers" },
+	{ NULL, 'g', NULL, 0, "As in perf; stacks are always recorded" },
+	{ "map-entries", OPTION_MAP_ENTRIES, "N", 0,
+	  "Room for distinct stacks between two drains (by rate and CPUs)" },
+	{ "table-memory", OPTION_TABLE_MEMORY, "SIZE", 0, "Limit on all unwind tables" },
+	{},
+};
+
+uint64_t option_duration(struct argp_state *state, const char *option, const char *text)
+{
+	uint64_t nanoseconds = 0;
+
+	if (parse_duration(text, &nanoseconds) || !nanoseconds)
+		argp_error(state, "%s takes a duration such as 30, 500ms, 10m or 2h, not '%s'", option,
+			   text);
+	return nanoseconds;
+}
+
+uint64_t option_size(struct argp_state *state, const char *option, const char *text)
+{
+	uint64_t bytes = 0;
+
+	if (parse_size(text, &bytes) || !bytes)
+		argp_error(state, "%s takes a size such as 64M or 2G, not '%s'", option, text);
+	return bytes;
+}
+
+static uint64_t option_number(struct argp_state *state, const char *option, const char *text,
+			      uint64_t most)
+{
+	uint64_t number = 0;
+
+	if (parse_integer(text, 1, most, &number))
+		argp_error(state, "%s takes a number from 1 to %" PRIu64 ", not '%s'", option, most,
+			   text);
+	return number;
+}
+
+/* Blanks and newlines separate too, as in the output of pidof and pgrep. */
+static void parse_ids(struct argp_state *state, const char *option, const char *text, pid_t **ids)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	char *rest = copy;
+
+	for (const char *word; (word = strtok_r(NULL, ", \t\r\n", &rest));)
+		arrput(*ids, option_number(state, option, word, PID_LIMIT - 1));
+	if (!*ids)
+		argp_error(state, "%s was given no id", option);
+}
+
+static enum walk_method parse_call_graph(struct argp_state *state, const char *text)
+{
+	/* perf's "dwarf,SIZE" and "fp,DEPTH" set limits that do not apply here. */
+	size_t length = strcspn(text, ",");
+	uint64_t ignored;
+
+	if (!text[length] || !parse_size(text + length + 1, &ignored)) {
+		if (length == strlen("dwarf") && !strncasecmp(text, "dwarf", length))
+			return WALK_BY_TABLES;
+		if (length == strlen("fp") && !strncasecmp(text, "fp", length))
+			return WALK_BY_FRAME_POINTERS;
+	}
+	argp_error(state, "--call-graph takes dwarf or fp, not '%s'", text);
+	return WALK_BY_TABLES;
+}
+
+static void parse_cpus(struct argp_state *state, const char *text, struct scope *scope)
+{
+	free(scope->cpus);
+	scope->cpus = xmalloc(sizeof(*scope->cpus));
+	if (cpu_list_parse(text, scope->cpus))
+		argp_error(state, "-C takes CPUs such as 0,2-5, not '%s'", text);
+}
+
+static void parse_event(struct argp_state *state, const char *text, struct event *event)
+{
+	if (!event_parse(text, event))
+		return;
+
+	AUTO_FREE char *available = event_list_available();
+
+	argp_error(state, "there is no event '%s'\n  This machine has: %s.", text, available);
+}
+
+static void check_combination(struct argp_state *state, const struct record_arguments *arguments)
+{
+	const struct scope *scope = &arguments->options.scope;
+	const struct event *event = &arguments->options.event;
+
+	if (arguments->all_cpus + !!scope->pids + !!scope->tids + !!scope->cgroup + !!scope->container >
+	    1)
+		argp_error(state, "give only one of -a, -p, -t, --cgroup and --container");
+	if (event->frequency && event->period)
+		argp_error(state, "give -F or -c, not both");
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct record_arguments *arguments = state->input;
+	struct record_options *record = &arguments->options;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &record->names;
+		return event_parse(DEFAULT_EVENT, &record->event);
+	case 'a':
+		arguments->all_cpus = true;
+		return 0;
+	case 'p':
+		parse_ids(state, "-p", argument, &record->scope.pids);
+		return 0;
+	case 't':
+		parse_ids(state, "-t", argument, &record->scope.tids);
+		return 0;
+	case OPTION_CGROUP:
+		record->scope.cgroup = argument;
+		return 0;
+	case OPTION_CONTAINER:
+		record->scope.container = argument;
+		return 0;
+	case 'C':
+		parse_cpus(state, argument, &record->scope);
+		return 0;
+	case OPTION_IDLE:
+		record->sample_idle = true;
+		return 0;
+	case 'F':
+		record->event.frequency = strcasecmp(argument, "max") ?
+						  option_number(state, "-F", argument, INT32_MAX) :
+						  (uint64_t)host_sysctl("perf_event_max_sample_rate", 1);
+		return 0;
+	case 'e':
+		parse_event(state, argument, &record->event);
+		return 0;
+	case 'c':
+		record->event.period = option_number(state, "-c", argument, 1ULL << 48);
+		return 0;
+	case OPTION_CALL_GRAPH:
+		record->method = parse_call_graph(state, argument);
+		return 0;
+	case 'g':
+		return 0;
+	case OPTION_MAP_ENTRIES:
+		record->map_entries = option_number(state, "--map-entries", argument, MOST_MAP_ENTRIES);
+		return 0;
+	case OPTION_TABLE_MEMORY:
+		record->table_bytes = option_size(state, "--table-memory", argument);
+		return 0;
+	case ARGP_KEY_END:
+		check_combination(state, arguments);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child children[] = { { &symbol_options_argp, 0, "Names:", 4 }, {} };
+
+const struct argp record_arguments_argp = { options, parse_option, .children = children };
+
+void record_arguments_deinit(struct record_arguments *arguments)
+{
+	arrfree(arguments->options.scope.pids);
+	arrfree(arguments->options.scope.tids);
+	free(arguments->options.scope.cpus);
+	symbol_options_deinit(&arguments->options.names);
+}
+
+bool record_arguments_have_scope(const struct record_arguments *arguments)
+{
+	const struct scope *scope = &arguments->options.scope;
+
+	return arguments->all_cpus || scope->pids || scope->tids || scope->cgroup ||
+	       scope->container || scope->cpus;
+}

@@ -1,0 +1,24 @@
+/* The options of every command that records: the scope, the event, and how stacks are walked. */
+#pragma once
+
+#include <argp.h>
+
+#include "record/options.h"
+
+struct record_arguments {
+	/* Set .default_frequency and .names.dwarf before parsing. */
+	struct record_options options;
+	bool all_cpus;
+};
+
+/* A child parser whose input is a struct record_arguments. */
+extern const struct argp record_arguments_argp;
+
+void record_arguments_deinit(struct record_arguments *arguments);
+
+/* Whether -a, -C, -p, -t, --cgroup or --container was given. */
+bool record_arguments_have_scope(const struct record_arguments *arguments);
+
+/* The value of @option, which must be above zero; otherwise it ends the program as argp does. */
+uint64_t option_duration(struct argp_state *state, const char *option, const char *text);
+uint64_t option_size(struct argp_state *state, const char *option, const char *text);

@@ -1,0 +1,36 @@
+/* What is missing from a profile, and why. */
+#pragma once
+
+#include "profile/quality.h"
+
+#define CAUSE_STRIPPED "stripped"
+#define CAUSE_NO_FILE "no_file"
+#define CAUSE_JIT "jit"
+#define CAUSE_KERNEL_HIDDEN "kernel_hidden"
+
+enum finding_kind {
+	FINDING_LOST,
+	FINDING_TRUNCATED,
+	FINDING_UNNAMED,
+	FINDING_KINDS,
+};
+
+struct finding {
+	enum finding_kind kind;
+	char *cause;
+	uint64_t samples;
+	/* For unnamed samples, the file with most of them; for JIT code, its runtime's. Else "". */
+	const char *file;
+};
+
+struct diagnosis {
+	struct quality quality;
+	/* The file in which most truncated stacks end, or "". */
+	const char *truncated_in;
+	/* An stb_ds array, by kind and then largest first. */
+	struct finding *findings;
+};
+
+/* It points into @profile. */
+struct diagnosis diagnosis_create(const struct profile *profile);
+void diagnosis_deinit(struct diagnosis *diagnosis);
