@@ -100,23 +100,23 @@ struct loop {
 };
 
 /* Defines @step##_loop(scratch, limit), which repeats @step until that returns other than 0. */
-#define DEFINE_LOOP(step)                                                          \
-	static long step##_callback(__u32 index, struct loop *loop)                \
-	{                                                                          \
-		return step(loop->scratch) ? 1 : 0;                                \
-	}                                                                          \
+#define DEFINE_LOOP(step)                                                             \
+	static long step##_callback(__u32 index, struct loop *loop)                   \
+	{                                                                             \
+		return step(loop->scratch) ? 1 : 0;                                   \
+	}                                                                             \
 	static __always_inline void step##_loop(struct scratch *scratch, __u32 limit) \
-	{                                                                          \
-		struct loop loop = { scratch };                                    \
-		bpf_loop(limit, step##_callback, &loop, 0);                        \
+	{                                                                             \
+		struct loop loop = { scratch };                                       \
+		bpf_loop(limit, step##_callback, &loop, 0);                           \
 	}
 
-#define SHARED_ARRAY(name, value_type)              \
-	struct {                                    \
-		__uint(type, BPF_MAP_TYPE_ARRAY);   \
-		__uint(map_flags, BPF_F_MMAPABLE);  \
-		__type(key, __u32);                 \
-		__type(value, value_type);          \
+#define SHARED_ARRAY(name, value_type)             \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);  \
+		__uint(map_flags, BPF_F_MMAPABLE); \
+		__type(key, __u32);                \
+		__type(value, value_type);         \
 	} name SEC(".maps")
 
 const volatile struct settings settings = {};

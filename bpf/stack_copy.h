@@ -102,7 +102,8 @@ VERIFIED_ONCE int copy_stack(struct scratch *scratch)
 
 	struct copy_end_record end = { { RECORD_COPY_END, walk->header.lane }, scratch->copy_cost };
 
-	if (scratch->copy_failed || bpf_ringbuf_output(&ring, &end, sizeof(end), BPF_RB_FORCE_WAKEUP))
+	if (scratch->copy_failed ||
+	    bpf_ringbuf_output(&ring, &end, sizeof(end), BPF_RB_FORCE_WAKEUP))
 		return false;
 	__sync_fetch_and_add(&control.copied_bytes, end.cost);
 	return true;

@@ -91,8 +91,8 @@ UNWIND_INLINE enum walk_ending unwind_chain_ending(const struct unwind_state *st
 	return WALK_NO_FRAME_POINTER;
 }
 
-UNWIND_INLINE enum walk_ending unwind_frame_pointer(struct unwind_state *state,
-						    unwind_reader *read, void *memory)
+UNWIND_INLINE enum walk_ending unwind_frame_pointer(struct unwind_state *state, unwind_reader *read,
+						    void *memory)
 {
 	__u64 bp, caller_bp, ip;
 

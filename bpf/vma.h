@@ -34,8 +34,8 @@ static __always_inline bool maple_load(struct vma_cursor *cursor, __u64 node)
 }
 
 /*
- * A node is its parent, its pivots, then its slots; pivot N is the last address of slot N. Goes down
- * one level and returns 0, or returns 1 having set @cursor->vma and @cursor->end from a leaf.
+ * A node is its parent, its pivots, then its slots; pivot N is the last address of slot N. Goes
+ * down one level and returns 0, or returns 1 having set @cursor->vma and @cursor->end from a leaf.
  */
 VERIFIED_ONCE int maple_descend(struct vma_cursor *cursor, __u64 address)
 {

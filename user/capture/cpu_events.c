@@ -85,7 +85,8 @@ static int open_online_cpus(struct cpu_events *events)
 		any |= events->fds[cpu] >= 0;
 	}
 	if (!any)
-		return log_failure(ENODEV, "none of the CPUs in -C is online\n  These are: %s.", text);
+		return log_failure(ENODEV, "none of the CPUs in -C is online\n  These are: %s.",
+				   text);
 	return 0;
 }
 
@@ -156,7 +157,8 @@ static void follow_uevent(struct cpu_events *events, const char *message)
 	if (gone >= 0)
 		log_info("CPU %d went offline", gone);
 	else if (error)
-		log_warning("CPU %d came online, but cannot be sampled: %s", added, strerror(-error));
+		log_warning("CPU %d came online, but cannot be sampled: %s", added,
+			    strerror(-error));
 	else if (added >= 0)
 		log_info("CPU %d came online", added);
 }

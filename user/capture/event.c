@@ -16,9 +16,9 @@
 
 #define SOFTWARE(config) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
 #define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
-#define CACHE(cache, operation, result)                                                     \
-	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache |                                   \
-				    PERF_COUNT_HW_CACHE_OP_##operation << 8 |               \
+#define CACHE(cache, operation, result)                                       \
+	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache |                     \
+				    PERF_COUNT_HW_CACHE_OP_##operation << 8 | \
 				    PERF_COUNT_HW_CACHE_RESULT_##result << 16
 
 static const struct known_event {
@@ -68,7 +68,8 @@ static const struct known_event *find_known(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++) {
 		const struct known_event *known = &known_events[i];
 
-		if (!strcasecmp(name, known->name) || (known->alias && !strcasecmp(name, known->alias)))
+		if (!strcasecmp(name, known->name) ||
+		    (known->alias && !strcasecmp(name, known->alias)))
 			return known;
 	}
 	return NULL;
@@ -110,7 +111,8 @@ void event_settle_rate(struct event *event, uint64_t default_frequency)
 	if (is_clock)
 		limit = MIN(limit, NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
 
-	uint64_t rate = is_clock && event->period ? NS_PER_SECOND / event->period : event->frequency;
+	uint64_t rate =
+		is_clock && event->period ? NS_PER_SECOND / event->period : event->frequency;
 
 	if (rate > limit) {
 		log_warning("sampling at %" PRIu64 " Hz, not %" PRIu64
@@ -155,8 +157,9 @@ char *event_list_available(void)
 	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++) {
 		const struct known_event *known = &known_events[i];
 		struct event event = { known->name, known->type, known->config, .period = 1000000 };
-		AUTO_CLOSE int fd =
-			known->type == PERF_TYPE_SOFTWARE ? -1 : event_open(&event, sched_getcpu(), false);
+		AUTO_CLOSE int fd = known->type == PERF_TYPE_SOFTWARE ?
+					    -1 :
+					    event_open(&event, sched_getcpu(), false);
 
 		if (known->type == PERF_TYPE_SOFTWARE || fd >= 0)
 			fprintf(stream, "%s%s", i ? ", " : "", known->name);

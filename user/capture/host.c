@@ -56,14 +56,16 @@ bool host_in_user_namespace(void)
 {
 	struct stat status;
 
-	return !stat("/proc/self/ns/user", &status) && status.st_ino != INITIAL_USER_NAMESPACE_INODE;
+	return !stat("/proc/self/ns/user", &status) &&
+	       status.st_ino != INITIAL_USER_NAMESPACE_INODE;
 }
 
 long kernel_release_parse(const char *release, const char *version, const char *signature)
 {
 	long parts[3] = {};
 
-	/* Debian and Ubuntu keep a 0 in the release's third place, and give the true one elsewhere. */
+	/* Debian and Ubuntu keep a 0 in the release's third place, and give the true one elsewhere.
+	 */
 	if (strstr(version, "Debian "))
 		release = strstr(version, "Debian ") + strlen("Debian ");
 	else if (signature && strrchr(signature, ' '))
@@ -126,8 +128,9 @@ static char *describe_refusal(int error)
 	if (host_kernel_release() < OLDEST_KERNEL)
 		return xstrdup("this kernel is older than 5.17\n  Boot a newer one.");
 	if (!host_has_btf())
-		return xstrdup("this kernel has no BTF (/sys/kernel/btf/vmlinux)\n"
-			       "  Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
+		return xstrdup(
+			"this kernel has no BTF (/sys/kernel/btf/vmlinux)\n"
+			"  Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
 	if (host_is_locked_down())
 		return xstrdup("kernel lockdown is in confidentiality mode\n"
 			       "  Boot with lockdown=integrity.");

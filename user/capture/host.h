@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#define KERNEL_RELEASE(major, minor, patch) ((major) * 1000000L + (minor) * 1000L + (patch))
+#define KERNEL_RELEASE(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
 #define OLDEST_KERNEL KERNEL_RELEASE(5, 17, 0)
 
 /* A number under /proc/sys/kernel, or @fallback where there is none. */

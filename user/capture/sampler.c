@@ -47,8 +47,9 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	bpf_map__set_max_entries(maps->scope_bits, marks_tasks(settings) ? PID_LIMIT / 64 : 1);
 	/* Every lane can pass the test for room at the same moment. */
 	bpf_map__set_max_entries(maps->sources, settings->source_capacity + sampler->lane_count);
-	bpf_map__set_max_entries(maps->unwind_tables,
-				 settings->method == WALK_BY_TABLES ? settings->source_capacity : 1);
+	bpf_map__set_max_entries(maps->unwind_tables, settings->method == WALK_BY_TABLES ?
+							      settings->source_capacity :
+							      1);
 	bpf_map__set_max_entries(maps->ring, settings->ring_size);
 	bpf_program__set_autoload(sampler->bpf->progs.on_fork, marks_tasks(settings));
 }
@@ -60,8 +61,8 @@ static size_t array_size(const struct bpf_map *map)
 
 static void *map_array(const struct bpf_map *map)
 {
-	void *memory =
-		mmap(NULL, array_size(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+	void *memory = mmap(NULL, array_size(map), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(map), 0);
 
 	if (memory == MAP_FAILED)
 		out_of_memory();
@@ -99,14 +100,16 @@ static int calibrate(struct sampler *sampler)
 	const __u64 code[] = { (uintptr_t)calibrate, (uintptr_t)getpid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(code); i++) {
-		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &code[i], .ctx_size_in = sizeof(*code));
+		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &code[i],
+			    .ctx_size_in = sizeof(*code));
 
 		if (bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.calibrate), &run))
 			return host_explain_refusal("run the BPF program", errno);
 		if (!run.retval)
-			return log_failure(ENOTSUP,
-					   "this kernel keeps memory mappings in a form that this release cannot read\n"
-					   "  Look for a newer stacktally.");
+			return log_failure(
+				ENOTSUP,
+				"this kernel keeps memory mappings in a form that this release cannot read\n"
+				"  Look for a newer stacktally.");
 	}
 	return 0;
 }

@@ -11,7 +11,7 @@ struct stack_set {
 	struct {
 		__u64 key;
 		size_t value;
-	} *places;
+	} * places;
 	size_t indexed;
 };
 

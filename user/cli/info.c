@@ -4,7 +4,9 @@
 #include "view/summary.h"
 #include "view/terminal.h"
 
-enum { OPTION_JSON = 0x100 };
+enum {
+	OPTION_JSON = 0x100
+};
 
 struct info_job {
 	struct input_options input;

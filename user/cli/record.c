@@ -20,7 +20,10 @@
 #define STATUS_INTERVAL_NS (250 * NS_PER_MILLISECOND)
 #define COMMAND_GRACE_MS 5000
 
-enum { OPTION_REPORT = 0x100, OPTION_RUN_AS };
+enum {
+	OPTION_REPORT = 0x100,
+	OPTION_RUN_AS
+};
 
 struct record_job {
 	struct record_arguments arguments;
@@ -75,7 +78,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 					   !strcmp(state->argv[state->argc - 1], "--")))
 			argp_error(state, "the command is missing after --");
 		if (job->command.divert_output && (job->report || isatty(STDOUT_FILENO)))
-			argp_error(state, "-o - needs standard output to be a pipe or a file of its own");
+			argp_error(state,
+				   "-o - needs standard output to be a pipe or a file of its own");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -92,7 +96,8 @@ static void keep_profile(void *context, struct profile *profile)
 /* Returns the signal that the command should get, or 0. */
 static int sample_until_done(struct record_job *job, struct recorder *recorder, int signals)
 {
-	struct pollfd fds[] = { { signals, POLLIN }, { job->child.pid ? job->child.pidfd : -1, POLLIN } };
+	struct pollfd fds[] = { { signals, POLLIN },
+				{ job->child.pid ? job->child.pidfd : -1, POLLIN } };
 	uint64_t end = job->duration_ns ? monotonic_ns() + job->duration_ns : UINT64_MAX;
 
 	for (;;) {
@@ -112,7 +117,8 @@ static int sample_until_done(struct record_job *job, struct recorder *recorder, 
 
 		struct recorder_progress progress = recorder_progress(recorder);
 
-		status_line_show(progress.elapsed_ns, progress.taken, progress.lost, job->child.pid);
+		status_line_show(progress.elapsed_ns, progress.taken, progress.lost,
+				 job->child.pid);
 	}
 }
 
@@ -203,7 +209,8 @@ static int run_record(int argc, char **argv)
 		children
 	};
 	struct record_job job = {
-		.arguments.options = { .default_frequency = DEFAULT_FREQUENCY, .names.dwarf = true },
+		.arguments.options = { .default_frequency = DEFAULT_FREQUENCY,
+				       .names.dwarf = true },
 		.path = DEFAULT_PROFILE_PATH,
 	};
 

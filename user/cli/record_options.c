@@ -25,7 +25,8 @@ static const struct argp_option options[] = {
 	{ "pid", 'p', "PID[,...]", 0, "These processes, and those that they start" },
 	{ "tid", 't', "TID[,...]", 0, "These threads" },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "A cgroup and those below it" },
-	{ "container", OPTION_CONTAINER, "ID|NAME", 0, "A container, or namespace/pod[/container]" },
+	{ "container", OPTION_CONTAINER, "ID|NAME", 0,
+	  "A container, or namespace/pod[/container]" },
 	{ "cpu", 'C', "CPUS", 0, "Only on these CPUs, such as 0,2-5" },
 	{ "idle", OPTION_IDLE, NULL, 0, "Also idle CPUs" },
 	{ NULL, 0, NULL, 0, "How to sample:", 3 },
@@ -46,8 +47,8 @@ uint64_t option_duration(struct argp_state *state, const char *option, const cha
 	uint64_t nanoseconds = 0;
 
 	if (parse_duration(text, &nanoseconds) || !nanoseconds)
-		argp_error(state, "%s takes a duration such as 30, 500ms, 10m or 2h, not '%s'", option,
-			   text);
+		argp_error(state, "%s takes a duration such as 30, 500ms, 10m or 2h, not '%s'",
+			   option, text);
 	return nanoseconds;
 }
 
@@ -122,7 +123,8 @@ static void check_combination(struct argp_state *state, const struct record_argu
 	const struct scope *scope = &arguments->options.scope;
 	const struct event *event = &arguments->options.event;
 
-	if (arguments->all_cpus + !!scope->pids + !!scope->tids + !!scope->cgroup + !!scope->container >
+	if (arguments->all_cpus + !!scope->pids + !!scope->tids + !!scope->cgroup +
+		    !!scope->container >
 	    1)
 		argp_error(state, "give only one of -a, -p, -t, --cgroup and --container");
 	if (event->frequency && event->period)
@@ -160,9 +162,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		record->sample_idle = true;
 		return 0;
 	case 'F':
-		record->event.frequency = strcasecmp(argument, "max") ?
-						  option_number(state, "-F", argument, INT32_MAX) :
-						  (uint64_t)host_sysctl("perf_event_max_sample_rate", 1);
+		record->event.frequency =
+			strcasecmp(argument, "max") ?
+				option_number(state, "-F", argument, INT32_MAX) :
+				(uint64_t)host_sysctl("perf_event_max_sample_rate", 1);
 		return 0;
 	case 'e':
 		parse_event(state, argument, &record->event);
@@ -176,7 +179,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case 'g':
 		return 0;
 	case OPTION_MAP_ENTRIES:
-		record->map_entries = option_number(state, "--map-entries", argument, MOST_MAP_ENTRIES);
+		record->map_entries =
+			option_number(state, "--map-entries", argument, MOST_MAP_ENTRIES);
 		return 0;
 	case OPTION_TABLE_MEMORY:
 		record->table_bytes = option_size(state, "--table-memory", argument);
@@ -198,7 +202,6 @@ void record_arguments_deinit(struct record_arguments *arguments)
 	arrfree(arguments->options.scope.pids);
 	arrfree(arguments->options.scope.tids);
 	free(arguments->options.scope.cpus);
-	symbol_options_deinit(&arguments->options.names);
 }
 
 bool record_arguments_have_scope(const struct record_arguments *arguments)

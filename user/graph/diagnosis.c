@@ -32,8 +32,9 @@ static void add_counted_causes(struct diagnosis *diagnosis, const struct profile
 		if (!equals || strncmp(text, start, strlen(start)) != 0)
 			continue;
 		text += strlen(start);
-		arrput(diagnosis->findings, ((struct finding){ kind, xstrndup(text, equals - text),
-							       strtoull(equals + 1, NULL, 10), "" }));
+		arrput(diagnosis->findings,
+		       ((struct finding){ kind, xstrndup(text, equals - text),
+					  strtoull(equals + 1, NULL, 10), "" }));
 	}
 }
 
@@ -70,7 +71,8 @@ static void tally_stack(const struct profile *profile, struct stack stack, uint6
 	mapping_id runtime;
 
 	if (stack.depth > 1 && !strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED))
-		tallies[profile_frame(profile, stack.frames[1])->mapping][TALLY_TRUNCATED] += samples;
+		tallies[profile_frame(profile, stack.frames[1])->mapping][TALLY_TRUNCATED] +=
+			samples;
 	if (find_unnamed_jit(profile, stack, &runtime))
 		tallies[runtime][TALLY_JIT] += samples;
 	else if (!frame_is_named(profile, leaf))
@@ -102,7 +104,8 @@ static void add_causes_from_stacks(struct diagnosis *diagnosis, const struct pro
 
 		if (stack.depth)
 			tally_stack(profile, stack,
-				    column < 0 ? 1 : profile_sample_values(profile, i)[column], tallies);
+				    column < 0 ? 1 : profile_sample_values(profile, i)[column],
+				    tallies);
 	}
 	diagnosis->truncated_in = sum_tally(profile, tallies, TALLY_TRUNCATED).file;
 	for (size_t kind = 0; kind < ARRAY_SIZE(unnamed_causes); kind++) {
@@ -130,7 +133,8 @@ struct diagnosis diagnosis_create(const struct profile *profile)
 {
 	struct diagnosis diagnosis = { profile_quality(profile) };
 
-	add_counted_causes(&diagnosis, profile, FINDING_LOST, FACT_PREFIX FACT_COUNT_PREFIX COUNT_LOST);
+	add_counted_causes(&diagnosis, profile, FINDING_LOST,
+			   FACT_PREFIX FACT_COUNT_PREFIX COUNT_LOST);
 	add_counted_causes(&diagnosis, profile, FINDING_TRUNCATED,
 			   FACT_PREFIX FACT_COUNT_PREFIX COUNT_TRUNCATED);
 	add_causes_from_stacks(&diagnosis, profile);

@@ -30,7 +30,8 @@ bool mapped_file_is_unchanged(int fd, const struct file_identity *identity)
 	return !fstat(fd, &status) && has_content_of(&status, identity);
 }
 
-/* Device numbers are not compared: btrfs and overlayfs report others than the kernel's inode has. */
+/* Device numbers are not compared: btrfs and overlayfs report others than the kernel's inode has.
+ */
 static bool is_mapped_file(int fd, const struct file_identity *identity)
 {
 	struct stat status;

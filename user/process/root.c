@@ -18,7 +18,8 @@ static struct statx describe(int fd)
 	struct statx status = {};
 
 	if (fd >= 0)
-		statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status);
+		statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID,
+		      &status);
 	return status;
 }
 

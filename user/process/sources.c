@@ -18,12 +18,12 @@ struct sources {
 	struct {
 		uint32_t key;
 		struct source *value;
-	} *by_id;
+	} * by_id;
 	/* Only those believed to be in use. */
 	struct {
 		uint64_t key;
 		struct root *value;
-	} *roots;
+	} * roots;
 	uint64_t own_root;
 	dev_t own_device;
 	size_t capacity;
@@ -123,8 +123,8 @@ void sources_add(struct sources *sources, const struct source_record *record, si
 		break;
 	case SOURCE_PROCESS:
 		attach_root(sources, source, record);
-		source->jit_owner =
-			(struct jit_owner){ record->innermost_pid, record->uid, record->start_boottime };
+		source->jit_owner = (struct jit_owner){ record->innermost_pid, record->uid,
+							record->start_boottime };
 		break;
 	case SOURCE_CGROUP:
 		container_describe(source->path, &source->container);

@@ -13,7 +13,7 @@
 #define COUNT_TABLES_REFUSED "tables_refused"
 
 #define CAUSE_MAPS_FULL "maps_full"
-#define CAUSE_TOO_DEEP "too_deep"
+#define CAUSE_USER_TOO_DEEP "too_deep"
 #define CAUSE_KERNEL_TOO_DEEP "kernel_too_deep"
 #define CAUSE_NO_FRAME_POINTER "no_frame_pointer"
 #define CAUSE_BAD_FRAME "bad_frame"

@@ -14,7 +14,8 @@
 static struct check judge(const char *subject, char *finding, bool fine, enum verdict otherwise,
 			  const char *remedy)
 {
-	return (struct check){ subject, fine ? VERDICT_OK : otherwise, finding, fine ? NULL : remedy };
+	return (struct check){ subject, fine ? VERDICT_OK : otherwise, finding,
+			       fine ? NULL : remedy };
 }
 
 static struct check check_kernel(void)
@@ -26,10 +27,11 @@ static struct check check_kernel(void)
 	if (release < OLDEST_KERNEL)
 		return judge("kernel", xstrdup(host.release), false, VERDICT_FAILURE,
 			     "Boot Linux 5.17 or later.");
-	return judge("kernel", xstrdup(host.release), !kernel_user_reads_freeze(release),
-		     VERDICT_WARNING,
-		     "Reading user memory from BPF can freeze it, so only frame pointers are followed. "
-		     "Update to 6.1.36, 6.3.10, 6.4.1 or later.");
+	return judge(
+		"kernel", xstrdup(host.release), !kernel_user_reads_freeze(release),
+		VERDICT_WARNING,
+		"Reading user memory from BPF can freeze it, so only frame pointers are followed. "
+		"Update to 6.1.36, 6.3.10, 6.4.1 or later.");
 }
 
 static struct check check_btf(void)
@@ -37,15 +39,17 @@ static struct check check_btf(void)
 	bool has = host_has_btf();
 
 	return judge("BTF", xstrdup(has ? "present" : "no /sys/kernel/btf/vmlinux"), has,
-		     VERDICT_FAILURE, "Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
+		     VERDICT_FAILURE,
+		     "Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
 }
 
 static struct check check_lockdown(void)
 {
 	bool locked = host_is_locked_down();
 
-	return judge("lockdown", xstrdup(locked ? "confidentiality" : "allows BPF to read the kernel"),
-		     !locked, VERDICT_FAILURE, "Boot with lockdown=integrity.");
+	return judge("lockdown",
+		     xstrdup(locked ? "confidentiality" : "allows BPF to read the kernel"), !locked,
+		     VERDICT_FAILURE, "Boot with lockdown=integrity.");
 }
 
 static struct check check_privileges(void)
@@ -63,9 +67,11 @@ static struct check check_privileges(void)
 
 static struct check check_file_access(void)
 {
-	bool fine = host_has_capability(CAP_SYS_PTRACE) &&
-		    (host_has_capability(CAP_DAC_READ_SEARCH) || host_has_capability(CAP_DAC_OVERRIDE)) &&
-		    (host_has_capability(CAP_CHECKPOINT_RESTORE) || host_has_capability(CAP_SYS_ADMIN));
+	bool fine =
+		host_has_capability(CAP_SYS_PTRACE) &&
+		(host_has_capability(CAP_DAC_READ_SEARCH) ||
+		 host_has_capability(CAP_DAC_OVERRIDE)) &&
+		(host_has_capability(CAP_CHECKPOINT_RESTORE) || host_has_capability(CAP_SYS_ADMIN));
 
 	return judge("file access",
 		     xstrdup(fine ? "may open what any process maps" :
@@ -103,8 +109,9 @@ static struct check check_cgroups(void)
 {
 	char *mount = cgroup_find_mount();
 
-	return judge("cgroup v2", mount ? mount : xstrdup("not mounted"), mount, VERDICT_WARNING,
-		     "--cgroup and --container need it. Boot with systemd.unified_cgroup_hierarchy=1.");
+	return judge(
+		"cgroup v2", mount ? mount : xstrdup("not mounted"), mount, VERDICT_WARNING,
+		"--cgroup and --container need it. Boot with systemd.unified_cgroup_hierarchy=1.");
 }
 
 /* The scope is this process, and sampling is never switched on. */
@@ -136,10 +143,12 @@ struct check *checkup_run(void)
 		check_sysctl("perf_event_paranoid", -1, most_paranoid, VERDICT_WARNING,
 			     "Some kernels then refuse all but root. Run it with sudo, or "
 			     "`sysctl kernel.perf_event_paranoid=2`."),
-		check_sysctl("perf_event_max_sample_rate", USUAL_FREQUENCY, LONG_MAX, VERDICT_WARNING,
-			     "-F is held to that. `sysctl kernel.perf_event_max_sample_rate=100000`."),
-		check_sysctl("perf_event_max_stack", USUAL_KERNEL_DEPTH, LONG_MAX, VERDICT_WARNING,
-			     "Kernel stacks are cut there. `sysctl kernel.perf_event_max_stack=127`."),
+		check_sysctl(
+			"perf_event_max_sample_rate", USUAL_FREQUENCY, LONG_MAX, VERDICT_WARNING,
+			"-F is held to that. `sysctl kernel.perf_event_max_sample_rate=100000`."),
+		check_sysctl(
+			"perf_event_max_stack", USUAL_KERNEL_DEPTH, LONG_MAX, VERDICT_WARNING,
+			"Kernel stacks are cut there. `sysctl kernel.perf_event_max_stack=127`."),
 		check_kernel_symbols(),
 		check_cgroups(),
 	};

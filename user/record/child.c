@@ -77,7 +77,8 @@ int child_init(struct child *child, const struct child_options *options)
 		close(ours);
 		run_child(theirs, options, user);
 	}
-	*child = (struct child){ pid, syscall(SYS_pidfd_open, pid, 0), TAKE_FD(ours), options->argv[0] };
+	*child = (struct child){ pid, syscall(SYS_pidfd_open, pid, 0), TAKE_FD(ours),
+				 options->argv[0] };
 	if (child->pidfd < 0)
 		return log_failure(errno, "cannot watch the command: %s", strerror(errno));
 	return 0;

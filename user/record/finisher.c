@@ -58,7 +58,8 @@ static void complete_batch(struct finisher *finisher, struct batch *batch)
 		if (count->key.ending != WALK_COPIED)
 			continue;
 
-		const struct finished_walk *walk = hmgetp_null(finished->by_copy, count->key.user_stack);
+		const struct finished_walk *walk =
+			hmgetp_null(finished->by_copy, count->key.user_stack);
 
 		count->key.user_stack = walk ? walk->stack : 0;
 		count->key.ending = walk ? walk->ending : WALK_COPY_REFUSED;

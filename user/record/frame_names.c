@@ -66,8 +66,8 @@ static void store_chain(struct frame_names *names, __u64 key, mapping_id mapping
 	hmputs(names->chains, stored);
 }
 
-static int ask_worker(struct frame_names *names, const struct worker_file *file, const __u64 *frames,
-		      size_t count, struct symbol_answer *answer)
+static int ask_worker(struct frame_names *names, const struct worker_file *file,
+		      const __u64 *frames, size_t count, struct symbol_answer *answer)
 {
 	AUTO_FREE uint64_t *addresses = xcalloc(count, sizeof(*addresses));
 
@@ -116,7 +116,8 @@ static void resolve_file(struct frame_names *names, const __u64 *frames, size_t 
 	struct worker_file file = { source->id, WORKER_FILE_ELF, source->fd, source_root_fd(source),
 				    source->path };
 
-	/* Checked afterwards too: names read from a file that was being overwritten are another's. */
+	/* Checked afterwards too: names read from a file that was being overwritten are another's.
+	 */
 	if (source_is_readable(source) && !ask_worker(names, &file, frames, count, &answer) &&
 	    source_is_readable(source))
 		store_answer(names, source->path, frames, count, &answer);
@@ -127,7 +128,8 @@ static void resolve_file(struct frame_names *names, const __u64 *frames, size_t 
 static void resolve_run(struct frame_names *names, const struct worker_file *jit_map,
 			const __u64 *frames, size_t count)
 {
-	const struct worker_file kernel = { KERNEL_FILE_ID, WORKER_FILE_KERNEL, -1, -1, MAPPING_KERNEL };
+	const struct worker_file kernel = { KERNEL_FILE_ID, WORKER_FILE_KERNEL, -1, -1,
+					    MAPPING_KERNEL };
 	bool in_kernel = frame_tag(frames[0]) == FRAME_KERNEL;
 	const char *path = in_kernel ? MAPPING_KERNEL : MAPPING_JIT;
 	struct symbol_answer answer;
@@ -154,7 +156,8 @@ void frame_names_resolve(struct frame_names *names, const struct worker_file *ji
 	if (total)
 		qsort(names->wanted, total, sizeof(*names->wanted), compare_frames);
 	for (size_t first = 0, end = 0; first < total; first = end) {
-		while (end < total && origin_of(names->wanted[end]) == origin_of(names->wanted[first]))
+		while (end < total &&
+		       origin_of(names->wanted[end]) == origin_of(names->wanted[first]))
 			end++;
 		resolve_run(names, jit_map, &names->wanted[first], end - first);
 	}

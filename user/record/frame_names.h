@@ -24,5 +24,6 @@ void frame_names_want(struct frame_names *names, __u64 frame);
 /* Names all that is wanted. JIT frames are looked up in @jit_map, which may be NULL. */
 void frame_names_resolve(struct frame_names *names, const struct worker_file *jit_map);
 
-/* Appends to the stb_ds array @stack the physical function of a resolved @frame, then its inlined calls. */
+/* Appends to the stb_ds array @stack the physical function of a resolved @frame, then its inlined
+ * calls. */
 void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack);

@@ -111,7 +111,8 @@ static void release(struct jit_stacks *stacks, struct jit_process *process, stru
 
 	CLEANUP(frame_names_deinit)
 	struct frame_names names = { profile, stacks->sources, stacks->worker };
-	struct worker_file map = { process->key, WORKER_FILE_JIT_MAP, process->map_fd, -1, MAPPING_JIT };
+	struct worker_file map = { process->key, WORKER_FILE_JIT_MAP, process->map_fd, -1,
+				   MAPPING_JIT };
 	size_t length;
 
 	for (uint32_t stack = 0; stack < process->stacks.count; stack++) {

@@ -68,7 +68,8 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	    (error = cpu_events_create(&options->event, options->scope.cpus, options->sample_idle,
 				       sampler_program_fd(recorder->sampler), &recorder->events)))
 		return error;
-	recorder->sources = sources_create(sampler_own_root(recorder->sampler), sizes.source_capacity);
+	recorder->sources =
+		sources_create(sampler_own_root(recorder->sampler), sizes.source_capacity);
 	recorder->namer = namer_create(options, recorder->sources, sink);
 	recorder->finisher = finisher_create(recorder->sampler, recorder->sources, recorder->namer,
 					     options->table_bytes);
@@ -157,7 +158,8 @@ static void end_window(struct recorder *recorder, struct batch *batch)
 	bool stepped = llabs(shown - passed) > (int64_t)NS_PER_SECOND / 10;
 
 	if (stepped)
-		log_info("the clock was stepped by %+.1f s", (double)(shown - passed) / NS_PER_SECOND);
+		log_info("the clock was stepped by %+.1f s",
+			 (double)(shown - passed) / NS_PER_SECOND);
 	batch->ends_window = true;
 	batch->window_start_ns = recorder->window_start_realtime_ns;
 	batch->window_duration_ns = stepped ? passed : shown;
@@ -170,7 +172,8 @@ static void drain(struct recorder *recorder, bool ends_window)
 	struct batch *batch = xcalloc(1, sizeof(*batch));
 	uint64_t now = monotonic_ns();
 
-	if (ends_window || now >= recorder->next_drain_ns || sources_are_crowded(recorder->sources)) {
+	if (ends_window || now >= recorder->next_drain_ns ||
+	    sources_are_crowded(recorder->sources)) {
 		batch->retired = sources_retire(recorder->sources, now);
 		recorder->next_drain_ns = now + MIN(now - recorder->start_ns, DRAIN_INTERVAL_NS);
 	}
@@ -217,9 +220,14 @@ static uint64_t do_due_work(struct recorder *recorder)
 	return recorder->next_drain_ns;
 }
 
-bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollfd *fds, size_t count)
+bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollfd *fds,
+		   size_t count)
 {
-	enum { RING, HOTPLUG, OWN_FDS };
+	enum {
+		RING,
+		HOTPLUG,
+		OWN_FDS
+	};
 	struct pollfd all[OWN_FDS + RECORDER_WAIT_FDS] = {
 		[RING] = { sampler_poll_fd(recorder->sampler), POLLIN },
 		[HOTPLUG] = { cpu_events_poll_fd(recorder->events), POLLIN },
@@ -233,8 +241,8 @@ bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollf
 		uint64_t until = MIN(work_ns, deadline_ns), now = monotonic_ns();
 		uint64_t wait = until > now ? until - now : 0;
 
-		ppoll(all, OWN_FDS + count, &(struct timespec){ wait / NS_PER_SECOND, wait % NS_PER_SECOND },
-		      NULL);
+		ppoll(all, OWN_FDS + count,
+		      &(struct timespec){ wait / NS_PER_SECOND, wait % NS_PER_SECOND }, NULL);
 		if (all[HOTPLUG].revents)
 			cpu_events_follow_hotplug(recorder->events);
 		for (size_t i = 0; i < count; i++) {

@@ -31,7 +31,8 @@ void recorder_start(struct recorder *recorder);
  * Works until the monotonic clock reaches @deadline_ns, or until one of @fds, of which there are at
  * most RECORDER_WAIT_FDS, is ready. Returns whether one is, with their revents set.
  */
-bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollfd *fds, size_t count);
+bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollfd *fds,
+		   size_t count);
 
 /* Ends the window and begins the next at the same instant. The sink gets its profile later. */
 void recorder_cut(struct recorder *recorder);

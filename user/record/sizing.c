@@ -44,8 +44,9 @@ void record_options_settle(struct record_options *options)
 {
 	event_settle_rate(&options->event, options->default_frequency);
 	if (kernel_user_reads_freeze(host_kernel_release())) {
-		log_warning("stacks will be walked by frame pointers only: reading user memory from BPF can freeze this kernel\n"
-			    "  Linux 6.1.36, 6.3.10, 6.4.1 and later have the fix.");
+		log_warning(
+			"stacks will be walked by frame pointers only: reading user memory from BPF can freeze this kernel\n"
+			"  Linux 6.1.36, 6.3.10, 6.4.1 and later have the fix.");
 		options->method = WALK_BY_KERNEL;
 	}
 	/* The half that is left when a drain is called for then lasts a second of new stacks. */
@@ -67,7 +68,8 @@ static uint32_t source_capacity(void)
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
 
-	uint64_t spare = limit.rlim_max - MIN(limit.rlim_max, DESCRIPTORS_FOR_OTHER_USES + online_cpus());
+	uint64_t spare =
+		limit.rlim_max - MIN(limit.rlim_max, DESCRIPTORS_FOR_OTHER_USES + online_cpus());
 
 	return clamp(spare / 2, 8, clamp(1024 * online_cpus(), 4096, MOST_SOURCES));
 }

@@ -128,7 +128,8 @@ static void build(struct tables *tables, uint32_t id)
 	if (arrlen(tables->unpublished) >= UNPUBLISHED_LIMIT)
 		tables_publish(tables);
 	read_rows(tables, sources_find(tables->sources, id), &rows);
-	if (!make_room(tables, kernel_table_size(&rows)) || kernel_table_init(&entry.table, &rows)) {
+	if (!make_room(tables, kernel_table_size(&rows)) ||
+	    kernel_table_init(&entry.table, &rows)) {
 		tables->refusals++;
 		kernel_table_init(&entry.table, &none);
 	}

@@ -27,9 +27,10 @@ static int add_task(struct target *target, pid_t id)
 	struct target_task task = { id, is_process ? syscall(SYS_pidfd_open, id, 0) : -1 };
 
 	if (is_process && task.pidfd < 0 && (errno == EINVAL || errno == ENOENT))
-		return log_failure(EINVAL,
-				   "%d is a thread, not a process\n  Use -t %d, or give -p its process's id.",
-				   id, id);
+		return log_failure(
+			EINVAL,
+			"%d is a thread, not a process\n  Use -t %d, or give -p its process's id.",
+			id, id);
 	arrput(target->tasks, task);
 	return 0;
 }

@@ -12,7 +12,7 @@ enum column {
 };
 
 static const char *const truncation_counts[WALK_ENDINGS] = {
-	[WALK_TOO_DEEP] = COUNT_TRUNCATED CAUSE_TOO_DEEP,
+	[WALK_TOO_DEEP] = COUNT_TRUNCATED CAUSE_USER_TOO_DEEP,
 	[WALK_NO_FRAME_POINTER] = COUNT_TRUNCATED CAUSE_NO_FRAME_POINTER,
 	[WALK_BAD_FRAME] = COUNT_TRUNCATED CAUSE_BAD_FRAME,
 	[WALK_UNREADABLE] = COUNT_TRUNCATED CAUSE_UNREADABLE,
@@ -42,7 +42,8 @@ static void add_facts(struct profile *profile, const struct record_options *opti
 	profile_set_fact(profile, FACT_KERNEL, host.release);
 	profile_set_fact(profile, FACT_CPUS, cpus);
 	profile_set_fact(profile, FACT_EVENT, event_name);
-	profile_set_fact(profile, FACT_CALL_GRAPH, options->method == WALK_BY_TABLES ? "dwarf" : "fp");
+	profile_set_fact(profile, FACT_CALL_GRAPH,
+			 options->method == WALK_BY_TABLES ? "dwarf" : "fp");
 }
 
 struct profile *window_create(const struct record_options *options)

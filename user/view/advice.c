@@ -14,8 +14,9 @@ struct advice {
 static const struct advice by_cause[] = {
 	{ CAUSE_MAPS_FULL, "the kernel's maps filled up between two drains",
 	  "Raise --map-entries, or lower -F" },
-	{ CAUSE_TOO_DEEP, "the stack is deeper than 1,024 frames", "The innermost are kept" },
-	{ CAUSE_KERNEL_TOO_DEEP, "the kernel's stack is too deep", "Raise kernel.perf_event_max_stack" },
+	{ CAUSE_USER_TOO_DEEP, "the stack is deeper than 1,024 frames", "The innermost are kept" },
+	{ CAUSE_KERNEL_TOO_DEEP, "the kernel's stack is too deep",
+	  "Raise kernel.perf_event_max_stack" },
 	{ CAUSE_NO_FRAME_POINTER, "code has neither unwind data nor frame pointers",
 	  "Build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer" },
 	{ CAUSE_BAD_FRAME, "the unwind data did not lead to a caller",
@@ -25,7 +26,8 @@ static const struct advice by_cause[] = {
 	{ CAUSE_32_BIT, "32-bit programs are not walked", "Only the innermost frame is kept" },
 	{ CAUSE_COPY_REFUSED, "too many samples came while unwind tables were being built",
 	  "Lower -F, or record for longer" },
-	{ CAUSE_COPY_TOO_SHORT, "the stack went past the 128 KB that is copied until tables are built",
+	{ CAUSE_COPY_TOO_SHORT,
+	  "the stack went past the 128 KB that is copied until tables are built",
 	  "Record for longer" },
 	{ CAUSE_TOO_MANY_FILES, "more files were in use than can be held open",
 	  "Raise `ulimit -Hn`, or narrow the scope" },
@@ -46,8 +48,9 @@ static const struct advice by_runtime[] = {
 	{ "node", .remedy = "Run node with --perf-basic-prof" },
 	{ "libnode", .remedy = "Run node with --perf-basic-prof" },
 	{ "deno", .remedy = "Run deno with --v8-flags=--perf-basic-prof" },
-	{ "libjvm", .remedy = "Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-			      "-XX:+DumpPerfMapAtExit, or run `jcmd PID Compiler.perfmap`" },
+	{ "libjvm",
+	  .remedy = "Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+		    "-XX:+DumpPerfMapAtExit, or run `jcmd PID Compiler.perfmap`" },
 	{ "libcoreclr", .remedy = "Run dotnet with DOTNET_PerfMapEnabled=1" },
 	{ "beam", .remedy = "Run erl with +JPperf true" },
 	{ "ruby", .remedy = "Run ruby with --yjit-perf" },
@@ -63,7 +66,8 @@ const char *finding_kind_name(enum finding_kind kind)
 
 static struct advice look_up(const struct profile *profile, const struct finding *finding)
 {
-	struct advice advice = { .cause = finding->cause, .remedy = "A newer stacktally can say more" };
+	struct advice advice = { .cause = finding->cause,
+				 .remedy = "A newer stacktally can say more" };
 	const char *call_graph = profile_fact(profile, FACT_CALL_GRAPH);
 
 	for (size_t i = 0; i < ARRAY_SIZE(by_cause); i++) {
@@ -91,8 +95,10 @@ char *advice_for(const struct profile *profile, const struct diagnosis *diagnosi
 	struct advice advice = look_up(profile, finding);
 	const char *file = finding->file;
 
-	/* Where stacks end is known for all causes together, so it goes with the one that has most. */
-	if (finding->kind == FINDING_TRUNCATED && finding->samples > diagnosis->quality.truncated / 2)
+	/* Where stacks end is known for all causes together, so it goes with the one that has most.
+	 */
+	if (finding->kind == FINDING_TRUNCATED &&
+	    finding->samples > diagnosis->quality.truncated / 2)
 		file = diagnosis->truncated_in;
 
 	AUTO_FREE char *place = *file ? xasprintf(" (most in %s)", basename(file)) : xstrdup("");

@@ -23,8 +23,9 @@ void status_line_show(uint64_t elapsed_ns, uint64_t samples, uint64_t lost, bool
 	if (!is_visible())
 		return;
 
-	AUTO_FREE char *status = xasprintf("recording: %.1f s, %" PRIu64 " samples, %" PRIu64 " lost",
-					   (double)elapsed_ns / NS_PER_SECOND, samples, lost);
+	AUTO_FREE char *status =
+		xasprintf("recording: %.1f s, %" PRIu64 " samples, %" PRIu64 " lost",
+			  (double)elapsed_ns / NS_PER_SECOND, samples, lost);
 
 	if (shared)
 		fprintf(stderr, SAVE_CURSOR TO_RIGHT_EDGE "\033[%zuD[%s]" RESTORE_CURSOR,

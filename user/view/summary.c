@@ -19,7 +19,8 @@ static double percent(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * part / whole : 0;
 }
 
-static double finding_percent(const struct quality *quality, enum finding_kind kind, uint64_t samples)
+static double finding_percent(const struct quality *quality, enum finding_kind kind,
+			      uint64_t samples)
 {
 	return percent(samples, quality->recorded + (kind == FINDING_LOST ? quality->lost : 0));
 }
@@ -29,9 +30,9 @@ static char *describe_finding(const struct profile *profile, const struct diagno
 {
 	AUTO_FREE char *advice = advice_for(profile, diagnosis, finding);
 
-	return xasprintf("%" PRIu64 " %s (%.1f%%): %s", finding->samples,
-			 finding_kind_name(finding->kind),
-			 finding_percent(&diagnosis->quality, finding->kind, finding->samples), advice);
+	return xasprintf(
+		"%" PRIu64 " %s (%.1f%%): %s", finding->samples, finding_kind_name(finding->kind),
+		finding_percent(&diagnosis->quality, finding->kind, finding->samples), advice);
 }
 
 void summary_log_closing_lines(const struct profile *profile, const char *path)
@@ -41,13 +42,14 @@ void summary_log_closing_lines(const struct profile *profile, const char *path)
 
 	log_info("wrote %s: %" PRIu64 " samples in %.2f s; %" PRIu64
 		 " lost, %.1f%% truncated, %.1f%% unnamed",
-		 path, quality->recorded, (double)profile->duration_ns / NS_PER_SECOND, quality->lost,
-		 percent(quality->truncated, quality->recorded),
+		 path, quality->recorded, (double)profile->duration_ns / NS_PER_SECOND,
+		 quality->lost, percent(quality->truncated, quality->recorded),
 		 percent(quality->unnamed, quality->recorded));
 	if (!quality->recorded && !quality->lost)
 		log_info("nothing in scope was seen running. Record for longer, or raise -F.");
 	array_for_each(finding, diagnosis.findings) {
-		bool grave = finding->kind == FINDING_LOST || !strcmp(finding->cause, CAUSE_KERNEL_HIDDEN);
+		bool grave = finding->kind == FINDING_LOST ||
+			     !strcmp(finding->cause, CAUSE_KERNEL_HIDDEN);
 		AUTO_FREE char *line = describe_finding(profile, &diagnosis, finding);
 
 		if (grave || percent(finding->samples, quality->recorded) >= CLOSING_LEAST_PERCENT)
@@ -80,8 +82,9 @@ static int64_t column_total(const struct profile *profile, size_t column)
 static void print_facts(const struct profile *profile, FILE *out)
 {
 	static const char *const titled[][2] = {
-		{ "Program", FACT_PROGRAM }, { "Host", FACT_HOST },   { "Kernel", FACT_KERNEL },
-		{ "CPUs", FACT_CPUS },	     { "Event", FACT_EVENT }, { "Call graph", FACT_CALL_GRAPH },
+		{ "Program", FACT_PROGRAM }, { "Host", FACT_HOST },
+		{ "Kernel", FACT_KERNEL },   { "CPUs", FACT_CPUS },
+		{ "Event", FACT_EVENT },     { "Call graph", FACT_CALL_GRAPH },
 		{ "Format", FACT_FORMAT },
 	};
 	time_t start = profile->start_ns / (int64_t)NS_PER_SECOND;
@@ -92,20 +95,24 @@ static void print_facts(const struct profile *profile, FILE *out)
 		if (profile_fact(profile, titled[i][1]))
 			print_field(out, titled[i][0], "%s", profile_fact(profile, titled[i][1]));
 	}
-	if (start && localtime_r(&start, &local) && strftime(date, sizeof(date), "%F %T %z", &local))
+	if (start && localtime_r(&start, &local) &&
+	    strftime(date, sizeof(date), "%F %T %z", &local))
 		print_field(out, "Started", "%s", date);
 	if (profile->duration_ns)
-		print_field(out, "Duration", "%.3f s", (double)profile->duration_ns / NS_PER_SECOND);
+		print_field(out, "Duration", "%.3f s",
+			    (double)profile->duration_ns / NS_PER_SECOND);
 	if (profile->period)
 		print_field(out, "Period", "%" PRId64 " %s", profile->period,
 			    profile_string(profile, profile->period_type.unit));
 }
 
-static void print_findings(const struct profile *profile, const struct diagnosis *diagnosis, FILE *out)
+static void print_findings(const struct profile *profile, const struct diagnosis *diagnosis,
+			   FILE *out)
 {
 	const struct quality *quality = &diagnosis->quality;
 	const char *const titles[FINDING_KINDS] = { "Lost", "Truncated", "Unnamed" };
-	const uint64_t totals[FINDING_KINDS] = { quality->lost, quality->truncated, quality->unnamed };
+	const uint64_t totals[FINDING_KINDS] = { quality->lost, quality->truncated,
+						 quality->unnamed };
 
 	for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
 		print_field(out, titles[kind], "%" PRIu64 " (%.2f%%)", totals[kind],
@@ -135,7 +142,8 @@ void summary_print(const struct profile *profile, FILE *out)
 	print_field(out, "Samples", "%" PRIu64 " on %" PRIu32 " distinct stacks",
 		    diagnosis.quality.recorded, profile->stacks.count - 1);
 	if (profile_fact(profile, FACT_COUNT_PREFIX COUNT_TAKEN))
-		print_field(out, "Walked", "%" PRIu64 " in the kernel, %" PRIu64 " from a copy of the stack",
+		print_field(out, "Walked",
+			    "%" PRIu64 " in the kernel, %" PRIu64 " from a copy of the stack",
 			    profile_count(profile, COUNT_WALKED_IN_KERNEL),
 			    profile_count(profile, COUNT_WALKED_FROM_COPY));
 	print_findings(profile, &diagnosis, out);
@@ -221,7 +229,8 @@ void summary_print_json(const struct profile *profile, FILE *out)
 	json_object_object_add(root, "findings", new_findings(profile, &diagnosis));
 	json_object_object_add(root, "facts", new_facts(profile));
 	fprintf(out, "%s\n",
-		json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+		json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
+							     JSON_C_TO_STRING_SPACED |
 							     JSON_C_TO_STRING_NOSLASHESCAPE));
 	json_object_put(root);
 }
