@@ -6,8 +6,13 @@
 
 #include "base/containers.h"
 #include "binary/eh_frame.h"
+#include "unwind/instruction.h"
 
 #define NO_RULE ((struct unwind_rule){ .kind = UNWIND_NO_RULE })
+/* With more functions than this, reading the code of each would take too long. */
+#define MAX_DOUBTED_FUNCTIONS 20000
+#define PROLOGUE_BYTES 24
+#define SHORT_FUNCTION_BYTES 96
 
 /* Where a frame keeps a register of its caller. */
 struct place {
@@ -150,10 +155,37 @@ static struct unwind_rule frame_rule(Dwarf_Frame *frame, int return_column, bool
 	return rule;
 }
 
-static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct code_range function)
+static bool contains(const struct load_image *image, struct code_range range,
+		     enum instruction_kind kind)
+{
+	struct instruction instruction;
+
+	for (uint64_t address = range.start;
+	     address < range.end && instruction_decode(image, address, &instruction);
+	     address = instruction.range.end)
+		if (instruction.kind == kind)
+			return true;
+	return false;
+}
+
+/* Assembly often has the directives around a function and none within, as glibc's mpn_mul_1(). */
+static bool is_left_blank(const struct load_image *image, struct code_range function,
+			  struct unwind_rule only_rule)
+{
+	struct code_range prologue = { function.start, function.start + PROLOGUE_BYTES };
+
+	return only_rule.kind == UNWIND_OFFSET && only_rule.base == UNWIND_SP &&
+	       only_rule.offset == 8 && function.end - function.start >= SHORT_FUNCTION_BYTES &&
+	       contains(image, prologue, INSTRUCTION_PUSH);
+}
+
+static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct code_range function,
+			 bool may_doubt)
 {
 	for (Dwarf_Addr address = function.start, end; address < function.end; address = end) {
 		AUTO_FREE Dwarf_Frame *frame = NULL;
+		struct unwind_rule rule;
+		struct code_range range;
 		bool is_signal;
 		int column;
 
@@ -162,8 +194,16 @@ static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct 
 		column = dwarf_frame_info(frame, NULL, &end, &is_signal);
 		if (column < 0 || end <= address)
 			return;
-		unwind_builder_add(builder, (struct code_range){ address, MIN(end, function.end) },
-				   frame_rule(frame, column, is_signal));
+		rule = frame_rule(frame, column, is_signal);
+		if (may_doubt && address == function.start && end >= function.end &&
+		    is_left_blank(&builder->image, function, rule))
+			return;
+		range = (struct code_range){ address, MIN(end, function.end) };
+		/* Damage also reads as "no caller", which would pass a cut stack off as whole. */
+		if (rule.kind == UNWIND_ENTRY &&
+		    contains(&builder->image, range, INSTRUCTION_RETURN))
+			return;
+		unwind_builder_add(builder, range, rule);
 	}
 }
 
@@ -175,7 +215,7 @@ void cfi_rules_add_eh_frame(struct unwind_builder *builder, Elf *elf)
 	if (!cfi)
 		return;
 	array_for_each(function, functions)
-		add_function(builder, cfi, *function);
+		add_function(builder, cfi, *function, arrlen(functions) <= MAX_DOUBTED_FUNCTIONS);
 	dwarf_cfi_end(cfi);
 	unwind_builder_commit(builder);
 }
@@ -195,7 +235,7 @@ void cfi_rules_add_debug_frame(struct unwind_builder *builder, Elf *elf)
 		functions = debug_frame_functions(elf);
 	array_for_each(function, functions)
 		if (unwind_builder_find(builder, function->start).kind == UNWIND_NO_RULE)
-			add_function(builder, cfi, *function);
+			add_function(builder, cfi, *function, false);
 	dwarf_end(dwarf);
 	unwind_builder_commit(builder);
 }

@@ -5,6 +5,21 @@
 #define KEPT_BY_CALLS (BIT(UNWIND_BX) | BIT(UNWIND_BP) | BIT(UNWIND_SP) | 0xf000)
 #define FRAME_POINTER_DEPTH 16
 #define LARGEST_DEPTH (1 << 30)
+/*
+ * Realigning puts the stack pointer at this made-up depth. Depths near it float: they are right
+ * among themselves, and say nothing of the CFA.
+ */
+#define REALIGNED_DEPTH (1 << 29)
+
+static bool floats(int32_t depth)
+{
+	return depth >= REALIGNED_DEPTH / 2;
+}
+
+static bool is_fixed(int32_t depth)
+{
+	return depth != UNKNOWN_DEPTH && !floats(depth);
+}
 
 struct frame_model frame_model_at_entry(void)
 {
@@ -54,6 +69,10 @@ static void store(struct frame_model *model, uint8_t number, int32_t depth)
 
 	if (kept && !kept->overwritten && depth > ENTRY_DEPTH && !kept->depth)
 		kept->depth = depth;
+	if (floats(depth) && is_fixed(model->depths[number]) && !model->link_slot) {
+		model->link_slot = depth;
+		model->link_depth = model->depths[number];
+	}
 	if (number == model->return_register && depth == ENTRY_DEPTH)
 		model->return_register = NO_REGISTER;
 }
@@ -64,6 +83,8 @@ static void load(struct frame_model *model, uint8_t number, int32_t depth)
 
 	if (kept && kept->depth && kept->depth == depth)
 		kept->overwritten = false;
+	if (model->link_slot && depth == model->link_slot)
+		set_depth(model, number, model->link_depth);
 }
 
 static void pop(struct frame_model *model, uint8_t number, int32_t depth)
@@ -73,6 +94,14 @@ static void pop(struct frame_model *model, uint8_t number, int32_t depth)
 	/* As vfork() does, whose child would overwrite the address. */
 	if (depth == ENTRY_DEPTH && !(BIT(number) & KEPT_BY_CALLS))
 		model->return_register = number;
+}
+
+/* Only once, as a second time would mix up two kinds of floating depth. */
+static void realign(struct frame_model *model)
+{
+	if (!model->is_realigned)
+		model->depths[UNWIND_SP] = REALIGNED_DEPTH;
+	model->is_realigned = true;
 }
 
 /* A slot that the stack pointer has passed may be used for something else. */
@@ -107,6 +136,9 @@ static void apply_effect(struct frame_model *model, const struct frame_model *be
 		break;
 	case INSTRUCTION_STORE:
 		store(model, source, depth_of(before, destination, offset));
+		break;
+	case INSTRUCTION_ALIGN:
+		realign(model);
 		break;
 	case INSTRUCTION_PUSH:
 		model->depths[UNWIND_SP] = depth_of(before, UNWIND_SP, -8);
@@ -146,42 +178,62 @@ bool frame_model_apply(struct frame_model *model, const struct instruction *inst
 	       depth >= (model->return_register == NO_REGISTER ? ENTRY_DEPTH : 0);
 }
 
+static struct unwind_rule offset_rule(const struct frame_model *model, uint8_t base)
+{
+	return (struct unwind_rule){ model->depths[base], .kind = UNWIND_OFFSET, .base = base };
+}
+
 /* Prefers the register that stays right along more paths, and that callers' frames know. */
-static uint8_t choose_base(const struct frame_model *model)
+static struct unwind_rule cfa_rule(const struct frame_model *model)
 {
 	static const uint8_t tracked[] = { UNWIND_SP, UNWIND_BP, UNWIND_BX };
+	uint8_t floating = floats(model->depths[UNWIND_BP]) ? UNWIND_BP : UNWIND_SP;
 
 	if (model->depths[UNWIND_BP] == FRAME_POINTER_DEPTH &&
 	    model->bp.depth == FRAME_POINTER_DEPTH)
-		return UNWIND_BP;
+		return offset_rule(model, UNWIND_BP);
 	for (size_t i = 0; i < sizeof(tracked); i++)
-		if (model->depths[tracked[i]] != UNKNOWN_DEPTH)
-			return tracked[i];
+		if (is_fixed(model->depths[tracked[i]]))
+			return offset_rule(model, tracked[i]);
+	if (model->link_slot && floats(model->depths[floating]) &&
+	    model->link_depth == (int16_t)model->link_depth)
+		return (struct unwind_rule){
+			.kind = UNWIND_INDIRECT,
+			.base = floating,
+			.offset = model->depths[floating] - model->link_slot,
+			.addend = (int16_t)model->link_depth,
+		};
 	for (uint8_t number = UNWIND_REGISTERS; number-- > 0;)
-		if (model->depths[number] != UNKNOWN_DEPTH)
-			return number;
-	return NO_REGISTER;
+		if (is_fixed(model->depths[number]))
+			return offset_rule(model, number);
+	return (struct unwind_rule){ .kind = UNWIND_DEAD_END };
 }
 
-static uint8_t describe_kept(const struct kept_register *kept, __s16 *saved, uint8_t lost)
+/* Returns the flag that the rule needs. */
+static uint8_t describe_kept(const struct frame_model *model, const struct kept_register *kept,
+			     __s16 *saved, uint8_t from_bp, uint8_t lost)
 {
-	if (!kept->depth || kept->depth > INT16_MAX)
-		return kept->overwritten || kept->depth ? lost : 0;
-	*saved = (int16_t)-kept->depth;
-	return 0;
+	int64_t origin = floats(kept->depth) ? model->depths[UNWIND_BP] : 0;
+	int64_t offset = origin - kept->depth;
+
+	if (!kept->depth || offset != (int16_t)offset)
+		return kept->overwritten ? lost : 0;
+	*saved = (int16_t)offset;
+	return origin ? from_bp : 0;
 }
 
 struct unwind_rule frame_model_rule(const struct frame_model *model)
 {
-	struct unwind_rule rule = { .kind = UNWIND_OFFSET, .base = choose_base(model) };
+	struct unwind_rule rule = cfa_rule(model);
 
 	if (model->is_outermost)
 		return (struct unwind_rule){ .kind = UNWIND_ENTRY };
-	if (rule.base == NO_REGISTER)
-		return (struct unwind_rule){ .kind = UNWIND_DEAD_END };
-	rule.offset = model->depths[rule.base];
-	rule.flags = describe_kept(&model->bp, &rule.saved_bp, UNWIND_BP_LOST) |
-		     describe_kept(&model->bx, &rule.saved_bx, UNWIND_BX_LOST);
+	if (rule.kind == UNWIND_DEAD_END)
+		return rule;
+	rule.flags =
+		describe_kept(model, &model->bp, &rule.saved_bp, UNWIND_BP_FROM_BP,
+			      UNWIND_BP_LOST) |
+		describe_kept(model, &model->bx, &rule.saved_bx, UNWIND_BX_FROM_BP, UNWIND_BX_LOST);
 	if (model->return_register != NO_REGISTER) {
 		rule.flags |= UNWIND_RETURN_IN_REGISTER;
 		rule.return_register = model->return_register;

@@ -17,8 +17,11 @@ struct frame_model {
 	/* How far below the CFA each register points. The last, NO_REGISTER's, is never known. */
 	int32_t depths[UNWIND_REGISTERS + 1];
 	struct kept_register bp, bx;
+	/* In a realigned frame: the depth of a stored pointer, or 0, and the depth it points at. */
+	int32_t link_slot, link_depth;
 	/* NO_REGISTER while the return address is on the stack. */
 	uint8_t return_register;
+	bool is_realigned;
 	/* Nothing has changed ax since a system call. */
 	bool has_system_result;
 	/* The code is a thread's entry, and has no caller. */

@@ -77,6 +77,9 @@ static enum instruction_kind classify(const ZydisDecodedInstruction *decoded,
 {
 	bool is_full_width = decoded->operand_width == 64;
 
+	/* gcc aligns to 256 bytes by clearing the lowest byte. */
+	if ((instruction->written & (1 << UNWIND_SP)) && decoded->operand_width == 8)
+		return INSTRUCTION_ALIGN;
 	switch (decoded->mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
 		return INSTRUCTION_PADDING;
@@ -98,6 +101,9 @@ static enum instruction_kind classify(const ZydisDecodedInstruction *decoded,
 		return read_addition(&operands[1], 1, instruction);
 	case ZYDIS_MNEMONIC_SUB:
 		return read_addition(&operands[1], -1, instruction);
+	case ZYDIS_MNEMONIC_AND:
+		return instruction->destination == UNWIND_SP ? INSTRUCTION_ALIGN :
+							       INSTRUCTION_OTHER;
 	case ZYDIS_MNEMONIC_PUSH:
 	case ZYDIS_MNEMONIC_PUSHFQ:
 		instruction->source =

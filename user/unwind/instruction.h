@@ -19,6 +19,8 @@ enum instruction_kind {
 	INSTRUCTION_LOAD,
 	/* *(destination + offset) = source */
 	INSTRUCTION_STORE,
+	/* Rounds the stack pointer down. */
+	INSTRUCTION_ALIGN,
 	INSTRUCTION_PUSH,
 	INSTRUCTION_POP,
 	INSTRUCTION_LEAVE,

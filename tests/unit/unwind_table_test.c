@@ -1,0 +1,235 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+
+#include "base/containers.h"
+#include "binary/eh_frame.h"
+#include "unwind/cfi_rules.h"
+#include "unwind/code_rules.h"
+#include "unwind/instruction.h"
+#include "unwind/stub_rules.h"
+
+struct library {
+	void *handle;
+	char *bytes;
+	size_t size;
+	Elf *elf;
+};
+
+/* The bytes are a copy, which a test may damage before it calls reopen(). */
+static struct library load(const char *name)
+{
+	struct library library = { dlopen(name, RTLD_NOW) };
+	struct link_map *map;
+	AUTO_CLOSE int fd = -1;
+
+	assert_int_equal(dlinfo(library.handle, RTLD_DI_LINKMAP, &map), 0);
+	fd = open(map->l_name, O_RDONLY);
+	library.size = lseek(fd, 0, SEEK_END);
+	library.bytes = xmalloc(library.size);
+	assert_int_equal(pread(fd, library.bytes, library.size, 0), library.size);
+	elf_version(EV_CURRENT);
+	library.elf = elf_memory(library.bytes, library.size);
+	return library;
+}
+
+static void reopen(struct library *library)
+{
+	elf_end(library->elf);
+	library->elf = elf_memory(library->bytes, library->size);
+}
+
+static void unload(struct library *library)
+{
+	elf_end(library->elf);
+	free(library->bytes);
+}
+
+static void assert_same_rules(const struct unwind_table *expected, const struct unwind_table *table,
+			      GElf_Shdr text)
+{
+	for (uint64_t offset = text.sh_offset; offset < text.sh_offset + text.sh_size; offset++) {
+		struct unwind_rule want = unwind_table_find(expected, offset);
+		struct unwind_rule got = unwind_table_find(table, offset);
+
+		if (want.kind != UNWIND_NO_RULE)
+			assert_memory_equal(&want, &got, sizeof(got));
+	}
+}
+
+static void function_ranges_are_those_of_the_symbols(UNUSED void **state)
+{
+	CLEANUP(unload) struct library library = load("libz.so.1");
+	AUTO_ARRFREE struct code_range *functions = eh_frame_functions(library.elf);
+	GElf_Shdr header;
+	Elf_Data *symbols = elf_getdata(load_image_section(library.elf, ".dynsym", &header), NULL);
+	GElf_Sym symbol;
+	int checked = 0;
+
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		const struct code_range *range;
+
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size)
+			continue;
+		range = code_ranges_find(functions, symbol.st_value + symbol.st_size / 2);
+		assert_non_null(range);
+		assert_int_equal(range->start, symbol.st_value);
+		assert_int_equal(range->end, symbol.st_value + symbol.st_size);
+		checked++;
+	}
+	assert_true(checked > 50);
+}
+
+static void a_file_needs_no_section_headers(UNUSED void **state)
+{
+	CLEANUP(unload) struct library library = load("libz.so.1");
+	CLEANUP(unwind_table_deinit) struct unwind_table with;
+	CLEANUP(unwind_table_deinit) struct unwind_table without;
+	Elf64_Ehdr *file_header = (Elf64_Ehdr *)library.bytes;
+	GElf_Shdr text;
+
+	assert_non_null(load_image_section(library.elf, ".text", &text));
+	unwind_table_build(library.elf, &with);
+	file_header->e_shoff = file_header->e_shnum = file_header->e_shstrndx = 0;
+	reopen(&library);
+	unwind_table_build(library.elf, &without);
+	assert_true(with.row_count > 500);
+	assert_same_rules(&with, &without, text);
+}
+
+struct tally {
+	size_t instructions, unknown, wrong;
+};
+
+static void tally_function(const struct unwind_builder *told, const struct unwind_builder *derived,
+			   struct code_range function, struct tally *tally)
+{
+	struct instruction instruction;
+
+	for (uint64_t address = function.start;
+	     address < function.end && instruction_decode(&told->image, address, &instruction);
+	     address = instruction.range.end) {
+		struct unwind_rule want = unwind_builder_find(told, address);
+		struct unwind_rule got = unwind_builder_find(derived, address);
+
+		if (instruction.kind == INSTRUCTION_PADDING || want.kind != UNWIND_OFFSET)
+			continue;
+		tally->instructions++;
+		if (got.kind != UNWIND_OFFSET)
+			tally->unknown++;
+		else if (got.base == want.base)
+			tally->wrong +=
+				got.offset != want.offset ||
+				(got.saved_bp && want.saved_bp && got.saved_bp != want.saved_bp);
+	}
+}
+
+static struct tally compare_with_compiler(const char *name)
+{
+	CLEANUP(unload) struct library library = load(name);
+	AUTO_ARRFREE struct code_range *functions = eh_frame_functions(library.elf);
+	CLEANUP(unwind_table_deinit) struct unwind_table first;
+	CLEANUP(unwind_table_deinit) struct unwind_table second;
+	struct unwind_builder told, derived;
+	struct tally tally = { 0 };
+
+	unwind_builder_init(&told, library.elf);
+	cfi_rules_add_eh_frame(&told, library.elf);
+	unwind_builder_init(&derived, library.elf);
+	stub_rules_add(&derived, library.elf);
+	code_rules_add(&derived, library.elf);
+	array_for_each(function, functions)
+		tally_function(&told, &derived, *function, &tally);
+	unwind_builder_finish(&told, &first);
+	unwind_builder_finish(&derived, &second);
+	return tally;
+}
+
+static void rules_from_instructions_are_the_compilers_own(UNUSED void **state)
+{
+	static const char *const names[] = { "libz.so.1", "liblzma.so.5", "libelf.so.1",
+					     "libsqlite3.so.0" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct tally tally = compare_with_compiler(names[i]);
+
+		assert_true(tally.instructions > 10000);
+		assert_in_range(tally.unknown, 0, tally.instructions / 100);
+		assert_in_range(tally.wrong, 0, tally.instructions / 10000);
+	}
+}
+
+static void damage_leaves_a_sound_table(UNUSED void **state)
+{
+	static const char *const sections[] = { ".eh_frame", ".eh_frame_hdr", ".text", ".plt" };
+	unsigned int seed = 1;
+
+	for (size_t round = 0; round < 100; round++) {
+		CLEANUP(unload) struct library library = load("libz.so.1");
+		CLEANUP(unwind_table_deinit) struct unwind_table table;
+		GElf_Shdr header;
+
+		load_image_section(library.elf, sections[round % ARRAY_SIZE(sections)], &header);
+		for (size_t i = 0; i <= round; i++)
+			library.bytes[header.sh_offset + rand_r(&seed) % header.sh_size] =
+				(char)rand_r(&seed);
+		unwind_table_build(library.elf, &table);
+		assert_true(unwind_table_is_sound(&table));
+		assert_true(table.row_count > 0);
+	}
+}
+
+static void a_table_that_would_mislead_the_walker_is_unsound(UNUSED void **state)
+{
+	struct unwind_rule rules[] = { { 0 }, { 8, .kind = UNWIND_OFFSET, .base = UNWIND_SP } };
+	struct unwind_row rows[] = { { 16, 1 }, { 32, 0 } };
+	struct unwind_table table = { rows, 2, rules, 2 };
+
+	assert_true(unwind_table_is_sound(&table));
+	assert_int_equal(unwind_table_find(&table, 15).kind, UNWIND_NO_RULE);
+	assert_int_equal(unwind_table_find(&table, 16).kind, UNWIND_OFFSET);
+	assert_int_equal(unwind_table_find(&table, 31).kind, UNWIND_OFFSET);
+	assert_int_equal(unwind_table_find(&table, 32).kind, UNWIND_NO_RULE);
+	rows[1].offset = 16;
+	assert_false(unwind_table_is_sound(&table));
+	rows[1] = (struct unwind_row){ 32, 2 };
+	assert_false(unwind_table_is_sound(&table));
+	rows[1].rule = 0;
+	rules[1].base = UNWIND_REGISTERS;
+	assert_false(unwind_table_is_sound(&table));
+}
+
+static void the_table_of_libllvm_is_under_16_megabytes(UNUSED void **state)
+{
+	AUTO_CLOSE int fd = open("/usr/lib/x86_64-linux-gnu/libLLVM-14.so.1", O_RDONLY);
+	CLEANUP(unwind_table_deinit) struct unwind_table table;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	unwind_table_build(elf, &table);
+	elf_end(elf);
+	assert_in_range(table.row_count * sizeof(*table.rows) +
+				table.rule_count * sizeof(*table.rules),
+			4000000, 16000000);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(function_ranges_are_those_of_the_symbols),
+		cmocka_unit_test(a_file_needs_no_section_headers),
+		cmocka_unit_test(rules_from_instructions_are_the_compilers_own),
+		cmocka_unit_test(damage_leaves_a_sound_table),
+		cmocka_unit_test(a_table_that_would_mislead_the_walker_is_unsound),
+		cmocka_unit_test(the_table_of_libllvm_is_under_16_megabytes),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,44 @@
+"""The walker on each supported kernel. The host's tests cover what does not depend on that."""
+
+import pytest
+
+from support.call_trees import build_tree
+from support.pprof import Profile
+from support.unwinding import (SPIN_STACKS, TRUNCATED, assert_go_leaves, assert_known_paths,
+                               assert_whole, build_places, spin_stacks)
+from support.workloads import build
+
+TREES = ["gcc-O2", "clang-O0", "musl-static"]
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    return {}
+
+
+@pytest.fixture
+def profile(guest, recordings):
+    """One recording a kernel, since loading the walker is slow under emulation."""
+    if guest.version not in recordings:
+        commands = [f"{build_tree(name)[1]} 300" for name in TREES]
+        commands.append(f"{build_places()} 200 {' '.join(SPIN_STACKS)} kernel vdso 3000_calls")
+        commands.append(f"{build('stacks.go', '-ldflags=-s -w', '-buildmode=exe')} 1500")
+        output = guest.new_folder() / "profile.pb.gz"
+        guest.stacktally("record", "-F", 199, "-o", output, "--", "sh", "-ec", ";".join(commands))
+        recordings[guest.version] = Profile(output)
+    return recordings[guest.version]
+
+
+def test_generated_programs_have_their_known_call_paths(profile):
+    for name in TREES:
+        assert_known_paths(profile, build_tree(name)[0], name, at_least=10)
+
+
+def test_hard_places_have_their_known_stacks_and_only_the_deepest_is_cut(profile):
+    too_deep = TRUNCATED + " recurse" * 1023 + " spin"
+    assert spin_stacks(profile).keys() == {*SPIN_STACKS.values(), too_deep}
+
+
+def test_stripped_go_has_its_known_stacks(profile):
+    assert_go_leaves(profile, at_least=5)
+    assert_whole(profile, 0.97, at_least=100, comm="stacks")
