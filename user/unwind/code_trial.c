@@ -118,6 +118,12 @@ static void record_visit(struct trial *trial, uint32_t *mark, const struct path 
 	arrput(trial->trials->visits, visit);
 }
 
+static bool slots_differ(const struct kept_register *kept, int16_t saved)
+{
+	return kept->overwritten && kept->depth && kept->depth <= INT16_MAX && saved &&
+	       saved != -kept->depth;
+}
+
 /* The path has come to code where @rule is known to hold. */
 static enum outcome meet(struct trial *trial, const struct path *path, struct unwind_rule rule,
 			 bool is_evidence)
@@ -130,6 +136,9 @@ static enum outcome meet(struct trial *trial, const struct path *path, struct un
 		trial->excess = (int64_t)path->model.depths[rule.base] - rule.offset;
 		return PATH_BELIES;
 	}
+	if (slots_differ(&path->model.bp, rule.saved_bp) ||
+	    slots_differ(&path->model.bx, rule.saved_bx))
+		return PATH_BELIES;
 	trial->has_evidence |= is_evidence;
 	return PATH_ENDS;
 }
