@@ -19,6 +19,8 @@
 #define UCONTEXT_BX 128
 #define UCONTEXT_SP 160
 #define UCONTEXT_IP 168
+/* In Go's runtime.g. */
+#define GOROUTINE_STACK_TOP 8
 
 enum walk_ending {
 	WALK_GOES_ON,
@@ -156,8 +158,32 @@ UNWIND_INLINE enum walk_ending unwind_to_cfa(struct unwind_state *state,
 		       (bp_from_bp ? bp : cfa) + rule->saved_bp, read, memory);
 	state->registers[UNWIND_SP] = cfa;
 	state->known &= UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP) | UNWIND_BIT(UNWIND_BX);
-	state->after_call = true;
+	state->after_call = !(rule->flags & UNWIND_CALLER_INTERRUPTED);
 	return state->ip ? WALK_GOES_ON : WALK_WHOLE;
+}
+
+/* Turns @cfa from the place of asmcgocall()'s two words into the stack pointer that it left. */
+UNWIND_INLINE bool unwind_to_goroutine(__u64 *cfa, unwind_reader *read, void *memory)
+{
+	__u64 goroutine, top;
+
+	if (!read(memory, *cfa + 8, &goroutine) || !read(memory, *cfa, cfa))
+		return false;
+	if (!goroutine)
+		return true;
+	if (!read(memory, goroutine + GOROUTINE_STACK_TOP, &top))
+		return false;
+	*cfa = top - *cfa;
+	return true;
+}
+
+UNWIND_INLINE bool unwind_is_entry(const struct unwind_state *state, const struct unwind_rule *rule)
+{
+	__u64 ax;
+
+	if (rule->flags & UNWIND_ENTRY_IN_CHILD)
+		return unwind_register(state, UNWIND_AX, &ax) && !ax;
+	return rule->kind == UNWIND_ENTRY || state->registers[UNWIND_SP] == state->start_stack;
 }
 
 /* Moves @state to the caller, by the @rule of unwind_address(), or says why the walk ends. */
@@ -167,19 +193,23 @@ UNWIND_INLINE enum walk_ending unwind_step(struct unwind_state *state,
 {
 	__u64 cfa;
 
-	if (rule->kind == UNWIND_ENTRY || state->registers[UNWIND_SP] == state->start_stack)
+	if (unwind_is_entry(state, rule))
 		return WALK_WHOLE;
 	if (rule->kind == UNWIND_NO_RULE)
 		return unwind_frame_pointer(state, read, memory);
 
 	state->in_chain = false;
-	if (!unwind_register(state, rule->base, &cfa))
+	if (rule->kind == UNWIND_DEAD_END || !unwind_register(state, rule->base, &cfa))
 		return WALK_BAD_FRAME;
 	cfa += rule->offset;
 	if (rule->kind == UNWIND_SIGNAL)
 		return unwind_signal(state, cfa, read, memory);
 	if (rule->kind == UNWIND_INDIRECT) {
 		if (!read(memory, cfa, &cfa))
+			return WALK_UNREADABLE;
+		cfa += rule->addend;
+	} else if (rule->kind == UNWIND_GO_TO_C) {
+		if (!unwind_to_goroutine(&cfa, read, memory))
 			return WALK_UNREADABLE;
 		cfa += rule->addend;
 	} else if (rule->kind == UNWIND_PLT && (__s16)(state->ip & 15) >= rule->addend) {
