@@ -6,16 +6,11 @@
 #include "base/arena.h"
 #include "base/containers.h"
 #include "base/quantity.h"
+#include "format/id_table.h"
 #include "format/limits.h"
 #include "format/pprof_wire.h"
 #include "format/reader.h"
 #include "profile/facts.h"
-
-/* Ids may be any numbers, but most files count from 1, and then need no hashing. */
-struct id_table {
-	uint32_t counted;
-	struct interner others;
-};
 
 struct file_mapping {
 	mapping_id id;
@@ -52,9 +47,9 @@ struct pprof_reader {
 static void pprof_reader_deinit(struct pprof_reader *reader)
 {
 	arena_deinit(&reader->arena);
-	interner_deinit(&reader->mapping_ids.others);
-	interner_deinit(&reader->function_ids.others);
-	interner_deinit(&reader->location_ids.others);
+	id_table_deinit(&reader->mapping_ids);
+	id_table_deinit(&reader->function_ids);
+	id_table_deinit(&reader->location_ids);
 	arrfree(reader->header);
 	arrfree(reader->strings);
 	arrfree(reader->mappings);
@@ -85,28 +80,14 @@ static void fail_missing(struct pprof_reader *reader, const char *kind, uint64_t
 	fail(reader, "%s %" PRIu64 " is missing: the pprof data is cut off or damaged", kind, id);
 }
 
-static uint32_t id_table_find(const struct id_table *table, uint64_t id)
-{
-	if (id - 1 < table->counted)
-		return id - 1;
-
-	uint32_t other = interner_find(&table->others, &id, sizeof(id));
-
-	return other == INTERNER_MISSING ? other : table->counted + other;
-}
-
 static void define_id(struct pprof_reader *reader, struct id_table *table, const char *kind,
 		      uint64_t id)
 {
-	if (id_table_find(table, id) != INTERNER_MISSING)
+	if (!id_table_add(table, id))
 		fail(reader,
 		     "%s %" PRIu64 " is defined twice: the pprof data is damaged\n"
 		     "  To merge profiles, give each as a file of its own.",
 		     kind, id);
-	else if (!table->others.count && id == table->counted + 1)
-		table->counted++;
-	else
-		interner_add(&table->others, &id, sizeof(id));
 }
 
 static string_id string_at(struct pprof_reader *reader, int64_t index)
