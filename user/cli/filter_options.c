@@ -157,6 +157,8 @@ static error_t parse_filter(struct filter *filter, int key, const char *argument
 		break;
 	case 'S':
 		add_names(&filter->symbols, argument);
+		/* An operator's name can unbalance the brackets. */
+		arrput(filter->symbols, xstrdup(argument));
 		break;
 	case OPTION_FROM_DSO:
 		add_names(&filter->from_dsos, argument);

@@ -1,11 +1,13 @@
 #include "view/json.h"
 
 #include <json.h>
+#include <string.h>
 
 #include "base/containers.h"
 #include "base/text.h"
 #include "profile/quality.h"
 
+#define UTF8_LEAD_OF_C1 '\xc2'
 #define JSON_FLAGS (JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE)
 
 static json_object *new_text(const char *bytes)
@@ -46,7 +48,13 @@ static void emit(FILE *out, const char *before, json_object *value)
 
 	if (!text)
 		out_of_memory();
-	fprintf(out, "%s%s", before, text);
+	fputs(before, out);
+	/* json-c leaves U+0080 to U+009F as they are, and a terminal would obey them. */
+	for (const char *lead; (lead = strchr(text, UTF8_LEAD_OF_C1)); text = lead + 2) {
+		fwrite(text, 1, lead - text, out);
+		fprintf(out, "\\u%04x", (unsigned char)lead[1]);
+	}
+	fputs(text, out);
 	json_object_put(value);
 }
 
@@ -219,8 +227,10 @@ void json_write_calls(FILE *out, const struct call_graph *graph, double percent_
 		set(object, "total", new_tally(selection, function->total));
 		set(object, "self", new_tally(selection, function->self));
 		set(object, "recursive", json_object_new_boolean(function->recursive));
-		set(object, "callers", new_edges(selection, function->callers, true, percent_limit));
-		set(object, "callees", new_edges(selection, function->callees, false, percent_limit));
+		set(object, "callers",
+		    new_edges(selection, function->callers, true, percent_limit));
+		set(object, "callees",
+		    new_edges(selection, function->callees, false, percent_limit));
 		emit(out, function == graph->functions ? "\n" : ",\n", object);
 	}
 	fputs("\n]}\n", out);
