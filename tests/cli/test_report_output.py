@@ -97,3 +97,10 @@ def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not(profile, command):
         failed = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
     assert (closed.returncode, closed.stderr) == (0, b"")
     assert failed.returncode == 1 and b"No space left" in failed.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--json"], ["-g", "flat,callee"]])
+def test_the_deepest_stack_is_drawn_whole(options):
+    depth = 65536
+    text = stacktally("report", "-", *options, input=";".join(["again"] * depth) + " 1\n").stdout
+    assert text.count("again") == 1 + depth

@@ -12,6 +12,7 @@
 #define NO_SITE UINT32_MAX
 #define NO_GROUP UINT32_MAX
 #define NO_ROW UINT32_MAX
+#define FETCH_BATCH 64
 
 struct histogram_index {
 	/* Tuples with a term for every key, 0 for keys of the other kind. */
@@ -345,8 +346,11 @@ static struct stack row_chain(const struct histogram *histogram, const struct ro
 		while (sites[stack.frames[stack.depth - 1]] != row->site)
 			stack.depth--;
 	} else {
-		for (; sites[stack.frames[0]] != row->site; stack.frames++)
-			stack.depth--;
+		size_t start = row->least_depth;
+
+		while (sites[stack.frames[start]] != row->site)
+			start++;
+		stack = (struct stack){ stack.frames + start, stack.depth - start };
 	}
 	return stack;
 }
@@ -361,12 +365,24 @@ struct call_tree *histogram_row_tree(struct histogram *histogram, const struct r
 		return tree;
 	if (!histogram->index->members)
 		list_members(histogram);
-	for (size_t i = 0; i < row->member_count; i++) {
-		uint32_t sample = histogram->index->members[row->first_member + i];
-		struct stack stack = selection_stack(selection, sample);
 
-		call_tree_add(tree, row_chain(histogram, row, stack, order),
-			      selection_tally(selection, sample));
+	const uint32_t *members = &histogram->index->members[row->first_member];
+
+	/* A row's samples lie all over the heap. Fetching a batch at once overlaps the waits. */
+	for (size_t start = 0; start < row->member_count; start += FETCH_BATCH) {
+		size_t count = MIN(row->member_count - start, FETCH_BATCH);
+		struct stack stacks[FETCH_BATCH];
+		struct tally tallies[FETCH_BATCH];
+
+		for (size_t i = 0; i < count; i++) {
+			stacks[i] = selection_stack(selection, members[start + i]);
+			tallies[i] = selection_tally(selection, members[start + i]);
+			__builtin_prefetch(stacks[i].frames);
+			__builtin_prefetch(&stacks[i].frames[stacks[i].depth - 1]);
+		}
+		for (size_t i = 0; i < count; i++)
+			call_tree_add(tree, row_chain(histogram, row, stacks[i], order),
+				      tallies[i]);
 	}
 	return tree;
 }

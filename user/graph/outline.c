@@ -65,26 +65,48 @@ static void note_drawn(struct outline *outline, const struct row *row, struct ca
 	arrfree(pending);
 }
 
-bool outline_admit(struct outline *outline, const struct report_line *line, struct call_tree *tree)
+/* What can be told without building the tree. */
+static bool is_drawn_already(struct outline *outline, const struct report_line *line)
 {
 	const struct report *report = outline->report;
+	int key = sort_keys_find(&line->histogram->options.keys, "sym");
+
+	if (key < 0 || !report->pruning.most_forks)
+		return false;
+
+	const struct term *function = histogram_cell(line->histogram, line->row, key);
+
+	return is_nearly_all(report, *drawn_weight(outline, line->row, function), line->row);
+}
+
+static bool says_something(const struct report *report, const struct row *row,
+			   struct call_tree *tree)
+{
 	struct call_nodes first = call_tree_children(tree, call_tree_root(tree));
 
 	if (first.count != 1 || sort_keys_find(&report->options.rows.keys, "sym") < 0)
 		return true;
 
-	struct call_node *function = first.nodes;
-	const struct call_node *next = heaviest_shown(report, tree, function);
+	const struct call_node *next = heaviest_shown(report, tree, first.nodes);
 
-	if (!next || !report_trees_continue(report))
-		return next;
 	/* Functions that recurse through each other would each leave the tree to the other. */
-	if (!line->row->recursive && is_nearly_all(report, next->total.weight, line->row))
-		return false;
-	if (!report->abridged)
-		return true;
-	if (is_nearly_all(report, *drawn_weight(outline, line->row, function->term), line->row))
-		return false;
-	note_drawn(outline, line->row, tree, function);
-	return true;
+	return next && (!report_trees_continue(report) || row->recursive ||
+			!is_nearly_all(report, next->total.weight, row));
+}
+
+struct call_tree *outline_line_tree(struct outline *outline, const struct report_line *line)
+{
+	const struct report *report = outline->report;
+
+	if (is_drawn_already(outline, line))
+		return NULL;
+
+	AUTO_CALL_TREE struct call_tree *tree = report_line_tree(report, line);
+
+	if (!tree || !says_something(report, line->row, tree))
+		return NULL;
+	if (report->pruning.most_forks)
+		note_drawn(outline, line->row, tree,
+			   call_tree_children(tree, call_tree_root(tree)).nodes);
+	return TAKE(tree);
 }

@@ -14,5 +14,5 @@ struct outline {
 
 void outline_deinit(struct outline *outline);
 
-/* Whether @line's @tree says something new; if so, it counts as drawn. Ask in the lines' order. */
-bool outline_admit(struct outline *outline, const struct report_line *line, struct call_tree *tree);
+/* As report_line_tree(), but NULL where it would say nothing new. Ask in the lines' order. */
+struct call_tree *outline_line_tree(struct outline *outline, const struct report_line *line);

@@ -41,21 +41,27 @@ static void set_percent(json_object *object, const char *key, double percent)
 	set(object, key, json_object_new_double_s(percent, digits));
 }
 
-/* Writes @value after @before, and releases it. Documents are written a row at a time. */
-static void emit(FILE *out, const char *before, json_object *value)
+/* Writes @value less its last @withheld bytes, and releases it. */
+static void emit_start(FILE *out, json_object *value, size_t withheld)
 {
 	const char *text = json_object_to_json_string_ext(value, JSON_FLAGS);
 
 	if (!text)
 		out_of_memory();
-	fputs(before, out);
 	/* json-c leaves U+0080 to U+009F as they are, and a terminal would obey them. */
 	for (const char *lead; (lead = strchr(text, UTF8_LEAD_OF_C1)); text = lead + 2) {
 		fwrite(text, 1, lead - text, out);
 		fprintf(out, "\\u%04x", (unsigned char)lead[1]);
 	}
-	fputs(text, out);
+	fwrite(text, 1, strlen(text) - withheld, out);
 	json_object_put(value);
+}
+
+/* Documents are written a piece at a time, so that their size costs no memory. */
+static void emit(FILE *out, const char *before, json_object *value)
+{
+	fputs(before, out);
+	emit_start(out, value, 0);
 }
 
 static json_object *with_tally(json_object *object, const struct selection *selection,
@@ -129,22 +135,49 @@ static json_object *new_marker(enum branch_kind kind)
 	return object;
 }
 
-static json_object *new_branches(const struct report *report, struct call_tree *tree,
-				 struct call_node *node)
+struct open_list {
+	struct branch *branches;
+	size_t written;
+};
+
+/* Writes @object, leaving it open inside its list of @node's branches. */
+static struct open_list open_branches(FILE *out, json_object *object, const struct report *report,
+				      struct call_tree *tree, struct call_node *node)
 {
-	struct branch *branches = pruned_branches(tree, node, &report->pruning);
-	json_object *array = json_object_new_array_ext((int)arrlen(branches) + 1);
+	emit_start(out, object, strlen("}"));
+	fputs(",\"branches\":[", out);
+	return (struct open_list){ pruned_branches(tree, node, &report->pruning) };
+}
 
-	array_for_each(branch, branches) {
+/* A tree can be too deep for recursion, ours or json-c's. */
+static void emit_with_tree(FILE *out, json_object *row, const struct report *report,
+			   struct call_tree *tree)
+{
+	struct open_list *lists = NULL;
+
+	arrput(lists, open_branches(out, row, report, tree, call_tree_root(tree)));
+	while (arrlen(lists)) {
+		struct open_list *list = &arrlast(lists);
+
+		if (list->written == arrlenu(list->branches)) {
+			fputs("]}", out);
+			arrfree(list->branches);
+			(void)arrpop(lists);
+			continue;
+		}
+		fputs(list->written ? "," : "", out);
+
+		struct branch branch = list->branches[list->written++];
 		json_object *object =
-			branch->node ? new_term(branch->node->term) : new_marker(branch->kind);
+			branch.node ? new_term(branch.node->term) : new_marker(branch.kind);
 
-		append(array, with_tally(object, report->selection, branch->tally));
-		if (branch->node)
-			set(object, "branches", new_branches(report, tree, branch->node));
+		with_tally(object, report->selection, branch.tally);
+		if (branch.node)
+			arrput(lists, open_branches(out, object, report, tree, branch.node));
+		else
+			emit(out, "", object);
 	}
-	arrfree(branches);
-	return array;
+	arrfree(lists);
 }
 
 static json_object *new_chains(const struct report *report, struct call_tree *tree)
@@ -167,7 +200,7 @@ static json_object *new_chains(const struct report *report, struct call_tree *tr
 	return array;
 }
 
-static json_object *new_row(const struct report *report, const struct report_line *line)
+static void emit_row(FILE *out, const struct report *report, const struct report_line *line)
 {
 	AUTO_CALL_TREE struct call_tree *tree = report_line_tree(report, line);
 	enum graph_type type = report->options.graph.type;
@@ -179,11 +212,13 @@ static json_object *new_row(const struct report *report, const struct report_lin
 	if (report->options.rows.children)
 		set(object, "children", new_tally(report->selection, line->row->children));
 	set(object, "self", new_tally(report->selection, line->row->self));
-	if (tree && (type == GRAPH_FLAT || type == GRAPH_FOLDED))
+	if (tree && (type == GRAPH_FRACTAL || type == GRAPH_ABSOLUTE)) {
+		emit_with_tree(out, object, report, tree);
+		return;
+	}
+	if (tree)
 		set(object, "chains", new_chains(report, tree));
-	else if (tree)
-		set(object, "branches", new_branches(report, tree, call_tree_root(tree)));
-	return object;
+	emit(out, "", object);
 }
 
 void json_write_report(FILE *out, const struct report *report)
@@ -192,8 +227,10 @@ void json_write_report(FILE *out, const struct report *report)
 	fprintf(out, ",\n\"order\":\"%s\",\"hidden_rows\":%zu,\"rows\":[",
 		report->options.graph.order == ORDER_CALLER ? "caller" : "callee",
 		report->hidden_rows);
-	for (size_t i = 0; i < arrlenu(report->lines) && !ferror(out); i++)
-		emit(out, i ? ",\n" : "\n", new_row(report, &report->lines[i]));
+	for (size_t i = 0; i < arrlenu(report->lines) && !ferror(out); i++) {
+		fputs(i ? ",\n" : "\n", out);
+		emit_row(out, report, &report->lines[i]);
+	}
 	fputs("\n]}\n", out);
 }
 

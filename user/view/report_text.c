@@ -78,9 +78,11 @@ static void print_row(const struct page *page, const struct report_line *line)
 
 static void print_graph(struct page *page, const struct report_line *line)
 {
-	AUTO_CALL_TREE struct call_tree *tree = report_line_tree(page->report, line);
+	AUTO_CALL_TREE struct call_tree *tree = page->report->options.brief ?
+							outline_line_tree(&page->outline, line) :
+							report_line_tree(page->report, line);
 
-	if (tree && (!page->report->options.brief || outline_admit(&page->outline, line, tree)))
+	if (tree)
 		tree_text_print(page->terminal, page->report, tree, page->options->full_names);
 }
 
