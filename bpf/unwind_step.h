@@ -159,7 +159,7 @@ UNWIND_INLINE enum walk_ending unwind_to_cfa(struct unwind_state *state,
 	state->registers[UNWIND_SP] = cfa;
 	state->known &= UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP) | UNWIND_BIT(UNWIND_BX);
 	state->after_call = !(rule->flags & UNWIND_CALLER_INTERRUPTED);
-	return state->ip ? WALK_GOES_ON : WALK_WHOLE;
+	return WALK_GOES_ON;
 }
 
 /* Turns @cfa from the place of asmcgocall()'s two words into the stack pointer that it left. */

@@ -42,8 +42,8 @@ def test_other_libcs_and_linkers_give_no_wrong_caller(compiler, flags):
     assert totals["right"] > 2000 and totals["cut"] <= 0.002 * totals["right"], faults
 
 
-@pytest.mark.parametrize("name", ["gcc-no-cfi", "clang-no-cfi", "debug-frame"])
-def test_code_without_eh_frame_has_its_true_callers(name):
+@pytest.mark.parametrize("name", ["static", "gcc-no-cfi", "clang-no-cfi", "debug-frame"])
+def test_frames_of_every_shape_have_their_true_callers(name):
     _, program = build_tree(name, "-static", "-s" if "no-cfi" in name else "-gz")
     totals, faults = check("step", UNTIL_EXIT, program, "0", env={})
     assert not faults

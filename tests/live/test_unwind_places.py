@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.call_trees import BUILDS, build_tree
+from support.call_trees import BUILDS, NO_CFI, build_tree
 from support.pprof import Profile
 from support.tool import stacktally
 from support.unwinding import (SPIN_STACKS, TRUNCATED, assert_known_paths, assert_whole,
@@ -103,14 +103,12 @@ def test_libraries_that_take_turns_at_one_address_keep_their_own_rules(record):
 @pytest.mark.parametrize("damage", ["absent", "zeros", "noise"])
 def test_a_file_with_bad_unwind_data_costs_no_other_frames(record, tmp_path, damage):
     plugin = build("places_plugin.c", "-O2", "-fno-optimize-sibling-calls", "-shared", "-fPIC",
-                   "-DNAME=in_damaged", "-DFRAME_BYTES=200")
+                   "-DNAME=in_damaged", "-DFRAME_BYTES=200", *(NO_CFI if damage == "absent" else ()))
     section, damaged = tmp_path / "section", tmp_path / "damaged.so"
     subprocess.run(["objcopy", f"--dump-section=.eh_frame={section}", plugin, damaged], check=True)
     size = section.stat().st_size
     section.write_bytes(random.Random(1).randbytes(size) if damage == "noise" else bytes(size))
-    change = ["--remove-section=.eh_frame*"] if damage == "absent" else [
-        f"--update-section=.eh_frame={section}"]
-    subprocess.run(["objcopy", *change, damaged], check=True)
+    subprocess.run(["objcopy", f"--update-section=.eh_frame={section}", damaged], check=True)
     program = build_places("gcc", '-DPLUGINS="./damaged.so"')
     stacks = spin_stacks(record(program, 200, "plugins", "alloca", cwd=tmp_path))
     assert stacks.keys() == {"main in_plugins * in_damaged spin", SPIN_STACKS["alloca"]}

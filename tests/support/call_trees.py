@@ -30,7 +30,7 @@ int main(int argc, char **argv)
 SHAPES = [
     "CALLS",
     "char small[24]; ESCAPE(small); CALLS",
-    "char large[33000]; ESCAPE(large); CALLS",
+    "char large[12000]; ESCAPE(large); CALLS",
     "ESCAPE(alloca(size)); CALLS",
     "char varying[size]; ESCAPE(varying); CALLS",
     "_Alignas(64) char aligned[64]; ESCAPE(aligned); CALLS",

@@ -7,7 +7,7 @@ SQL = ("create table t as with recursive n(i) as (select 1 union all select i + 
        "create index by_s on t(s); "
        "select count(*), max(printf('%f', f)) from t group by substr(s, 1, 1); "
        "select count(*) from t a join t b on a.s = b.s where a.s like '%A%';")
-PERL = ("my %h; for my $i (1 .. 500000) { my $s = sprintf('%x-%g', $i * 7919, $i / 3); "
+PERL = ("my %h; for my $i (1 .. 150000) { my $s = sprintf('%x-%g', $i * 7919, $i / 3); "
         "$s =~ s/(\\d+)/<$1>/g; $h{$s} = [split /-/, $s] } my @k = sort { $a cmp $b } keys %h")
 PYTHON = ("import json, re, zlib, hashlib, decimal\n"
           "for i in range(250):\n"

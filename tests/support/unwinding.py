@@ -13,11 +13,12 @@ SPIN_STACKS = {
     "alloca": "main in_alloca spin",
     "realigned": "main in_realigned in_alloca spin",
     "signal": "main in_signal * outer_handler * inner_handler spin",
-    "signal_stack": "main in_signal_stack * outer_handler * inner_handler spin",
     "thread": "thread_main spin",
     "callback": "main in_callback * compare spin",
     "jit": "main in_jit * from_jit spin",
     "900_calls": "main in_900_calls" + " recurse" * 900 + " spin",
+    # Last, when the tables are in: a copy holds only one of the two stacks.
+    "signal_stack": "main in_signal_stack * outer_handler * inner_handler spin",
 }
 OWN_FUNCTION = re.compile(r"main|spin|recurse|compare|from_jit|thread_main|in_\w+|\w+er_handler")
 

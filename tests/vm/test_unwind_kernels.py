@@ -22,7 +22,7 @@ def profile(guest, recordings):
     if guest.version not in recordings:
         commands = [f"{build_tree(name)[1]} 300" for name in TREES]
         commands.append(f"{build_places()} 200 {' '.join(SPIN_STACKS)} kernel vdso 3000_calls")
-        commands.append(f"{build('stacks.go', '-ldflags=-s -w', '-buildmode=exe')} 1500")
+        commands.append(f"{build('stacks.go', '-ldflags=-s -w')} 1500")
         output = guest.new_folder() / "profile.pb.gz"
         guest.stacktally("record", "-F", 199, "-o", output, "--", "sh", "-ec", ";".join(commands))
         recordings[guest.version] = Profile(output)

@@ -111,11 +111,14 @@ FRAME void in_kernel(void)
 		syscall(SYS_getppid);
 }
 
+/* Under another name, so that it is not inlined. It is short, so the PLT gets samples. */
+int toascii_by_plt(int) __asm__("toascii");
+
 /* With LD_BIND_NOT set, each of these calls goes through ld.so's resolver. */
 FRAME void in_plt(void)
 {
 	for (long i = 0; i < turns; i++)
-		sink = (long)strchr((const char *)&varying_size, 1);
+		sink = toascii_by_plt(1);
 }
 
 /* glibc's arithmetic for this is assembly whose call frame information leaves out its pushes. */

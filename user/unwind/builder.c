@@ -55,7 +55,8 @@ void unwind_builder_add(struct unwind_builder *builder, struct code_range range,
 	const struct load_segment *segment = load_image_segment(&builder->image, range.start);
 	struct unwind_span span = { .range = range };
 
-	if (!segment || !(segment->flags & PF_X) || rule.kind == UNWIND_NO_RULE)
+	if (!segment || !(segment->flags & PF_X) || rule.kind == UNWIND_NO_RULE ||
+	    range.start >= range.end)
 		return;
 	span.range.end = MIN(range.end, segment->range.end);
 	span.rule = interner_add(&builder->rules, &rule, sizeof(rule));

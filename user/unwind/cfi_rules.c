@@ -179,6 +179,39 @@ static bool is_left_blank(const struct load_image *image, struct code_range func
 	       contains(image, prologue, INSTRUCTION_PUSH);
 }
 
+/*
+ * In a realigned frame's epilogue gcc goes on finding the saved registers through bp, even after bp
+ * has been restored. Returns where that starts in @range, or its end.
+ */
+static uint64_t find_stale_bp(const struct load_image *image, struct code_range range,
+			      struct unwind_rule rule)
+{
+	struct instruction instruction;
+
+	if (!(rule.flags & UNWIND_BP_FROM_BP) || rule.kind != UNWIND_OFFSET)
+		return range.end;
+	if (rule.base == UNWIND_SP)
+		return range.start;
+	for (uint64_t address = range.start;
+	     address < range.end && instruction_decode(image, address, &instruction);
+	     address = instruction.range.end)
+		if (instruction.written & (1 << UNWIND_BP))
+			return MIN(instruction.range.end, range.end);
+	return range.end;
+}
+
+static void add_row(struct unwind_builder *builder, struct code_range range,
+		    struct unwind_rule rule)
+{
+	uint64_t stale = find_stale_bp(&builder->image, range, rule);
+
+	unwind_builder_add(builder, (struct code_range){ range.start, stale }, rule);
+	if (stale < range.end)
+		unwind_builder_add(
+			builder, (struct code_range){ stale, range.end },
+			(struct unwind_rule){ rule.offset, .kind = rule.kind, .base = rule.base });
+}
+
 static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct code_range function,
 			 bool may_doubt)
 {
@@ -203,7 +236,7 @@ static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct 
 		if (rule.kind == UNWIND_ENTRY &&
 		    contains(&builder->image, range, INSTRUCTION_RETURN))
 			return;
-		unwind_builder_add(builder, range, rule);
+		add_row(builder, range, rule);
 	}
 }
 
