@@ -7,7 +7,7 @@ import random
 import re
 import subprocess
 import tempfile
-from collections import namedtuple
+from collections import defaultdict, namedtuple
 from pathlib import Path
 
 from support.pprof import Profile
@@ -43,7 +43,7 @@ def functions(binary, *options):
     rows = (line.split(None, 3) for line in
             run("llvm-nm", "-S", "--defined-only", *options, binary).splitlines())
     return [Symbol(row[3], int(row[0], 16), int(row[1], 16))
-            for row in rows if len(row) == 4 and row[2] in "tTwW" and int(row[1], 16)]
+            for row in rows if len(row) == 4 and row[2] in "tTwWi" and int(row[1], 16)]
 
 
 def function(binary, name):
@@ -123,26 +123,30 @@ def demangled(names):
     return dict(zip(names, lines.splitlines(), strict=True))
 
 
-def disagreements(binary, addresses, ours, reference=None):
-    """Where `ours` differs from llvm-symbolizer by more than a choice among aliases."""
-    reference = reference or binary
+def same_file(mine, theirs):
+    # LLVM 14 puts a relative compilation directory in front of itself.
+    mine, theirs = os.path.normpath(mine), os.path.normpath(theirs)
+    return mine == theirs or not os.path.isabs(mine) and theirs.endswith("/" + mine)
+
+
+def disagreements(addresses, ours, reference):
+    """Where `ours` differs from what llvm-symbolizer reads in `reference`.
+
+    The physical function may be any symbol that nm shows at the address: there are aliases, and in
+    gcc's LTO output LLVM 14 takes labels in .debug_info for functions.
+    """
     symbols = functions(reference)
     plain = demangled({symbol.name for symbol in symbols})
-    starts = {}
+    extents = defaultdict(list)
     for symbol in symbols:
-        starts.setdefault(plain[symbol.name], set()).add(symbol.start)
+        extents[plain[symbol.name]].append(bytes_of(symbol))
 
-    def same_file(mine, theirs):
-        # LLVM 14 puts a relative compilation directory in front of itself.
-        mine, theirs = os.path.normpath(mine), os.path.normpath(theirs)
-        return mine == theirs or not os.path.isabs(mine) and theirs.endswith("/" + mine)
+    def agree(address, mine, theirs):
+        if any(address in extent for extent in extents[mine[0][0]]):
+            theirs = [(mine[0][0], *theirs[0][1:]), *theirs[1:]]
+        return len(mine) == len(theirs) and all(
+            a[0] == b[0] and a[2] == b[2] and (not a[2] or same_file(a[1], b[1]))
+            for a, b in zip(mine, theirs))
 
-    def same_frame(depth, mine, theirs):
-        aliases = depth == 0 and starts.get(mine[0], set()) & starts.get(theirs[0], set())
-        return ((mine[0] == theirs[0] or aliases) and mine[2] == theirs[2]
-                and (not mine[2] or same_file(mine[1], theirs[1])))
-
-    return [(hex(address), mine, theirs) for address, mine, theirs
-            in zip(addresses, ours, llvm_chains(reference, addresses), strict=True)
-            if len(mine) != len(theirs)
-            or not all(map(same_frame, range(len(mine)), mine, theirs))]
+    cases = zip(addresses, ours, llvm_chains(reference, addresses), strict=True)
+    return [case for case in cases if not agree(*case)]
