@@ -12,6 +12,7 @@ from pathlib import Path
 
 from support.pprof import Profile
 from support.tool import stacktally
+from support.workloads import SOURCES
 
 Symbol = namedtuple("Symbol", "name start size")
 Segment = namedtuple("Segment", "offset address size")
@@ -25,7 +26,7 @@ def run(*command, **options):
 
 
 def build_id(binary):
-    return re.search(r"Build ID: (\w+)", run("llvm-readelf", "-n", binary))[1]
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", binary))[1]
 
 
 def build_id_path(binary, folder="/usr/lib/debug"):
@@ -34,14 +35,14 @@ def build_id_path(binary, folder="/usr/lib/debug"):
 
 
 def code_segments(binary):
-    rows = (line.split() for line in run("llvm-readelf", "-lW", binary).splitlines())
+    rows = (line.split() for line in run("readelf", "-lW", binary).splitlines())
     return [Segment(int(row[1], 16), int(row[2], 16), int(row[4], 16))
             for row in rows if row[:1] == ["LOAD"] and "E" in row[6:]]
 
 
 def functions(binary, *options):
     rows = (line.split(None, 3) for line in
-            run("llvm-nm", "-S", "--defined-only", *options, binary).splitlines())
+            run("nm", "-S", "--defined-only", *options, binary).splitlines())
     return [Symbol(row[3], int(row[0], 16), int(row[1], 16))
             for row in rows if len(row) == 4 and row[2] in "tTwWi" and int(row[1], 16)]
 
@@ -150,3 +151,24 @@ def disagreements(addresses, ours, reference):
 
     cases = zip(addresses, ours, llvm_chains(reference, addresses), strict=True)
     return [case for case in cases if not agree(*case)]
+
+
+def marked_line(source, mark):
+    """The number of the line in a workload that carries the comment "line: MARK"."""
+    lines = (SOURCES / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if f"line: {mark}" in line)
+
+
+def split_debug_info(binary, folder, link=True):
+    """Returns a stripped copy in folder/bin and its debug file in folder/away."""
+    stripped, debug = folder / "bin" / binary.name, folder / "away" / f"{binary.name}.dbg"
+    for path in stripped, debug:
+        path.parent.mkdir(exist_ok=True)
+    run("objcopy", "--only-keep-debug", binary, debug)
+    run("objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug}"] * link, binary, stripped)
+    return stripped, debug
+
+
+def move(source, target):
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return source.rename(target)

@@ -11,6 +11,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FINGERPRINT_SIZE 4096
+#define SMALLEST_WRITE_BUFFER 1024
 
 struct jit_map {
 	/* An entry's value is its place in the file. */
@@ -92,9 +93,15 @@ void jit_map_update(struct jit_map *map, int fd)
 
 	reader->fd = fd;
 	reader->offset = map->offset;
-	/* A last line with no newline may be half written, and half a name is a wrong name. */
 	for (char *line; (line = line_reader_next(reader));)
 		add_line(map, line);
+
+	char *unfinished = line_reader_rest(reader);
+
+	/* Half a name is a wrong name, and a writer's buffer cuts lines at multiples of its size.
+	 */
+	if ((reader->offset + strlen(unfinished)) % SMALLEST_WRITE_BUFFER)
+		add_line(map, unfinished);
 	map->offset = reader->offset;
 	map->fingerprint = fingerprint(fd, map->offset);
 	if (arrlenu(map->entries) > known) {

@@ -43,3 +43,9 @@ char *line_reader_next(struct line_reader *reader)
 		too_long = !newline;
 	}
 }
+
+char *line_reader_rest(struct line_reader *reader)
+{
+	reader->buffer[reader->end] = '\0';
+	return reader->buffer + reader->start;
+}

@@ -12,7 +12,7 @@ struct line_reader {
 	/* Of the first byte that no line has been returned for. */
 	off_t offset;
 	size_t start, end;
-	char buffer[LINE_READER_CAPACITY];
+	char buffer[LINE_READER_CAPACITY + 1];
 };
 
 /*
@@ -20,3 +20,6 @@ struct line_reader {
  * buffer are skipped.
  */
 char *line_reader_next(struct line_reader *reader);
+
+/* Once there is no next line: what stands after the last newline. */
+char *line_reader_rest(struct line_reader *reader);

@@ -36,8 +36,10 @@ static void limit_memory(void)
 {
 	rlim_t bytes = MIN(MEMORY_LIMIT, 1ULL * sysconf(_SC_PHYS_PAGES) * getpagesize() / 2);
 	AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+	struct rlimit inherited;
 
-	/* These fail only where a limit is lower already. */
+	if (!getrlimit(RLIMIT_DATA, &inherited))
+		bytes = MIN(bytes, inherited.rlim_cur);
 	setrlimit(RLIMIT_DATA, &(struct rlimit){ bytes, bytes });
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	/* Where memory runs out sooner, the kernel should take us and not the user's programs. */
