@@ -51,8 +51,9 @@ def test_65536_call_paths_at_10_khz_lose_no_stack(tmp_path, method):
     profile = record(tmp_path, "--call-graph", method, "-F", 10000, "--",
                      with_frame_pointers("call_paths.c"), 16, 3)
     assert profile.counted("lost.") == 0
+    # In a prologue there is no frame yet to follow, so this looks at the leaf's loop.
     paths = [[name for name in sample.names if name in ("left", "right")]
-             for sample in profile.samples if "leaf" in sample.names]
+             for sample in profile.samples if "spin" in sample.names]
     assert {len(path) for path in paths} == {16}
     assert len({tuple(path) for path in paths}) > 15000
 
