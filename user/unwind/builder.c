@@ -4,6 +4,7 @@
 
 /* Interned first. */
 #define NO_RULE_ID 0
+#define MANY_SPANS 100000
 
 static void find_code(struct unwind_builder *builder, Elf *elf)
 {
@@ -60,7 +61,10 @@ void unwind_builder_add(struct unwind_builder *builder, struct code_range range,
 		return;
 	span.range.end = MIN(range.end, segment->range.end);
 	span.rule = interner_add(&builder->rules, &rule, sizeof(rule));
-	arrput(builder->pending, span);
+	if (builder->pending && arrlast(builder->pending).range.end == range.start)
+		append_span(&builder->pending, span);
+	else
+		arrput(builder->pending, span);
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -131,6 +135,14 @@ struct unwind_rule unwind_builder_find(const struct unwind_builder *builder, uin
 	return rule_of(builder, span ? span->rule : NO_RULE_ID);
 }
 
+/* Most gaps only align the next function, and in a large file looking at each would read it all. */
+static bool is_worth_a_look(const struct unwind_builder *builder, struct code_range gap)
+{
+	return gap.start < gap.end &&
+	       (arrlen(builder->spans) < MANY_SPANS || gap.end - gap.start >= FUNCTION_ALIGNMENT ||
+		gap.end % FUNCTION_ALIGNMENT);
+}
+
 struct code_range *unwind_builder_gaps(const struct unwind_builder *builder)
 {
 	const struct unwind_span *spans = builder->spans;
@@ -143,7 +155,7 @@ struct code_range *unwind_builder_gaps(const struct unwind_builder *builder)
 		for (; next < arrlenu(spans) && spans[next].range.start < gap.end; next++) {
 			struct code_range before = { gap.start, spans[next].range.start };
 
-			if (before.start < before.end)
+			if (is_worth_a_look(builder, before))
 				arrput(gaps, before);
 			gap.start = MAX(gap.start, spans[next].range.end);
 			if (gap.start > gap.end)

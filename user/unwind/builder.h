@@ -5,6 +5,8 @@
 #include "binary/load_image.h"
 #include "unwind/table.h"
 
+#define FUNCTION_ALIGNMENT 16
+
 struct unwind_span {
 	struct code_range range;
 	uint32_t rule;

@@ -6,32 +6,40 @@
 /* A byte costs four of memory. */
 #define MAX_GAP_BYTES (16 << 20)
 #define RECENT_SWITCHES 4
-#define FUNCTION_ALIGNMENT 16
-#define MANY_GAPS 20000
+#define BLOB_BYTES (512 << 10)
 
-/* Most gaps only align the next function, and looking at each would read the whole file. */
-static bool is_padding(const struct unwind_builder *builder, struct code_range gap, bool may_look)
+static uint64_t total_size(const struct code_range *ranges)
 {
-	uint8_t first;
+	uint64_t size = 0;
 
-	if (gap.end - gap.start >= FUNCTION_ALIGNMENT)
-		return false;
-	if (!may_look)
-		return gap.end % FUNCTION_ALIGNMENT == 0;
-	/* How the forms of nop begin, and int3. */
-	first = cursor_peek(load_image_at(&builder->image, gap.start), 0, 1);
-	return first == 0x66 || first == 0x90 || first == 0xcc ||
-	       cursor_peek(load_image_at(&builder->image, gap.start), 0, 2) == 0x1f0f;
+	array_for_each(range, ranges)
+		size += range->end - range->start;
+	return size;
+}
+
+/* By how the forms of nop and int3 begin, which is far quicker than decoding. */
+static bool is_padding(const struct load_image *image, struct code_range gap)
+{
+	uint16_t start = cursor_peek(load_image_at(image, gap.start), 0, 2);
+	uint8_t first = start;
+
+	return gap.end - gap.start < FUNCTION_ALIGNMENT &&
+	       (first == 0x66 || first == 0x90 || first == 0xcc || start == 0x1f0f);
 }
 
 static struct code_range *affordable_gaps(const struct unwind_builder *builder)
 {
 	AUTO_ARRFREE struct code_range *gaps = unwind_builder_gaps(builder);
+	bool is_mostly_described = total_size(gaps) < total_size(builder->code) / 4;
 	struct code_range *kept = NULL;
 	uint64_t left = MAX_GAP_BYTES;
 
 	array_for_each(gap, gaps) {
-		if (!left || is_padding(builder, *gap, arrlen(gaps) < MANY_GAPS))
+		/* Such as V8's built-in code, which has frame pointers and would hold up the rest.
+		 */
+		bool is_blob = is_mostly_described && gap->end - gap->start > BLOB_BYTES;
+
+		if (!left || is_blob || is_padding(&builder->image, *gap))
 			continue;
 		gap->end = gap->start + MIN(gap->end - gap->start, left);
 		left -= gap->end - gap->start;

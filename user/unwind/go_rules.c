@@ -31,6 +31,8 @@ struct go_context {
 	bool has_frame;
 	/* The instructions so far have loaded the stack pointer. */
 	bool has_switched;
+	/* Where they last stored to the stack, from the stack pointer. */
+	int32_t last_store;
 };
 
 static enum go_role role_of(const struct go_function *function)
@@ -114,7 +116,7 @@ static struct unwind_rule switched_rule(const struct go_context *context, int32_
 	if (context->role == GO_CALLS_C && instruction->kind == INSTRUCTION_CALL) {
 		rule.kind = UNWIND_GO_TO_C;
 		rule.addend = (int16_t)rule.offset;
-		rule.offset = 0;
+		rule.offset = context->last_store;
 		return rule;
 	}
 	if (!context->has_frame)
@@ -150,6 +152,8 @@ static void add_switching_run(struct go_context *context, const struct go_run *r
 					   switched_rule(context, run->value, &instruction) :
 					   sized_rule(context, run->value));
 		context->has_switched |= loads_sp(&instruction);
+		if (instruction.kind == INSTRUCTION_STORE && instruction.destination == UNWIND_SP)
+			context->last_store = (int32_t)instruction.offset;
 	}
 }
 
@@ -158,7 +162,6 @@ static void add_function(struct go_context *context, const struct go_table *tabl
 	struct go_run sizes = go_table_stack_sizes(table, &context->function);
 	struct code_range whole = context->function.range;
 	bool has_grown = false;
-	int32_t size = 0;
 
 	if (context->role == GO_OUTERMOST) {
 		unwind_builder_add(context->builder, whole,
@@ -169,14 +172,14 @@ static void add_function(struct go_context *context, const struct go_table *tabl
 	       sizes.value < INT32_MAX - 8) {
 		struct go_run run = sizes;
 
-		size = run.value;
-		if (size && !has_grown)
+		if (run.value && !has_grown)
 			read_prologue(context, &run);
-		has_grown |= size > 0;
+		has_grown |= run.value > 0;
 		if (context->function.writes_sp)
 			add_switching_run(context, &run);
 		else
-			unwind_builder_add(context->builder, run.range, sized_rule(context, size));
+			unwind_builder_add(context->builder, run.range,
+					   sized_rule(context, run.value));
 	}
 }
 
