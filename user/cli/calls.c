@@ -69,7 +69,9 @@ static int print_calls(const struct calls_job *job, const struct profile *profil
 
 static int run_calls(int argc, char **argv)
 {
-	const struct argp_child children[] = { { &input_options_argp }, { &filter_options_argp }, {} };
+	const struct argp_child children[] = { { &input_options_argp },
+					       { &filter_options_argp },
+					       {} };
 	const struct argp argp = {
 		options, parse_option, "[FILE...]",
 		"Show each function, or those of -S, with its callers above and its callees below.",

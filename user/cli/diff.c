@@ -66,7 +66,8 @@ static const struct output_format formats[] = {
 
 static const struct argp_option options[] = {
 	{ "sort", 's', "KEYS", 0, "What makes a row, as in `report` (sym)" },
-	{ "children", OPTION_CHILDREN, NULL, 0, "Count callees' weight with their callers (default)" },
+	{ "children", OPTION_CHILDREN, NULL, 0,
+	  "Count callees' weight with their callers (default)" },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Compare Self alone" },
 	{ "absolute", OPTION_ABSOLUTE, NULL, 0, "Compare weights, not shares" },
 	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
@@ -171,7 +172,8 @@ static int compare_profiles(struct diff_job *job)
 				   "  --sample-type chooses a type that both have.",
 				   job->input.paths[BEFORE], before->event, before->unit,
 				   job->input.paths[AFTER], after->event, after->unit);
-	job->diff = diff_create(&(struct comparison){ before, after, job->absolute }, &job->options);
+	job->diff =
+		diff_create(&(struct comparison){ before, after, job->absolute }, &job->options);
 	return 0;
 }
 
@@ -183,8 +185,8 @@ static int verdict(const struct diff_job *job)
 		return EXIT_SUCCESS;
 
 	size_t last_key = job->options.rows.keys.count - 1;
-	AUTO_FREE char *name =
-		wording_name(histogram_cell(worst->histogram, worst->row, last_key), job->full_names);
+	AUTO_FREE char *name = wording_name(histogram_cell(worst->histogram, worst->row, last_key),
+					    job->full_names);
 
 	log_error("%s grew by %.2f%% of the total, which is above %g%%", name,
 		  worst->children.points, job->fail_above);
@@ -193,10 +195,13 @@ static int verdict(const struct diff_job *job)
 
 static int run_diff(int argc, char **argv)
 {
-	const struct argp_child children[] = { { &input_options_argp }, { &filter_options_argp }, {} };
-	const struct argp argp = { options, parse_option, "BEFORE AFTER",
-				   "Show the rows and call paths that changed most, matched by name.",
-				   children };
+	const struct argp_child children[] = { { &input_options_argp },
+					       { &filter_options_argp },
+					       {} };
+	const struct argp argp = {
+		options, parse_option, "BEFORE AFTER",
+		"Show the rows and call paths that changed most, matched by name.", children
+	};
 	struct diff_job job = {};
 
 	command_parse(&argp, argc, argv, 0, &job);

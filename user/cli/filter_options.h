@@ -4,6 +4,7 @@
 #include <argp.h>
 
 #include "base/log.h"
+#include "cli/command.h"
 #include "graph/selection.h"
 
 struct filter_options {

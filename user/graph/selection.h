@@ -38,7 +38,7 @@ struct selection {
 
 /* Borrows @profile. Words its failure, where weights are negative or their sum overflows. */
 int selection_create(const struct profile *profile, const struct selection_options *options,
-		     struct selection **selection);
+		     struct selection **result);
 void selection_destroy(struct selection *selection);
 
 bool selection_is_time(const struct selection *selection);

@@ -73,8 +73,10 @@ void calls_text_print(const struct terminal *terminal, const struct call_graph *
 		if (ferror(out))
 			return;
 		if (share_of(&listing, function->total) < percent_limit) {
-			fprintf(out, "# Left out: %td functions under %g%%. --percent-limit 0 shows them.\n",
-				graph->functions + arrlen(graph->functions) - function, percent_limit);
+			fprintf(out,
+				"# Left out: %td functions under %g%%. --percent-limit 0 shows them.\n",
+				graph->functions + arrlen(graph->functions) - function,
+				percent_limit);
 			return;
 		}
 		print_edges(&listing, function->callers, true);
@@ -82,8 +84,8 @@ void calls_text_print(const struct terminal *terminal, const struct call_graph *
 		print_share(&listing, function->self);
 		fprintf(out, "%10s", "");
 		print_function(&listing, function->total,
-			       function->term->kind == CODE_KERNEL ? "[k] " : "[.] ", function->term,
-			       COLOUR_BOLD, function->recursive);
+			       function->term->kind == CODE_KERNEL ? "[k] " : "[.] ",
+			       function->term, COLOUR_BOLD, function->recursive);
 		print_edges(&listing, function->callees, false);
 		fputc('\n', out);
 	}

@@ -32,8 +32,8 @@ static void print_change(const struct terminal *terminal, const struct diff *dif
 	bool noise = change->within_noise && change->points != 0;
 	enum colour colour = change->points > 0 ? COLOUR_RED : COLOUR_GREEN;
 
-	terminal_print(terminal, noise || change->points == 0 ? COLOUR_DIM : colour, " %12s%c", text,
-		       noise ? NOISE_MARK : ' ');
+	terminal_print(terminal, noise || change->points == 0 ? COLOUR_DIM : colour, " %12s%c",
+		       text, noise ? NOISE_MARK : ' ');
 }
 
 static void print_sides(const struct terminal *terminal, const struct diff *diff,
@@ -104,13 +104,15 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff, b
 	if (diff->shown_rows)
 		print_rows(terminal, diff, full_names);
 	else
-		fprintf(out, "#\n# No row changed%s.\n", diff->options.least_points > 0 ? " much" : "");
+		fprintf(out, "#\n# No row changed%s.\n",
+			diff->options.least_points > 0 ? " much" : "");
 	if (diff->paths)
 		print_paths(terminal, diff, full_names);
 	if (diff->options.least_points > 0)
 		fprintf(out, "#\n# Left out: changes under %g%%%s. --percent-limit 0 shows them.\n",
 			diff->options.least_points,
-			diff->options.most_paths && arrlenu(diff->paths) == diff->options.most_paths ?
+			diff->options.most_paths &&
+					arrlenu(diff->paths) == diff->options.most_paths ?
 				", and further paths" :
 				"");
 }
