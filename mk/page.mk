@@ -1,0 +1,33 @@
+# The HTML page: its markup, style and script become one array of bytes in view/html.c.
+PAGE := user/view/page
+# Joined into one module, so each comes after those that it imports.
+PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,\
+	dom profile selection tree calls wording state flame tables controls main)
+
+GENERATED_HEADERS += $(BUILD)/generated/page.inc
+# For b64_ntop().
+LIBRARIES += -lresolv
+
+$(BUILD)/generated/page.js: $(PAGE_SCRIPTS)
+	@mkdir -p $(@D)
+	$(Q)sed -e '/^import /d' -e 's/^export //' $^ >$@
+
+$(BUILD)/generated/page.html: $(PAGE)/page.html $(PAGE)/page.css $(BUILD)/generated/page.js
+	$(Q)sed -e '/^<style>$$/r $(word 2,$^)' -e '/^<script type="module">$$/r $(word 3,$^)' $< >$@
+
+$(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
+	$(call say,PAGE,$@)
+	$(Q)od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g' >$@
+
+LINT_TARGETS += lint-page-types lint-page-style
+# Only Debian's own build of Node looks there for the modules of Debian's packages.
+DEBIAN_NODE := NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs
+TSC ?= $(DEBIAN_NODE) /usr/bin/tsc
+ESLINT ?= $(DEBIAN_NODE) /usr/bin/eslint
+
+.PHONY: lint-page-types lint-page-style
+lint-page-types:
+	$(Q)$(TSC) --project $(PAGE)
+
+lint-page-style:
+	$(Q)$(ESLINT) --format unix --max-warnings 0 $(PAGE)

@@ -1,0 +1,108 @@
+// Figures by function. Each counts a sample once, however often its stack has the function.
+import { Tally } from './profile.js';
+
+/** @typedef {import('./profile.js').Profile} Profile */
+/** @typedef {import('./selection.js').SampleSelection} SampleSelection */
+/** @typedef {{id: number, total: Tally, self: Tally, lastSample: number}} Row */
+/** @typedef {{functions: Uint8Array, count: number, total: Tally}} Matches */
+
+/** @param {number} id */
+function emptyRow(id) {
+  return { id, total: new Tally(), self: new Tally(), lastSample: -1 };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Row} row
+ * @param {number} sample
+ */
+function countOnce(profile, row, sample) {
+  if (row.lastSample !== sample) profile.count(row.total, sample);
+  row.lastSample = sample;
+}
+
+/**
+ * By function id.
+ * @param {SampleSelection} selection
+ * @returns {Row[]}
+ */
+export function functionRows({ profile, samples }) {
+  const { frames, starts } = profile;
+  const rows = profile.functions.map((_, id) => emptyRow(id));
+  for (const sample of samples) {
+    const end = starts[sample + 1];
+    for (let at = starts[sample]; at < end; at++) countOnce(profile, rows[frames[at]], sample);
+    profile.count(rows[frames[end - 1]].self, sample);
+  }
+  return rows;
+}
+
+/**
+ * The callers and callees of a function, heaviest first.
+ * @param {SampleSelection} selection
+ * @param {number} id
+ */
+export function neighbours(selection, id) {
+  const { profile, samples } = selection;
+  const { frames, starts } = profile;
+  /** @type {Map<number, Row>[]} */
+  const [callers, callees] = [new Map(), new Map()];
+  /** @type {(rows: Map<number, Row>, other: number, sample: number) => void} */
+  const count = (rows, other, sample) => {
+    let row = rows.get(other);
+    if (!row) rows.set(other, row = emptyRow(other));
+    countOnce(profile, row, sample);
+  };
+
+  for (let i = 0; i < samples.length; i++) {
+    const sample = samples[i], start = starts[sample], end = starts[sample + 1];
+    for (let at = start; at < end; at++) {
+      if (frames[at] !== id) continue;
+      if (at > start) count(callers, frames[at - 1], sample);
+      if (at + 1 < end) count(callees, frames[at + 1], sample);
+    }
+  }
+  /** @param {Map<number, Row>} rows */
+  const sorted = rows =>
+    [...rows.values()].sort((a, b) => selection.size(b.total) - selection.size(a.total));
+  return { callers: sorted(callers), callees: sorted(callees) };
+}
+
+/**
+ * Names such as `operator()` and `[k]` are full of a pattern's signs, so a query that some name
+ * contains is text, and only another is a pattern. Capitals make it heed case.
+ * @param {Profile} profile
+ * @param {string} query
+ */
+function matchingFunctions({ functions }, query) {
+  const flags = query === query.toLowerCase() ? 'i' : '';
+  /** @param {RegExp} pattern */
+  const test = pattern => new Uint8Array(functions.map(({ name, fullName }) =>
+    Number(pattern.test(name) || (fullName !== undefined && pattern.test(fullName)))));
+  const asText = test(new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), flags));
+  try {
+    return asText.includes(1) ? asText : test(new RegExp(query, flags));
+  } catch (notAPattern) {
+    return asText;
+  }
+}
+
+/**
+ * @param {SampleSelection} selection
+ * @param {Row[]} rows
+ * @param {string} query
+ * @returns {Matches}
+ */
+export function findMatches({ profile, samples }, rows, query) {
+  const { frames, starts } = profile;
+  const functions = matchingFunctions(profile, query);
+  const total = new Tally();
+  for (let i = 0; i < samples.length; i++) {
+    const sample = samples[i], end = starts[sample + 1];
+    let at = starts[sample];
+    while (at < end && !functions[frames[at]]) at++;
+    if (at < end) profile.count(total, sample);
+  }
+  const count = rows.filter(row => functions[row.id] && !row.total.isEmpty()).length;
+  return { functions, count, total };
+}

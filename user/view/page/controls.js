@@ -1,0 +1,124 @@
+// The buttons, lists and keys that change the view.
+import { byId, element, inputById } from './dom.js';
+import { focusButton } from './tables.js';
+
+/** @typedef {import('./selection.js').Facet} Facet */
+/** @typedef {import('./state.js').ViewState} ViewState */
+
+const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
+
+export class Controls {
+  /**
+   * @param {ViewState} state
+   * @param {Facet[]} facets
+   */
+  constructor(state, facets) {
+    this.state = state;
+    /** @type {Map<string, HTMLSelectElement>} */
+    this.lists = new Map();
+    for (const { key, title, names } of facets) {
+      this.addList(key, `Filter by ${title}`, [['', `Any ${title}`], ...names]);
+    }
+    if (facets.length) {
+      this.addList('group', 'Group by',
+        [['', 'No groups'], ...facets.map(({ key, title }) => [key, `Group by ${title}`])]);
+    }
+    this.listen();
+  }
+
+  /**
+   * @param {string} key
+   * @param {string} label
+   * @param {string[][]} choices Values and their names.
+   */
+  addList(key, label, choices) {
+    const list = element('select', '');
+    list.id = key;
+    list.setAttribute('aria-label', label);
+    for (const [value, name] of choices) list.add(new Option(name, value));
+    list.addEventListener('change', () =>
+      this.state.set({ [key]: list.value, ...key === 'group' && { zoom: '' } }));
+    byId('facets').append(list);
+    this.lists.set(key, list);
+  }
+
+  listen() {
+    const { state } = this;
+    /** @param {string} inverted */
+    const graphChosen = inverted => state.set({ from: state.get('function'), inverted, zoom: '' });
+    const clicks = {
+      'callers-first': () => this.turn(''),
+      'inverted': () => this.turn('1'),
+      'reset': () => state.set({ zoom: '', from: '' }),
+      'theme': () => this.switchTheme(),
+      'relative': () => state.set({ relative: inputById('relative').checked ? '1' : '' }),
+      'graph-callers': () => graphChosen('1'),
+      'graph-callees': () => graphChosen(''),
+    };
+    for (const [id, action] of Object.entries(clicks)) byId(id).addEventListener('click', action);
+    byId('search').addEventListener('input', () =>
+      state.set({ search: inputById('search').value }, false));
+    systemIsDark.addEventListener('change', state.onChange);
+    addEventListener('keydown', event => this.press(event));
+  }
+
+  /** @param {string} inverted */
+  turn(inverted) {
+    if (inverted !== this.state.get('inverted')) this.state.set({ inverted, zoom: '' });
+  }
+
+  isDark() {
+    const theme = this.state.get('theme');
+    return theme ? theme === 'dark' : systemIsDark.matches;
+  }
+
+  switchTheme() {
+    this.state.set({ theme: this.isDark() ? 'light' : 'dark' }, false);
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const { state } = this;
+    const leaveSearch = () => byId('flame').focus();
+    /** @type {Record<string, (() => void) | undefined>} */
+    const actions = event.target === byId('search') ? {
+      'Enter': leaveSearch,
+      'Escape': () => {
+        state.set({ search: '' }, false);
+        leaveSearch();
+      },
+    } : {
+      '/': () => {
+        byId('search').focus();
+        inputById('search').select();
+      },
+      'i': () => this.turn(state.get('inverted') ? '' : '1'),
+      't': () => this.switchTheme(),
+      'g': () => byId('flame').focus(),
+      'f': () => focusButton(byId('functions').querySelector('tbody')),
+      'Backspace': () => state.set({ zoom: state.get('zoom').replace(/\.?[^.]*$/, '') }),
+      'Escape': () => state.set({ zoom: '', from: '', search: '', function: '' }),
+    };
+    const action = actions[event.key];
+    const picksFromList = event.target instanceof HTMLSelectElement && event.key.length === 1;
+    if (!action || picksFromList || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    action();
+  }
+
+  /** @param {boolean} isFiltered */
+  show(isFiltered) {
+    const { state } = this;
+    document.documentElement.classList.toggle('dark', this.isDark());
+    byId('callers-first').setAttribute('aria-pressed', String(!state.get('inverted')));
+    byId('inverted').setAttribute('aria-pressed', String(Boolean(state.get('inverted'))));
+    byId('reset').toggleAttribute('disabled', !state.get('zoom') && !state.get('from'));
+    byId('relative-label').hidden = !isFiltered;
+    inputById('relative').checked = Boolean(state.get('relative'));
+    inputById('search').value = state.get('search');
+    for (const [key, list] of this.lists) {
+      list.value = state.get(key);
+      list.classList.toggle('active', Boolean(list.value));
+    }
+  }
+}

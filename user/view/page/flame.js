@@ -1,0 +1,282 @@
+// The flame graph. Its canvas is as large as its pane, and only the rows in sight are painted.
+import { byId, cssColour, element } from './dom.js';
+import { PAINT, Tally } from './profile.js';
+import { percentOf } from './selection.js';
+import { wordCount, wordPercent, wordTally } from './wording.js';
+
+/** @typedef {import('./tree.js').CallNode} CallNode */
+/** @typedef {import('./tree.js').CallTree} CallTree */
+/** @typedef {import('./calls.js').Matches} Matches */
+/** @typedef {{tree: CallTree, zoom: CallNode, chosen: number, matches: Matches | null}} Scene */
+
+/**
+ * @typedef {object} Box
+ * @property {CallNode} node
+ * @property {number} x
+ * @property {number} width
+ * @property {CallNode[]} [rest] Siblings from `node` on, which are too narrow for a box each.
+ */
+
+const ROW_HEIGHT = 18;
+const BASELINE = 13;
+const LABEL_INSET = 3;
+const LEAST_WIDTH = 1;
+const LEAST_LABEL_COLUMNS = 3;
+const CALLERS_IN_SIGHT = 3;
+const TOOLTIP_COLUMNS = 600;
+const TOOLTIP_OFFSET = 14;
+const FAINTEST_CHANGE = 0.2;
+const FADED = 0.55;
+const LABEL_COLOUR = '#16181d';
+export const MATCH_COLOUR = 0xf272dd;
+
+/**
+ * @param {number} from
+ * @param {number} to
+ * @param {number} amount
+ */
+function blend(from, to, amount) {
+  return [0, 8, 16].reduce((colour, shift) => {
+    const start = from >> shift & 255, end = to >> shift & 255;
+    return colour | Math.round(start + (end - start) * amount) << shift;
+  }, 0);
+}
+
+/**
+ * @param {string} text
+ * @param {number} columns
+ */
+function clip(text, columns) {
+  return text.length > columns ? `${text.slice(0, columns - 1)}\u2026` : text;
+}
+
+/** @param {Box} box */
+function boxTally({ node, rest }) {
+  if (!rest) return node.total;
+  const total = new Tally();
+  for (const each of rest) total.add(each.total);
+  return total;
+}
+
+export class FlameGraph {
+  /** @param {(node: CallNode) => void} onZoom */
+  constructor(onZoom) {
+    this.onZoom = onZoom;
+    this.pane = byId('pane');
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId('flame'));
+    this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d'));
+    this.scene = /** @type {Scene} */ ({});
+    /** @type {Box[][]} By depth, from left to right. */
+    this.rows = [];
+    /** @type {Box | undefined} Under the pointer, or where the arrow keys have led. */
+    this.cursor = undefined;
+    this.width = 0;
+  }
+
+  /** Call it once there is a scene. */
+  listen() {
+    const { canvas, pane } = this;
+    new ResizeObserver(() => this.show(this.scene)).observe(pane);
+    pane.addEventListener('scroll', () => this.paint());
+    canvas.addEventListener('mousemove', event =>
+      this.point(this.boxAt(event), event.clientX, event.clientY));
+    canvas.addEventListener('mouseleave', () => this.point(undefined));
+    canvas.addEventListener('blur', () => this.point(undefined));
+    canvas.addEventListener('focus', () => {
+      if (canvas.matches(':focus-visible')) this.moveTo(this.zoomedBox());
+    });
+    canvas.addEventListener('click', event => this.zoomTo(this.boxAt(event)));
+    canvas.addEventListener('keydown', event => this.press(event));
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    const moved = scene.zoom !== this.scene.zoom;
+    this.scene = scene;
+    if (moved || this.width !== this.canvas.clientWidth) {
+      this.width = this.canvas.clientWidth;
+      this.layOut();
+      byId('extent').style.height = `${this.rows.length * ROW_HEIGHT}px`;
+      this.cursor = undefined;
+      byId('tooltip').hidden = true;
+    }
+    if (moved) this.pane.scrollTop = (scene.zoom.depth - CALLERS_IN_SIGHT) * ROW_HEIGHT;
+    this.paint();
+  }
+
+  layOut() {
+    const { tree, zoom } = this.scene;
+    const scale = this.width / zoom.size;
+    /** @type {Box[][]} */
+    const rows = zoom.size ? zoom.path().map(node => [{ node, x: 0, width: this.width }]) : [];
+    for (let depth = zoom.depth; depth < rows.length; depth++) {
+      /** @type {Box[]} */
+      const row = [];
+      for (const parent of rows[depth].filter(box => !box.rest)) {
+        const children = tree.childrenOf(parent.node);
+        let x = parent.x, wide = 0;
+        for (; wide < children.length && children[wide].size * scale >= LEAST_WIDTH; wide++) {
+          row.push({ node: children[wide], x, width: children[wide].size * scale });
+          x += children[wide].size * scale;
+        }
+        const rest = children.slice(wide);
+        const width = rest.reduce((sum, node) => sum + node.size * scale, 0);
+        if (width >= LEAST_WIDTH) row.push({ node: rest[0], x, width, rest });
+      }
+      if (row.length) rows.push(row);
+    }
+    this.rows = rows;
+  }
+
+  /** @param {Box} box */
+  colourOf(box) {
+    const { tree, matches } = this.scene;
+    const { header, isDiff } = tree.selection.profile;
+    if (matches && (box.rest || [box.node]).some(node => matches.functions[node.id])) {
+      return box.rest ? blend(header.palette[PAINT.other].colour, MATCH_COLOUR, 0.5) : MATCH_COLOUR;
+    }
+    if (!isDiff) {
+      return (box.rest ? header.palette[PAINT.other] : tree.functions[box.node.id]).colour;
+    }
+    const trend = tree.selection.trend(boxTally(box));
+    return blend(header.palette[PAINT.steady].colour,
+      header.palette[trend > 0 ? PAINT.grew : PAINT.shrank].colour,
+      trend && FAINTEST_CHANGE + (1 - FAINTEST_CHANGE) * Math.abs(trend));
+  }
+
+  /** @param {Box} box */
+  topOf(box) {
+    return box.node.depth * ROW_HEIGHT - Math.round(this.pane.scrollTop);
+  }
+
+  paint() {
+    const { canvas, context, pane } = this;
+    const style = getComputedStyle(canvas);
+    const height = pane.clientHeight;
+    const first = Math.floor(pane.scrollTop / ROW_HEIGHT);
+    canvas.style.height = `${height}px`;
+    canvas.width = this.width * devicePixelRatio;
+    canvas.height = height * devicePixelRatio;
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = `11px ${style.getPropertyValue('--code')}`;
+    context.strokeStyle = style.color;
+    context.lineWidth = 1.5;
+    const columnWidth = context.measureText('m').width;
+    for (const row of this.rows.slice(first, first + height / ROW_HEIGHT + 2)) {
+      const y = this.topOf(row[0]);
+      for (const box of row) this.paintBox(box, y, columnWidth);
+    }
+  }
+
+  /**
+   * @param {Box} box
+   * @param {number} y
+   * @param {number} columnWidth
+   */
+  paintBox(box, y, columnWidth) {
+    const { context, scene } = this;
+    const width = Math.max(box.width - 1, box.width * 0.6);
+    const room = width - LABEL_INSET, columns = Math.floor(room / columnWidth);
+    context.globalAlpha = box.node.depth < scene.zoom.depth ? FADED : 1;
+    context.fillStyle = cssColour(this.colourOf(box));
+    context.fillRect(box.x, y, width, ROW_HEIGHT - 1);
+    context.globalAlpha = 1;
+    if (columns >= LEAST_LABEL_COLUMNS) {
+      const name = box.rest ? '[...]' : scene.tree.functions[box.node.id].name;
+      context.fillStyle = LABEL_COLOUR;
+      context.fillText(clip(name, columns), box.x + LABEL_INSET, y + BASELINE, room);
+    }
+    if (box === this.cursor || (!box.rest && box.node.id === scene.chosen)) {
+      context.strokeRect(box.x + 0.5, y + 0.5, Math.max(width - 1, 0.1), ROW_HEIGHT - 2);
+    }
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt({ offsetX, offsetY }) {
+    const row = this.rows[Math.floor((offsetY + this.pane.scrollTop) / ROW_HEIGHT)] || [];
+    return row.find(box => offsetX >= box.x && offsetX < box.x + box.width);
+  }
+
+  /** @param {Box} box */
+  describe(box) {
+    const { selection, functions } = this.scene.tree;
+    const { name, fullName, dso } = functions[box.node.id];
+    const { parent } = box.node;
+    const total = boxTally(box);
+    const lines = [wordTally(selection, total)];
+    if (parent && !selection.profile.isDiff) {
+      lines[0] += `, ${wordPercent(percentOf(total.after, parent.total.after))} of its parent`;
+    }
+    if (dso && !box.rest) lines.push(dso);
+    const title = box.rest ? `${wordCount(box.rest.length, 'frame')} too narrow to draw` :
+      clip(fullName || name, TOOLTIP_COLUMNS);
+    return [element('h2', '', title), element('p', '', lines.join('\n'))];
+  }
+
+  /**
+   * Puts the cursor on a box, and its tooltip beside a point of the window.
+   * @param {Box | undefined} box
+   */
+  point(box, x = 0, y = 0) {
+    const tooltip = byId('tooltip');
+    tooltip.hidden = !box;
+    if (box !== this.cursor) {
+      this.cursor = box;
+      this.canvas.style.cursor = box ? 'pointer' : '';
+      if (box) tooltip.replaceChildren(...this.describe(box));
+      this.paint();
+    }
+    tooltip.style.left = '0';
+    const furthest = innerWidth - tooltip.offsetWidth - TOOLTIP_OFFSET;
+    tooltip.style.left = `${Math.max(0, Math.min(x + TOOLTIP_OFFSET, furthest))}px`;
+    tooltip.style.top = `${y + TOOLTIP_OFFSET}px`;
+  }
+
+  /** @param {Box | undefined} box */
+  moveTo(box) {
+    if (!box) return;
+    const top = this.topOf(box), below = top + ROW_HEIGHT - this.pane.clientHeight;
+    this.pane.scrollTop += Math.min(top, 0) + Math.max(below, 0);
+    const corner = this.canvas.getBoundingClientRect();
+    this.point(box, corner.left + box.x, corner.top + this.topOf(box) + ROW_HEIGHT / 2);
+  }
+
+  /** @param {Box | undefined} box */
+  zoomTo(box) {
+    if (!box) return;
+    const { node } = box;
+    // Where their parent already fills the width, the widest of the narrow ones is next.
+    this.onZoom(box.rest && node.parent && node.parent !== this.scene.zoom ? node.parent : node);
+  }
+
+  zoomedBox() {
+    return (this.rows[this.scene.zoom.depth] || [])[0];
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const box = this.cursor || this.zoomedBox();
+    if (!box || event.altKey || event.ctrlKey || event.metaKey) return;
+    const { node } = box;
+    const [above, row, below] = [-1, 0, 1].map(step => this.rows[node.depth + step] || []);
+    switch (event.key) {
+    case 'ArrowUp':
+      this.moveTo(above.find(each => each.node === node.parent));
+      break;
+    case 'ArrowDown':
+      this.moveTo(below.find(each => each.node.parent === node));
+      break;
+    case 'ArrowLeft':
+    case 'ArrowRight':
+      this.moveTo(row[row.indexOf(box) + (event.key === 'ArrowLeft' ? -1 : 1)]);
+      break;
+    case 'Enter':
+      this.zoomTo(box);
+      this.moveTo(this.zoomedBox());
+      break;
+    default:
+      return;
+    }
+    event.preventDefault();
+  }
+}

@@ -1,0 +1,138 @@
+// The profile, as view/html_data.h describes it.
+
+/**
+ * A function, or the box of a group of samples.
+ * @typedef {object} Func
+ * @property {string} name
+ * @property {string} [fullName] Where it differs.
+ * @property {string} dso
+ * @property {number} paint A position in the palette.
+ * @property {number} colour
+ * @property {boolean} [unlisted] -S or --dsos leaves it out of the table.
+ */
+
+/**
+ * @typedef {object} Header
+ * @property {string} title
+ * @property {string} summary
+ * @property {string} unit
+ * @property {boolean} inverted
+ * @property {boolean} absolute
+ * @property {number} percentLimit
+ * @property {number} noiseStandardErrors
+ * @property {number} frames
+ * @property {{name: string, colour: number}[]} palette
+ * @property {{samples: number, weight: number, count: number}[]} sides Before, if any, and after.
+ * @property {Record<string, string>[]} labelSets
+ * @property {Func[]} functions
+ */
+
+/** The values of view/picture.h's `enum paint` that are not looked up by function. */
+export const PAINT = { other: 5, grew: 6, shrank: 7, steady: 8 };
+
+/** Weights and sample counts. A single profile has only `after`. */
+export class Tally {
+  constructor() {
+    this.before = 0;
+    this.after = 0;
+    this.beforeCount = 0;
+    this.afterCount = 0;
+  }
+
+  /** @param {Tally} other */
+  add(other) {
+    this.before += other.before;
+    this.after += other.after;
+    this.beforeCount += other.beforeCount;
+    this.afterCount += other.afterCount;
+  }
+
+  isEmpty() {
+    return !this.before && !this.after;
+  }
+}
+
+/** @param {Uint8Array} bytes */
+function numberReader(bytes) {
+  let at = 0;
+  return () => {
+    let number = 0;
+    for (let scale = 1; ; scale *= 128) {
+      const byte = bytes[at++];
+      number += (byte & 127) * scale;
+      if (!(byte & 128)) return number;
+    }
+  };
+}
+
+export class Profile {
+  /**
+   * @param {Header} header
+   * @param {Uint8Array} bytes
+   */
+  constructor(header, bytes) {
+    const [first, second] = header.sides;
+    this.header = header;
+    this.functions = header.functions;
+    this.isDiff = Boolean(second);
+    /** Samples below this one are of the side before. */
+    this.firstAfter = second ? first.samples : 0;
+    this.size = first.samples + (second ? second.samples : 0);
+    /** A sample's functions, root first, run from starts[sample] up to starts[sample + 1]. */
+    this.frames = new Int32Array(header.frames);
+    this.starts = new Int32Array(this.size + 1);
+    this.labels = new Int32Array(this.size);
+    this.weights = new Float64Array(this.size);
+    this.counts = new Float64Array(this.size);
+    this.total = new Tally();
+    this.total.after = (second || first).weight;
+    this.total.afterCount = (second || first).count;
+    if (second) {
+      this.total.before = first.weight;
+      this.total.beforeCount = first.count;
+    }
+    this.readSamples(numberReader(bytes));
+  }
+
+  /** @param {() => number} next */
+  readSamples(next) {
+    const { frames, starts } = this;
+    for (let sample = 0, end = 0, previous = 0; sample < this.size; sample++) {
+      const shared = next();
+      frames.copyWithin(end, previous, previous + shared);
+      previous = end;
+      end += shared;
+      for (let more = next(); more; more--) frames[end++] = next();
+      starts[sample + 1] = end;
+      this.labels[sample] = next();
+      this.weights[sample] = next();
+      this.counts[sample] = next();
+    }
+  }
+
+  /**
+   * @param {Tally} tally
+   * @param {number} sample
+   */
+  count(tally, sample) {
+    if (sample < this.firstAfter) {
+      tally.before += this.weights[sample];
+      tally.beforeCount += this.counts[sample];
+    } else {
+      tally.after += this.weights[sample];
+      tally.afterCount += this.counts[sample];
+    }
+  }
+}
+
+/** @param {string} base64 */
+export async function loadProfile(base64) {
+  const text = atob(base64);
+  const compressed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) compressed[i] = text.charCodeAt(i);
+  const stream = new Blob([compressed]).stream().pipeThrough(new DecompressionStream('deflate'));
+  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+  const newline = bytes.indexOf(10);
+  const header = JSON.parse(new TextDecoder().decode(bytes.subarray(0, newline)));
+  return new Profile(header, bytes.subarray(newline + 1));
+}

@@ -1,0 +1,148 @@
+// The samples that the page's filters keep, and shares and changes among them.
+import { Tally } from './profile.js';
+
+/** @typedef {import('./profile.js').Profile} Profile */
+
+/**
+ * A label that tells samples apart.
+ * @typedef {object} Facet
+ * @property {string} key
+ * @property {string} title
+ * @property {Map<string, string>} names What each value is called, heaviest first.
+ */
+
+const FACET_TITLES = {
+  comm: 'command',
+  pid: 'process',
+  tid: 'thread',
+  state: 'state',
+  container: 'container',
+  pod: 'pod',
+  cgroup: 'cgroup',
+};
+
+/**
+ * @param {Record<string, string>} labels
+ * @param {string} key
+ */
+export function labelValue(labels, key) {
+  return labels[key] || '[none]';
+}
+
+/**
+ * The facets that have more than one value. Ids mean nothing across two recordings.
+ * @param {Profile} profile
+ * @returns {Facet[]}
+ */
+export function findFacets(profile) {
+  const sets = profile.header.labelSets.map(labels => ({ labels, weight: 0 }));
+  profile.labels.forEach((set, sample) => sets[set].weight += profile.weights[sample]);
+  const used = sets.filter(set => set.weight).sort((a, b) => b.weight - a.weight);
+
+  return Object.entries(FACET_TITLES).map(([key, title]) => {
+    const isId = key === 'pid' || key === 'tid';
+    /** @type {Map<string, {name: string, weight: number}>} */
+    const values = new Map();
+    for (const { labels, weight } of isId && profile.isDiff ? [] : used) {
+      const value = labelValue(labels, key);
+      const name = isId && labels.comm ? `${labels.comm} (${value})` : value;
+      const entry = values.get(value) || { name, weight: 0 };
+      entry.weight += weight;
+      values.set(value, entry);
+    }
+    const sorted = [...values].sort((a, b) => b[1].weight - a[1].weight);
+    return { key, title, names: new Map(sorted.map(([value, { name }]) => [value, name])) };
+  }).filter(facet => facet.names.size > 1);
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percentOf(part, whole) {
+  return whole ? 100 * part / whole : 0;
+}
+
+/**
+ * @param {number} weight
+ * @param {number} count
+ */
+function weightVariance(weight, count) {
+  return count ? weight ** 2 / count : 0;
+}
+
+/**
+ * @param {number} weight
+ * @param {number} count
+ * @param {number} totalWeight
+ * @param {number} totalCount
+ */
+function shareVariance(weight, count, totalWeight, totalCount) {
+  const share = weight / totalWeight;
+  return ((1 - share) ** 2 * weightVariance(weight, count) +
+    share ** 2 * weightVariance(totalWeight - weight, totalCount - count)) / totalWeight ** 2;
+}
+
+/** Its arithmetic is that of graph/change.c, which gives the reasons. */
+export class SampleSelection {
+  /**
+   * @param {Profile} profile
+   * @param {[string, string][]} wanted Labels' keys and values.
+   * @param {boolean} relative Shares are of what is kept.
+   */
+  constructor(profile, wanted, relative) {
+    const keeps = profile.header.labelSets.map(
+      labels => wanted.every(([key, value]) => labelValue(labels, key) === value));
+    this.profile = profile;
+    this.samples = profile.labels.map((_, sample) => sample)
+      .filter(sample => keeps[profile.labels[sample]]);
+    this.kept = new Tally();
+    for (const sample of this.samples) profile.count(this.kept, sample);
+    this.total = relative && wanted.length ? this.kept : profile.total;
+    /** The weight after that stands for 100% when the sides are compared. */
+    this.afterScale = (profile.header.absolute && this.total.before) || this.total.after;
+  }
+
+  /**
+   * How wide it is drawn, in no particular unit.
+   * @param {Tally} tally
+   */
+  size(tally) {
+    return percentOf(tally.before, this.total.before) + percentOf(tally.after, this.afterScale);
+  }
+
+  /** @param {Tally} tally */
+  points(tally) {
+    return percentOf(tally.after, this.afterScale) - percentOf(tally.before, this.total.before);
+  }
+
+  /**
+   * From -1, vanished, to 1, new; 0 within noise.
+   * @param {Tally} tally
+   */
+  trend(tally) {
+    const larger = Math.max(percentOf(tally.after, this.afterScale),
+      percentOf(tally.before, this.total.before));
+    return larger && !this.withinNoise(tally) ? this.points(tally) / larger : 0;
+  }
+
+  /** @param {Tally} tally */
+  withinNoise(tally) {
+    const errors = this.profile.header.noiseStandardErrors;
+    return this.total.beforeCount > 0 && this.total.afterCount > 0 &&
+      Math.abs(this.points(tally)) / 100 <= errors * Math.sqrt(this.variance(tally));
+  }
+
+  /** @param {Tally} tally */
+  variance({ before, after, beforeCount, afterCount }) {
+    const total = this.total;
+    if (this.profile.header.absolute) {
+      return (weightVariance(before, beforeCount) + weightVariance(after, afterCount)) /
+        total.before ** 2;
+    }
+    const pooled = (beforeCount + afterCount) / (total.beforeCount + total.afterCount);
+    return Math.max(pooled * (1 - pooled) * (1 / total.beforeCount + 1 / total.afterCount),
+      shareVariance(before, beforeCount, total.before, total.beforeCount) +
+      shareVariance(after, afterCount, total.after, total.afterCount));
+  }
+}
