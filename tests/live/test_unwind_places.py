@@ -90,10 +90,13 @@ def test_past_the_limit_the_innermost_frames_are_kept(record):
     assert profile.counted("truncated.") >= total(spinning)
 
 
+def build_plugin(name, frame_bytes, *flags):
+    return build("places_plugin.c", "-O2", "-fno-optimize-sibling-calls", "-shared", "-fPIC",
+                 f"-DNAME={name}", f"-DFRAME_BYTES={frame_bytes}", *flags)
+
+
 def test_libraries_that_take_turns_at_one_address_keep_their_own_rules(record):
-    plugins = [build("places_plugin.c", "-O2", "-fno-optimize-sibling-calls", "-shared", "-fPIC",
-                     f"-DNAME={name}", f"-DFRAME_BYTES={size}")
-               for name, size in (("in_small", 8), ("in_large", 100))]
+    plugins = [build_plugin("in_small", 8), build_plugin("in_large", 100)]
     program = build_places("gcc", "-DPLUGINS=" + ",".join(f'"{path}"' for path in plugins))
     stacks = spin_stacks(record(program, 500, "plugins"))
     assert stacks.keys() == {f"main in_plugins * {name} spin" for name in ("in_small", "in_large")}
@@ -102,8 +105,7 @@ def test_libraries_that_take_turns_at_one_address_keep_their_own_rules(record):
 
 @pytest.mark.parametrize("damage", ["absent", "zeros", "noise"])
 def test_a_file_with_bad_unwind_data_costs_no_other_frames(record, tmp_path, damage):
-    plugin = build("places_plugin.c", "-O2", "-fno-optimize-sibling-calls", "-shared", "-fPIC",
-                   "-DNAME=in_damaged", "-DFRAME_BYTES=200", *(NO_CFI if damage == "absent" else ()))
+    plugin = build_plugin("in_damaged", 200, *(NO_CFI if damage == "absent" else ()))
     section, damaged = tmp_path / "section", tmp_path / "damaged.so"
     subprocess.run(["objcopy", f"--dump-section=.eh_frame={section}", plugin, damaged], check=True)
     size = section.stat().st_size

@@ -21,9 +21,10 @@ POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
 
 @pytest.fixture
 def record(tmp_path):
-    def run(*command, **options):
+    def run(*command, flags=(), **options):
         output = tmp_path / "profile.pb.gz"
-        stacktally("record", "-F", 2999, "-o", output, "--", *command, errors="replace", **options)
+        stacktally("record", "-F", 2999, *flags, "-o", output, "--", *command, errors="replace",
+                   **options)
         return Profile(output)
     return run
 
@@ -93,6 +94,18 @@ def test_a_process_that_maps_libllvm_has_whole_stacks_from_its_first_sample(reco
     assert profile.counted("walked.copy") > 0
 
 
+def test_an_idle_table_makes_room_and_one_in_use_does_not(record):
+    """The tables of cc1 and cc1plus have about 4 MB each. One is idle after ten seconds."""
+    compile_c = f"gcc -O2 -c {SOURCES}/places.c -o /dev/null"
+    compile_cxx = f"g++ -O2 -c {SOURCES}/stacks.cc -o /dev/null"
+    flags = ["--table-memory=7M"]
+    crowded = record("sh", "-ec", f"{compile_c}; {compile_cxx}", flags=flags)
+    assert_whole(crowded, 0.99, at_least=100, comm="cc1")
+    assert crowded.counted("truncated.") > 0.5 * total(with_user_stack(crowded, "cc1plus"))
+    in_turn = record("sh", "-ec", f"{compile_c}; sleep 14; {compile_cxx}", flags=flags)
+    assert_whole(in_turn, 0.99, at_least=500, comm="cc1plus")
+
+
 def test_stripped_go_has_whole_stacks_and_no_caller_is_skipped(record):
     profile = record(build("stacks.go", "-ldflags=-s -w"), 6000)
     assert_whole(profile, 0.995, at_least=1000)
@@ -102,10 +115,17 @@ def test_stripped_go_has_whole_stacks_and_no_caller_is_skipped(record):
     in_vdso = [sample for sample in with_user_stack(profile)
                if sample.frames[-1].mapping == "[vdso]" and "main.readClock" in sample.names]
     assert total(in_vdso) > 20
+    in_handler = [sample for sample in with_user_stack(profile)
+                  if "runtime.sigtramp" in sample.names and sample.names[0] in GO_ROOTS]
+    assert in_handler
 
 
-def test_stacks_pass_from_go_to_c_and_back(record):
-    profile = record(build("stacks_cgo.go"), 1000)
+@pytest.mark.parametrize("name, tools", [("current", ""), ("old", "/usr/lib/go-1.19/bin:")],
+                         ids=["current", "old"])
+def test_stacks_pass_from_go_to_c_and_back(record, monkeypatch, name, tools):
+    """Go 1.20 changed the layout of its table, and 1.21 that of its frames."""
+    monkeypatch.setenv("PATH", tools + os.environ["PATH"])
+    profile = record(build("stacks_cgo.go", name=name), 1000)
     # Until the table is in, a copy holds only the stack that the thread is on.
     cut = profile.counted("truncated.") - profile.counted("truncated.copy_too_short")
     assert cut <= 0.005 * profile.count(), profile.facts

@@ -93,7 +93,7 @@ def assert_known_paths(profile, tree, comm, at_least):
 
 
 GO_ROOTS = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall",
-            "runtime.morestack", "runtime.clone", "gogo"}
+            "runtime.morestack", "runtime.systemstack", "runtime.clone", "gogo"}
 
 
 def assert_go_leaves(profile, at_least):

@@ -49,7 +49,7 @@ static struct kept_register *kept_of(struct frame_model *model, uint8_t number)
 
 static void overwrite(struct frame_model *model, unsigned int registers)
 {
-	for (uint8_t i = 0; i < UNWIND_REGISTERS; i++)
+	for (int i = 0; i < UNWIND_REGISTERS; i++)
 		if (registers & BIT(i))
 			model->depths[i] = UNKNOWN_DEPTH;
 	model->bp.overwritten |= registers & BIT(UNWIND_BP);
