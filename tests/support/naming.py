@@ -7,6 +7,7 @@ import random
 import re
 import subprocess
 import tempfile
+import time
 from collections import defaultdict, namedtuple
 from pathlib import Path
 
@@ -172,3 +173,24 @@ def split_debug_info(binary, folder, link=True):
 def move(source, target):
     target.parent.mkdir(parents=True, exist_ok=True)
     return source.rename(target)
+
+
+def record(folder, *arguments, **options):
+    """Records in `folder`. Returns the profile, with the finished process as its `run`."""
+    result = stacktally("record", "-o", folder / "profile", *arguments, cwd=folder, **options)
+    profile = Profile(folder / "profile")
+    profile.run = result
+    return profile
+
+
+def share_in(profile, name, among=lambda sample: True):
+    """The share of the samples `among` these that have `name` in their stack."""
+    return profile.count(lambda sample: among(sample) and name in sample.names) / profile.count(among)
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return found

@@ -1,0 +1,56 @@
+"""What names cost, beside llvm-symbolizer and perf."""
+
+from pathlib import Path
+
+from bench.measure import peak_memory, run
+from support import naming, workloads
+from support.tool import BINARY
+
+ADDRESSES = 10000
+
+
+def large_binaries():
+    """{title: (program, the file with its symbols)}"""
+    libc, python = Path("/usr/lib/x86_64-linux-gnu/libc.so.6"), Path("/usr/bin/python3.11")
+    asan = Path("/usr/lib/x86_64-linux-gnu/libasan.so.8")
+    rust = workloads.build("names.rs", "-O", "-g", "-Clink-arg=-Wl,--build-id")
+    return {"C, glibc": (libc, naming.build_id_path(libc)),
+            "C with LTO, CPython": (python, naming.build_id_path(python)),
+            "C++, libasan": (asan, asan),
+            "Rust with its standard library": (rust, rust)}
+
+
+def compare_with_llvm(bench, title, program, symbols):
+    addresses = naming.spread_addresses(symbols, ADDRESSES)
+    recording = naming.write_recording(bench.scratch / "in", program, addresses)
+    ours = [BINARY, "symbolize", recording, "-o", bench.scratch / "out"]
+    theirs = ["llvm-symbolizer", f"--obj={symbols}", "--inlines", *map(hex, addresses)]
+    bench.compare(f"{ADDRESSES:,} addresses: {title}", {
+        "stacktally": lambda: run(ours) | peak_memory(ours, interval=0.002),
+        "llvm-symbolizer": lambda: run(theirs) | peak_memory(theirs, interval=0.002),
+    }, runs=3, show=["wall", "cpu", "memory"], ratio_at_most={"wall": 1, "memory": 1})
+    wrong = naming.disagreements(addresses, naming.chains_in(bench.scratch / "out"), symbols)
+    bench.figure("percent that agree", 100 - 100 * len(wrong) / ADDRESSES, at_least=99.9)
+
+
+def bench_against_llvm_symbolizer(bench):
+    for title, files in large_binaries().items():
+        compare_with_llvm(bench, title, *files)
+
+
+def bench_report_with_inlined_frames(bench):
+    """We name while recording and perf while reporting, so each side pays for both, less the job."""
+    job = [workloads.build("names.cc", "-O2", "-g"), 2000]
+    job_cost = run(job)
+
+    def cost(tool, *report_options):
+        steps = [run([tool, "record", "-F", 999, "--call-graph", "dwarf", "--", *job],
+                     cwd=bench.scratch),
+                 run([tool, "report", "--stdio", *report_options], cwd=bench.scratch)]
+        return {metric: sum(step[metric] for step in steps) - job_cost[metric]
+                for metric in ("wall", "cpu")}
+
+    bench.compare("2 s of C++ to a report with inlined frames, beyond the 2 s", {
+        "stacktally": lambda: cost(BINARY),
+        "perf": lambda: cost("perf", "--inline"),
+    }, runs=3, warm_up=False, ratio_at_most={"wall": 0.1})
