@@ -39,7 +39,7 @@ def bench_against_llvm_symbolizer(bench):
 
 
 def bench_report_with_inlined_frames(bench):
-    """We name while recording and perf while reporting, so each side pays for both, less the job."""
+    """We name while recording and perf while reporting, so both steps count, less the job."""
     job = [workloads.build("names.cc", "-O2", "-g"), 2000]
     job_cost = run(job)
 

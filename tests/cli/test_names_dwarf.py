@@ -61,7 +61,8 @@ def test_a_function_dropped_by_the_linker_names_nothing(linker):
     flags = [*COMMON, "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}"]
     clean, littered = build("names.c", *flags), build("names.c", *flags, "-DWITH_UNUSED")
     assert "unused" not in [symbol.name for symbol in functions(littered)]
-    assert our_chains(littered, spin_addresses(littered)) == our_chains(clean, spin_addresses(clean))
+    expected = our_chains(clean, spin_addresses(clean))
+    assert our_chains(littered, spin_addresses(littered)) == expected
     check_spin(clean)
 
 

@@ -65,7 +65,8 @@ def test_a_program_replaced_while_it_runs_and_its_successor(folder):
     first = int(profile.run.stdout)
     check_named(profile, "spin", lambda sample: in_burn(sample) and sample.labels["pid"] == first)
     assert share_in(profile, "impostor", lambda sample: sample.labels["pid"] == first) == 0
-    check_named(profile, "impostor", lambda sample: in_burn(sample) and sample.labels["pid"] != first)
+    check_named(profile, "impostor",
+                lambda sample: in_burn(sample) and sample.labels["pid"] != first)
 
 
 def test_a_program_overwritten_in_place_never_lends_its_names(folder):
@@ -73,7 +74,8 @@ def test_a_program_overwritten_in_place_never_lends_its_names(folder):
                      "./program 100 & echo $!; wait; cat other >program; ./program 300")
     first = int(profile.run.stdout)
     assert share_in(profile, "impostor", lambda sample: sample.labels["pid"] == first) == 0
-    check_named(profile, "impostor", lambda sample: in_burn(sample) and sample.labels["pid"] != first)
+    check_named(profile, "impostor",
+                lambda sample: in_burn(sample) and sample.labels["pid"] != first)
 
 
 def test_another_file_at_the_same_path_in_a_mount_namespace(folder):

@@ -79,7 +79,7 @@ def test_the_worker_has_no_privileges(prefix, user, binary, tmp_path):
     with busy_worker(binary, tmp_path, *prefix) as (_, worker):
         status = status_of(worker)
         assert set(status["Uid"] + status["Gid"]) == {user} and not status["Groups"]
-        assert [int(status[f"Cap{name}"][0], 16) for name in ("Prm", "Eff", "Inh", "Amb")] == [0] * 4
+        assert {int(status[f"Cap{name}"][0], 16) for name in ("Prm", "Eff", "Inh", "Amb")} == {0}
         assert (status["NoNewPrivs"], status["Seccomp"]) == (["1"], ["2"])
         assert os.getsid(worker) == worker
         assert Path(f"/proc/{worker}/environ").read_bytes() == b""
@@ -102,7 +102,8 @@ def record_two_turns(folder, program, between, *arguments):
         recorder.communicate(b"go\n", timeout=120)
         assert recorder.returncode == 0
     second = int((folder / "second").read_text())
-    return share_in(Profile(folder / "profile"), "spin", lambda sample: sample.labels["pid"] == second)
+    return share_in(Profile(folder / "profile"), "spin",
+                    lambda sample: sample.labels["pid"] == second)
 
 
 def test_a_worker_that_is_killed_is_replaced(binary, tmp_path):
@@ -152,6 +153,6 @@ def test_debug_files_come_from_debuginfod_only_on_request(binary, tmp_path):
         assert share_in(fetched, "spin") > 0.8 and share_in(fetched, "inner") > 0
 
         write_recording(tmp_path / "in", binary, [function(binary, "spin").start], "/gone/names")
-        stacktally("symbolize", "in", "-o", "out", f"--debuginfod={url}", cwd=tmp_path, prefix=inside,
-                   env={"PATH": os.environ["PATH"]})
+        stacktally("symbolize", "in", "-o", "out", f"--debuginfod={url}", cwd=tmp_path,
+                   prefix=inside, env={"PATH": os.environ["PATH"]})
         assert chains_in(tmp_path / "out")[0][0][0] == "spin"

@@ -14,11 +14,12 @@ def sections(binary):
     """{name: (index, offset, size)}"""
     rows = re.findall(r"\[ *(\d+)\] (\.\S+) +\S+ +\w{16} (\w+) (\w+)",
                       run("readelf", "-SW", binary))
-    return {name: (int(index), int(offset, 16), int(size, 16)) for index, name, offset, size in rows}
+    return {name: (int(index), int(offset, 16), int(size, 16))
+            for index, name, offset, size in rows}
 
 
 def with_line_program(binary, copy, opcodes=b"", size=0):
-    """A copy whose only line program is `opcodes`, and then `size` zeros that take no disk space."""
+    """A copy whose only line program is `opcodes`, then `size` zeros that take no disk space."""
     shutil.copy(binary, copy)
     header = bytes([1, 1, 1, 0, 14, 1, 0, 0])
     body = struct.pack("<HQ", 4, len(header)) + header + opcodes

@@ -12,6 +12,7 @@ from collections import defaultdict, namedtuple
 from pathlib import Path
 
 from support.pprof import Profile
+from support.pprof_builder import field
 from support.tool import stacktally
 from support.workloads import SOURCES
 
@@ -66,13 +67,7 @@ def spread_addresses(binary, count):
 
 
 def encode(*fields):
-    def varint(number):
-        return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-    return b"".join(
-        varint(field << 3) + varint(value) if isinstance(value, int)
-        else varint(field << 3 | 2) + varint(len(value)) + value
-        for field, value in fields)
+    return b"".join(field(*each) for each in fields)
 
 
 def write_recording(path, binary, addresses, recorded_path=None, with_layout=True):
@@ -185,7 +180,8 @@ def record(folder, *arguments, **options):
 
 def share_in(profile, name, among=lambda sample: True):
     """The share of the samples `among` these that have `name` in their stack."""
-    return profile.count(lambda sample: among(sample) and name in sample.names) / profile.count(among)
+    having = profile.count(lambda sample: among(sample) and name in sample.names)
+    return having / profile.count(among)
 
 
 def wait_for(condition, seconds=60):

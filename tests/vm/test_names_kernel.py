@@ -32,10 +32,11 @@ def test_a_module_and_a_bpf_program_loaded_during_the_recording(guest):
 
 
 def test_hidden_addresses_give_one_frame_one_warning_and_whole_user_stacks(guest):
+    program = build("names_vdso.c", "-O2", "-DCLOCK=CLOCK_THREAD_CPUTIME_ID")
     before = guest.run("cat /proc/sys/kernel/kptr_restrict").stdout
     guest.run("echo 2 >/proc/sys/kernel/kptr_restrict", status=0)
     try:
-        profile, log = record(guest, build("names_vdso.c", "-O2", "-DCLOCK=CLOCK_THREAD_CPUTIME_ID"))
+        profile, log = record(guest, program)
     finally:
         guest.run(f"echo {before.strip()} >/proc/sys/kernel/kptr_restrict", status=0)
 

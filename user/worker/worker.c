@@ -176,11 +176,15 @@ static int persist(struct worker *worker, const struct worker_file *file, enum m
 		if (!error)
 			return attempt.result;
 		helper_stop(&worker->helper);
-		log_debug("%s: the worker %s", file->path ?: "",
-			  error == -ETIMEDOUT ? "ran out of time" : "died");
 		/* An older process may have died of another file, or by someone's hand. */
-		if (worker->fresh || error == -ETIMEDOUT)
-			hmput(worker->deaths, offence, deaths + 1);
+		if (!worker->fresh && error != -ETIMEDOUT)
+			continue;
+		hmput(worker->deaths, offence, deaths + 1);
+		log_message(deaths ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING,
+			    "%s: the process that reads it %s; going on with less of it",
+			    file->path ?: "",
+			    error == -ETIMEDOUT ? "ran out of time (see --symbol-timeout)" :
+						  "died, of damage or for want of memory");
 	}
 	return -ECANCELED;
 }

@@ -2,7 +2,8 @@
  * The unprivileged process that parses other people's files, seen from the recorder. Calls block
  * until the answer or a time limit. A worker belongs to one thread; there may be several workers.
  * The process starts at the first request and again after it dies. A file that kills it, or that
- * runs it out of time or memory, fails from then on. Failures are not worded.
+ * runs it out of time or memory, gets one warning and is read less fully from then on, at worst
+ * not at all. Other failures are not worded.
  */
 #pragma once
 
