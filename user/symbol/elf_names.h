@@ -26,10 +26,10 @@ struct elf_source {
 
 /*
  * Fails with -ENOEXEC where @source is not ELF, -ENOENT where no file has its build id, and
- * -ENODATA where only a debug file has and the layout is unknown. @search must outlive @names.
+ * -ENODATA where only a debug file has and the layout is unknown. @search must outlive @result.
  */
 int elf_names_create(const struct elf_source *source, const struct debug_search *search,
-		     enum elf_detail detail, struct elf_names **names);
+		     enum elf_detail detail, struct elf_names **result);
 void elf_names_destroy(struct elf_names *names);
 
 const char *elf_names_build_id(const struct elf_names *names);

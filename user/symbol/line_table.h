@@ -36,5 +36,5 @@ void line_table_deinit(struct line_table *table);
 
 bool line_table_find(const struct line_table *table, uint64_t address, struct line_place *place);
 
-/* The path of file number @file, which lives as long as the table, or NULL. */
-const char *line_table_file(struct line_table *table, uint64_t file);
+/* The path of file @number, which lives as long as the table, or NULL. */
+const char *line_table_file(struct line_table *table, uint64_t number);

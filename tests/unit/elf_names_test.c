@@ -1,0 +1,91 @@
+/* Naming real files within this process, so that the sanitizers see what the worker does. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <fcntl.h>
+
+#include "base/containers.h"
+#include "base/root_path.h"
+#include "binary/code_layout.h"
+#include "binary/debug_sections.h"
+#include "symbol/elf_names.h"
+#include "symbol/line_table.h"
+
+#define LIBC "/usr/lib/x86_64-linux-gnu/libc.so.6"
+
+static int open_on_host(enum debug_place place, const char *path)
+{
+	return place == DEBUG_PLACE_HOST ? root_path_open(-1, path) : -1;
+}
+
+static void all_of_the_c_library_has_names_and_nothing_leaks(UNUSED void **state)
+{
+	const struct debug_search search = { open_on_host };
+	AUTO_ARRFREE struct source_frame *frames = NULL;
+	AUTO_CLOSE int fd = open(LIBC, O_RDONLY);
+	size_t asked = 0, with_lines = 0;
+	struct elf_names *names;
+
+	assert_int_equal(elf_names_create(&(struct elf_source){ fd, LIBC }, &search,
+					  ELF_DETAIL_LINES, &names),
+			 0);
+
+	AUTO_ARRFREE struct load_segment *code = code_layout_parse(elf_names_code_layout(names));
+
+	assert_int_equal(arrlen(code), 1);
+	for (uint64_t at = 0; at < code->range.end - code->range.start; at += 97, asked++) {
+		elf_names_find(names, code->offset + at, &frames);
+		array_for_each(frame, frames)
+			assert_true(strlen(frame->name));
+		with_lines += frames->line > 0;
+		if (asked % 4096 == 0)
+			elf_names_release_pages(names);
+	}
+	assert_in_range(with_lines, asked * 9 / 10, asked);
+	elf_names_destroy(names);
+}
+
+static void a_damaged_line_table_is_read_within_its_bounds(UNUSED void **state)
+{
+	AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY);
+	AUTO_ELF_FILE struct elf_file *self = elf_file_open(fd);
+	struct cursor section = debug_section(self, "line");
+	size_t size, with_files = 0;
+	unsigned int seed = 1;
+
+	/* The first units are the start-up code's. */
+	while ((size = cursor_peek(section, 0, 4) + 4) < 500 && !section.failed)
+		section = cursor_at(section, size);
+	assert_in_range(size, 500, section.left);
+	for (int round = 0; round < 3000; round++) {
+		AUTO_FREE uint8_t *copy = xmemdup(section.next, size);
+		struct line_sections sections = { { copy, size },
+						  debug_section(self, "line_str"),
+						  debug_section(self, "str"),
+						  { 1, UINT64_MAX } };
+		struct line_table table;
+		struct line_place place;
+
+		copy[rand_r(&seed) % 100] = rand_r(&seed);
+		copy[rand_r(&seed) % size] = rand_r(&seed);
+		line_table_init(&table, &sections, 0, "/build");
+		with_files += table.by_address.count &&
+			      line_table_find(&table, table.by_address.starts[0], &place) &&
+			      line_table_file(&table, place.file);
+		line_table_deinit(&table);
+	}
+	assert_in_range(with_files, 1000, 2999);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(all_of_the_c_library_has_names_and_nothing_leaks),
+		cmocka_unit_test(a_damaged_line_table_is_read_within_its_bounds),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
