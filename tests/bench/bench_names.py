@@ -39,18 +39,17 @@ def bench_against_llvm_symbolizer(bench):
 
 
 def bench_report_with_inlined_frames(bench):
-    """We name while recording and perf while reporting, so both steps count, less the job."""
-    job = [workloads.build("names.cc", "-O2", "-g"), 2000]
-    job_cost = run(job)
+    """perf names while it reports and we while we record, so `symbolize` does that work again."""
+    job = [workloads.build("names.cc", "-O2", "-g", "-Wl,--build-id"), 10000]
+    for tool in BINARY, "perf":
+        run([tool, "record", "-F", 999, "--call-graph", "dwarf", "--", *job], cwd=bench.scratch)
 
-    def cost(tool, *report_options):
-        steps = [run([tool, "record", "-F", 999, "--call-graph", "dwarf", "--", *job],
-                     cwd=bench.scratch),
-                 run([tool, "report", "--stdio", *report_options], cwd=bench.scratch)]
-        return {metric: sum(step[metric] for step in steps) - job_cost[metric]
-                for metric in ("wall", "cpu")}
+    def cost(*commands):
+        steps = [run(command, cwd=bench.scratch) for command in commands]
+        return {metric: sum(step[metric] for step in steps) for metric in ("wall", "cpu")}
 
-    bench.compare("2 s of C++ to a report with inlined frames, beyond the 2 s", {
-        "stacktally": lambda: cost(BINARY),
-        "perf": lambda: cost("perf", "--inline"),
+    bench.compare("10 s of C++, from the recording to a report with inlined frames", {
+        "symbolize + report": lambda: cost([BINARY, "symbolize", "-o", "named"],
+                                           [BINARY, "report", "--stdio", "named"]),
+        "perf report": lambda: cost(["perf", "report", "--stdio", "--inline"]),
     }, runs=3, warm_up=False, ratio_at_most={"wall": 0.1})

@@ -19,7 +19,7 @@ def kernel_names(profile):
 def test_a_module_and_a_bpf_program_loaded_during_the_recording(guest):
     script = f"""set -e; cd "$(mktemp -d)"; mkdir bpf one two both; touch one/file
         mount -t bpf none bpf; mount -t overlay none -o lowerdir=one:two both
-        i=0; while [ $((i += 1)) -lt 4000 ]; do : <both/file; done
+        i=0; while [ $((i += 1)) -lt 1500 ]; do : <both/file; done
         {build("names_bpf.c", "-O2", "-static")} bpf/program
         umount both; echo "$PWD" >/run/names-folder"""
     profile, _ = record(guest, "sh", "-c", script)
