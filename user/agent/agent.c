@@ -1,0 +1,227 @@
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <signal.h>
+
+#include "agent/metrics.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/stop_signals.h"
+#include "profile/facts.h"
+#include "record/recorder.h"
+
+#define CHECK_INTERVAL_NS NS_PER_SECOND
+#define LONGEST_SPREAD_NS (10 * NS_PER_SECOND)
+#define SHORTAGE_WARNING_INTERVAL_NS (3600 * NS_PER_SECOND)
+
+/* Code, kernel symbols and the maps of a small machine, which no limit shrinks. */
+#define FIXED_BYTES (16ULL << 20)
+/*
+ * The rest in sixteenths. The backlog's share is there twice, and so is the window's: one is open
+ * while another is pushed.
+ */
+#define TABLE_SHARE 6
+#define NAME_SHARE 3
+#define WINDOW_SHARE 2
+#define BACKLOG_SHARE 1
+#define UNWRITTEN_SHARE 1
+
+struct agent {
+	const struct agent_options *options;
+	struct record_options record;
+	struct recorder *recorder;
+	struct pusher *pusher;
+	bool scope_is_away;
+	uint64_t windows_cut;
+
+	/* The namer's thread has these while the recorder exists. */
+	struct store *store;
+	struct metrics metrics;
+	uint64_t next_warning_ns;
+
+	_Atomic uint64_t windows_delivered;
+	_Atomic uint64_t early_windows;
+	_Atomic size_t heap_between_windows;
+};
+
+static size_t memory_share(const struct agent *agent, unsigned int sixteenths)
+{
+	return (agent->options->max_memory_bytes - FIXED_BYTES) / 16 * sixteenths;
+}
+
+static size_t heap_in_use(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd;
+}
+
+static int publish_metrics(struct agent *agent)
+{
+	struct metrics *metrics = &agent->metrics;
+
+	metrics->early_windows = agent->early_windows;
+	metrics->store = store_health(agent->store);
+	metrics->pushes = agent->pusher;
+	if (agent->pusher)
+		metrics->push = pusher_health(agent->pusher);
+	return agent->options->metrics_path ? metrics_write(metrics, agent->options->metrics_path) :
+					      0;
+}
+
+static void warn_of_shortage(struct agent *agent, const struct profile *window, uint64_t lost)
+{
+	uint64_t cut_short = profile_count(window, COUNT_TRUNCATED CAUSE_COPY_REFUSED);
+
+	if ((!lost && !cut_short) || monotonic_ns() < agent->next_warning_ns)
+		return;
+	agent->next_warning_ns = monotonic_ns() + SHORTAGE_WARNING_INTERVAL_NS;
+	log_warning("for lack of room, a window lost %" PRIu64 " samples and has %" PRIu64
+		    " truncated\n  `stacktally info %s` says what would help.",
+		    lost, cut_short, agent->options->directory);
+}
+
+static void deliver(void *context, struct profile *window)
+{
+	struct agent *agent = context;
+	uint64_t lost_before = agent->metrics.samples.lost;
+
+	store_add(agent->store, window);
+	metrics_add_window(&agent->metrics, window);
+	warn_of_shortage(agent, window, agent->metrics.samples.lost - lost_before);
+	profile_destroy(window);
+	malloc_trim(0);
+	publish_metrics(agent);
+	agent->heap_between_windows = heap_in_use();
+	agent->windows_delivered++;
+}
+
+static void announce(void *context, const struct window_file *window)
+{
+	pusher_add(context, window);
+}
+
+/* Windows end on the clock's round times, so that 03:10 to 03:11 is one on every host. */
+static uint64_t next_window_end_ns(const struct agent *agent)
+{
+	uint64_t length = agent->options->window_ns;
+	uint64_t left = length - clock_read_ns(CLOCK_REALTIME) % length;
+
+	return monotonic_ns() + left;
+}
+
+/* The open window is another thread's, but it is what makes the heap grow. */
+static bool window_is_too_large(const struct agent *agent)
+{
+	return agent->windows_delivered == agent->windows_cut &&
+	       heap_in_use() > agent->heap_between_windows + memory_share(agent, WINDOW_SHARE);
+}
+
+/* Returns whether there is, or may again be, something to sample. */
+static bool follow_scope(struct agent *agent)
+{
+	const struct scope *scope = &agent->record.scope;
+	const char *name = scope->container ?: scope->cgroup;
+
+	if (!recorder_scope_has_ended(agent->recorder))
+		return true;
+	if (!name) {
+		log_info("all that was to be sampled has ended");
+		return false;
+	}
+	if (!agent->scope_is_away)
+		log_info("%s is gone; waiting for it to return", name);
+	agent->scope_is_away = !recorder_follow_restart(agent->recorder);
+	if (!agent->scope_is_away)
+		log_info("%s is back", name);
+	return true;
+}
+
+static void sample_until_stopped(struct agent *agent, int signals)
+{
+	struct pollfd stop = { signals, POLLIN };
+	uint64_t window_end = next_window_end_ns(agent);
+
+	while (!recorder_wait(agent->recorder, MIN(monotonic_ns() + CHECK_INTERVAL_NS, window_end),
+			      &stop, 1) &&
+	       follow_scope(agent)) {
+		bool is_due = monotonic_ns() >= window_end;
+
+		if (!is_due && !window_is_too_large(agent))
+			continue;
+		agent->early_windows += !is_due;
+		agent->windows_cut++;
+		if (is_due)
+			window_end = next_window_end_ns(agent);
+		recorder_cut(agent->recorder);
+	}
+}
+
+static int prepare(struct agent *agent)
+{
+	const struct agent_options *options = agent->options;
+	struct record_options *record = &agent->record;
+	uint64_t spread_ns = MIN(options->window_ns / 4, LONGEST_SPREAD_NS);
+	int error = options->push.url ? pusher_create(&options->push, options->directory, spread_ns,
+						      &agent->pusher) :
+					0;
+	struct store_options store = {
+		.directory = options->directory,
+		.keep_ns = options->keep_ns,
+		.max_bytes = options->max_disk_bytes,
+		.waiting_bytes = memory_share(agent, UNWRITTEN_SHARE),
+		.announce = agent->pusher ? announce : NULL,
+		.context = agent->pusher,
+	};
+
+	record->table_bytes = record->table_bytes ?: memory_share(agent, TABLE_SHARE);
+	record->backlog_bytes = memory_share(agent, BACKLOG_SHARE);
+	record->names.cache_bytes = memory_share(agent, NAME_SHARE);
+	return error					   ?:
+		       store_create(&store, &agent->store) ?:
+		       publish_metrics(agent)		   ?:
+		       recorder_create(record, (struct profile_sink){ deliver, agent },
+				       &agent->recorder);
+}
+
+static int finish(struct agent *agent)
+{
+	recorder_stop(agent->recorder);
+	recorder_destroy(agent->recorder);
+	if (agent->pusher)
+		pusher_stop(agent->pusher);
+	publish_metrics(agent);
+
+	const struct metrics *metrics = &agent->metrics;
+
+	log_info("stopped after %" PRIu64 " windows with %" PRIu64 " samples; %" PRIu64 " lost",
+		 metrics->store.written, metrics->samples.recorded, metrics->samples.lost);
+	if (metrics->push.waiting)
+		log_info("windows left to push at the next start: %" PRIu64, metrics->push.waiting);
+	return metrics->store.waiting ? -EIO : 0;
+}
+
+int agent_run(const struct agent_options *options, const struct record_options *record)
+{
+	struct agent agent = { options, *record };
+	AUTO_CLOSE int signals = stop_signals_open();
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	int error = prepare(&agent);
+
+	if (!error) {
+		agent.heap_between_windows = heap_in_use();
+		recorder_start(agent.recorder);
+		log_info("sampling into %s, a window every %g s", options->directory,
+			 (double)options->window_ns / NS_PER_SECOND);
+		sample_until_stopped(&agent, signals);
+		error = finish(&agent);
+	}
+	store_destroy(agent.store);
+	pusher_destroy(agent.pusher);
+	return error;
+}

@@ -1,0 +1,90 @@
+#include "agent/footprint.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <glob.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#define BPF_MAP "anon_inode:bpf-map"
+
+/* Adds up the lines that start with @key, but not those of a mapped BPF map in smaps. */
+static uint64_t sum_field(const char *path, const char *key)
+{
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0, length = strlen(key);
+	bool in_map = false;
+	uint64_t sum = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		if (!isupper((unsigned char)*line))
+			in_map = strstr(line, BPF_MAP);
+		if (!in_map && strncmp(line, key, length) == 0)
+			sum += strtoull(line + length, NULL, 10);
+	}
+	return sum;
+}
+
+static void add_descriptors(struct footprint *footprint)
+{
+	DIR *listing = opendir("/proc/self/fd");
+
+	if (!listing)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		char target[sizeof(BPF_MAP)] = {};
+
+		if (readlinkat(dirfd(listing), entry->d_name, target, sizeof(target) - 1) < 0)
+			continue;
+		footprint->descriptors++;
+		if (strcmp(target, BPF_MAP) == 0) {
+			AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%s", entry->d_name);
+
+			footprint->memory_bytes += sum_field(path, "memlock:");
+		}
+	}
+	closedir(listing);
+}
+
+static void add_helpers(struct footprint *footprint, const char *children_path)
+{
+	AUTO_FCLOSE FILE *children = fopen(children_path, "re");
+
+	for (char pid[16]; children && fscanf(children, "%15s", pid) == 1;) {
+		AUTO_FREE char *path = xasprintf("/proc/%s/smaps_rollup", pid);
+		clockid_t clock;
+		struct timespec used;
+
+		footprint->memory_bytes += sum_field(path, "Pss:") * 1024;
+		if (!clock_getcpuclockid(strtol(pid, NULL, 10), &clock) &&
+		    !clock_gettime(clock, &used))
+			footprint->cpu_ns += used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+	}
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_MICROSECOND;
+}
+
+struct footprint footprint_measure(void)
+{
+	struct footprint footprint = { sum_field("/proc/self/smaps", "Pss:") * 1024 };
+	struct rusage ended;
+	glob_t threads = {};
+
+	getrusage(RUSAGE_CHILDREN, &ended);
+	footprint.cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) + timeval_ns(ended.ru_utime) +
+			   timeval_ns(ended.ru_stime);
+	add_descriptors(&footprint);
+	glob("/proc/self/task/*/children", GLOB_NOSORT, NULL, &threads);
+	for (size_t i = 0; i < threads.gl_pathc; i++)
+		add_helpers(&footprint, threads.gl_pathv[i]);
+	globfree(&threads);
+	return footprint;
+}

@@ -1,0 +1,32 @@
+/* A stretch of time, as people type it after --since and --until. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TIME_RANGE_ALL ((struct time_range){ INT64_MIN, INT64_MAX })
+
+/* In milliseconds since the epoch. An open end is as in TIME_RANGE_ALL. */
+struct time_range {
+	int64_t since_ms;
+	int64_t until_ms;
+};
+
+struct time_text {
+	char text[48];
+};
+
+/*
+ * Either text may be NULL. A time of day is the last such time up to @now_ms, or for @until the
+ * first one after @since. Words its own failure.
+ */
+int time_range_parse(const char *since, const char *until, int64_t now_ms,
+		     struct time_range *range);
+
+static inline bool time_range_is_closed(const struct time_range *range)
+{
+	return range->since_ms != INT64_MIN && range->until_ms != INT64_MAX;
+}
+
+/* In local time, to the second. */
+struct time_text time_spell(int64_t ms);
