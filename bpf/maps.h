@@ -68,11 +68,13 @@ struct chunk_cursor {
 	bool failed;
 };
 
-/* One for each lane. Only @rules means anything from one sample to the next. */
+/* One for each lane. Only @events_passed and @rules mean anything from one sample to the next. */
 struct scratch {
 	struct task_struct *task;
 	struct count_key key;
+	__u64 samples;
 	__u64 weight;
+	__u64 events_passed;
 	struct vma_cursor vmas;
 	struct code_range range;
 	struct code_range recent[RECENT_RANGES];

@@ -82,6 +82,13 @@ static __always_inline void write_file_path(struct scratch *scratch, struct file
 	file_path_step_loop(scratch, PATH_STEP_LIMIT);
 }
 
+static __always_inline struct kernfs_node *kernfs_parent(struct kernfs_node *node)
+{
+	if (bpf_core_field_exists(struct kernfs_node, __parent))
+		return BPF_CORE_READ(node, __parent);
+	return BPF_CORE_READ((struct kernfs_node___6_1 *)node, parent);
+}
+
 VERIFIED_ONCE int cgroup_path_step(struct scratch *scratch)
 {
 	if (!scratch)
@@ -89,10 +96,7 @@ VERIFIED_ONCE int cgroup_path_step(struct scratch *scratch)
 
 	struct kernfs_node *node = scratch->path.cgroup_node;
 
-	if (bpf_core_field_exists(struct kernfs_node, __parent))
-		scratch->path.cgroup_node = BPF_CORE_READ(node, __parent);
-	else
-		scratch->path.cgroup_node = BPF_CORE_READ((struct kernfs_node___6_1 *)node, parent);
+	scratch->path.cgroup_node = kernfs_parent(node);
 	return !scratch->path.cgroup_node || !path_append(scratch, BPF_CORE_READ(node, name));
 }
 DEFINE_LOOP(cgroup_path_step)

@@ -6,26 +6,43 @@
 #include "bpf/stack_store.h"
 #include "bpf/walk.h"
 
-static __always_inline __u32 lane_index(enum context context)
+/* What one run of a program works in. */
+struct workplace {
+	struct lane *lane;
+	struct scratch *scratch;
+	__u32 index;
+};
+
+static __always_inline bool find_workplace(struct workplace *place, __u32 index)
 {
-	return bpf_get_smp_processor_id() * CONTEXTS + context;
+	*place = (struct workplace){ array_at(&lanes, index), array_at(&scratches, index), index };
+	/* The compiler would test both pointers with one OR, which the verifier forbids. */
+	if (!place->lane)
+		return false;
+	OPAQUE(place->scratch);
+	return place->scratch;
+}
+
+static __always_inline bool find_cpu_workplace(struct workplace *place, enum context context)
+{
+	return find_workplace(place, bpf_get_smp_processor_id() * CONTEXTS + context);
 }
 
 /*
  * After it switches generations, user space waits for each lane that is odd to move on. The locked
  * add keeps the read of the generation from passing it.
  */
-static __always_inline void lane_enter(struct lane *lane, struct scratch *scratch, __u32 index)
+static __always_inline void enter(const struct workplace *place)
 {
-	__sync_fetch_and_add(&lane->sequence, 1);
-	scratch->walk.generation = *(volatile __u32 *)&control.generation;
-	scratch->walk.header.lane = index;
+	__sync_fetch_and_add(&place->lane->sequence, 1);
+	place->scratch->walk.generation = *(volatile __u32 *)&control.generation;
+	place->scratch->walk.header.lane = place->index;
 }
 
-static __always_inline void lane_leave(struct lane *lane)
+static __always_inline void leave(const struct workplace *place)
 {
 	barrier();
-	lane->sequence++;
+	place->lane->sequence++;
 }
 
 static __always_inline enum walk_ending without_user_stack(struct task_struct *task)
@@ -77,29 +94,41 @@ VERIFIED_ONCE int walk_user_stack(struct scratch *scratch)
 	return 0;
 }
 
+/* Says who @task is. Returns false if it is outside the recorder's PID namespace. */
+static __always_inline bool begin_key(struct scratch *scratch, struct task_struct *task,
+				      __u64 cgroup_id)
+{
+	struct count_key *key = &scratch->key;
+
+	*key = (struct count_key){ .pid = visible_pid(task), .tid = visible_tid(task) };
+	scratch->task = task;
+	clear_stacks(scratch);
+	/* A thread loses its ids in the last moments of its exit. */
+	if (!key->tid && task->pid && task->thread_pid) {
+		key->ending = WALK_OUTSIDE;
+		return false;
+	}
+	bpf_core_read_str(key->comm, sizeof(key->comm), &task->comm);
+	key->cgroup = cgroup_source(scratch, cgroup_id);
+	return true;
+}
+
+static __always_inline void set_kernel_depth(struct scratch *scratch, long size)
+{
+	scratch->kernel_depth = size > 0 ? size / sizeof(__u64) : 0;
+}
+
 /* Fills @scratch->key, but for the ids of the stacks, and the frames of both. */
 static __always_inline void capture_sample(void *ctx, struct scratch *scratch, bool in_kernel)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct count_key *key = &scratch->key;
 
-	*key = (struct count_key){ .pid = visible_pid(task), .tid = visible_tid(task) };
-	scratch->task = task;
-	scratch->walk.depth = 0;
-	scratch->kernel_depth = 0;
-	/* A thread loses its ids in the last moments of its exit. */
-	if (!key->tid && task->pid && task->thread_pid) {
-		key->ending = WALK_OUTSIDE;
+	if (!begin_key(scratch, task, bpf_get_current_cgroup_id()))
 		return;
-	}
-	bpf_get_current_comm(key->comm, sizeof(key->comm));
-	key->cgroup = cgroup_source(scratch, bpf_get_current_cgroup_id());
-	if (in_kernel) {
-		long size = bpf_get_stack(ctx, scratch->kernel_frames,
-					  MAX_KERNEL_FRAMES * sizeof(__u64), 0);
-
-		scratch->kernel_depth = size > 0 ? size / sizeof(__u64) : 0;
-	}
+	if (in_kernel)
+		set_kernel_depth(scratch, bpf_get_stack(ctx, scratch->kernel_frames,
+							MAX_KERNEL_FRAMES * sizeof(__u64), 0));
 	key->ending = without_user_stack(task);
 	if (key->ending != WALK_GOES_ON)
 		return;
@@ -108,4 +137,14 @@ static __always_inline void capture_sample(void *ctx, struct scratch *scratch, b
 		walk_by_kernel(ctx, scratch);
 	else
 		walk_user_stack(scratch);
+}
+
+static __always_inline void take_sample(void *ctx, const struct workplace *place, bool in_kernel,
+					__u64 weight)
+{
+	enter(place);
+	place->lane->taken[place->scratch->walk.generation % GENERATIONS]++;
+	capture_sample(ctx, place->scratch, in_kernel);
+	count_sample(place->scratch, weight);
+	leave(place);
 }

@@ -1,5 +1,5 @@
 /* The entry points of the BPF program. */
-#include "bpf/sample.h"
+#include "bpf/first_waits.h"
 
 #include <linux/bpf_perf_event.h>
 
@@ -8,22 +8,131 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
 {
-	if (!current_in_scope(bpf_get_current_task_btf()))
-		return 0;
+	struct workplace place;
 
-	__u32 index = lane_index(CONTEXT_SAMPLE);
-	struct scratch *scratch = array_at(&scratches, index);
-	struct lane *lane = array_at(&lanes, index);
-
-	if (!scratch || !lane)
-		return 0;
-	lane_enter(lane, scratch, index);
-	lane->taken[scratch->walk.generation % GENERATIONS]++;
-	scratch->weight = ctx->sample_period;
-	capture_sample(ctx, scratch, !is_user_mode(&ctx->regs));
-	count_sample(scratch);
-	lane_leave(lane);
+	if (current_in_scope(bpf_get_current_task_btf()) &&
+	    find_cpu_workplace(&place, CONTEXT_SAMPLE))
+		take_sample(ctx, &place, !is_user_mode(&ctx->regs), ctx->sample_period);
 	return 0;
+}
+
+/* Returning 0 would hide the event from every other user of the tracepoint. */
+SEC("tracepoint")
+int on_tracepoint(void *ctx)
+{
+	struct workplace place;
+
+	if (!control.sampling || !current_in_scope(bpf_get_current_task_btf()) ||
+	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || place.lane->excluded ||
+	    ++place.scratch->events_passed < settings.tracepoint_period)
+		return 1;
+	place.scratch->events_passed = 0;
+	take_sample(ctx, &place, true, settings.tracepoint_period);
+	return 1;
+}
+
+/* The thread that leaves the CPU is still the current one. */
+SEC("raw_tp/sched_switch")
+int on_switch(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 preempted = (__u8)ctx->args[0], leaving = ctx->args[1];
+	struct workplace place;
+
+	if (!control.sampling || !find_cpu_workplace(&place, CONTEXT_SCHEDULER))
+		return 0;
+
+	struct wait *arriving = find_wait(ctx->args[2]);
+	bool dies = task->__state & TASK_DEAD;
+	bool begins = !dies && current_may_wait(task, place.lane);
+
+	if (dies)
+		bpf_map_delete_elem(&waits, &leaving);
+	if (!begins && !arriving)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	enter(&place);
+	if (begins) {
+		capture_sample(ctx, place.scratch, true);
+		place.scratch->key.state = preempted ? STATE_RUNNABLE : waiting_state(task);
+		begin_wait(place.lane, place.scratch, leaving, now);
+	}
+	if (arriving)
+		settle_wait(place.lane, place.scratch, arriving, now, true);
+	leave(&place);
+	return 0;
+}
+
+SEC("raw_tp/sched_wakeup")
+int on_wakeup(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct wait *wait = find_wait(ctx->args[0]);
+
+	if (wait && !wait->woken_ns)
+		wait->woken_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+/* Until it first runs, a new task stands in the same call as the current one, which made it. */
+SEC("raw_tp/sched_wakeup_new")
+int on_first_wakeup(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u64 child = ctx->args[0];
+	struct workplace place;
+
+	if (!control.sampling || settings.scope == SCOPE_THREADS ||
+	    !find_cpu_workplace(&place, CONTEXT_SCHEDULER) ||
+	    !current_may_wait(bpf_get_current_task_btf(), place.lane))
+		return 0;
+	enter(&place);
+	capture_sample(ctx, place.scratch, false);
+	place.scratch->key.pid = visible_pid((void *)child);
+	place.scratch->key.tid = visible_tid((void *)child);
+	place.scratch->key.state = STATE_RUNNABLE;
+	begin_wait(place.lane, place.scratch, child, bpf_ktime_get_ns());
+	leave(&place);
+	return 0;
+}
+
+/* Writes a byte for each thread that it takes, so that the recorder can read at its own pace. */
+SEC("iter.s/task")
+int find_first_waits(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct workplace place;
+	const char taken = 1;
+
+	if (!task || !task_in_scope(task) || !find_workplace(&place, settings.recorder_lane))
+		return 0;
+
+	const struct lane *last_cpu = array_at(&lanes, task->wake_cpu * CONTEXTS);
+
+	if (!last_cpu || last_cpu->excluded)
+		return 0;
+	enter(&place);
+	if (begin_first_wait(place.lane, place.scratch, task))
+		bpf_seq_write(ctx->meta->seq, &taken, sizeof(taken));
+	leave(&place);
+	return 0;
+}
+
+/* Run by the recorder with the time, and whether the recording ends. Returns whether it is done. */
+SEC("raw_tp")
+int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct workplace place;
+
+	if (!find_workplace(&place, settings.recorder_lane))
+		return true;
+
+	struct sweep sweep = { place.lane, place.scratch, ctx->args[0], ctx->args[1] };
+
+	enter(&place);
+	bpf_for_each_map_elem(&waits, sweep_wait, &sweep, 0);
+	leave(&place);
+	return !sweep.paused;
 }
 
 SEC("raw_tp/sched_process_fork")
@@ -39,23 +148,17 @@ int on_exec(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = visible_pid(task);
+	struct workplace place;
 
 	if (pid == control.launched_pid)
 		set_mark(pid, true);
-	if (!pid || !current_in_scope(task))
+	if (!pid || !current_in_scope(task) || !find_cpu_workplace(&place, CONTEXT_EXEC))
 		return 0;
-
-	__u32 index = lane_index(CONTEXT_EXEC);
-	struct scratch *scratch = array_at(&scratches, index);
-	struct lane *lane = array_at(&lanes, index);
-
-	if (!scratch || !lane)
-		return 0;
-	lane_enter(lane, scratch, index);
-	scratch->task = task;
-	vma_cursor_reset(&scratch->vmas, task->mm);
-	locate_code(scratch, task->mm->start_code);
-	lane_leave(lane);
+	enter(&place);
+	place.scratch->task = task;
+	vma_cursor_reset(&place.scratch->vmas, task->mm);
+	locate_code(place.scratch, task->mm->start_code);
+	leave(&place);
 	return 0;
 }
 

@@ -50,18 +50,24 @@ static __always_inline void set_mark(__u32 pid, bool marked)
 		__sync_fetch_and_and(word, ~(1ULL << (pid % 64)));
 }
 
-static __always_inline bool current_in_scope(struct task_struct *current)
+/* For every scope but a cgroup. */
+static __always_inline bool task_is_chosen(struct task_struct *task)
 {
 	switch (settings.scope) {
 	case SCOPE_PROCESSES:
-		return is_marked(visible_pid(current));
+		return is_marked(visible_pid(task));
 	case SCOPE_THREADS:
-		return is_marked(visible_tid(current));
-	case SCOPE_CGROUP:
-		return bpf_current_task_under_cgroup(&scope_cgroup, 0) == 1;
+		return is_marked(visible_tid(task));
 	default:
-		return current->pid || settings.sample_idle;
+		return task->pid || settings.sample_idle;
 	}
+}
+
+static __always_inline bool current_in_scope(struct task_struct *current)
+{
+	if (settings.scope == SCOPE_CGROUP)
+		return bpf_current_task_under_cgroup(&scope_cgroup, 0) == 1;
+	return task_is_chosen(current);
 }
 
 /* Every new task's bit is written, so a reused pid never inherits its last owner's. */

@@ -60,6 +60,14 @@ static inline __u64 hash_mix(__u64 hash, __u64 value)
 	return hash * 0xd6e8feb86659fd93ULL + 1;
 }
 
+enum thread_state {
+	STATE_RUNNING,
+	STATE_SLEEPING,
+	STATE_DISK,
+	STATE_RUNNABLE,
+	STATES,
+};
+
 struct count_key {
 	/* With WALK_COPIED, the id of the copy. */
 	__u64 user_stack;
@@ -72,7 +80,8 @@ struct count_key {
 	__u32 cgroup;
 	__u32 process;
 	__u8 ending;
-	__u8 padding[7];
+	__u8 state;
+	__u8 padding[6];
 };
 
 struct count {
@@ -86,15 +95,20 @@ struct count {
 enum context {
 	CONTEXT_SAMPLE,
 	CONTEXT_EXEC,
+	CONTEXT_SCHEDULER,
 	CONTEXTS,
 };
 
-/* One for each CPU and context, a cache line apart. */
+/* One for each CPU and context, a cache line apart, and a last for what the recorder runs. */
 struct lane {
 	/* Odd while a program runs. */
 	__u64 sequence;
 	__u64 taken[GENERATIONS];
-	__u64 padding[5];
+	/* Those that --min-block leaves out. */
+	__u64 short_waits[GENERATIONS];
+	__u64 short_wait_ns[GENERATIONS];
+	/* Its CPU is not among those of -C. */
+	__u64 excluded;
 };
 
 struct generation {
@@ -129,6 +143,10 @@ struct settings {
 	__u32 source_capacity;
 	__u32 ring_size;
 	__u32 sample_idle;
+	__u32 recorder_lane;
+	__u32 padding;
+	__u64 min_block_ns;
+	__u64 tracepoint_period;
 };
 
 /* Memory that both sides write while the program runs. */
@@ -138,12 +156,14 @@ struct control {
 	__u32 launched_pid;
 	/* The recorder's own, found by calibrate(). */
 	__u32 pid_level;
-	__u32 padding;
+	/* Tracepoints fire from when they are attached, so they look at this. */
+	__u32 sampling;
 	__u64 pid_namespace;
 	__u64 root;
 	__u64 copy_allowance;
 	__u64 sources_retired;
-	__u64 line_padding[2];
+	__u64 start_ns;
+	__u64 cgroup_id;
 
 	__u64 sources_announced;
 	__u64 copied_bytes;

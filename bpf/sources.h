@@ -64,9 +64,14 @@ VERIFIED_ONCE int source_announce(struct scratch *scratch)
 		__sync_fetch_and_add(&control.sources_retired, 1);
 		return 0;
 	}
+
+	/* Linux 6.1 takes a map's key and value from the stack, but not from an argument. */
+	__u64 key = record->key;
+	__u32 id = record->id;
+
 	/* Where two CPUs race, one source has two ids until the unused one is retired. */
-	bpf_map_update_elem(&sources, &record->key, &record->id, BPF_NOEXIST);
-	return record->id;
+	bpf_map_update_elem(&sources, &key, &id, BPF_NOEXIST);
+	return id;
 }
 
 /* Returns the id of a known source. Otherwise returns 0, having begun a record for it. */

@@ -3,7 +3,7 @@
 
 #include "bpf/sources.h"
 
-#define COPY_LIMIT_BYTES (128 << 10)
+#define COPY_PAGE_LIMIT ((128 << 10) / STACK_PAGE_SIZE)
 #define VMA_VISIT_LIMIT 32768
 
 static __always_inline void send_part(struct scratch *scratch, void *record, __u64 size)
@@ -34,31 +34,47 @@ VERIFIED_ONCE int copy_range_step(struct scratch *scratch)
 }
 DEFINE_LOOP(copy_range_step)
 
-VERIFIED_ONCE int copy_page_step(struct scratch *scratch)
+/* The record for the next page of the stack, or NULL when there is no more. */
+static __always_inline struct page_record *reserve_page(struct scratch *scratch)
 {
-	if (!scratch || scratch->copy_address >= scratch->copy_top)
-		return 1;
+	if (scratch->copy_address >= scratch->copy_top)
+		return NULL;
 
 	struct page_record *page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
 
 	if (!page) {
 		scratch->copy_failed = true;
-		return 1;
+		return NULL;
 	}
 	page->header = (struct record_header){ RECORD_COPY_PAGE, scratch->walk.header.lane };
 	page->address = scratch->copy_address;
 	scratch->copy_address += STACK_PAGE_SIZE;
 	scratch->copy_cost += sizeof(*page);
-	/* A page that was never touched holds no frame. */
-	if (bpf_probe_read_user(page->bytes, sizeof(page->bytes), (void *)page->address))
+	return page;
+}
+
+/* A page that cannot be read was never touched, and holds no frame. */
+static __always_inline void submit_page(struct page_record *page, long read_error)
+{
+	if (read_error)
 		bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
 	else
 		bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+}
+
+VERIFIED_ONCE int copy_page_step(struct scratch *scratch)
+{
+	struct page_record *page = scratch ? reserve_page(scratch) : NULL;
+
+	if (!page)
+		return 1;
+	submit_page(page,
+		    bpf_probe_read_user(page->bytes, sizeof(page->bytes), (void *)page->address));
 	return 0;
 }
 DEFINE_LOOP(copy_page_step)
 
-static __always_inline void copy_pages(struct scratch *scratch)
+static __always_inline void choose_pages(struct scratch *scratch)
 {
 	const struct unwind_state *state = &scratch->walk.state;
 	__u64 sp = state->registers[UNWIND_SP];
@@ -68,7 +84,6 @@ static __always_inline void copy_pages(struct scratch *scratch)
 	if (sp <= state->start_stack && state->start_stack < scratch->copy_top)
 		scratch->copy_top = state->start_stack;
 	scratch->copy_address = (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_SIZE;
-	copy_page_step_loop(scratch, COPY_LIMIT_BYTES / STACK_PAGE_SIZE);
 }
 
 /* The last quarter of the ring is kept for sources. */
@@ -78,7 +93,7 @@ static __always_inline bool may_copy(void)
 	       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4 * 3;
 }
 
-VERIFIED_ONCE int copy_stack(struct scratch *scratch)
+VERIFIED_ONCE int begin_copy(struct scratch *scratch)
 {
 	if (!scratch || !may_copy())
 		return false;
@@ -94,17 +109,31 @@ VERIFIED_ONCE int copy_stack(struct scratch *scratch)
 	walk->header.type = RECORD_COPY_BEGIN;
 	walk->copy_id = __sync_fetch_and_add(&control.copies, 1);
 	send_part(scratch, walk, offsetof(struct walk, frames) + depth * sizeof(__u64));
-	if (scratch->copy_failed)
+	choose_pages(scratch);
+	return !scratch->copy_failed;
+}
+
+VERIFIED_ONCE int end_copy(struct scratch *scratch)
+{
+	if (!scratch)
 		return false;
-	copy_pages(scratch);
 	scratch->copy_address = 0;
 	copy_range_step_loop(scratch, VMA_VISIT_LIMIT);
 
-	struct copy_end_record end = { { RECORD_COPY_END, walk->header.lane }, scratch->copy_cost };
+	struct copy_end_record end = { { RECORD_COPY_END, scratch->walk.header.lane },
+				       scratch->copy_cost };
 
 	if (scratch->copy_failed ||
 	    bpf_ringbuf_output(&ring, &end, sizeof(end), BPF_RB_FORCE_WAKEUP))
 		return false;
 	__sync_fetch_and_add(&control.copied_bytes, end.cost);
 	return true;
+}
+
+static __always_inline bool copy_stack(struct scratch *scratch)
+{
+	if (!begin_copy(scratch))
+		return false;
+	copy_page_step_loop(scratch, COPY_PAGE_LIMIT);
+	return end_copy(scratch);
 }

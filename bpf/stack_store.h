@@ -124,7 +124,7 @@ static __always_inline __u64 hash_key(const struct count_key *key)
 	return hash;
 }
 
-/* Adds one sample under @scratch->key. Its stacks are stored only if the key is new. */
+/* Adds to the count of @scratch->key. Its stacks are stored only if the key is new. */
 VERIFIED_ONCE int count_key(struct scratch *scratch)
 {
 	if (!scratch)
@@ -142,7 +142,7 @@ VERIFIED_ONCE int count_key(struct scratch *scratch)
 			break;
 		count = array_at(&counts, *slot - 1);
 		if (count && count->hash == hash) {
-			__sync_fetch_and_add(&count->samples, 1);
+			__sync_fetch_and_add(&count->samples, scratch->samples);
 			__sync_fetch_and_add(&count->weight, scratch->weight);
 			return true;
 		}
@@ -155,20 +155,36 @@ VERIFIED_ONCE int count_key(struct scratch *scratch)
 	count = array_at(&counts, position);
 	if (!count)
 		return false;
-	*count = (struct count){ hash, 1, scratch->weight, scratch->key };
+	*count = (struct count){ hash, scratch->samples, scratch->weight, scratch->key };
 	/* Other CPUs must not find the entry before it is written. */
 	barrier();
 	*slot = position + 1;
 	return true;
 }
 
-static __always_inline void count_sample(struct scratch *scratch)
+/* Puts the stacks' ids in @scratch->key. Returns false if asked to @store them with no room. */
+static __always_inline bool identify_stacks(struct scratch *scratch, bool store)
 {
-	chunk_stack(scratch, true, false);
+	bool stored = chunk_stack(scratch, true, store);
+
 	scratch->key.kernel_stack = scratch->chunking.id;
-	chunk_stack(scratch, false, false);
+	stored &= chunk_stack(scratch, false, store);
 	scratch->key.user_stack =
 		scratch->key.ending == WALK_COPIED ? scratch->walk.copy_id : scratch->chunking.id;
+	return stored;
+}
+
+static __always_inline void clear_stacks(struct scratch *scratch)
+{
+	scratch->walk.depth = 0;
+	scratch->kernel_depth = 0;
+}
+
+static __always_inline void count_sample(struct scratch *scratch, __u64 weight)
+{
+	scratch->samples = 1;
+	scratch->weight = weight;
+	identify_stacks(scratch, false);
 	if (!count_key(scratch))
 		__sync_fetch_and_add(&generation_of(scratch)->lost, 1);
 }

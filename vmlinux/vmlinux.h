@@ -9,6 +9,11 @@
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
+#define TASK_RUNNING 0x0000
+#define TASK_UNINTERRUPTIBLE 0x0002
+#define TASK_DEAD 0x0080
+#define TASK_WAKEKILL 0x0100
+#define TASK_NOLOAD 0x0400
 #define VM_EXEC 0x00000004
 #define VM_MAYSHARE 0x00000080
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630
@@ -159,7 +164,14 @@ struct cred {
 
 struct task_struct {
 	unsigned int flags;
+	unsigned int __state;
 	unsigned int in_execve : 1;
+	unsigned int in_iowait : 1;
+	int exit_state;
+	int on_cpu;
+	int wake_cpu;
+	unsigned long nvcsw;
+	unsigned long nivcsw;
 	int pid;
 	int tgid;
 	char comm[16];
@@ -172,6 +184,15 @@ struct task_struct {
 	struct task_struct *real_parent;
 	__u64 start_boottime;
 	__u64 self_exec_id;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 #pragma clang attribute pop

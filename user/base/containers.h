@@ -20,7 +20,8 @@
 
 static inline void arrfree_indirect(void *array)
 {
-	char **elements = array;
+	char *elements;
 
-	arrfree(*elements);
+	memcpy(&elements, array, sizeof(elements));
+	arrfree(elements);
 }

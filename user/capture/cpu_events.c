@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "capture/host.h"
+#include "capture/tracepoint.h"
 
 #define KERNEL_UEVENT_GROUP 1
 
@@ -20,6 +21,7 @@ struct cpu_events {
 	bool enabled;
 	int program_fd;
 	int uevents;
+	int tracepoint;
 	int fds[CPU_LIMIT];
 };
 
@@ -90,20 +92,31 @@ static int open_online_cpus(struct cpu_events *events)
 	return 0;
 }
 
+static int open_event(struct cpu_events *events, const struct event *event)
+{
+	events->event = *event;
+	/* A program on a tracepoint runs on all CPUs, whichever event it is attached through. */
+	if (event->type == PERF_TYPE_TRACEPOINT) {
+		events->tracepoint = tracepoint_attach(event->name, events->program_fd);
+		return MIN(events->tracepoint, 0);
+	}
+	/* First, so that no CPU comes online unseen in between. */
+	events->uevents = open_uevents();
+	return open_online_cpus(events);
+}
+
 int cpu_events_create(const struct event *event, const struct cpu_list *cpus, bool sample_idle,
 		      int program_fd, struct cpu_events **result)
 {
 	struct cpu_events *events = xcalloc(1, sizeof(*events));
 
-	events->event = *event;
 	events->cpus = cpus;
 	events->sample_idle = sample_idle;
 	events->program_fd = program_fd;
+	events->uevents = events->tracepoint = -1;
 	memset(events->fds, -1, sizeof(events->fds));
-	/* First, so that no CPU comes online unseen in between. */
-	events->uevents = open_uevents();
 
-	int error = open_online_cpus(events);
+	int error = event ? open_event(events, event) : 0;
 
 	if (error)
 		cpu_events_destroy(events);
@@ -119,6 +132,7 @@ void cpu_events_destroy(struct cpu_events *events)
 	for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
 		close_indirect(&events->fds[cpu]);
 	close_indirect(&events->uevents);
+	close_indirect(&events->tracepoint);
 	free(events);
 }
 

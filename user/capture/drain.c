@@ -54,12 +54,16 @@ static void take_generation(struct sampler *sampler, uint32_t number, struct dra
 	stack_set_add_chunks(&drain->stacks, &sampler->chunks[number * capacity],
 			     MIN(generation->chunks, capacity));
 
-	if (drain->taken) {
+	if (counts || generation->chunks) {
 		memset(&sampler->chunk_index[number * slots], 0, slots * sizeof(__u64));
 		memset(&sampler->count_index[number * slots], 0, slots * sizeof(__u64));
 	}
-	for (size_t i = 0; i < sampler->lane_count; i++)
-		sampler->lanes[i].taken[number] = 0;
+	for (struct lane *lane = sampler->lanes; lane < sampler->lanes + sampler->lane_count;
+	     lane++) {
+		drain->short_waits += TAKE_LEAVING(lane->short_waits[number], 0);
+		drain->short_wait_ns += TAKE_LEAVING(lane->short_wait_ns[number], 0);
+		lane->taken[number] = 0;
+	}
 	*generation = (struct generation){};
 }
 

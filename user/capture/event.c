@@ -75,12 +75,25 @@ static const struct known_event *find_known(const char *name)
 	return NULL;
 }
 
+static bool is_tracepoint_name(const char *word)
+{
+	return *word &&
+	       !word[strspn(word,
+			    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")];
+}
+
 int event_parse(const char *name, struct event *event)
 {
 	AUTO_FREE char *copy = xstrdup(name);
 	char *modes = copy;
 	const struct known_event *known = find_known(strsep(&modes, ":"));
 
+	if (!known && modes && is_tracepoint_name(copy) && is_tracepoint_name(modes) &&
+	    modes[strspn(modes, "uk")]) {
+		*event = (struct event){ name, PERF_TYPE_TRACEPOINT, .frequency = event->frequency,
+					 .period = event->period };
+		return 0;
+	}
 	if (!known || (modes && (!*modes || modes[strspn(modes, "uk")])))
 		return -EINVAL;
 	event->name = known->name;
@@ -103,7 +116,8 @@ void event_settle_rate(struct event *event, uint64_t default_frequency)
 
 	if (!event->frequency && !event->period) {
 		/* These are rare enough to take one by one, which makes their totals exact. */
-		if (event->type == PERF_TYPE_SOFTWARE && !is_clock)
+		if (event->type == PERF_TYPE_TRACEPOINT ||
+		    (event->type == PERF_TYPE_SOFTWARE && !is_clock))
 			event->period = 1;
 		else
 			event->frequency = default_frequency;

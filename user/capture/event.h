@@ -19,7 +19,8 @@ struct event {
 	uint64_t period;
 };
 
-/* Leaves the rate alone. Returns 0 or -EINVAL. */
+/* Leaves the rate alone. A tracepoint is looked for only when it is attached. Returns 0 or -EINVAL.
+ */
 int event_parse(const char *name, struct event *event);
 
 /* Whether its weights are nanoseconds of CPU time. */

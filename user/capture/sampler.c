@@ -2,11 +2,14 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "capture/host.h"
 #include "capture/sampler_state.h"
+
+#define FEWEST_WAITS 32768
 
 static int print_libbpf(UNUSED enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -33,6 +36,9 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.source_capacity = options->source_capacity,
 		.ring_size = options->ring_size,
 		.sample_idle = options->sample_idle,
+		.recorder_lane = sampler->lane_count - 1,
+		.min_block_ns = options->min_block_ns,
+		.tracepoint_period = options->tracepoint_period,
 	};
 	while (settings->index_slots < 2 * settings->capacity)
 		settings->index_slots *= 2;
@@ -51,7 +57,29 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 							      settings->source_capacity :
 							      1);
 	bpf_map__set_max_entries(maps->ring, settings->ring_size);
-	bpf_program__set_autoload(sampler->bpf->progs.on_fork, marks_tasks(settings));
+	bpf_map__set_max_entries(maps->waits,
+				 options->waits ? MAX(FEWEST_WAITS, settings->capacity) : 1);
+}
+
+/* The verifier's time is most of the start-up, so it sees only what will run. */
+static void choose_programs(struct sampler *sampler, const struct sampler_options *options)
+{
+	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
+
+	bpf_program__set_autoload(programs->on_sample, options->perf_events);
+	bpf_program__set_autoload(programs->on_tracepoint, options->tracepoint_period);
+	bpf_program__set_autoload(programs->on_fork, marks_tasks(&sampler->settings));
+	bpf_program__set_autoload(programs->on_switch, options->waits);
+	bpf_program__set_autoload(programs->on_wakeup, options->waits);
+	bpf_program__set_autoload(programs->on_first_wakeup, options->waits);
+	bpf_program__set_autoload(programs->find_first_waits, options->first_waits);
+	bpf_program__set_autoload(programs->sweep_waits, options->waits);
+}
+
+static void exclude_cpus(struct sampler *sampler, const struct cpu_list *cpus)
+{
+	for (size_t lane = 0; cpus && lane < sampler->settings.recorder_lane; lane++)
+		sampler->lanes[lane].excluded = !cpus->has[lane / CONTEXTS];
 }
 
 static size_t array_size(const struct bpf_map *map)
@@ -114,11 +142,12 @@ static int calibrate(struct sampler *sampler)
 	return 0;
 }
 
-static int load(struct sampler *sampler)
+static int load(struct sampler *sampler, const struct sampler_options *options)
 {
 	if (sampler_bpf__load(sampler->bpf))
 		return host_explain_refusal("load the BPF program", errno);
 	map_arrays(sampler);
+	exclude_cpus(sampler, options->cpus);
 
 	int error = calibrate(sampler);
 
@@ -144,14 +173,15 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
 
 	sampler->listener = *listener;
-	sampler->lane_count = (size_t)cpus * CONTEXTS;
+	sampler->lane_count = (size_t)cpus * CONTEXTS + 1;
 	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));
 	sampler->bpf = sampler_bpf__open();
 	if (!sampler->bpf)
 		out_of_memory();
 	configure(sampler, options);
+	choose_programs(sampler, options);
 
-	int error = load(sampler);
+	int error = load(sampler, options);
 
 	if (error)
 		sampler_destroy(sampler);
@@ -176,7 +206,9 @@ void sampler_destroy(struct sampler *sampler)
 
 int sampler_program_fd(const struct sampler *sampler)
 {
-	return bpf_program__fd(sampler->bpf->progs.on_sample);
+	return bpf_program__fd(sampler->settings.tracepoint_period ?
+				       sampler->bpf->progs.on_tracepoint :
+				       sampler->bpf->progs.on_sample);
 }
 
 uint64_t sampler_own_root(const struct sampler *sampler)
@@ -197,10 +229,39 @@ void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid)
 
 int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd)
 {
-	if (bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.scope_cgroup), &(__u32){ 0 },
+	struct stat status;
+
+	if (fstat(cgroup_fd, &status) ||
+	    bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.scope_cgroup), &(__u32){ 0 },
 				&cgroup_fd, BPF_ANY))
 		return host_explain_refusal("watch the cgroup", errno);
+	sampler->control->cgroup_id = status.st_ino;
 	return 0;
+}
+
+void sampler_start(struct sampler *sampler, uint64_t now_ns)
+{
+	sampler->control->start_ns = now_ns;
+	__atomic_store_n(&sampler->control->sampling, true, __ATOMIC_RELEASE);
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+	__atomic_store_n(&sampler->control->sampling, false, __ATOMIC_SEQ_CST);
+}
+
+int sampler_open_first_waits(struct sampler *sampler)
+{
+	return bpf_iter_create(bpf_link__fd(sampler->bpf->links.find_first_waits));
+}
+
+bool sampler_sweep_waits(struct sampler *sampler, uint64_t now_ns, bool ends)
+{
+	const __u64 arguments[] = { now_ns, ends };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.sweep_waits), &run) ||
+	       run.retval;
 }
 
 void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost)

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/cpu_list.h"
 #include "capture/stack_set.h"
 #include "unwind/stack_copy.h"
 
@@ -13,6 +14,14 @@ struct sampler_options {
 	enum scope_kind scope;
 	enum walk_method method;
 	bool sample_idle;
+	/* NULL for all. */
+	const struct cpu_list *cpus;
+	/* What makes samples: perf events, a tracepoint's every Nth hit, and time off the CPU. */
+	bool perf_events;
+	uint64_t tracepoint_period;
+	bool waits;
+	bool first_waits;
+	uint64_t min_block_ns;
 	/* Chunks, and counts, that a generation holds. */
 	uint32_t capacity;
 	uint32_t source_capacity;
@@ -33,6 +42,8 @@ struct drain {
 	uint32_t generation;
 	uint64_t taken;
 	uint64_t lost;
+	uint64_t short_waits;
+	uint64_t short_wait_ns;
 	/* An stb_ds array. A key may stand in it more than once. */
 	struct count *counts;
 	struct stack_set stacks;
@@ -43,7 +54,7 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 		   struct sampler **sampler);
 void sampler_destroy(struct sampler *sampler);
 
-/* The program to attach to perf events. */
+/* The program to attach to perf events or to the tracepoint. */
 int sampler_program_fd(const struct sampler *sampler);
 /* What source records call the recorder's own root directory. */
 uint64_t sampler_own_root(const struct sampler *sampler);
@@ -52,6 +63,22 @@ void sampler_add_task(struct sampler *sampler, pid_t id);
 void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid);
 /* Replaces the cgroup in scope. */
 int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd);
+
+/* Lets the programs on tracepoints take samples, from @now_ns on the monotonic clock. */
+void sampler_start(struct sampler *sampler, uint64_t now_ns);
+void sampler_stop(struct sampler *sampler);
+
+/*
+ * Returns a descriptor or a negative errno. Each byte read from it has begun the wait of one more
+ * thread that was off the CPU at the start, and has copied its stack.
+ */
+int sampler_open_first_waits(struct sampler *sampler);
+
+/*
+ * Counts the waits that are still going on, up to @now_ns. Returns false where it needs a drain and
+ * another call with the same time.
+ */
+bool sampler_sweep_waits(struct sampler *sampler, uint64_t now_ns, bool ends);
 
 /* Readable when sampler_consume() has something to tell the listener, or a drain is due. */
 int sampler_poll_fd(const struct sampler *sampler);

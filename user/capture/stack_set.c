@@ -47,6 +47,20 @@ __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth)
 	return id;
 }
 
+bool stack_set_fetch(struct stack_set *set, struct stack_set *other, __u64 id)
+{
+	/* A set that has a chunk also has its parents. */
+	while (id && !find_chunk(set, id)) {
+		const struct stack_chunk *chunk = find_chunk(other, id);
+
+		if (!chunk)
+			return false;
+		arrput(set->chunks, *chunk);
+		id = chunk->parent;
+	}
+	return true;
+}
+
 size_t stack_set_read(struct stack_set *set, __u64 id, __u64 frames[static MAX_USER_FRAMES])
 {
 	const struct stack_chunk *chunk;

@@ -21,5 +21,8 @@ void stack_set_add_chunks(struct stack_set *set, const struct stack_chunk *chunk
 /* Returns the id that the BPF program gives the same @frames, which are innermost first. */
 __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth);
 
+/* Returns whether @set now has stack @id, which it takes from @other if need be. */
+bool stack_set_fetch(struct stack_set *set, struct stack_set *other, __u64 id);
+
 /* Writes the frames innermost first, and returns how many. */
 size_t stack_set_read(struct stack_set *set, __u64 id, __u64 frames[static MAX_USER_FRAMES]);

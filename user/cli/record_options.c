@@ -15,6 +15,9 @@ enum {
 	OPTION_CONTAINER,
 	OPTION_CALL_GRAPH,
 	OPTION_IDLE,
+	OPTION_OFF_CPU,
+	OPTION_WALL,
+	OPTION_MIN_BLOCK,
 	OPTION_MAP_ENTRIES,
 	OPTION_TABLE_MEMORY,
 };
@@ -31,8 +34,13 @@ static const struct argp_option options[] = {
 	{ "idle", OPTION_IDLE, NULL, 0, "Also idle CPUs" },
 	{ NULL, 0, NULL, 0, "How to sample:", 3 },
 	{ "freq", 'F', "HZ", 0, "Samples a second on each CPU, or max" },
-	{ "event", 'e', "EVENT", 0, "An event by perf's name, with :u or :k (" DEFAULT_EVENT ")" },
+	{ "event", 'e', "EVENT", 0,
+	  "An event by perf's name, with :u or :k, or a tracepoint as group:name (" DEFAULT_EVENT
+	  ")" },
 	{ "count", 'c', "N", 0, "One sample for every N events" },
+	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Time that threads wait, in place of CPU time" },
+	{ "wall", OPTION_WALL, NULL, 0, "Time that threads run and time that they wait, together" },
+	{ "min-block", OPTION_MIN_BLOCK, "DURATION", 0, "Only total the waits shorter than this" },
 	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp", 0,
 	  "Walk stacks by .eh_frame (the default) or by frame pointers" },
 	{ NULL, 'g', NULL, 0, "As in perf; stacks are always recorded" },
@@ -108,14 +116,45 @@ static void parse_cpus(struct argp_state *state, const char *text, struct scope 
 		argp_error(state, "-C takes CPUs such as 0,2-5, not '%s'", text);
 }
 
-static void parse_event(struct argp_state *state, const char *text, struct event *event)
+static void parse_event(struct argp_state *state, const char *text,
+			struct record_arguments *arguments)
 {
-	if (!event_parse(text, event))
+	if (arguments->has_event || strchr(text, ','))
+		argp_error(state, "a recording has one event");
+	arguments->has_event = true;
+	if (!event_parse(text, &arguments->options.event))
 		return;
 
 	AUTO_FREE char *available = event_list_available();
 
-	argp_error(state, "there is no event '%s'\n  This machine has: %s.", text, available);
+	argp_error(state,
+		   "there is no event '%s'\n  This machine has: %s, and tracepoints as group:name.",
+		   text, available);
+}
+
+static void choose_mode(struct argp_state *state, struct record_options *record,
+			enum record_mode mode)
+{
+	if (record->mode != MODE_EVENT && record->mode != mode)
+		argp_error(state, "give --off-cpu or --wall, not both");
+	record->mode = mode;
+}
+
+static void check_mode(struct argp_state *state, const struct record_options *record)
+{
+	const struct event *event = &record->event;
+
+	if (record->mode == MODE_EVENT && record->min_block_ns)
+		argp_error(state, "--min-block needs --off-cpu or --wall");
+	if (record->mode != MODE_EVENT && (!event_is_clock(event) || event->exclude_kernel ||
+					   event->exclude_user || record->sample_idle))
+		argp_error(
+			state,
+			"--off-cpu and --wall measure threads' time, so they take no -e or --idle");
+	if (record->mode == MODE_OFF_CPU && (event->frequency || event->period))
+		argp_error(state, "--off-cpu times every wait, so it takes no -F or -c");
+	if (event->type == PERF_TYPE_TRACEPOINT && event->frequency)
+		argp_error(state, "a tracepoint takes -c, not -F");
 }
 
 static void check_combination(struct argp_state *state, const struct record_arguments *arguments)
@@ -158,6 +197,16 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case 'C':
 		parse_cpus(state, argument, &record->scope);
 		return 0;
+	case OPTION_OFF_CPU:
+	case OPTION_WALL:
+		choose_mode(state, record, key == OPTION_WALL ? MODE_WALL : MODE_OFF_CPU);
+		return 0;
+	case OPTION_MIN_BLOCK:
+		if (parse_duration(argument, &record->min_block_ns))
+			argp_error(state,
+				   "--min-block takes a duration such as 100us or 1ms, not '%s'",
+				   argument);
+		return 0;
 	case OPTION_IDLE:
 		record->sample_idle = true;
 		return 0;
@@ -168,7 +217,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 				(uint64_t)host_sysctl("perf_event_max_sample_rate", 1);
 		return 0;
 	case 'e':
-		parse_event(state, argument, &record->event);
+		parse_event(state, argument, arguments);
 		return 0;
 	case 'c':
 		record->event.period = option_number(state, "-c", argument, 1ULL << 48);
@@ -187,6 +236,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		check_combination(state, arguments);
+		check_mode(state, record);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -9,6 +9,7 @@ struct record_arguments {
 	/* Set .default_frequency and .names.dwarf before parsing. */
 	struct record_options options;
 	bool all_cpus;
+	bool has_event;
 };
 
 /* A child parser whose input is a struct record_arguments. */

@@ -9,6 +9,9 @@
 #define COUNT_TRUNCATED "truncated."
 #define COUNT_WALKED_IN_KERNEL "walked.kernel"
 #define COUNT_WALKED_FROM_COPY "walked.copy"
+/* What --min-block left out. */
+#define COUNT_SHORT_WAITS "short_waits"
+#define COUNT_SHORT_WAIT_NS "short_wait_ns"
 /* Of files, not samples. */
 #define COUNT_TABLES_REFUSED "tables_refused"
 

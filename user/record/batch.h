@@ -14,8 +14,14 @@ struct batch {
 	/* Files that were given no unwind table, for lack of room. */
 	uint64_t tables_refused;
 
+	/* Every wait that goes on has had a count since the last batch that was swept. */
+	bool swept;
+
 	/* Set on the last batch of a window. */
 	bool ends_window;
 	int64_t window_start_ns;
 	int64_t window_duration_ns;
 };
+
+/* Keeps the sources that its stacks and counts use from being retired as idle. */
+void batch_touch_sources(const struct batch *batch, struct sources *sources);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/queue.h"
+#include "record/known_stacks.h"
 #include "record/tables.h"
 
 /* Publishing blocks, so it waits for a quiet moment, but no longer than this. */
@@ -16,60 +17,38 @@ struct job {
 	struct batch *batch;
 };
 
-struct finished_walk {
-	/* The copy's id. */
-	__u64 key;
-	__u64 stack;
-	enum walk_ending ending;
-};
-
-/* What one generation's copies came to. */
-struct finished_walks {
-	struct finished_walk *by_copy;
-	struct stack_set stacks;
-};
-
 struct finisher {
 	struct queue jobs;
 	pthread_t thread;
 	struct tables *tables;
 	struct namer *namer;
-	struct finished_walks finished[GENERATIONS];
+	const struct record_options *options;
+	struct sources *sources;
+	struct known_stacks known;
 	_Atomic uint64_t progress;
 };
 
+static struct unwind_rule find_no_rule(UNUSED void *context, UNUSED __u32 source,
+				       UNUSED __u32 offset)
+{
+	return (struct unwind_rule){};
+}
+
 static void finish_copy(struct finisher *finisher, struct stack_copy *copy)
 {
-	struct finished_walks *finished = &finisher->finished[copy->generation];
-	struct finished_walk walk = { .key = copy->id };
+	rule_finder *find_rule =
+		finisher->options->method == WALK_BY_TABLES ? tables_find_rule : find_no_rule;
 
-	walk.ending = stack_copy_finish(copy, tables_find_rule, finisher->tables);
-	walk.stack = stack_set_add(&finished->stacks, copy->frames, arrlenu(copy->frames));
-	hmputs(finished->by_copy, walk);
+	known_stacks_add_copy(&finisher->known, copy,
+			      stack_copy_finish(copy, find_rule, finisher->tables));
 	finisher->progress += copy->cost;
 	stack_copy_destroy(copy);
 }
 
 static void complete_batch(struct finisher *finisher, struct batch *batch)
 {
-	struct finished_walks *finished = &finisher->finished[batch->drain.generation];
-
-	array_for_each(count, batch->drain.counts) {
-		if (count->key.ending != WALK_COPIED)
-			continue;
-
-		const struct finished_walk *walk =
-			hmgetp_null(finished->by_copy, count->key.user_stack);
-
-		count->key.user_stack = walk ? walk->stack : 0;
-		count->key.ending = walk ? walk->ending : WALK_COPY_REFUSED;
-		batch->walked_from_copy += count->samples;
-	}
-	stack_set_add_chunks(&batch->drain.stacks, finished->stacks.chunks,
-			     arrlenu(finished->stacks.chunks));
-	hmfree(finished->by_copy);
-	stack_set_deinit(&finished->stacks);
-
+	known_stacks_complete(&finisher->known, batch, finisher->options->mode != MODE_EVENT);
+	batch_touch_sources(batch, finisher->sources);
 	array_for_each(source, batch->retired)
 		tables_drop(finisher->tables, (*source)->id);
 	batch->tables_refused = tables_take_refusals(finisher->tables);
@@ -96,12 +75,14 @@ static void *run(void *argument)
 }
 
 struct finisher *finisher_create(struct sampler *sampler, struct sources *sources,
-				 struct namer *namer, size_t table_bytes)
+				 struct namer *namer, const struct record_options *options)
 {
 	struct finisher *finisher = xcalloc(1, sizeof(*finisher));
 
 	queue_init(&finisher->jobs);
-	finisher->tables = tables_create(sampler, sources, table_bytes);
+	finisher->tables = tables_create(sampler, sources, options->table_bytes);
+	finisher->options = options;
+	finisher->sources = sources;
 	finisher->namer = namer;
 	finisher->thread = thread_start("stacktally-walk", run, finisher);
 	return finisher;
@@ -115,10 +96,7 @@ void finisher_destroy(struct finisher *finisher)
 	pthread_join(finisher->thread, NULL);
 	queue_deinit(&finisher->jobs);
 	tables_destroy(finisher->tables);
-	for (int i = 0; i < GENERATIONS; i++) {
-		hmfree(finisher->finished[i].by_copy);
-		stack_set_deinit(&finisher->finished[i].stacks);
-	}
+	known_stacks_deinit(&finisher->known);
 	free(finisher);
 }
 

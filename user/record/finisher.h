@@ -6,7 +6,7 @@
 struct finisher;
 
 struct finisher *finisher_create(struct sampler *sampler, struct sources *sources,
-				 struct namer *namer, size_t table_bytes);
+				 struct namer *namer, const struct record_options *options);
 /* Works off what it was given first. */
 void finisher_destroy(struct finisher *finisher);
 

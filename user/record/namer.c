@@ -9,6 +9,8 @@
 #include "record/jit_stacks.h"
 #include "record/window.h"
 
+#define MOST_TRACING_FRAMES 6
+
 struct namer {
 	const struct record_options *options;
 	struct profile_sink sink;
@@ -73,7 +75,8 @@ static void add_count(struct namer *namer, const struct count *count, enum walk_
 {
 	struct profile *profile = namer->names.profile;
 	const struct source *cgroup = sources_find(namer->names.sources, count->key.cgroup);
-	label_set_id labels = window_add_labels(profile, &count->key, cgroup);
+	label_set_id labels =
+		window_add_labels(profile, &count->key, cgroup, namer->options->mode != MODE_EVENT);
 	const char *root = walk_ending_root(ending);
 	AUTO_ARRFREE __u64 *with_jit = NULL;
 
@@ -100,6 +103,36 @@ static void add_count(struct namer *namer, const struct count *count, enum walk_
 			count);
 }
 
+static bool is_tracing_frame(struct namer *namer, __u64 frame)
+{
+	static const char *const starts[] = { "bpf_trace_run", "__bpf_trace_",	"__traceiter_",
+					      "perf_trace_",   "perf_syscall_", "perf_call_bpf_" };
+	const struct profile *profile = namer->names.profile;
+
+	arrclear(namer->stack);
+	frame_names_append(&namer->names, frame, &namer->stack);
+
+	const char *name = profile_string(profile, profile_frame(profile, namer->stack[0])->name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		if (!strncmp(name, starts[i], strlen(starts[i])))
+			return true;
+	}
+	return false;
+}
+
+/* A stack taken at a tracepoint begins with the calls that led from there to our program. */
+static void drop_tracing_frames(struct namer *namer)
+{
+	size_t dropped = MIN(namer->kernel_depth, MOST_TRACING_FRAMES);
+
+	while (dropped && !is_tracing_frame(namer, namer->frames[dropped - 1]))
+		dropped--;
+	namer->kernel_depth -= dropped;
+	namer->depth -= dropped;
+	memmove(namer->frames, namer->frames + dropped, namer->depth * sizeof(*namer->frames));
+}
+
 static void add_counts(struct namer *namer, struct batch *batch)
 {
 	uint64_t endings[WALK_ENDINGS] = {};
@@ -111,7 +144,11 @@ static void add_counts(struct namer *namer, struct batch *batch)
 		if (namer->kernel_depth >= namer->kernel_depth_limit)
 			ending = WALK_KERNEL_TOO_DEEP;
 		endings[ending] += count->samples;
-		add_count(namer, count, ending);
+		if (count->key.state != STATE_RUNNING ||
+		    namer->options->event.type == PERF_TYPE_TRACEPOINT)
+			drop_tracing_frames(namer);
+		if (count->samples)
+			add_count(namer, count, ending);
 	}
 	window_add_counts(namer->names.profile, batch, endings);
 }

@@ -19,9 +19,18 @@ struct scope {
 	struct cpu_list *cpus;
 };
 
+enum record_mode {
+	MODE_EVENT,
+	MODE_OFF_CPU,
+	/* CPU time and time off the CPU together. */
+	MODE_WALL,
+};
+
 /* Whatever these point to must outlive the recorder. */
 struct record_options {
 	struct scope scope;
+	enum record_mode mode;
+	uint64_t min_block_ns;
 	struct event event;
 	/* For an event with no rate of its own. */
 	uint64_t default_frequency;

@@ -1,5 +1,7 @@
 #include "record/recorder.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
@@ -13,6 +15,7 @@
 #define DRAIN_INTERVAL_NS (3 * NS_PER_SECOND)
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
+#define THREADS_AT_A_TIME 4
 
 struct recorder {
 	struct record_options options;
@@ -23,6 +26,8 @@ struct recorder {
 	struct namer *namer;
 	struct finisher *finisher;
 
+	bool has_first_waits;
+	bool stopped;
 	uint64_t start_ns;
 	uint64_t next_drain_ns;
 	uint64_t window_start_ns;
@@ -65,14 +70,16 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 
 	if ((error = sampler_create(&sizes, &listener, &recorder->sampler)) ||
 	    (error = target_apply(&recorder->target, recorder->sampler)) ||
-	    (error = cpu_events_create(&options->event, options->scope.cpus, options->sample_idle,
+	    (error = cpu_events_create(options->mode == MODE_OFF_CPU ? NULL : &options->event,
+				       options->scope.cpus, options->sample_idle,
 				       sampler_program_fd(recorder->sampler), &recorder->events)))
 		return error;
+	recorder->has_first_waits = sizes.first_waits;
 	recorder->sources =
 		sources_create(sampler_own_root(recorder->sampler), sizes.source_capacity);
 	recorder->namer = namer_create(options, recorder->sources, sink);
-	recorder->finisher = finisher_create(recorder->sampler, recorder->sources, recorder->namer,
-					     options->table_bytes);
+	recorder->finisher =
+		finisher_create(recorder->sampler, recorder->sources, recorder->namer, options);
 	return 0;
 }
 
@@ -119,35 +126,6 @@ static void allow_copies(struct recorder *recorder, uint64_t now)
 	sampler_allow_copies(recorder->sampler, recorder->copy_allowance);
 }
 
-void recorder_start(struct recorder *recorder)
-{
-	recorder->start_ns = recorder->window_start_ns = monotonic_ns();
-	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
-	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;
-	allow_copies(recorder, recorder->start_ns);
-	cpu_events_enable(recorder->events, true);
-}
-
-static void touch_sources(struct recorder *recorder, const struct drain *drain, uint64_t now)
-{
-	uint32_t last = 0;
-
-	array_for_each(chunk, drain->stacks.chunks) {
-		for (size_t i = 0; i < CHUNK_FRAMES; i++) {
-			__u64 frame = chunk->frames[i];
-
-			if (frame_tag(frame) == FRAME_FILE && frame_source(frame) != last) {
-				last = frame_source(frame);
-				sources_touch(recorder->sources, last, now);
-			}
-		}
-	}
-	array_for_each(count, drain->counts) {
-		sources_touch(recorder->sources, count->key.cgroup, now);
-		sources_touch(recorder->sources, count->key.process, now);
-	}
-}
-
 /* Windows meet exactly, unless the wall clock was stepped in between. */
 static void end_window(struct recorder *recorder, struct batch *batch)
 {
@@ -167,29 +145,69 @@ static void end_window(struct recorder *recorder, struct batch *batch)
 	recorder->window_start_realtime_ns = realtime;
 }
 
-static void drain(struct recorder *recorder, bool ends_window)
+static void drain(struct recorder *recorder, struct batch request)
 {
-	struct batch *batch = xcalloc(1, sizeof(*batch));
-	uint64_t now = monotonic_ns();
+	struct batch *batch = xmemdup(&request, sizeof(request));
 
-	if (ends_window || now >= recorder->next_drain_ns ||
-	    sources_are_crowded(recorder->sources)) {
-		batch->retired = sources_retire(recorder->sources, now);
-		recorder->next_drain_ns = now + MIN(now - recorder->start_ns, DRAIN_INTERVAL_NS);
-	}
-	array_for_each(source, batch->retired)
-		sampler_retire_source(recorder->sampler, (*source)->key, (*source)->id);
-	if (ends_window)
-		end_window(recorder, batch);
 	sampler_drain(recorder->sampler, &batch->drain);
-	touch_sources(recorder, &batch->drain, now);
-
 	batch->bytes = arrlenu(batch->drain.counts) * sizeof(struct count) +
 		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk);
 	recorder->drained_bytes += batch->bytes;
 	recorder->drained_taken += batch->drain.taken;
 	recorder->drained_lost += batch->drain.lost;
 	finisher_add_batch(recorder->finisher, batch);
+}
+
+/* A drain that also counts the waits that go on, and lets go of sources. */
+static void drain_fully(struct recorder *recorder, bool ends_window)
+{
+	struct batch batch = { .swept = true };
+	uint64_t now = monotonic_ns();
+
+	while (recorder->options.mode != MODE_EVENT &&
+	       !sampler_sweep_waits(recorder->sampler, now, recorder->stopped))
+		drain(recorder, (struct batch){});
+	batch.retired = sources_retire(recorder->sources, now);
+	array_for_each(source, batch.retired)
+		sampler_retire_source(recorder->sampler, (*source)->key, (*source)->id);
+	if (ends_window)
+		end_window(recorder, &batch);
+	drain(recorder, batch);
+	recorder->next_drain_ns = now + MIN(now - recorder->start_ns, DRAIN_INTERVAL_NS);
+}
+
+/* Takes a few threads at a time, and lets the finisher keep up, so that no copy is refused. */
+static void find_first_waits(struct recorder *recorder)
+{
+	AUTO_CLOSE int threads = sampler_open_first_waits(recorder->sampler);
+	char taken[THREADS_AT_A_TIME];
+	ssize_t size;
+
+	do {
+		while (recorder->copy_costs - finisher_progress(recorder->finisher) >
+		       recorder->options.backlog_bytes / 2)
+			usleep(1000);
+		sampler_allow_copies(recorder->sampler, UINT64_MAX);
+		size = read(threads, taken, sizeof(taken));
+		sampler_consume(recorder->sampler);
+		if (sampler_is_half_full(recorder->sampler))
+			drain(recorder, (struct batch){});
+	} while (size > 0 || (size < 0 && errno == EAGAIN));
+	if (size < 0)
+		log_warning("threads that already wait are left out: cannot list them: %m");
+	recorder->copy_allowance += recorder->copy_costs;
+}
+
+void recorder_start(struct recorder *recorder)
+{
+	recorder->start_ns = recorder->window_start_ns = monotonic_ns();
+	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
+	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;
+	allow_copies(recorder, recorder->start_ns);
+	sampler_start(recorder->sampler, recorder->start_ns);
+	cpu_events_enable(recorder->events, true);
+	if (recorder->has_first_waits)
+		find_first_waits(recorder);
 }
 
 /* While it is, the maps are left to fill, and the kernel counts what does not fit. */
@@ -209,9 +227,10 @@ static uint64_t do_due_work(struct recorder *recorder)
 	allow_copies(recorder, now);
 	if (namer_is_behind(recorder))
 		return now + BEHIND_POLL_NS;
-	if (now >= recorder->next_drain_ns || sampler_is_half_full(recorder->sampler) ||
-	    sources_are_crowded(recorder->sources))
-		drain(recorder, false);
+	if (now >= recorder->next_drain_ns || sources_are_crowded(recorder->sources))
+		drain_fully(recorder, false);
+	else if (sampler_is_half_full(recorder->sampler))
+		drain(recorder, (struct batch){});
 	/* A drain may have swallowed the news that the other generation is filling. */
 	if (sampler_is_half_full(recorder->sampler))
 		return now;
@@ -255,12 +274,14 @@ bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollf
 
 void recorder_cut(struct recorder *recorder)
 {
-	drain(recorder, true);
+	drain_fully(recorder, true);
 }
 
 void recorder_stop(struct recorder *recorder)
 {
 	cpu_events_enable(recorder->events, false);
+	sampler_stop(recorder->sampler);
+	recorder->stopped = true;
 	recorder_cut(recorder);
 }
 

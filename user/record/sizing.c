@@ -16,6 +16,8 @@
 #define MOST_SOURCES 16384UL
 /* What to expect of an event that is not paced by time. */
 #define UNPACED_EVENTS_PER_SECOND 10000UL
+/* Of those with a stack not seen before. */
+#define WAITS_PER_SECOND 4000UL
 #define DESCRIPTORS_FOR_OTHER_USES 48
 
 static uint64_t online_cpus(void)
@@ -35,6 +37,8 @@ static uint64_t samples_per_second(const struct record_options *options)
 
 	if (options->scope.tids)
 		cpus = MIN(cpus, arrlenu(options->scope.tids));
+	if (options->mode != MODE_EVENT)
+		return cpus * WAITS_PER_SECOND;
 	if (event_is_clock(event))
 		return cpus * (NS_PER_SECOND / event->period);
 	return cpus * (event->frequency ? event->frequency : UNPACED_EVENTS_PER_SECOND);
@@ -81,7 +85,7 @@ static uint32_t ring_size(const struct record_options *options)
 	uint64_t wanted = samples_per_second(options) * typical_copy / 10;
 	uint32_t size = 2 * MEGABYTE;
 
-	if (options->method != WALK_BY_TABLES)
+	if (options->method != WALK_BY_TABLES && options->mode == MODE_EVENT)
 		return MEGABYTE / 2;
 	while (size < MIN(wanted, clamp(4 * online_cpus(), 16, 64) * MEGABYTE))
 		size *= 2;
@@ -91,10 +95,18 @@ static uint32_t ring_size(const struct record_options *options)
 struct sampler_options record_sampler_options(const struct record_options *options,
 					      enum scope_kind scope)
 {
+	bool is_tracepoint = options->event.type == PERF_TYPE_TRACEPOINT;
+
 	return (struct sampler_options){
 		.scope = scope,
 		.method = options->method,
 		.sample_idle = options->sample_idle,
+		.cpus = options->scope.cpus,
+		.perf_events = options->mode != MODE_OFF_CPU && !is_tracepoint,
+		.tracepoint_period = is_tracepoint ? options->event.period : 0,
+		.waits = options->mode != MODE_EVENT,
+		.first_waits = options->mode != MODE_EVENT && !options->scope.command_pid,
+		.min_block_ns = options->min_block_ns,
 		.capacity = options->map_entries,
 		.source_capacity = source_capacity(),
 		.ring_size = ring_size(options),

@@ -24,11 +24,19 @@ static const char *const truncation_counts[WALK_ENDINGS] = {
 	[WALK_KERNEL_TOO_DEEP] = COUNT_TRUNCATED CAUSE_KERNEL_TOO_DEEP,
 };
 
+static const char *weight_name(const struct record_options *options)
+{
+	if (options->mode != MODE_EVENT)
+		return options->mode == MODE_WALL ? SAMPLE_TYPE_WALL : SAMPLE_TYPE_OFF_CPU;
+	return event_is_clock(&options->event) ? SAMPLE_TYPE_CPU : options->event.name;
+}
+
 static void add_facts(struct profile *profile, const struct record_options *options)
 {
 	const struct event *event = &options->event;
 	const char *modes = event->exclude_kernel ? ":u" : event->exclude_user ? ":k" : "";
-	AUTO_FREE char *event_name = xasprintf("%s%s", event->name, modes);
+	AUTO_FREE char *event_name = xasprintf(
+		"%s%s", options->mode == MODE_EVENT ? event->name : weight_name(options), modes);
 	AUTO_FREE char *format = xasprintf("%d", FORMAT_VERSION);
 	AUTO_FREE char *cpus = xasprintf("%ld", sysconf(_SC_NPROCESSORS_ONLN));
 	struct utsname host;
@@ -52,13 +60,11 @@ struct profile *window_create(const struct record_options *options)
 	const struct event *event = &options->event;
 
 	profile_add_type(profile, SAMPLE_TYPE_SAMPLES, UNIT_COUNT);
-	if (event_is_clock(event))
-		profile_add_type(profile, SAMPLE_TYPE_CPU, UNIT_NANOSECONDS);
-	else
-		profile_add_type(profile, event->name, UNIT_COUNT);
+	profile_add_type(profile, weight_name(options),
+			 event_is_clock(event) ? UNIT_NANOSECONDS : UNIT_COUNT);
 	profile->default_type = COLUMN_WEIGHT;
 	profile->period_type = profile->types[COLUMN_WEIGHT];
-	profile->period = event->period;
+	profile->period = options->mode == MODE_OFF_CPU ? 0 : event->period;
 	add_facts(profile, options);
 	return profile;
 }
@@ -86,8 +92,9 @@ static void add_label(struct profile *profile, struct label **labels, const char
 }
 
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
-			       const struct source *cgroup)
+			       const struct source *cgroup, bool with_state)
 {
+	static const char *const states[STATES] = { "running", "sleeping", "disk", "runnable" };
 	AUTO_ARRFREE struct label *labels = NULL;
 	char comm[COMM_SIZE + 1] = {};
 
@@ -95,6 +102,8 @@ label_set_id window_add_labels(struct profile *profile, const struct count_key *
 	add_label(profile, &labels, LABEL_COMM, comm, 0);
 	add_label(profile, &labels, LABEL_PID, NULL, key->pid);
 	add_label(profile, &labels, LABEL_TID, NULL, key->tid);
+	if (with_state)
+		add_label(profile, &labels, LABEL_STATE, states[key->state], 0);
 	if (cgroup) {
 		add_label(profile, &labels, LABEL_CGROUP, cgroup->path, 0);
 		add_label(profile, &labels, LABEL_CONTAINER, cgroup->container.name, 0);
@@ -119,6 +128,10 @@ void window_add_counts(struct profile *profile, const struct batch *batch,
 	profile_add_count(profile, COUNT_WALKED_FROM_COPY, batch->walked_from_copy);
 	if (batch->drain.lost)
 		profile_add_count(profile, COUNT_LOST CAUSE_MAPS_FULL, batch->drain.lost);
+	if (batch->drain.short_waits) {
+		profile_add_count(profile, COUNT_SHORT_WAITS, batch->drain.short_waits);
+		profile_add_count(profile, COUNT_SHORT_WAIT_NS, batch->drain.short_wait_ns);
+	}
 	if (batch->tables_refused)
 		profile_add_count(profile, COUNT_TABLES_REFUSED, batch->tables_refused);
 }

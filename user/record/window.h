@@ -13,7 +13,7 @@ void window_add_sample(struct profile *profile, const frame_id *frames, label_se
 		       uint64_t samples, uint64_t weight);
 
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
-			       const struct source *cgroup);
+			       const struct source *cgroup, bool with_state);
 
 /* Adds to the counts among the facts. @endings holds the samples that ended in each way. */
 void window_add_counts(struct profile *profile, const struct batch *batch,

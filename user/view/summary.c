@@ -35,17 +35,31 @@ static char *describe_finding(const struct profile *profile, const struct diagno
 		finding_percent(&diagnosis->quality, finding->kind, finding->samples), advice);
 }
 
+/* NULL where --min-block left nothing out. */
+static char *describe_short_waits(const struct profile *profile)
+{
+	uint64_t waits = profile_count(profile, COUNT_SHORT_WAITS);
+
+	if (!waits)
+		return NULL;
+	return xasprintf("%" PRIu64 " waits under --min-block, %.3f s in all", waits,
+			 (double)profile_count(profile, COUNT_SHORT_WAIT_NS) / NS_PER_SECOND);
+}
+
 void summary_log_closing_lines(const struct profile *profile, const char *path)
 {
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnosis_create(profile);
 	const struct quality *quality = &diagnosis.quality;
+	AUTO_FREE char *short_waits = describe_short_waits(profile);
 
 	log_info("wrote %s: %" PRIu64 " samples in %.2f s; %" PRIu64
 		 " lost, %.1f%% truncated, %.1f%% unnamed",
 		 path, quality->recorded, (double)profile->duration_ns / NS_PER_SECOND,
 		 quality->lost, percent(quality->truncated, quality->recorded),
 		 percent(quality->unnamed, quality->recorded));
-	if (!quality->recorded && !quality->lost)
+	if (short_waits)
+		log_info("left out %s", short_waits);
+	else if (!quality->recorded && !quality->lost)
 		log_info("nothing in scope was seen running. Record for longer, or raise -F.");
 	array_for_each(finding, diagnosis.findings) {
 		bool grave = finding->kind == FINDING_LOST ||
@@ -129,6 +143,7 @@ static void print_findings(const struct profile *profile, const struct diagnosis
 void summary_print(const struct profile *profile, FILE *out)
 {
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnosis_create(profile);
+	AUTO_FREE char *short_waits = describe_short_waits(profile);
 
 	print_facts(profile, out);
 	for (size_t column = 0; column < profile_type_count(profile); column++) {
@@ -146,6 +161,8 @@ void summary_print(const struct profile *profile, FILE *out)
 			    "%" PRIu64 " in the kernel, %" PRIu64 " from a copy of the stack",
 			    profile_count(profile, COUNT_WALKED_IN_KERNEL),
 			    profile_count(profile, COUNT_WALKED_FROM_COPY));
+	if (short_waits)
+		print_field(out, "Left out", "%s", short_waits);
 	print_findings(profile, &diagnosis, out);
 }
 

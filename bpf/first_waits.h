@@ -1,0 +1,100 @@
+/*
+ * Threads that were off the CPU before the recording began. Their memory can be read only by a
+ * program that may sleep, so their stacks are always copied.
+ */
+#pragma once
+
+#include "bpf/waits.h"
+
+#define CGROUP_DEPTH_LIMIT 32
+
+struct foreign_copy {
+	struct scratch *scratch;
+	struct task_struct *task;
+};
+
+static __always_inline bool task_is_under_cgroup(struct task_struct *task)
+{
+	struct kernfs_node *node = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn);
+
+	for (int depth = 0; depth < CGROUP_DEPTH_LIMIT && node; depth++) {
+		if (BPF_CORE_READ(node, id) == control.cgroup_id)
+			return true;
+		node = kernfs_parent(node);
+	}
+	return false;
+}
+
+static __always_inline bool task_in_scope(struct task_struct *task)
+{
+	return settings.scope == SCOPE_CGROUP ? task_is_under_cgroup(task) : task_is_chosen(task);
+}
+
+static long copy_foreign_page(__u32 index, struct foreign_copy *copy)
+{
+	struct page_record *page = reserve_page(copy->scratch);
+
+	if (!page)
+		return 1;
+	submit_page(page, bpf_copy_from_user_task(page->bytes, sizeof(page->bytes),
+						  (void *)page->address, copy->task, 0));
+	return 0;
+}
+
+static __always_inline enum walk_ending copy_foreign_stack(struct scratch *scratch,
+							   struct task_struct *task)
+{
+	struct foreign_copy copy = { scratch, task };
+
+	walk_reset(scratch, task->mm);
+	if (!load_user_state(&scratch->walk.state, task))
+		return scratch->walk.state.ip ? WALK_32_BIT : WALK_KERNEL_THREAD;
+	if (!scratch->walk.state.ip)
+		return WALK_KERNEL_THREAD;
+	if (!begin_copy(scratch))
+		return WALK_COPY_REFUSED;
+	bpf_loop(COPY_PAGE_LIMIT, copy_foreign_page, &copy, 0);
+	return end_copy(scratch) ? WALK_COPIED : WALK_COPY_REFUSED;
+}
+
+/* Changes whenever the task gets a CPU or leaves it. */
+static __always_inline __u64 switch_count(struct task_struct *task)
+{
+	return 2 * (BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw)) +
+	       (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) != 0);
+}
+
+/* Returns whether @task got a wait. One that has run since the start has its own already. */
+static __always_inline bool begin_first_wait(struct lane *lane, struct scratch *scratch,
+					     struct task_struct *task)
+{
+	__u64 switches = switch_count(task), address = (__u64)task;
+
+	OPAQUE(address);
+	if (switches % 2 || task->exit_state || find_wait(address))
+		return false;
+	if (!begin_key(scratch, task, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id)))
+		return false;
+	scratch->key.state = waiting_state(task);
+	set_kernel_depth(scratch, bpf_get_task_stack(task, scratch->kernel_frames,
+						     MAX_KERNEL_FRAMES * sizeof(__u64), 0));
+	scratch->key.ending = without_user_stack(task);
+	if (scratch->key.ending == WALK_GOES_ON)
+		scratch->key.ending = copy_foreign_stack(scratch, task);
+
+	struct wait fresh = new_wait(scratch, control.start_ns);
+
+	fresh.since_ns = control.start_ns;
+	if (bpf_map_update_elem(&waits, &address, &fresh, BPF_NOEXIST)) {
+		if (!find_wait(address))
+			count_lost_wait(lane, scratch);
+		return true;
+	}
+
+	struct wait *wait = find_wait(address);
+
+	/* If it ran meanwhile, what was copied is no stack at all. */
+	if (wait && switch_count(task) != switches)
+		__sync_val_compare_and_swap(&wait->since_ns, control.start_ns, 0);
+	return true;
+}

@@ -1,0 +1,171 @@
+/*
+ * Time off the CPU. A thread's stacks are stored as it leaves the CPU, and the time is counted when
+ * it comes back, or by a sweep if it stays away.
+ */
+#pragma once
+
+#include "bpf/sample.h"
+
+struct wait {
+	/* Counted up to here; 0 while the thread runs. Whoever changes it counts the time between.
+	 */
+	__u64 since_ns;
+	__u64 began_ns;
+	/* 0 until it only waits for a CPU. */
+	__u64 woken_ns;
+	__u64 swept_ns;
+	/* Whether there was no room for the stacks. */
+	__u64 lost;
+	struct count_key key;
+};
+
+/* By the address of the task, which an exec does not change. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u64);
+	__type(value, struct wait);
+} waits SEC(".maps");
+
+static __always_inline struct wait *find_wait(__u64 task)
+{
+	return bpf_map_lookup_elem(&waits, &task);
+}
+
+static __always_inline enum thread_state waiting_state(struct task_struct *task)
+{
+	__u32 state = task->__state;
+
+	if (state == TASK_RUNNING)
+		return STATE_RUNNABLE;
+	/* Idle kernel threads and vfork() also sleep uninterruptibly, but say so in further bits.
+	 */
+	if (state & TASK_UNINTERRUPTIBLE &&
+	    (BPF_CORE_READ_BITFIELD(task, in_iowait) || !(state & (TASK_NOLOAD | TASK_WAKEKILL))))
+		return STATE_DISK;
+	return STATE_SLEEPING;
+}
+
+/* Stores the stacks that @scratch holds, and returns the wait that they begin. */
+static __always_inline struct wait new_wait(struct scratch *scratch, __u64 now)
+{
+	bool stored = identify_stacks(scratch, true);
+
+	return (struct wait){
+		.began_ns = now,
+		.woken_ns = scratch->key.state == STATE_RUNNABLE ? now : 0,
+		.lost = !stored,
+		.key = scratch->key,
+	};
+}
+
+static __always_inline void count_lost_wait(struct lane *lane, struct scratch *scratch)
+{
+	lane->taken[scratch->walk.generation % GENERATIONS]++;
+	__sync_fetch_and_add(&generation_of(scratch)->lost, 1);
+}
+
+VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 task, __u64 now)
+{
+	if (!lane || !scratch)
+		return 0;
+
+	struct wait fresh = new_wait(scratch, now);
+	struct wait *wait = find_wait(task);
+
+	if (wait) {
+		*wait = fresh;
+		/* A sweep on another CPU must not see the time before the key. */
+		barrier();
+		wait->since_ns = now;
+		return 0;
+	}
+	fresh.since_ns = now;
+	if (bpf_map_update_elem(&waits, &task, &fresh, BPF_ANY))
+		count_lost_wait(lane, scratch);
+	return 0;
+}
+
+/* Counts under the key in @scratch, whose stacks were stored when the wait began. */
+VERIFIED_ONCE int count_wait(struct lane *lane, struct scratch *scratch, __u64 nanoseconds)
+{
+	if (!lane || !scratch)
+		return 0;
+	clear_stacks(scratch);
+	scratch->samples = nanoseconds != 0;
+	scratch->weight = nanoseconds;
+	lane->taken[scratch->walk.generation % GENERATIONS] += scratch->samples;
+	if (!count_key(scratch))
+		__sync_fetch_and_add(&generation_of(scratch)->lost, scratch->samples);
+	return 0;
+}
+
+/* Counts @wait up to @now. With @ends, that is all of it. */
+VERIFIED_ONCE int settle_wait(struct lane *lane, struct scratch *scratch, struct wait *wait,
+			      __u64 now, int ends)
+{
+	if (!lane || !scratch || !wait)
+		return 0;
+
+	__u64 since = *(volatile __u64 *)&wait->since_ns;
+
+	barrier();
+
+	__u64 woken = wait->woken_ns, lost = wait->lost;
+	__u32 generation = scratch->walk.generation % GENERATIONS;
+	bool is_short = now - wait->began_ns < settings.min_block_ns;
+
+	scratch->key = wait->key;
+	if (!since)
+		return 0;
+	if (!ends && (is_short || since >= now))
+		/* User space keeps a stack for as long as counts refer to it. */
+		return lost ? 0 : count_wait(lane, scratch, 0);
+	if (ends)
+		since = __sync_lock_test_and_set(&wait->since_ns, 0);
+	else if (__sync_val_compare_and_swap(&wait->since_ns, since, now) != since)
+		return 0;
+	if (!since || since >= now)
+		return 0;
+	if (is_short) {
+		lane->short_waits[generation]++;
+		lane->short_wait_ns[generation] += now - since;
+		return 0;
+	}
+	if (lost) {
+		count_lost_wait(lane, scratch);
+		return 0;
+	}
+	woken = !woken || woken > now ? now : woken < since ? since : woken;
+	if (woken > since)
+		count_wait(lane, scratch, woken - since);
+	scratch->key.state = STATE_RUNNABLE;
+	return now > woken ? count_wait(lane, scratch, now - woken) : 0;
+}
+
+/* The idle task waits for nothing, and tasks outside the PID namespace have no stacks. */
+static __always_inline bool current_may_wait(struct task_struct *current, const struct lane *lane)
+{
+	return current_in_scope(current) && !lane->excluded && visible_tid(current);
+}
+
+struct sweep {
+	struct lane *lane;
+	struct scratch *scratch;
+	__u64 now;
+	bool ends;
+	bool paused;
+};
+
+/* Pauses where the maps need a drain. The next call goes on with those that are left. */
+static long sweep_wait(void *map, const __u64 *task, struct wait *wait, struct sweep *sweep)
+{
+	if (!wait->since_ns || wait->swept_ns == sweep->now)
+		return 0;
+	if (generation_of(sweep->scratch)->counts > settings.capacity / 2) {
+		sweep->paused = true;
+		return 1;
+	}
+	wait->swept_ns = sweep->now;
+	settle_wait(sweep->lane, sweep->scratch, wait, sweep->now, sweep->ends);
+	return 0;
+}

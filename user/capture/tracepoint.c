@@ -1,0 +1,105 @@
+#include "capture/tracepoint.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "capture/host.h"
+
+#define MOST_NAMES_LISTED 100
+
+/* Where tracefs is not mounted, a mount that is attached nowhere leaves the host as it was. */
+static int open_events(void)
+{
+	int events = open("/sys/kernel/tracing/events", O_DIRECTORY | O_CLOEXEC);
+
+	if (events >= 0)
+		return events;
+
+	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		return -1;
+
+	AUTO_CLOSE int mount = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+
+	return mount < 0 ? -1 : openat(mount, "events", O_DIRECTORY | O_CLOEXEC);
+}
+
+static int is_subfolder(const struct dirent *entry)
+{
+	return entry->d_type == DT_DIR && entry->d_name[0] != '.';
+}
+
+/* NULL where there is no such folder. */
+static char *list_subfolders(int events, const char *folder)
+{
+	struct dirent **entries;
+	int count = scandirat(events, folder, &entries, is_subfolder, alphasort);
+
+	if (count < 0)
+		return NULL;
+
+	char *list = xstrdup(count > MOST_NAMES_LISTED ? "and more" : "");
+
+	while (count--) {
+		if (count < MOST_NAMES_LISTED) {
+			AUTO_FREE char *rest = list;
+
+			list = xasprintf("%s%s%s", entries[count]->d_name, *rest ? ", " : "", rest);
+		}
+		free(entries[count]);
+	}
+	free(entries);
+	return list;
+}
+
+static int refuse_unknown(int events, const char *name, const char *group)
+{
+	AUTO_FREE char *names = list_subfolders(events, group);
+	AUTO_FREE char *groups = list_subfolders(events, ".");
+
+	if (names)
+		return log_failure(ENOENT, "this kernel has no tracepoint %s\n  In %s it has: %s.",
+				   name, group, names);
+	return log_failure(ENOENT, "this kernel has no tracepoint %s\n  Its groups are: %s.", name,
+			   groups ? groups : "none");
+}
+
+int tracepoint_attach(const char *name, int program_fd)
+{
+	AUTO_CLOSE int events = open_events();
+
+	if (events < 0)
+		return log_failure(errno,
+				   "cannot read the list of tracepoints: %m\n"
+				   "  Run it with sudo, or mount tracefs on /sys/kernel/tracing.");
+
+	AUTO_FREE char *group = xstrndup(name, strcspn(name, ":"));
+	AUTO_FREE char *path =
+		xasprintf("/proc/self/fd/%d/%s/%s/id", events, group, name + strlen(group) + 1);
+	AUTO_FREE char *id = host_read_line(path);
+
+	if (!id)
+		return refuse_unknown(events, name, group);
+
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = sizeof(attributes),
+		.config = strtoull(id, NULL, 10),
+		.disabled = true,
+	};
+	AUTO_CLOSE int fd =
+		syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd))
+		return host_explain_refusal("attach to the tracepoint", errno);
+	return TAKE_FD(fd);
+}
