@@ -70,7 +70,6 @@ static __always_inline bool begin_first_wait(struct lane *lane, struct scratch *
 {
 	__u64 switches = switch_count(task), address = (__u64)task;
 
-	OPAQUE(address);
 	if (switches % 2 || task->exit_state || find_wait(address))
 		return false;
 	if (!begin_key(scratch, task, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id)))
@@ -82,14 +81,8 @@ static __always_inline bool begin_first_wait(struct lane *lane, struct scratch *
 	if (scratch->key.ending == WALK_GOES_ON)
 		scratch->key.ending = copy_foreign_stack(scratch, task);
 
-	struct wait fresh = new_wait(scratch, control.start_ns);
-
-	fresh.since_ns = control.start_ns;
-	if (bpf_map_update_elem(&waits, &address, &fresh, BPF_NOEXIST)) {
-		if (!find_wait(address))
-			count_lost_wait(lane, scratch);
-		return true;
-	}
+	/* Read back from memory, the address is a plain number to the verifier. */
+	begin_wait(lane, scratch, *(volatile __u64 *)&scratch->task, control.start_ns, true);
 
 	struct wait *wait = find_wait(address);
 

@@ -72,6 +72,8 @@ struct chunk_cursor {
 struct scratch {
 	struct task_struct *task;
 	struct count_key key;
+	__u64 key_hash;
+	__u64 key_probe;
 	__u64 samples;
 	__u64 weight;
 	__u64 events_passed;

@@ -15,18 +15,29 @@ static __always_inline bool is_user_mode(const struct pt_regs *registers)
 /* From the registers that the thread left user mode with. Returns whether it runs 64-bit code. */
 static __always_inline bool load_user_state(struct unwind_state *state, struct task_struct *task)
 {
-	struct pt_regs saved;
+	const struct pt_regs *saved = (const void *)bpf_task_pt_regs(task);
 
-	bpf_probe_read_kernel(&saved, sizeof(saved), (void *)bpf_task_pt_regs(task));
-	*state = (struct unwind_state){
-		.ip = saved.rip,
-		.registers = { saved.rax, saved.rdx, saved.rcx, saved.rbx, saved.rsi, saved.rdi,
-			       saved.rbp, saved.rsp, saved.r8, saved.r9, saved.r10, saved.r11,
-			       saved.r12, saved.r13, saved.r14, saved.r15 },
-		.start_stack = task->mm->start_stack,
-		.known = (1U << UNWIND_REGISTERS) - 1,
-		/* SYSCALL leaves its return address in rcx. After exec or a signal, ip differs. */
-		.after_call = (long)saved.orig_rax >= 0 && saved.rcx == saved.rip,
-	};
-	return (__u16)saved.cs == USER_64_BIT_CS;
+	state->ip = saved->rip;
+	state->registers[UNWIND_AX] = saved->rax;
+	state->registers[UNWIND_DX] = saved->rdx;
+	state->registers[UNWIND_CX] = saved->rcx;
+	state->registers[UNWIND_BX] = saved->rbx;
+	state->registers[UNWIND_SI] = saved->rsi;
+	state->registers[UNWIND_DI] = saved->rdi;
+	state->registers[UNWIND_BP] = saved->rbp;
+	state->registers[UNWIND_SP] = saved->rsp;
+	state->registers[UNWIND_R8] = saved->r8;
+	state->registers[UNWIND_R8 + 1] = saved->r9;
+	state->registers[UNWIND_R8 + 2] = saved->r10;
+	state->registers[UNWIND_R8 + 3] = saved->r11;
+	state->registers[UNWIND_R8 + 4] = saved->r12;
+	state->registers[UNWIND_R8 + 5] = saved->r13;
+	state->registers[UNWIND_R8 + 6] = saved->r14;
+	state->registers[UNWIND_R8 + 7] = saved->r15;
+	state->known = (1U << UNWIND_REGISTERS) - 1;
+	state->start_stack = task->mm->start_stack;
+	/* SYSCALL leaves its return address in rcx. After exec or a signal, ip differs. */
+	state->after_call = (long)saved->orig_rax >= 0 && saved->rcx == saved->rip;
+	state->in_chain = false;
+	return *(const __u16 *)&saved->cs == USER_64_BIT_CS;
 }

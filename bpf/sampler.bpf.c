@@ -57,7 +57,7 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 	if (begins) {
 		capture_sample(ctx, place.scratch, true);
 		place.scratch->key.state = preempted ? STATE_RUNNABLE : waiting_state(task);
-		begin_wait(place.lane, place.scratch, leaving, now);
+		begin_wait(place.lane, place.scratch, leaving, now, false);
 	}
 	if (arriving)
 		settle_wait(place.lane, place.scratch, arriving, now, true);
@@ -91,7 +91,7 @@ int on_first_wakeup(struct bpf_raw_tracepoint_args *ctx)
 	place.scratch->key.pid = visible_pid((void *)child);
 	place.scratch->key.tid = visible_tid((void *)child);
 	place.scratch->key.state = STATE_RUNNABLE;
-	begin_wait(place.lane, place.scratch, child, bpf_ktime_get_ns());
+	begin_wait(place.lane, place.scratch, child, bpf_ktime_get_ns(), false);
 	leave(&place);
 	return 0;
 }

@@ -124,41 +124,52 @@ static __always_inline __u64 hash_key(const struct count_key *key)
 	return hash;
 }
 
-/* Adds to the count of @scratch->key. Its stacks are stored only if the key is new. */
-VERIFIED_ONCE int count_key(struct scratch *scratch)
+/* Adds to the count of @scratch->key. Returns false if there is none, having chosen its slot. */
+VERIFIED_ONCE int add_to_count(struct scratch *scratch)
 {
 	if (!scratch)
 		return false;
-
-	__u64 hash = hash_key(&scratch->key);
-	struct count *count;
-	__u64 *slot = NULL;
-
+	scratch->key_hash = hash_key(&scratch->key);
 	for (__u32 probe = 0; probe < PROBE_LIMIT; probe++) {
-		slot = index_slot(&count_index, scratch, hash, probe);
-		if (!slot)
-			return false;
-		if (!*slot)
+		const __u64 *slot = index_slot(&count_index, scratch, scratch->key_hash, probe);
+
+		scratch->key_probe = probe;
+		if (!slot || !*slot)
 			break;
-		count = array_at(&counts, *slot - 1);
-		if (count && count->hash == hash) {
+
+		struct count *count = array_at(&counts, *slot - 1);
+
+		if (count && count->hash == scratch->key_hash) {
 			__sync_fetch_and_add(&count->samples, scratch->samples);
 			__sync_fetch_and_add(&count->weight, scratch->weight);
 			return true;
 		}
 	}
-	if (!chunk_stack(scratch, true, true) || !chunk_stack(scratch, false, true))
+	return false;
+}
+
+/* Follows an add_to_count() that found none. Returns false if there is no room. */
+VERIFIED_ONCE int add_new_count(struct scratch *scratch)
+{
+	if (!scratch)
 		return false;
 
 	__s64 position = log_append(scratch, &generation_of(scratch)->counts);
+	struct count *count = array_at(&counts, position);
 
-	count = array_at(&counts, position);
 	if (!count)
 		return false;
-	*count = (struct count){ hash, scratch->samples, scratch->weight, scratch->key };
+	count->hash = scratch->key_hash;
+	count->samples = scratch->samples;
+	count->weight = scratch->weight;
+	count->key = scratch->key;
 	/* Other CPUs must not find the entry before it is written. */
 	barrier();
-	*slot = position + 1;
+
+	__u64 *slot = index_slot(&count_index, scratch, scratch->key_hash, scratch->key_probe);
+
+	if (slot)
+		*slot = position + 1;
 	return true;
 }
 
@@ -185,6 +196,7 @@ static __always_inline void count_sample(struct scratch *scratch, __u64 weight)
 	scratch->samples = 1;
 	scratch->weight = weight;
 	identify_stacks(scratch, false);
-	if (!count_key(scratch))
+	/* A count that exists has had its stacks stored. */
+	if (!add_to_count(scratch) && !(identify_stacks(scratch, true) && add_new_count(scratch)))
 		__sync_fetch_and_add(&generation_of(scratch)->lost, 1);
 }

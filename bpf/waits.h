@@ -45,43 +45,40 @@ static __always_inline enum thread_state waiting_state(struct task_struct *task)
 	return STATE_SLEEPING;
 }
 
-/* Stores the stacks that @scratch holds, and returns the wait that they begin. */
-static __always_inline struct wait new_wait(struct scratch *scratch, __u64 now)
-{
-	bool stored = identify_stacks(scratch, true);
-
-	return (struct wait){
-		.began_ns = now,
-		.woken_ns = scratch->key.state == STATE_RUNNABLE ? now : 0,
-		.lost = !stored,
-		.key = scratch->key,
-	};
-}
-
 static __always_inline void count_lost_wait(struct lane *lane, struct scratch *scratch)
 {
 	lane->taken[scratch->walk.generation % GENERATIONS]++;
 	__sync_fetch_and_add(&generation_of(scratch)->lost, 1);
 }
 
-VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 task, __u64 now)
+/* Stores the stacks in @scratch for a wait of @task. One that is @first yields to any other. */
+VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 task, __u64 now,
+			     int first)
 {
 	if (!lane || !scratch)
 		return 0;
 
-	struct wait fresh = new_wait(scratch, now);
 	struct wait *wait = find_wait(task);
+	const struct wait blank = {};
 
-	if (wait) {
-		*wait = fresh;
-		/* A sweep on another CPU must not see the time before the key. */
-		barrier();
-		wait->since_ns = now;
+	if (wait && first)
 		return 0;
+	if (!wait) {
+		long error = bpf_map_update_elem(&waits, &task, &blank, BPF_NOEXIST);
+
+		wait = find_wait(task);
+		if (!wait)
+			count_lost_wait(lane, scratch);
+		if (!wait || (error && first))
+			return 0;
 	}
-	fresh.since_ns = now;
-	if (bpf_map_update_elem(&waits, &task, &fresh, BPF_ANY))
-		count_lost_wait(lane, scratch);
+	wait->lost = !identify_stacks(scratch, true);
+	wait->began_ns = now;
+	wait->woken_ns = scratch->key.state == STATE_RUNNABLE ? now : 0;
+	wait->key = scratch->key;
+	/* A sweep on another CPU must not see the time before the key. */
+	barrier();
+	wait->since_ns = now;
 	return 0;
 }
 
@@ -90,11 +87,10 @@ VERIFIED_ONCE int count_wait(struct lane *lane, struct scratch *scratch, __u64 n
 {
 	if (!lane || !scratch)
 		return 0;
-	clear_stacks(scratch);
 	scratch->samples = nanoseconds != 0;
 	scratch->weight = nanoseconds;
 	lane->taken[scratch->walk.generation % GENERATIONS] += scratch->samples;
-	if (!count_key(scratch))
+	if (!add_to_count(scratch) && !add_new_count(scratch))
 		__sync_fetch_and_add(&generation_of(scratch)->lost, scratch->samples);
 	return 0;
 }

@@ -45,7 +45,7 @@ def test_all_shows_every_busy_process_and_kernel_threads(guest):
     profile = record(guest, "-ag -F 499 -- sleep 1", before, "kill $pids; wait; ip netns del n")
     for name in ("one", "two"):
         whole = profile.count(lambda s: by(name)(s) and f"{name}_work" in s.names
-                              and s.names[0] == "_start")
+                              and not is_truncated(s))
         assert whole > 0.9 * profile.count(by(name)) > 10
     assert profile.count(lambda s: "kthread" in s.names and not s.user_names) > 0
     assert profile.count(lambda s: s.labels.get("comm", "").startswith("swapper")) == 0

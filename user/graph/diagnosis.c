@@ -10,12 +10,13 @@ enum tally_kind {
 	TALLY_NO_FILE,
 	TALLY_JIT,
 	TALLY_KERNEL_HIDDEN,
+	TALLY_KERNEL_CODE,
 	TALLY_TRUNCATED,
 	TALLIES,
 };
 
 static const char *const unnamed_causes[] = { CAUSE_STRIPPED, CAUSE_NO_FILE, CAUSE_JIT,
-					      CAUSE_KERNEL_HIDDEN };
+					      CAUSE_KERNEL_HIDDEN, CAUSE_KERNEL_CODE };
 
 static const char *path_of(const struct profile *profile, mapping_id mapping)
 {
@@ -58,7 +59,7 @@ static enum tally_kind unnamed_kind(const struct profile *profile, const struct 
 	const char *name = profile_string(profile, frame->name);
 
 	if (!strcmp(name, FRAME_NAME_KERNEL))
-		return TALLY_KERNEL_HIDDEN;
+		return frame->address ? TALLY_KERNEL_CODE : TALLY_KERNEL_HIDDEN;
 	return strcmp(name, FRAME_NAME_UNKNOWN) ? TALLY_STRIPPED : TALLY_NO_FILE;
 }
 

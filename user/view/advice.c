@@ -41,6 +41,8 @@ static const struct advice by_cause[] = {
 	  "Have the runtime write that file" },
 	{ CAUSE_KERNEL_HIDDEN, "the kernel hides its symbols",
 	  "Run with CAP_SYSLOG, and kernel.kptr_restrict at 0 or 1" },
+	{ CAUSE_KERNEL_CODE, "kernel code has no symbol, or was unloaded",
+	  "For BPF programs, set net.core.bpf_jit_kallsyms to 1" },
 };
 
 /* By how the name of the runtime's file starts. */
@@ -101,7 +103,8 @@ char *advice_for(const struct profile *profile, const struct diagnosis *diagnosi
 	    finding->samples > diagnosis->quality.truncated / 2)
 		file = diagnosis->truncated_in;
 
-	AUTO_FREE char *place = *file ? xasprintf(" (most in %s)", basename(file)) : xstrdup("");
+	AUTO_FREE char *place =
+		*file && *file != '[' ? xasprintf(" (most in %s)", basename(file)) : xstrdup("");
 	AUTO_FREE char *text = xasprintf("%s%s. %s.", advice.cause, place, advice.remedy);
 
 	return text_printable(text);
