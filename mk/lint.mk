@@ -6,8 +6,7 @@ TIDY_SOURCES = $(call find_sources,*.c) $(call find_sources,*.cc)
 SHELL_SCRIPTS = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci packaging tests)
 
 TIDY_FLAGS = -std=gnu11 $(WARNINGS) $(PREPROCESS)
-$(BUILD)/tidy/bpf/%: TIDY_FLAGS = -target bpf -D__TARGET_ARCH_x86 -O2 -Wall -iquote . -Ivmlinux \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+$(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/tests/workloads/%: TIDY_FLAGS = -Wall
 
 .PHONY: lint-format lint-python lint-shell lint-go lint-rust lint-warnings lint-tidy

@@ -1,0 +1,162 @@
+"""Recording real containers. The engines' layouts are in tests/live/test_container_names.py."""
+
+import re
+import shlex
+from types import SimpleNamespace
+
+import pytest
+
+from support import engines, workloads
+from support.engines import CGROUPFS_POD, make_id
+from support.pprof import Profile
+from support.runc import BALLAST_KB, PROGRAM, Container
+from support.tool import BINARY, stacktally
+
+RATE = 499
+MILLISECONDS = 1000
+SAMPLES = RATE * MILLISECONDS / 1000
+RELEASE_SECONDS = 15
+
+
+def plain(guest, name, *arguments, parent="/default"):
+    state = engines.containerd(make_id(name), {"nerdctl/name": name})
+    return Container(guest, name, f"{parent}/{make_id(name)}", state, *arguments)
+
+
+def in_pod(guest, name, *arguments):
+    state = engines.containerd_cri(make_id(name), "shop", "cart", name)
+    return Container(guest, name, f"{CGROUPFS_POD}/{make_id(name)}", state, *arguments)
+
+
+def record(guest, scope, during, before="", after=""):
+    output = guest.new_folder() / "profile.pb.gz"
+    command = shlex.join(map(str, [BINARY, "record", *scope, "-F", RATE, "-o", output,
+                                   "--", "sh", "-ec", during]))
+    result = guest.run(f"set -e\n{before}\n{command}\n{after}", status=0)
+    return SimpleNamespace(path=output, profile=Profile(output), stdout=result.stdout)
+
+
+def samples_in(profile, function):
+    return [sample for sample in profile.samples if function in sample.names]
+
+
+def assert_all_seen(profile, function):
+    """Emulated timers come late on a busy host, so tests/live checks counts more closely."""
+    assert profile.count(lambda sample: function in sample.names) > SAMPLES / 4
+
+
+def labels_of(samples, *keys):
+    return {tuple(sample.labels.get(key) for key in keys) for sample in samples}
+
+
+@pytest.fixture(scope="module")
+def whole_host(guest):
+    """Three containers come and go, each with another program at the same path."""
+    containers = [plain(guest, "web", MILLISECONDS), in_pod(guest, "cart", MILLISECONDS),
+                  plain(guest, "jit", MILLISECONDS, "jit")]
+    outside = workloads.build("contained.c", "-O1", "-DNAME=on_host")
+    # A filesystem that anything holds keeps its memory, though it is mounted nowhere.
+    script = f"""
+        shared_kb() {{ awk '/^Shmem:/ {{ print $2 }}' /proc/meminfo; }}
+        echo '0 7fffffffffff decoy' > /tmp/perf-1.map
+        before=$(shared_kb)
+        {containers[0].create}
+        echo mounted $(($(shared_kb) - before))
+        {containers[0].start} {containers[0].wait} {containers[0].remove}
+        {containers[1].run} {containers[2].run}
+        deadline=$(($(date +%s) + {RELEASE_SECONDS}))
+        {outside} {MILLISECONDS}
+        while [ $(($(shared_kb) - before)) -gt {BALLAST_KB // 2} -a $(date +%s) -lt $deadline ]
+        do sleep 0.5; done
+        echo removed $(($(shared_kb) - before))
+        rm /tmp/perf-1.map
+    """
+    return record(guest, ["-a"], script)
+
+
+@pytest.mark.parametrize("name", ["web", "cart"])
+def test_program_of_a_removed_container_is_named(whole_host, name):
+    assert_all_seen(whole_host.profile, f"in_{name}")
+    samples = samples_in(whole_host.profile, f"in_{name}")
+    whole = [sample for sample in samples if sample.names[0] == "_start" and "main" in sample.names]
+    assert sum(sample.count for sample in whole) > 0.95 * sum(sample.count for sample in samples)
+    assert {frame.mapping for sample in samples for frame in sample.frames
+            if frame.name == f"in_{name}"} == {PROGRAM}
+
+
+def test_samples_carry_cgroup_container_and_pod(whole_host):
+    def labels(function):
+        return labels_of(samples_in(whole_host.profile, function), "cgroup", "container", "pod")
+
+    assert labels("in_web") == {(f"/default/{make_id('web')}", "web", None)}
+    assert labels("in_cart") == {(f"{CGROUPFS_POD}/{make_id('cart')}", "cart", "shop/cart")}
+    assert labels("on_host") == {("/", None, None)}
+
+
+def test_jit_map_is_found_through_the_containers_root_and_pid(whole_host):
+    assert_all_seen(whole_host.profile, "generated_inside")
+    assert not samples_in(whole_host.profile, "decoy")
+
+
+def test_removed_containers_filesystem_is_let_go(whole_host):
+    held = {when: int(size) for when, size in re.findall(r"(\w+) (-?\d+)", whole_host.stdout)}
+    assert held["removed"] < BALLAST_KB / 2 < held["mounted"]
+
+
+def test_report_splits_the_host_by_container(whole_host):
+    report = stacktally("report", whole_host.path, "--stdio", "--no-children", "-g", "none",
+                        "-s", "container").stdout
+    rows = {name: float(share) for share, name in re.findall(r"([\d.]+)% +(\S+)", report)}
+    for name in ("web", "cart", "jit"):
+        share = whole_host.profile.share(lambda sample: sample.labels.get("container") == name)
+        assert rows[name] == pytest.approx(100 * share, abs=0.01)
+
+
+def test_container_scope_leaves_out_its_neighbour(guest):
+    both = in_pod(guest, "wanted", MILLISECONDS), in_pod(guest, "neighbour", MILLISECONDS)
+    profile = record(
+        guest, ["--container", "shop/cart/wanted"],
+        before="".join(container.create for container in both),
+        during="".join(container.start for container in both) + both[0].wait,
+        after="".join(container.remove for container in both)).profile
+    assert_all_seen(profile, "in_wanted")
+    assert labels_of(profile.samples, "container", "pod") == {("wanted", "shop/cart")}
+
+
+def test_cgroup_scope_covers_descendants_made_later(guest):
+    late = plain(guest, "late", MILLISECONDS, parent="/jobs/made/later")
+    profile = record(guest, ["--cgroup", "jobs"], late.run,
+                     before="mkdir /sys/fs/cgroup/jobs").profile
+    assert_all_seen(profile, "in_late")
+    assert labels_of(profile.samples, "cgroup") == {(late.cgroup,)}
+
+
+def on_v1_host(guest, hybrid, *scope):
+    """Runs `record` where /sys/fs/cgroup is laid out as under systemd before version 247."""
+    script = f"""
+        umount /sys/fs/cgroup; mount -t tmpfs tmpfs /sys/fs/cgroup; cd /sys/fs/cgroup
+        mkdir systemd unified; mount -t cgroup -o none,name=systemd cgroup systemd
+        {"mount -t cgroup2 cgroup2 unified; mkdir -p unified/hybrid" if hybrid else ""}
+        exec "$@"
+    """
+    return guest.run(["unshare", "-m", "sh", "-ec", script, "-", BINARY, "record", *scope])
+
+
+def test_v1_is_refused_with_the_reason(guest):
+    for hybrid, scope, reason in [
+        (False, "--cgroup=/", "cgroup v2 is not mounted"),
+        (False, "--container=web", "cgroup v2 is not mounted"),
+        (True, "--cgroup=/sys/fs/cgroup/systemd", "is a v1 cgroup"),
+    ]:
+        result = on_v1_host(guest, hybrid, scope, "-d", 1, "-o", "/tmp/refused.pb.gz")
+        assert result.returncode == 1 and reason in result.stderr
+
+
+def test_hybrid_host_is_recorded_through_its_v2_mount(guest):
+    output = guest.new_folder() / "profile.pb.gz"
+    program = workloads.build("contained.c", "-O1", "-DNAME=on_host")
+    result = on_v1_host(
+        guest, True, "--cgroup=/hybrid", "-F", RATE, "-o", output, "--", "sh", "-c",
+        f"echo $$ > unified/hybrid/cgroup.procs; exec {program} {MILLISECONDS}")
+    assert result.returncode == 0, result.stderr
+    assert labels_of(samples_in(Profile(output), "on_host"), "cgroup") == {("/hybrid",)}
