@@ -10,7 +10,7 @@ from pathlib import Path
 from support import workloads
 
 PROGRAM = "/app/contained"
-BALLAST_KB = 65536
+BALLAST_KB = 32768
 ID_MAP = [{"containerID": 0, "hostID": 100000, "size": 65536}]
 
 
@@ -39,7 +39,7 @@ class Container:
             runc create --bundle {self.bundle} {name}
         """
         self.start = f"runc start {name}\n"
-        self.wait = f"while grep -q . /sys/fs/cgroup{cgroup}/cgroup.procs; do sleep 0.1; done\n"
+        self.wait = f"while read -r _ < /sys/fs/cgroup{cgroup}/cgroup.procs; do sleep 0.3; done\n"
         self.remove = f"""
             runc delete --force {name}; rm -f {" ".join(state)}
             umount {self.layers}/root {self.layers}

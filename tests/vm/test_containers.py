@@ -12,10 +12,10 @@ from support.pprof import Profile
 from support.runc import BALLAST_KB, PROGRAM, Container
 from support.tool import BINARY, stacktally
 
-RATE = 499
+RATE = 99
 MILLISECONDS = 1000
 SAMPLES = RATE * MILLISECONDS / 1000
-RELEASE_SECONDS = 15
+RELEASE_SECONDS = 30
 
 
 def plain(guest, name, *arguments, parent="/default"):
@@ -56,22 +56,24 @@ def whole_host(guest):
                   plain(guest, "jit", MILLISECONDS, "jit")]
     outside = workloads.build("contained.c", "-O1", "-DNAME=on_host")
     # A filesystem that anything holds keeps its memory, though it is mounted nowhere.
-    script = f"""
-        shared_kb() {{ awk '/^Shmem:/ {{ print $2 }}' /proc/meminfo; }}
-        echo '0 7fffffffffff decoy' > /tmp/perf-1.map
-        before=$(shared_kb)
-        {containers[0].create}
-        echo mounted $(($(shared_kb) - before))
-        {containers[0].start} {containers[0].wait} {containers[0].remove}
-        {containers[1].run} {containers[2].run}
-        deadline=$(($(date +%s) + {RELEASE_SECONDS}))
-        {outside} {MILLISECONDS}
-        while [ $(($(shared_kb) - before)) -gt {BALLAST_KB // 2} -a $(date +%s) -lt $deadline ]
-        do sleep 0.5; done
-        echo removed $(($(shared_kb) - before))
-        rm /tmp/perf-1.map
+    shared_kb = "$(awk '/^Shmem:/ { print $2 }' /proc/meminfo)"
+    before = f"""
+        export usual_kb={shared_kb}
+        {"".join(container.create for container in containers)}
+        echo mounted $(({shared_kb} - usual_kb))
     """
-    return record(guest, ["-a"], script)
+    during = f"""
+        echo '0 7fffffffffff decoy' > /tmp/perf-1.map
+        {"".join(container.start + container.wait + container.remove for container in containers)}
+        {outside} {MILLISECONDS}
+        for second in $(seq {RELEASE_SECONDS}); do
+            held=$(({shared_kb} - usual_kb))
+            [ $held -gt {BALLAST_KB // 2} ] || break
+            sleep 1
+        done
+        echo removed $held
+    """
+    return record(guest, ["-a"], during, before, after="rm /tmp/perf-1.map")
 
 
 @pytest.mark.parametrize("name", ["web", "cart"])
@@ -100,7 +102,7 @@ def test_jit_map_is_found_through_the_containers_root_and_pid(whole_host):
 
 def test_removed_containers_filesystem_is_let_go(whole_host):
     held = {when: int(size) for when, size in re.findall(r"(\w+) (-?\d+)", whole_host.stdout)}
-    assert held["removed"] < BALLAST_KB / 2 < held["mounted"]
+    assert held["removed"] < BALLAST_KB / 2 and held["mounted"] > 2.5 * BALLAST_KB
 
 
 def test_report_splits_the_host_by_container(whole_host):
