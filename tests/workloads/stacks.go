@@ -26,7 +26,7 @@ func inlined(turns int) int {
 
 //go:noinline
 func middle() {
-	sink += inlined(100000)
+	sink += inlined(200000)
 }
 
 //go:noinline
