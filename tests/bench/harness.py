@@ -69,7 +69,7 @@ class Bench:
             self.print_row(metric, ours, spell_runs(metric, results[ours][metric]) + target)
             for peer in (peer for peer in peers if metric in results[peer]):
                 theirs = medians[peer][metric]
-                ratio = medians[ours][metric] / theirs if theirs else math.nan
+                ratio = medians[ours][metric] / theirs if theirs else math.inf
                 keys = [(metric, peer), metric] if peer == peers[0] else [(metric, peer)]
                 target = "".join(self.judge(ratio, key, ratio_at_most, ratio_at_least)
                                  for key in keys)

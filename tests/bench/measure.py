@@ -67,23 +67,35 @@ def memory(pids):
     total, map_sizes = 0, {}
     for pid in pids:
         with suppress(*GONE):
-            areas = re.findall(r"^[0-9a-f]+-(.*)\n(?:.*\n)*?Pss: +(\d+) kB",
+            areas = re.findall(r"^([0-9a-f]+)-([0-9a-f]+) (.*)\n(?:.*\n)*?Pss: +(\d+) kB",
                                Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE)
-            total += sum(int(size) * 1024 for title, size in areas
-                         if not title.endswith("anon_inode:bpf-map"))
-            map_sizes |= bpf_map_sizes(pid)
+            maps = open_bpf_maps(pid)
+            for start, end, title, size in areas:
+                is_map = title.endswith("anon_inode:bpf-map")
+                total += int(end, 16) - int(start, 16) if is_map else int(size) * 1024
+            # That counted the mapped ones, unwind tables among them, which have no descriptor.
+            total -= sum(map(mapped_size, maps))
+            map_sizes |= {fields["map_id"]: fields["memlock"] for fields in maps}
     return total + sum(map_sizes.values())
 
 
-def bpf_map_sizes(pid):
-    """By map id. Kernels before 6.4 give an estimate that leaves out ring buffers."""
-    sizes = {}
+def open_bpf_maps(pid):
+    """Kernels before 6.4 give as memlock an estimate that leaves out ring buffers."""
+    maps = []
     for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
         with suppress(*GONE):
-            fields = dict(re.findall(r"^(\w+):\s+(\d+)$", descriptor.read_text(), re.MULTILINE))
-            if "map_type" in fields:
-                sizes[fields["map_id"]] = int(fields["memlock"])
-    return sizes
+            fields = re.findall(r"^(\w+):\s+(\d+|0x\w+)$", descriptor.read_text(), re.MULTILINE)
+            if "map_type" in dict(fields):
+                maps.append({name: int(value, 0) for name, value in fields if name != "flags"})
+    return maps
+
+
+def mapped_size(fields):
+    ring_buffer, mmapable, page = 27, 1 << 10, 4096
+    if fields["map_type"] == ring_buffer:
+        return 2 * fields["max_entries"] + 2 * page
+    size = fields["max_entries"] * fields["value_size"] if fields["map_flags"] & mmapable else 0
+    return -(-size // page) * page
 
 
 def peak_memory(command, status=0, interval=0.01, stdout=subprocess.DEVNULL, **options):

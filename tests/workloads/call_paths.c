@@ -1,17 +1,15 @@
 /*
- * call_paths DEPTH SECONDS [ROUNDS]: goes round 2^DEPTH call paths for SECONDS of CPU time, and
- * spins for ROUNDS at the end of each. A path spells its number in calls to left() and right().
+ * call_paths DEPTH SECONDS [LEAVES]: goes round 2^DEPTH call paths for SECONDS of CPU time, or for
+ * LEAVES paths if that is more. A path spells its number in calls to left() and right().
  */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "spin.h"
 
-static long rounds = 50000;
-
 NOINLINE void leaf(void)
 {
-	spin(rounds);
+	spin(50000);
 }
 
 void left(unsigned int path, int depth);
@@ -44,10 +42,10 @@ int main(int argc, char **argv)
 
 	int depth = strtol(argv[1], NULL, 10);
 	double seconds = strtod(argv[2], NULL);
+	long leaves = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
 
-	if (argc > 3)
-		rounds = strtol(argv[3], NULL, 10);
-	for (unsigned int path = 0; path % 64 || thread_seconds() < seconds; path++)
+	for (unsigned int path = 0; path < leaves || path % 64 || thread_seconds() < seconds;
+	     path++)
 		descend(path, depth);
 	printf("%f\n", thread_seconds());
 	return 0;

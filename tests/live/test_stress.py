@@ -1,0 +1,121 @@
+"""Under stress the samples still add up, no name is wrong, and the program is unharmed.
+
+checked_profile(), behind each recording here, holds recorded + lost to taken.
+"""
+
+import signal
+import subprocess
+
+import pytest
+
+from support import workloads
+from support.recording import (by, finish, is_truncated, let_run, record, recording, running,
+                               through, with_frame_pointers)
+from support.tool import BINARY
+
+
+def relay(name):
+    return workloads.build("relay.c", "-O2", f"-DNAME={name}_work", name=name)
+
+
+def stress():
+    return workloads.build("stress.c", "-O2", "-pthread")
+
+
+def assert_paths_are_real(profile, depth):
+    stacks = [sample.user_names for sample in profile.samples
+              if "spin" in sample.names and not is_truncated(sample)]
+    assert stacks
+    for names in stacks:
+        calls = [name for name in names[names.index("main") + 1:] if name != "descend"]
+        assert set(calls[:depth]) <= {"left", "right"} and calls[depth:] == ["leaf", "spin"]
+
+
+def test_after_a_fork_storm_a_new_process_is_still_named(tmp_path):
+    script = f"{stress()} forks 5000 & {stress()} forks 5000; wait; {relay('newcomer')} 0.2"
+    profile = record(tmp_path, "--", "sh", "-c", script)
+    assert profile.run.stdout == "5000\n5000\n" and profile.counted("lost.") == 0
+    assert profile.count(through("newcomer_work")) == pytest.approx(200, rel=0.1)
+    assert profile.count(lambda s: "newcomer_work" in s.names and not by("newcomer")(s)) == 0
+    assert profile.count(is_truncated) < 0.01 * profile.count()
+
+
+@pytest.mark.parametrize("mode", [[], ["--wall"]], ids=["cpu", "wall"])
+def test_5000_threads(tmp_path, mode):
+    profile = record(tmp_path, *mode, "--", stress(), "threads", 5000)
+    assert profile.run.stdout == "5000\n" and profile.counted("lost.") == 0
+    working = [sample for sample in profile.samples if "thread_work" in sample.names]
+    assert len({sample.labels["tid"] for sample in working}) > 1000
+    assert all(sample.names[sample.names.index("thread_work") - 1] in ("start_thread", "[truncated]")
+               for sample in working)
+    assert profile.count(is_truncated) < 0.05 * profile.count()
+
+
+def test_the_highest_rate(tmp_path):
+    profile = record(tmp_path, "-F", "max", "--", with_frame_pointers("call_paths.c"), 10, 1)
+    assert float(profile.run.stdout) >= 1 and profile.count() > 5000
+    assert_paths_are_real(profile, 10)
+
+
+def test_libraries_that_come_and_go(tmp_path):
+    libraries = [workloads.build("stress_plugin.c", "-O2", "-shared", "-fPIC", f"-DNAME={name}",
+                                 name=f"lib{name}.so") for name in ("ping", "pong")]
+    profile = record(tmp_path, "-F", 5000, "--", stress(), "plugins", 3000, *libraries)
+    assert profile.run.stdout == "3000\n"
+    for own, other in (("ping", "pong"), ("pong", "ping")):
+        assert profile.count(lambda s: f"call_{own}" in s.names and own in s.names) > 200
+        assert profile.count(lambda s: f"call_{own}" in s.names and other in s.names) == 0
+    assert profile.count(is_truncated) < 0.01 * profile.count()
+
+
+def test_a_low_descriptor_limit(tmp_path):
+    """More programs run than the recorder may hold open."""
+    programs = []
+    for number in range(100):
+        programs.append(tmp_path / f"copy{number}")
+        programs[-1].write_bytes(relay(("even", "odd")[number % 2]).read_bytes())
+        programs[-1].chmod(0o755)
+    script = "; ".join(f"{program} 0.02" for program in programs)
+    profile = record(tmp_path, "--", "sh", "-c", script, prefix=("prlimit", "--nofile=80:80"))
+    for sample in profile.samples:
+        for parity, name in enumerate(("even_work", "odd_work")):
+            assert name not in sample.names or int(sample.labels["comm"][4:]) % 2 == parity
+    assert profile.share(lambda s: {"even_work", "odd_work"} & set(s.names)) > 0.7
+
+
+def test_a_full_disk_spares_the_earlier_profile(tmp_path):
+    script = (f"mount -t tmpfs -o size=16k none {tmp_path}; cd {tmp_path};"
+              "echo earlier >stacktally.pb.gz;"
+              f"{BINARY} record -- sh -c 'cat /dev/zero >filler; echo finished'; echo $?;"
+              "ls -A; cat stacktally.pb.gz")
+    result = subprocess.run(["unshare", "-m", "sh", "-c", script], capture_output=True, text=True)
+    assert result.stdout.split() == ["finished", "125", "filler", "stacktally.pb.gz", "earlier"]
+    assert "cannot write stacktally.pb.gz: No space left on device" in result.stderr
+
+
+def test_a_stopped_recorder_counts_what_it_missed(tmp_path):
+    path = tmp_path / "out.pb.gz"
+    with running(with_frame_pointers("call_paths.c"), 20, 1000) as target:
+        with recording(path, "-F", 5000, "--map-entries", 2000, "-p", target.pid) as recorder:
+            let_run(target.pid, 0.3)
+            recorder.send_signal(signal.SIGSTOP)
+            let_run(target.pid, 1)
+            recorder.send_signal(signal.SIGCONT)
+            let_run(target.pid, 0.1)
+            profile = finish(recorder, path)
+        assert target.poll() is None
+    assert profile.counted("taken") > 0.95 * 1.4 * 5000 and profile.counted("lost.") > 2000
+    assert_paths_are_real(profile, 20)
+
+
+def test_two_recorders_at_once_each_see_everything(tmp_path):
+    paths = [tmp_path / "one.pb.gz", tmp_path / "two.pb.gz"]
+    with running("sh", "-c", f"read go; {relay('shared')} 1; echo done; read end") as target:
+        with (recording(paths[0], "-p", target.pid) as one,
+              recording(paths[1], "-F", 1499, "-p", target.pid) as two):
+            target.stdin.write("\n")
+            target.stdin.flush()
+            assert target.stdout.readline() == "done\n"
+            profiles = finish(one, paths[0]), finish(two, paths[1])
+    for profile in profiles:
+        assert profile.weight(through("shared_work")) == pytest.approx(1e9, rel=0.05)
