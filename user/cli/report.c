@@ -4,9 +4,11 @@
 #include <errno.h>
 
 #include "base/containers.h"
+#include "cli/annotate.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/report_options.h"
+#include "view/browser.h"
 #include "view/csv.h"
 #include "view/json.h"
 #include "view/report_text.h"
@@ -14,6 +16,7 @@
 struct report_job {
 	struct input_options input;
 	struct report_request request;
+	struct annotate_paths paths;
 };
 
 static bool has_call_chains(const struct profile *profile)
@@ -83,6 +86,17 @@ static int print_report(const struct report_request *request, const struct profi
 	return terminal_close(&terminal);
 }
 
+static int show_report(const struct report_job *job, const struct profile *profile)
+{
+	const struct report_request *request = &job->request;
+	struct browser_options options = { request->filters.selection, request->report,
+					   request->text, annotator_of_files(&job->paths) };
+
+	if (request->stdio || request->json || request->separator || !browser_is_available())
+		return print_report(request, profile, true);
+	return browser_run(profile, &options);
+}
+
 int report_print_default(const struct profile *profile)
 {
 	struct report_request request = {};
@@ -99,14 +113,18 @@ static error_t parse_option(int key, UNUSED char *argument, struct argp_state *s
 		return ARGP_ERR_UNKNOWN;
 	state->child_inputs[0] = &job->input;
 	state->child_inputs[1] = &job->request;
+	state->child_inputs[2] = &job->paths;
 	return 0;
 }
 
 static int run_report(int argc, char **argv)
 {
-	const struct argp_child children[] = { { &input_options_argp },
-					       { &report_request_argp },
-					       {} };
+	const struct argp_child children[] = {
+		{ &input_options_argp },
+		{ &report_request_argp },
+		{ &annotate_paths_argp, 0, "Programs and source, for the browser's key a:", 11 },
+		{}
+	};
 	const struct argp argp = {
 		NULL, parse_option, "[FILE...]",
 		"Show where the weight is, and who calls what. A FILE is pprof, folded stacks or "
@@ -120,8 +138,9 @@ static int run_report(int argc, char **argv)
 
 	int error = input_options_load(&job.input, &profile)  ?:
 			    choose_edge_source(&job, profile) ?:
-			    print_report(&job.request, profile, true);
+								show_report(&job, profile);
 
+	arrfree(job.paths.source_dirs);
 	report_request_deinit(&job.request);
 	input_options_deinit(&job.input);
 	return error ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,0 +1,67 @@
+#include "graph/zoom.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+
+static regex_t *whole_name_pattern(const char *name)
+{
+	AUTO_ARRFREE char *text = NULL;
+	AUTO_FREE regex_t *pattern = xmalloc(sizeof(*pattern));
+
+	arrput(text, '^');
+	for (; *name; name++) {
+		if (strchr(".[\\()*+?{|^$", *name))
+			arrput(text, '\\');
+		arrput(text, *name);
+	}
+	arrput(text, '$');
+	arrput(text, '\0');
+	return regcomp(pattern, text, REG_EXTENDED | REG_NOSUB) ? NULL : TAKE(pattern);
+}
+
+bool zoom_push(struct zoom **zooms, struct zoom zoom, const char *name)
+{
+	if (zoom.kind == ZOOM_FUNCTION) {
+		zoom.pattern = whole_name_pattern(name);
+		if (!zoom.pattern)
+			return false;
+	}
+	arrput(zoom.names, xstrdup(name));
+	arrput(*zooms, zoom);
+	return true;
+}
+
+void zoom_remove(struct zoom *zooms, size_t position)
+{
+	struct zoom *zoom = &zooms[position];
+
+	if (zoom->pattern)
+		regfree(zoom->pattern);
+	free(zoom->pattern);
+	free(zoom->names[0]);
+	arrfree(zoom->names);
+	arrdel(zooms, position);
+}
+
+int zoom_find(const struct zoom *zooms, enum zoom_kind kind)
+{
+	int position = arrlen(zooms) - 1;
+
+	while (position >= 0 && zooms[position].kind != kind)
+		position--;
+	return position;
+}
+
+struct filter zoom_filter(const struct zoom *zooms, struct filter filter)
+{
+	array_for_each(zoom, zooms) {
+		if (zoom->kind == ZOOM_FUNCTION)
+			filter.from = zoom->pattern;
+		else if (zoom->kind == ZOOM_DSO)
+			filter.dsos = zoom->names;
+		else
+			filter.labels[zoom->label] = zoom->names;
+	}
+	return filter;
+}

@@ -1,0 +1,240 @@
+/*
+ * The worker names addresses and knows no more of a function. So its bounds are where the name
+ * changes, which holds for every source of names: symbols, debug files, .eh_frame, Go's table.
+ */
+#include "worker/function_code.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/root_path.h"
+#include "binary/code_layout.h"
+#include "symbol/source_file.h"
+#include "worker/build_id_index.h"
+#include "worker/disassembler.h"
+
+#define PROBE_BYTES 2048
+#define LARGEST_FUNCTION_MB 2
+
+struct program {
+	struct annotation *annotation;
+	struct worker *worker;
+	struct helper disassembler;
+	struct worker_file file;
+	struct load_segment *layout;
+	/* Some file was there, and of another build. */
+	bool met_other_build;
+};
+
+static bool try_file(struct program *program, const char *path)
+{
+	AUTO_CLOSE int fd = root_path_open(-1, path);
+	struct worker_file file = { program->file.id++, WORKER_FILE_ELF, fd, -1, path };
+	struct symbol_answer answer;
+
+	if (fd < 0 || worker_symbolize(program->worker, &file,
+				       &program->annotation->instructions->offset, 1, &answer))
+		return false;
+	if (strcmp(answer.build_id, program->annotation->build_id) != 0) {
+		program->met_other_build = true;
+		return false;
+	}
+	/* A separate debug file has the build id too, but no code. */
+	program->layout = code_layout_parse(answer.code_layout);
+	if (!program->layout)
+		return false;
+	program->file = file;
+	program->file.fd = TAKE_FD(fd);
+	program->file.path = program->annotation->path;
+	return true;
+}
+
+static bool find_program(struct program *program, const struct worker_options *options)
+{
+	const struct annotation *annotation = program->annotation;
+	AUTO_FREE char *in_container =
+		xasprintf("/proc/%" PRId64 "/root%s", annotation->pid, annotation->path);
+	CLEANUP(build_id_index_deinit)
+	struct build_id_index index = { options->debug_dirs, options->debug_dir_count };
+
+	if (try_file(program, annotation->path) || try_file(program, in_container))
+		return true;
+
+	const char *const *copies = build_id_index_find(&index, annotation->build_id);
+
+	array_for_each(copy, copies) {
+		if (try_file(program, *copy))
+			return true;
+	}
+	return false;
+}
+
+/* Sets @last to the farthest offset from it, in steps of @step, up to which the name stays. */
+static bool probe(struct program *program, uint64_t *last, int step)
+{
+	struct symbol_answer answer;
+	uint64_t offsets[PROBE_BYTES];
+
+	for (size_t done = 0; done < LARGEST_FUNCTION_MB << 20; done += PROBE_BYTES) {
+		for (int i = 0; i < PROBE_BYTES; i++)
+			offsets[i] = *last + i * step;
+		if (worker_symbolize(program->worker, &program->file, offsets, PROBE_BYTES,
+				     &answer))
+			return false;
+		for (int i = 0; i < PROBE_BYTES; i++) {
+			const char *name = answer.chains[i].frames->name;
+
+			if (!code_layout_address(program->layout, offsets[i], &(uint64_t){ 0 }) ||
+			    !strcmp(name, FRAME_NAME_UNKNOWN) ||
+			    strcmp(name, answer.chains->frames->name) != 0)
+				return i > 0;
+			*last = offsets[i];
+		}
+	}
+	return false;
+}
+
+/* Whether the instruction of @chain is the annotated function's, and not only its host's. */
+static bool belongs(const struct annotation *annotation, const struct symbol_chain *chain)
+{
+	bool found = !annotation->function->inlined;
+
+	for (size_t depth = 1; depth < chain->depth && !found; depth++)
+		found = strcmp(chain->frames[depth].name, annotation->function->text) == 0;
+	return found;
+}
+
+/* Takes the sampled addresses below @end off the front of @sampled, and says if there were any. */
+static bool pass_sampled(const struct annotation *annotation, size_t *sampled, uint64_t end)
+{
+	size_t before = *sampled;
+
+	while (*sampled < arrlenu(annotation->instructions) &&
+	       annotation->instructions[*sampled].offset < end)
+		++*sampled;
+	return *sampled > before;
+}
+
+/* Appends the function around the sampled address number @sampled, and moves that on. */
+static bool add_function(struct program *program, size_t *sampled,
+			 struct annotated_instruction **code)
+{
+	struct annotation *annotation = program->annotation;
+	uint64_t first = annotation->instructions[*sampled].offset, last = first, address;
+	struct symbol_answer answer;
+
+	if (!probe(program, &first, -1) || !probe(program, &last, 1) ||
+	    !code_layout_address(program->layout, first, &address) ||
+	    (*code && first < arrlast(*code).offset + arrlast(*code).size))
+		return false;
+
+	AUTO_ARRFREE struct decoded_instruction *decoded =
+		disassembler_ask(&program->disassembler, program->file.fd,
+				 (struct code_range){ first, last + 1 }, address);
+	/* For each instruction, its own and its target's. */
+	AUTO_ARRFREE uint64_t *offsets = NULL;
+	uint64_t offset = first, bias = address - first;
+
+	array_for_each(instruction, decoded) {
+		arrput(offsets, offset);
+		arrput(offsets, instruction->target ? instruction->target - bias : offset);
+		offset += instruction->size;
+	}
+	if (offset <= last ||
+	    worker_symbolize(program->worker, &program->file, offsets, arrlenu(offsets), &answer))
+		return false;
+	for (size_t i = 0; i < arrlenu(decoded); i++) {
+		const struct symbol_chain *chain = &answer.chains[2 * i];
+		const struct symbol_frame *innermost = &chain->frames[chain->depth - 1];
+		uint64_t own = offsets[2 * i], target = offsets[2 * i + 1];
+
+		if (!pass_sampled(annotation, sampled, own + decoded[i].size) &&
+		    !belongs(annotation, chain))
+			continue;
+
+		struct annotated_instruction instruction = {
+			own,
+			decoded[i].size,
+			own + bias,
+			!decoded[i].target || (target > first && target <= last) ?
+				xstrdup(decoded[i].text) :
+				xasprintf("%s <%s>", decoded[i].text, chain[1].frames->name),
+			annotation_place(annotation, innermost->file, innermost->line),
+			chain->depth > 1 ? xstrdup(innermost->name) : NULL,
+		};
+
+		arrput(*code, instruction);
+	}
+	return true;
+}
+
+/* Returns what stood in the way, for the caller to free, or NULL. */
+static char *read_code(struct program *program, const struct worker_options *options)
+{
+	struct annotation *annotation = program->annotation;
+	struct annotated_instruction *code = NULL;
+	Elf64_Half machine = EM_NONE;
+
+	if (!find_program(program, options))
+		return xasprintf("%s %s; --debug-dir names a folder with a copy of build %s",
+				 annotation->path,
+				 program->met_other_build ? "is now another build" :
+							    "is not at hand",
+				 annotation->build_id);
+	if (pread(program->file.fd, &machine, sizeof(machine), offsetof(Elf64_Ehdr, e_machine)) <
+		    0 ||
+	    machine != EM_X86_64)
+		return xasprintf("%s is not x86-64 code", annotation->path);
+	for (size_t sampled = 0; sampled < arrlenu(annotation->instructions);) {
+		if (!add_function(program, &sampled, &code)) {
+			annotated_instructions_free(code);
+			return xasprintf("%s does not say where the function starts and ends, "
+					 "or it is larger than %d MB",
+					 annotation->path, LARGEST_FUNCTION_MB);
+		}
+	}
+	annotation_set_code(annotation, code);
+	return NULL;
+}
+
+static const char *why_no_code(const struct annotation *annotation)
+{
+	if (annotation->mixes_builds)
+		return "the samples are of several builds; annotate one profile, or one --pid";
+	if (!annotation->instructions)
+		return "the profile has no addresses for it";
+	if (annotation->function->kind != CODE_USER || *annotation->path == '[')
+		return "code of the kernel, the vDSO, a JIT or an interpreter is in no file to read";
+	if (!*annotation->build_id)
+		return "the profile has no build id to know the program by";
+	return NULL;
+}
+
+static void complete(void *context, struct annotation *annotation)
+{
+	const struct annotate_paths *paths = context;
+	const struct profile *profile = annotation->selection->source;
+	const char *obstacle = why_no_code(annotation);
+
+	if (obstacle) {
+		annotation->code_remark = xstrdup(obstacle);
+	} else {
+		struct program program = { annotation, worker_create(&paths->names),
+					   .file.fd = -1 };
+
+		annotation->code_remark = read_code(&program, &paths->names);
+		helper_stop(&program.disassembler);
+		worker_destroy(program.worker);
+		close_indirect(&program.file.fd);
+		arrfree(program.layout);
+	}
+	array_for_each(file, annotation->files)
+		source_file_load(*file, paths->source_dirs, profile->start_ns);
+}
+
+struct annotator annotator_of_files(const struct annotate_paths *paths)
+{
+	return (struct annotator){ complete, (void *)paths };
+}
