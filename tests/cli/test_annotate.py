@@ -9,10 +9,11 @@ import pytest
 
 from support.annotations import annotate, line_with
 from support.pprof_builder import PprofBuilder
-from support.reports import profile, shares  # noqa: F401
+from support.reports import profile, shares
 from support.tool import stacktally
 from support.workloads import build
 
+__all__ = ["profile"]
 BUILD_ID = "ab" * 20
 
 
@@ -25,7 +26,7 @@ def source(tmp_path):
 
 
 @pytest.fixture
-def recursive(profile, source):  # noqa: F811
+def recursive(profile, source):
     return profile((f"f#{source}:2#0x10", [10]),
                    (f"f#{source}:3#0x20;~g#{source}:90#0x20", [20]),
                    (f"f#{source}:3#0x28;~g#{source}:91#0x28;~h#{source}:95#0x28", [5]),
@@ -107,7 +108,7 @@ def test_source_stays_text(recursive, source):
     assert (50, 50, "2 \ufffd[2J\ufffd\ufffd%n") in annotate(recursive, "-S", "f")
 
 
-def test_a_wrong_name_gets_suggestions(profile):  # noqa: F811
+def test_a_wrong_name_gets_suggestions(profile):
     path = profile(("main;ns::Parse", [1]))
     errors = stacktally("annotate", path, "-S", "parse", status=1).stderr
     assert "function called 'parse'" in errors and "the profile has: ns::Parse" in errors

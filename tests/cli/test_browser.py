@@ -5,10 +5,11 @@ import re
 
 import pytest
 
-from support.reports import parse_report, profile, report_rows  # noqa: F401
-from support.terminal import screen_rows, terminal  # noqa: F401
+from support.reports import parse_report, profile, report_rows
+from support.terminal import screen_rows, terminal
 from support.tool import stacktally
 
+__all__ = ["profile", "terminal"]
 KERNEL = "@[kernel.kallsyms]"
 TIME = ("samples/count", "cpu/nanoseconds")
 
@@ -18,7 +19,7 @@ def sample(stack, count, comm="app", tid=7):
 
 
 @pytest.fixture
-def shop(profile):  # noqa: F811
+def shop(profile):
     return profile(
         sample("main;serve;parse;copy@/lib/libc.so", 400),
         sample("main;serve;parse", 100),
@@ -30,7 +31,7 @@ def shop(profile):  # noqa: F811
 
 
 @pytest.fixture
-def browser(terminal, shop):  # noqa: F811
+def browser(terminal, shop):
     terminal.run("report", shop)
     return terminal
 
@@ -70,7 +71,7 @@ def test_a_key_gives_the_rows_of_its_option(browser, shop, keys, options):
 
 
 @pytest.mark.parametrize("options", [["-s", "caller"], ["-b"], ["--focus", "store", "-s", "sym"]])
-def test_options_count_as_in_text(terminal, shop, options):  # noqa: F811
+def test_options_count_as_in_text(terminal, shop, options):
     terminal.run("report", shop, *options)
     expect_rows(terminal, shop, *options)
 
@@ -109,7 +110,7 @@ def test_switches_order_type_and_value(browser):
 
 
 @pytest.mark.parametrize("graph", ["fractal,caller", "graph,callee"])
-def test_open_trees_equal_the_printed_ones(terminal, profile, graph):  # noqa: F811
+def test_open_trees_equal_the_printed_ones(terminal, profile, graph):
     choose = random.Random(6)
     path = profile(*((choose.choices("abcd", k=choose.randint(1, 5)), [choose.randint(5, 9)])
                      for _ in range(12)))
@@ -123,7 +124,7 @@ def test_open_trees_equal_the_printed_ones(terminal, profile, graph):  # noqa: F
     terminal.wait_until(lambda text: branch.findall(text.split("% of total")[0]) == printed)
 
 
-def test_a_hierarchy_opens_key_by_key(terminal, shop):  # noqa: F811
+def test_a_hierarchy_opens_key_by_key(terminal, shop):
     terminal.run("report", shop, "--hierarchy", "--no-children")
     expect_lines(terminal, "+ 90.00% app", "+ 10.00% worker")
     terminal.press("Down", "e")
@@ -144,7 +145,7 @@ def test_walks_callers_and_callees(browser):
     browser.press("q", until="[search store]")
 
 
-def test_annotates_the_function_at_the_cursor(terminal, profile, tmp_path):  # noqa: F811
+def test_annotates_the_function_at_the_cursor(terminal, profile, tmp_path):
     source = tmp_path / "a.c"
     source.write_text("".join(f"statement_{line}\n" for line in range(1, 301)))
     terminal.run("report", profile((f"f#{source}:20#0x10", [1]), (f"f#{source}:200#0x20", [3])))
@@ -155,7 +156,7 @@ def test_annotates_the_function_at_the_cursor(terminal, profile, tmp_path):  # n
     terminal.press("q", until="? help")
 
 
-def test_shows_time_with_its_unit(terminal, profile):  # noqa: F811
+def test_shows_time_with_its_unit(terminal, profile):
     path = profile(("main;sleep", [2, 1_500_000_000]), ("main;lock", [5, 2_500]),
                    types=("samples/count", "off_cpu/nanoseconds"))
     terminal.run("report", path, "-s", "sym", "--no-children")
@@ -176,14 +177,14 @@ def test_help_and_errors_stay_on_the_screen_and_errors_outlast_it(browser):
 
 @pytest.mark.parametrize("before, options", [("", ["--stdio"]), ("TERM=dumb", []),
                                              ("TERM=unheard-of", [])])
-def test_prints_text_where_asked_or_where_it_must(terminal, shop, before, options):  # noqa: F811
+def test_prints_text_where_asked_or_where_it_must(terminal, shop, before, options):
     terminal.run("report", shop, "-g", "none", *options, before=before, until="# Children")
     assert terminal.status() == 0
     printed = terminal.text().split("$")[0]
     assert parse_report(printed[printed.index("# Event"):]) == report_rows(shop, "-g", "none")
 
 
-def test_takes_keys_when_the_profile_came_through_a_pipe(terminal, shop):  # noqa: F811
+def test_takes_keys_when_the_profile_came_through_a_pipe(terminal, shop):
     terminal.run("report", "-", before=f"cat {shop} |")
     terminal.press("S")
     expect_rows(terminal, shop, "--no-children")
@@ -192,6 +193,6 @@ def test_takes_keys_when_the_profile_came_through_a_pipe(terminal, shop):  # noq
 
 
 @pytest.mark.parametrize("before, coloured", [("", True), ("NO_COLOR=1", False)])
-def test_honours_no_color(terminal, shop, before, coloured):  # noqa: F811
+def test_honours_no_color(terminal, shop, before, coloured):
     terminal.run("report", shop, before=before)
     assert ("[31m" in terminal.text("-e")) == coloured

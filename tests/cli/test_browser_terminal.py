@@ -9,22 +9,23 @@ from pathlib import Path
 
 import pytest
 
-from support.reports import profile  # noqa: F401
-from support.terminal import HINTS, children_of, eventually, terminal  # noqa: F401
+from support.reports import profile
+from support.terminal import HINTS, children_of, eventually, terminal
 
+__all__ = ["profile", "terminal"]
 KEYS = ["Up", "Down", "Down", "Left", "Right", "Enter", "Enter", "NPage", "PPage", "Home", "End",
         "Tab", "BSpace", *"ecECogvrtdkFSnViT<>Hp"]
 PAGES = ["?", "l", "a", "b"]
 
 
 @pytest.fixture
-def path(profile):  # noqa: F811
+def path(profile):
     return profile(("main;a_function_with_a_long_name#x.c:3#0x5", [3], {"comm": "app"}),
                    ("main;日本語の名前;~inner", [1], {"comm": "app"}))
 
 
 @pytest.fixture
-def browser(terminal, path):  # noqa: F811
+def browser(terminal, path):
     terminal.run("report", path, before="ulimit -c 0;")
     assert terminal.state() != terminal.usual_state
     return terminal
@@ -52,7 +53,7 @@ def has_ended(pid):
         return True
 
 
-def test_running_out_of_memory_restores_the_terminal_and_says_so(terminal, tmp_path):  # noqa: F811
+def test_running_out_of_memory_restores_the_terminal_and_says_so(terminal, tmp_path):
     (tmp_path / "big").write_text("".join(f"main;f{i};g{i} 1\n" for i in range(50_000)))
     terminal.run("report", tmp_path / "big")
     resource.prlimit(terminal.program(), resource.RLIMIT_AS, (1, 1))
@@ -72,7 +73,7 @@ def test_ctrl_z_lends_the_terminal_to_the_shell(browser):
     assert browser.status() == 0
 
 
-def test_ends_with_its_terminal_even_under_nohup(terminal, path):  # noqa: F811
+def test_ends_with_its_terminal_even_under_nohup(terminal, path):
     terminal.run("report", path, before="trap '' HUP;")
     program = terminal.program()
     terminal.tmux("respawn-pane", "-k", "dash")
@@ -109,16 +110,16 @@ def test_survives_any_keys_at_any_size(browser, seed):
     mash_keys(browser, random.Random(seed))
 
 
-def test_an_empty_profile_draws_a_message(terminal, profile):  # noqa: F811
+def test_an_empty_profile_draws_a_message(terminal, profile):
     terminal.run("report", profile(), until="The profile has no samples.")
     mash_keys(terminal, random.Random(0))
 
 
-def test_a_filter_that_keeps_nothing_draws_a_message(terminal, path):  # noqa: F811
+def test_a_filter_that_keeps_nothing_draws_a_message(terminal, path):
     terminal.run("report", path, "--comms", "other", until="No sample matches the filter.")
 
 
-def test_a_deep_cursor_stays_in_sight(terminal, profile):  # noqa: F811
+def test_a_deep_cursor_stays_in_sight(terminal, profile):
     frames = [f"level{depth}" for depth in range(300)]
     terminal.run("report", profile(*((frames[:depth + 1], [1]) for depth in range(300))),
                  "-s", "comm", "-g", "0")
@@ -126,7 +127,7 @@ def test_a_deep_cursor_stays_in_sight(terminal, profile):  # noqa: F811
     terminal.wait_until(lambda text: re.search(r"% level200\n", text))
 
 
-def test_hostile_names_stay_text(terminal, profile):  # noqa: F811
+def test_hostile_names_stay_text(terminal, profile):
     name = "A\x1b]2\x07\x1b[2J\r\x9b31m\udcff%n%sZ"
     drawn = "A\ufffd]2\ufffd\ufffd[2J\ufffd\ufffd31m\ufffd%n%sZ"
     clean = name.replace("\udcff", "\x01")

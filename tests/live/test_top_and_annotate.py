@@ -12,10 +12,11 @@ import pytest
 
 from support.annotations import annotate, line_with
 from support.reports import report_rows, shares
-from support.terminal import eventually, screen_rows, terminal  # noqa: F401
+from support.terminal import eventually, screen_rows, terminal
 from support.tool import stacktally
 from support.workloads import build
 
+__all__ = ["terminal"]
 SHARES = {"[.] work": 50, "[.] inlined (inlined)": 30, "[.] callee": 20}
 
 
@@ -58,7 +59,7 @@ def test_annotate_finds_the_known_shares_of_lines_and_instructions(program, tmp_
     assert line_with(inlined, ": dec ") and not [line for line in inlined if ": call" in line.text]
 
 
-def test_shows_pauses_annotates_and_saves_what_report_reads(terminal, running):  # noqa: F811
+def test_shows_pauses_annotates_and_saves_what_report_reads(terminal, running):
     terminal.run("top", "-p", running.pid, "-F", 2999, "-d", "200ms", "--keep", "60s")
     terminal.wait_until(lambda text: samples_shown(text) > 2500)
     paused = terminal.press("p", until="[paused]")
@@ -82,7 +83,7 @@ def test_shows_pauses_annotates_and_saves_what_report_reads(terminal, running): 
     assert running.poll() is None
 
 
-def test_old_samples_leave_and_z_drops_them_at_once(terminal, running):  # noqa: F811
+def test_old_samples_leave_and_z_drops_them_at_once(terminal, running):
     for options, keys in ((["--keep", "500ms"], []), (["--keep", "60s"], ["z"])):
         running.send_signal(signal.SIGCONT)
         terminal.run("top", "-p", running.pid, "-d", "100ms", *options, until="[.] work")
@@ -95,7 +96,7 @@ def test_old_samples_leave_and_z_drops_them_at_once(terminal, running):  # noqa:
         assert terminal.status() == 0
 
 
-def test_a_blocked_terminal_does_not_hold_up_the_windows(terminal, running):  # noqa: F811
+def test_a_blocked_terminal_does_not_hold_up_the_windows(terminal, running):
     terminal.run("top", "-p", running.pid, "-d", "100ms", "--keep", "300ms", until="[.] work")
     drain = next(task for task in Path(f"/proc/{terminal.program()}/task").iterdir()
                  if (task / "comm").read_text() == "drain\n")
@@ -114,7 +115,7 @@ def test_a_blocked_terminal_does_not_hold_up_the_windows(terminal, running):  # 
     assert terminal.status() == 0
 
 
-def test_a_command_stays_off_the_screen_and_its_end_stays_on(terminal, program):  # noqa: F811
+def test_a_command_stays_off_the_screen_and_its_end_stays_on(terminal, program):
     terminal.run("top", "-v", "-d", "100ms", "--keep", "60s", "--", "sh", "-c",
                  f"echo NOISE; echo NOISE >&2; read line; {program} 0.3", until="[ended]")
     assert "NOISE" not in terminal.wait_until(lambda text: samples_shown(text) > 250 and text)
@@ -123,7 +124,7 @@ def test_a_command_stays_off_the_screen_and_its_end_stays_on(terminal, program):
 
 
 @pytest.mark.parametrize("ending", ["q", "C-c", signal.SIGTERM])
-def test_however_it_is_told_to_end_its_command_ends_too(terminal, program, ending):  # noqa: F811
+def test_however_it_is_told_to_end_its_command_ends_too(terminal, program, ending):
     text = terminal.run("top", "-d", "100ms", "-s", "pid,sym", "--", program, until="[.] work")
     command = Path("/proc") / screen_rows(text)[0][1][0]
     assert command.exists()
@@ -135,7 +136,7 @@ def test_however_it_is_told_to_end_its_command_ends_too(terminal, program, endin
     assert not command.exists()
 
 
-def test_failures_are_said_in_plain_text(terminal):  # noqa: F811
+def test_failures_are_said_in_plain_text(terminal):
     assert "top needs a terminal" in stacktally("top", "--", "true", status=1).stderr
     assert "600 times" in stacktally("top", "--keep", "1h", "--", "true", status=2).stderr
     terminal.run("top", "--", "/no/such", until="cannot run /no/such: there is no such command")
