@@ -44,6 +44,8 @@ static void put_function(FILE *out, const struct picture *picture, size_t positi
 	const struct selection *selection = picture->sides.after;
 	bool full_names = picture->options.full_names;
 	AUTO_FREE char *name = wording_name(function->term, full_names);
+	AUTO_FREE char *label =
+		picture_clip_name(name, full_names ? LONG_NAME_COLUMNS : NAME_COLUMNS);
 	AUTO_FREE char *dso = text_printable(function->term->dso);
 	AUTO_FREE char *total = picture_amount(selection, function->total);
 	AUTO_FREE char *self = picture_amount(selection, function->self);
@@ -51,7 +53,7 @@ static void put_function(FILE *out, const struct picture *picture, size_t positi
 	uint32_t colour = picture_swatch(picture_paint(function->term))->colour;
 
 	fprintf(out, "\tf%zu [label=\"", position);
-	put_escaped(out, name, full_names ? LONG_NAME_COLUMNS : NAME_COLUMNS);
+	put_escaped(out, label, LONG_NAME_COLUMNS);
 	fputs(*dso ? "\\n" : "", out);
 	put_escaped(out, dso, NAME_COLUMNS);
 	fprintf(out, "\\ntotal %s", total);

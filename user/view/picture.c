@@ -12,6 +12,7 @@
 #define WHITE 0xffffff
 #define SHADE_COUNT 8
 #define PALEST_SHADE 0.4
+#define SCOPE "::"
 #define ELLIPSIS "\u2026"
 
 const struct swatch *picture_swatch(enum paint paint)
@@ -124,4 +125,18 @@ char *picture_clip(const char *text, int columns)
 			fitting = at;
 	}
 	return xstrdup(text);
+}
+
+char *picture_clip_name(const char *name, int columns)
+{
+	const char *rest = name, *end = name + strlen(name), *scope;
+
+	if (end - name <= columns)
+		return xstrdup(name);
+	while (end - rest >= columns && (scope = strstr(rest, SCOPE)))
+		rest = scope + strlen(SCOPE);
+
+	AUTO_FREE char *shortened = xasprintf("%s%s", rest == name ? "" : ELLIPSIS, rest);
+
+	return picture_clip(shortened, columns);
 }

@@ -53,3 +53,5 @@ char *picture_summary(const struct picture *picture);
 char *picture_amount(const struct selection *selection, struct tally tally);
 /* Printable @text in at most @columns, with an ellipsis where it was cut. */
 char *picture_clip(const char *text, int columns);
+/* The same, but namespaces go first: they would be all that a narrow box says. */
+char *picture_clip_name(const char *name, int columns);

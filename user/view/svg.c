@@ -25,6 +25,8 @@
 /* Keeps a box that is exactly at the limit from being lost to rounding. */
 #define LIMIT_SLACK (1 - 1e-12)
 #define LEAST_LABEL_COLUMNS 3
+#define UNCUT_ROWS 48
+#define ROWS_PAST_LABELS 4
 #define TITLE_COLUMNS 120
 #define TOOLTIP_COLUMNS 400
 /* So that the least change beyond noise can be told from none. */
@@ -120,12 +122,17 @@ static char *box_name(const struct picture *picture, const struct flame_box *box
 	return xstrdup(box->role == FLAME_ALL ? "all" : "[...]");
 }
 
+static int label_columns(const struct flame_box *box)
+{
+	return (int)((box->width * GRAPH_WIDTH - LABEL_INSET - 1) / COLUMN_WIDTH);
+}
+
 static void put_box(FILE *out, const struct picture *picture, const struct flame_box *box, int y)
 {
 	AUTO_FREE char *name = box_name(picture, box);
 	AUTO_FREE char *dso = text_printable(box->term ? box->term->dso : "");
 	double x = MARGIN + box->left * GRAPH_WIDTH, width = box->width * GRAPH_WIDTH;
-	int columns = (int)((width - LABEL_INSET - 1) / COLUMN_WIDTH);
+	int columns = label_columns(box);
 
 	fputs("<g><title>", out);
 	put_clipped(out, name, TOOLTIP_COLUMNS);
@@ -137,8 +144,10 @@ static void put_box(FILE *out, const struct picture *picture, const struct flame
 		"</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>",
 		x, y, fmax(width - BOX_GAP, width / 2), ROW_HEIGHT - 1, box_colour(picture, box));
 	if (columns >= LEAST_LABEL_COLUMNS) {
+		AUTO_FREE char *label = picture_clip_name(name, columns);
+
 		fprintf(out, "<text x=\"%.1f\" y=\"%d\">", x + LABEL_INSET, y + BASELINE);
-		put_clipped(out, name, columns);
+		put_escaped(out, label);
 		fputs("</text>", out);
 	}
 	fputs("</g>\n", out);
@@ -189,18 +198,38 @@ static struct flame_box *lay_out(const struct picture *picture)
 				       flame_lay_out(selection, order, least_width);
 }
 
+static int count_rows(const struct flame_box *boxes, int least_columns)
+{
+	int rows = 1;
+
+	array_for_each(box, boxes) {
+		if (label_columns(box) >= least_columns)
+			rows = MAX(rows, (int)box->depth + 1);
+	}
+	return rows;
+}
+
+/* One thin tower would otherwise make the first screen, or the first five, all but blank. */
+static int rows_worth_drawing(const struct flame_box *boxes)
+{
+	return MAX(count_rows(boxes, LEAST_LABEL_COLUMNS) + ROWS_PAST_LABELS, UNCUT_ROWS);
+}
+
 void svg_write(FILE *out, const struct picture *picture)
 {
 	AUTO_ARRFREE struct flame_box *boxes = lay_out(picture);
 	AUTO_FREE char *title = picture_title(picture);
 	AUTO_FREE char *summary = picture_summary(picture);
 	AUTO_ARRFREE const char **lines = NULL;
-	int rows = 1;
+	int all_rows = count_rows(boxes, 0);
+	int rows = picture->options.has_percent_limit ? all_rows :
+							MIN(all_rows, rows_worth_drawing(boxes));
 
 	for (char *rest = summary, *line; *(line = strsep(&rest, "\n"));)
 		arrput(lines, line);
-	array_for_each(box, boxes)
-		rows = MAX(rows, (int)box->depth + 1);
+	if (rows < all_rows)
+		arrput(lines,
+		       "Thin towers are cut at the last row. With --percent-limit they are whole.");
 
 	int legend_top = TITLE_HEIGHT + (int)arrlen(lines) * ROW_HEIGHT + LABEL_INSET;
 	int top = legend_top + LEGEND_HEIGHT, height = top + rows * ROW_HEIGHT + MARGIN;
@@ -221,7 +250,8 @@ void svg_write(FILE *out, const struct picture *picture)
 	array_for_each(box, boxes) {
 		int row = picture->options.inverted ? (int)box->depth : rows - 1 - (int)box->depth;
 
-		put_box(out, picture, box, top + row * ROW_HEIGHT);
+		if ((int)box->depth < rows)
+			put_box(out, picture, box, top + row * ROW_HEIGHT);
 	}
 	fputs("</svg>\n", out);
 }

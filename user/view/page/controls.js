@@ -11,9 +11,11 @@ export class Controls {
   /**
    * @param {ViewState} state
    * @param {Facet[]} facets
+   * @param {() => void} nextMatch
    */
-  constructor(state, facets) {
+  constructor(state, facets, nextMatch) {
     this.state = state;
+    this.nextMatch = nextMatch;
     /** @type {Map<string, HTMLSelectElement>} */
     this.lists = new Map();
     for (const { key, title, names } of facets) {
@@ -79,19 +81,19 @@ export class Controls {
   /** @param {KeyboardEvent} event */
   press(event) {
     const { state } = this;
-    const leaveSearch = () => byId('flame').focus();
     /** @type {Record<string, (() => void) | undefined>} */
     const actions = event.target === byId('search') ? {
-      'Enter': leaveSearch,
+      'Enter': this.nextMatch,
       'Escape': () => {
         state.set({ search: '' }, false);
-        leaveSearch();
+        byId('flame').focus();
       },
     } : {
       '/': () => {
         byId('search').focus();
         inputById('search').select();
       },
+      'n': this.nextMatch,
       'i': () => this.turn(state.get('inverted') ? '' : '1'),
       't': () => this.switchTheme(),
       'g': () => byId('flame').focus(),

@@ -50,6 +50,17 @@ function clip(text, columns) {
   return text.length > columns ? `${text.slice(0, columns - 1)}\u2026` : text;
 }
 
+/**
+ * Namespaces go first: "v8::in…" would be the label of every narrow box.
+ * @param {string} name
+ * @param {number} columns
+ */
+function clipName(name, columns) {
+  if (name.length <= columns || !name.includes('::')) return clip(name, columns);
+  const scope = name.indexOf('::', name.length - columns - 1);
+  return clip(`\u2026${name.slice((scope < 0 ? name.lastIndexOf('::') : scope) + 2)}`, columns);
+}
+
 /** @param {Box} box */
 function boxTally({ node, rest }) {
   if (!rest) return node.total;
@@ -92,6 +103,7 @@ export class FlameGraph {
   /** @param {Scene} scene */
   show(scene) {
     const moved = scene.zoom !== this.scene.zoom;
+    const searched = scene.matches !== this.scene.matches;
     this.scene = scene;
     if (moved || this.width !== this.canvas.clientWidth) {
       this.width = this.canvas.clientWidth;
@@ -100,8 +112,39 @@ export class FlameGraph {
       this.cursor = undefined;
       byId('tooltip').hidden = true;
     }
-    if (moved) this.pane.scrollTop = (scene.zoom.depth - CALLERS_IN_SIGHT) * ROW_HEIGHT;
+    if (moved) this.scrollToRow(scene.zoom.depth);
+    const [widest] = searched ? this.matchingBoxes() : [];
+    if (widest && !this.isInSight(widest)) this.scrollToRow(widest.node.depth);
     this.paint();
+  }
+
+  /** @param {number} depth */
+  scrollToRow(depth) {
+    this.pane.scrollTop = (depth - CALLERS_IN_SIGHT) * ROW_HEIGHT;
+  }
+
+  /** @param {Box} box */
+  isInSight(box) {
+    return this.topOf(box) >= 0 && this.topOf(box) + ROW_HEIGHT <= this.pane.clientHeight;
+  }
+
+  /** @param {Box} box */
+  isMatch({ node, rest }) {
+    const { matches } = this.scene;
+    return matches !== null && (rest || [node]).some(({ id }) => matches.functions[id]);
+  }
+
+  /** Those within the zoom, widest first. */
+  matchingBoxes() {
+    return this.rows.slice(this.scene.zoom.depth).flat().filter(box => this.isMatch(box))
+      .sort((a, b) => Number(Boolean(a.rest)) - Number(Boolean(b.rest)) || b.width - a.width);
+  }
+
+  moveToNextMatch() {
+    const boxes = this.matchingBoxes();
+    const next = boxes[(boxes.findIndex(box => box === this.cursor) + 1) % boxes.length];
+    this.canvas.focus();
+    this.moveTo(next);
   }
 
   layOut() {
@@ -130,9 +173,9 @@ export class FlameGraph {
 
   /** @param {Box} box */
   colourOf(box) {
-    const { tree, matches } = this.scene;
+    const { tree } = this.scene;
     const { header, isDiff } = tree.selection.profile;
-    if (matches && (box.rest || [box.node]).some(node => matches.functions[node.id])) {
+    if (this.isMatch(box)) {
       return box.rest ? blend(header.palette[PAINT.other].colour, MATCH_COLOUR, 0.5) : MATCH_COLOUR;
     }
     if (!isDiff) {
@@ -184,7 +227,7 @@ export class FlameGraph {
     if (columns >= LEAST_LABEL_COLUMNS) {
       const name = box.rest ? '[...]' : scene.tree.functions[box.node.id].name;
       context.fillStyle = LABEL_COLOUR;
-      context.fillText(clip(name, columns), box.x + LABEL_INSET, y + BASELINE, room);
+      context.fillText(clipName(name, columns), box.x + LABEL_INSET, y + BASELINE, room);
     }
     if (box === this.cursor || (!box.rest && box.node.id === scene.chosen)) {
       context.strokeRect(box.x + 0.5, y + 0.5, Math.max(width - 1, 0.1), ROW_HEIGHT - 2);
@@ -235,8 +278,7 @@ export class FlameGraph {
   /** @param {Box | undefined} box */
   moveTo(box) {
     if (!box) return;
-    const top = this.topOf(box), below = top + ROW_HEIGHT - this.pane.clientHeight;
-    this.pane.scrollTop += Math.min(top, 0) + Math.max(below, 0);
+    if (!this.isInSight(box)) this.scrollToRow(box.node.depth);
     const corner = this.canvas.getBoundingClientRect();
     this.point(box, corner.left + box.x, corner.top + this.topOf(box) + ROW_HEIGHT / 2);
   }

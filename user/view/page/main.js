@@ -43,9 +43,9 @@ class Page {
     this.state = new ViewState(
       { inverted: inverted ? '1' : '', sort: 'self', group: byCommand ? 'comm' : '' },
       () => this.show());
-    this.controls = new Controls(this.state, this.facets);
     this.tables = new Tables(this.state);
     this.flame = new FlameGraph(node => this.zoomTo(node));
+    this.controls = new Controls(this.state, this.facets, () => this.flame.moveToNextMatch());
     this.select = remembered((/** @type {string} */ wanted, /** @type {boolean} */ relative) =>
       new SampleSelection(profile, JSON.parse(wanted), relative));
     this.growTree = remembered((/** @type {ConstructorParameters<typeof CallTree>} */ ...inputs) =>

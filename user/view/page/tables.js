@@ -59,7 +59,9 @@ function changeColumn(selection, key, heading, part) {
     const look = ['shrank', 'note', 'grew'][Math.sign(selection.trend(row[part])) + 1];
     return [element('td', `figure ${look}`, wordChange(selection, row[part]))];
   };
-  return { key, heading, isText: false, value: row => Math.abs(selection.points(row[part])), cells };
+  /** @param {Row} row */
+  const value = row => Math.abs(selection.points(row[part]));
+  return { key, heading, isText: false, value, cells };
 }
 
 /**
@@ -68,7 +70,9 @@ function changeColumn(selection, key, heading, part) {
  * @returns {Column[]}
  */
 function totalColumns(selection, heading) {
-  if (!selection.profile.isDiff) return [shareColumn(selection, 'total', heading, 'total', 'after')];
+  if (!selection.profile.isDiff) {
+    return [shareColumn(selection, 'total', heading, 'total', 'after')];
+  }
   return [
     shareColumn(selection, 'before', 'Before', 'total', 'before'),
     shareColumn(selection, 'after', 'After', 'total', 'after'),
@@ -85,12 +89,14 @@ function nameColumn({ profile }, heading) {
   /** @param {Row} row */
   const cells = row => {
     const { name, fullName, paint } = profile.functions[row.id];
-    const button = element('button', '', name);
-    const cell = element('td', 'name', swatch(profile.header.palette[paint].colour), button);
+    const button = element('button', '', swatch(profile.header.palette[paint].colour), name);
+    const cell = element('td', 'name', button);
     cell.title = fullName || name;
     return [cell];
   };
-  return { key: 'name', heading, isText: true, value: row => profile.functions[row.id].name, cells };
+  /** @param {Row} row */
+  const value = row => profile.functions[row.id].name;
+  return { key: 'name', heading, isText: true, value, cells };
 }
 
 /**
@@ -245,7 +251,7 @@ export class Tables {
     byId('chosen-name').textContent = fullName || name;
     byId('chosen-figures').textContent = [
       `Total ${wordTally(selection, row.total)}`, `Self ${wordTally(selection, row.self)}`, dso,
-    ].filter(Boolean).join(' \u00b7 ');
+    ].filter(Boolean).join(selection.profile.isDiff ? '\n' : ' \u00b7 ');
     /** @type {(id: string, title: string, edges: Row[]) => void} */
     const fill = (id, title, edges) => {
       const count = edges.length > FIRST_ROWS ? `first ${FIRST_ROWS} of ${edges.length}` :
