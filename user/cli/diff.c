@@ -8,8 +8,11 @@
 #include "cli/filter_options.h"
 #include "cli/input.h"
 #include "cli/output_format.h"
+#include "cli/pictures.h"
 #include "view/diff_text.h"
+#include "view/html.h"
 #include "view/json.h"
+#include "view/svg.h"
 
 #define EXIT_REGRESSION 3
 #define BRIEF_PATH_COUNT 20
@@ -20,6 +23,7 @@ enum {
 	OPTION_NO_CHILDREN,
 	OPTION_FAIL_ABOVE,
 	OPTION_FULL_NAMES,
+	OPTION_INVERTED,
 	OPTION_JSON,
 	OPTION_STDIO,
 };
@@ -36,7 +40,7 @@ struct diff_job {
 	struct diff_options options;
 	const char *format, *path;
 	double fail_above;
-	bool has_fail_above, absolute, no_children, full_names;
+	bool has_fail_above, absolute, no_children, full_names, inverted;
 	struct profile *profiles[SIDE_COUNT];
 	struct selection *selections[SIDE_COUNT];
 	struct diff *diff;
@@ -58,9 +62,34 @@ static int write_json(const void *subject, const struct terminal *out)
 	return 0;
 }
 
+static struct picture picture_of(const struct diff_job *job)
+{
+	return (struct picture){ job->diff->comparison,
+				 { job->inverted, job->full_names, job->filters.has_percent_limit,
+				   job->filters.percent_limit } };
+}
+
+static int write_svg(const void *subject, const struct terminal *out)
+{
+	struct picture picture = picture_of(subject);
+
+	svg_write(out->stream, &picture);
+	return 0;
+}
+
+static int write_html(const void *subject, const struct terminal *out)
+{
+	struct picture picture = picture_of(subject);
+
+	html_write(out->stream, &picture);
+	return 0;
+}
+
 static const struct output_format formats[] = {
 	{ "text", { ".txt" }, write_text, .paged = true },
 	{ "json", { ".json" }, write_json },
+	{ "svg", { SVG_ENDINGS }, write_svg },
+	{ "html", { HTML_ENDINGS }, write_html },
 	{},
 };
 
@@ -72,10 +101,11 @@ static const struct argp_option options[] = {
 	{ "absolute", OPTION_ABSOLUTE, NULL, 0, "Compare weights, not shares" },
 	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
 	  "Exit with 3 if a row grew by more than PERCENT of the total, and by more than noise" },
-	{ "format", 'f', "FORMAT", 0, "text or json (by OUT's ending, else text)" },
+	{ "format", 'f', "FORMAT", 0, "text, json, svg or html (by OUT's ending, else text)" },
 	{ "output", 'o', "OUT", 0, "Write to OUT (standard output)" },
 	{ "json", OPTION_JSON, NULL, 0, "As -f json" },
 	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "Keep template arguments" },
+	{ "inverted", OPTION_INVERTED, NULL, 0, "In a picture, start from the sampled functions" },
 	{ "stdio", OPTION_STDIO, NULL, OPTION_HIDDEN },
 	{},
 };
@@ -116,6 +146,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_FULL_NAMES:
 		job->full_names = true;
 		break;
+	case OPTION_INVERTED:
+		job->inverted = true;
+		break;
 	case OPTION_STDIO:
 		break;
 	default:
@@ -130,6 +163,8 @@ static void complete_options(struct diff_job *job, const struct output_format *f
 
 	if (arrlen(job->input.paths) != SIDE_COUNT)
 		usage_error("diff takes two profiles: stacktally diff BEFORE AFTER");
+	if (job->inverted && format->write != write_svg && format->write != write_html)
+		usage_error("--inverted is for pictures: svg or html");
 	if (!rows->keys.count)
 		sort_keys_parse(&rows->keys, "sym");
 	if (sort_keys_have_edges(&rows->keys) || sort_keys_have_scope(&rows->keys, KEY_PARENT))

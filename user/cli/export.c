@@ -3,12 +3,22 @@
 #include "cli/filter_options.h"
 #include "cli/input.h"
 #include "cli/output_format.h"
+#include "cli/pictures.h"
 #include "format/folded.h"
 #include "format/pprof.h"
+#include "view/dot.h"
+#include "view/html.h"
+#include "view/svg.h"
+
+enum {
+	OPTION_INVERTED = 256,
+	OPTION_FULL_NAMES,
+};
 
 struct export_job {
 	struct input_options input;
 	struct filter_options filters;
+	struct picture_options picture;
 	const char *format, *path;
 	/* As loaded. A picture starts from filter_options_select() on it. */
 	struct profile *profile;
@@ -45,15 +55,42 @@ static int write_pprof(const void *subject, const struct terminal *out)
 	return 0;
 }
 
+static int write_svg(const void *subject, const struct terminal *out)
+{
+	const struct export_job *job = subject;
+
+	return pictures_draw(svg_write, job->profile, &job->filters, job->picture, out->stream);
+}
+
+static int write_html(const void *subject, const struct terminal *out)
+{
+	const struct export_job *job = subject;
+
+	return pictures_draw(html_write, job->profile, &job->filters, job->picture, out->stream);
+}
+
+static int write_dot(const void *subject, const struct terminal *out)
+{
+	const struct export_job *job = subject;
+
+	return pictures_draw(dot_write, job->profile, &job->filters, job->picture, out->stream);
+}
+
 static const struct output_format formats[] = {
 	{ "folded", { ".folded", ".collapsed", ".txt" }, write_folded },
 	{ "pprof", { ".pb.gz", ".pprof", ".prof", ".pprof.gz" }, write_pprof, .binary = true },
+	{ "svg", { SVG_ENDINGS }, write_svg },
+	{ "html", { HTML_ENDINGS }, write_html },
+	{ "dot", { DOT_ENDINGS }, write_dot },
 	{},
 };
 
 static const struct argp_option options[] = {
-	{ "format", 'f', "FORMAT", 0, "folded or pprof (by OUT's ending, else folded)" },
+	{ "format", 'f', "FORMAT", 0,
+	  "folded, pprof, svg, html or dot (by OUT's ending, else folded)" },
 	{ "output", 'o', "OUT", 0, "Write to OUT (standard output)" },
+	{ "inverted", OPTION_INVERTED, NULL, 0, "In a picture, start from the sampled functions" },
+	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "In a picture, keep template arguments" },
 	{},
 };
 
@@ -71,6 +108,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case 'o':
 		job->path = argument;
+		return 0;
+	case OPTION_INVERTED:
+		job->picture.inverted = true;
+		return 0;
+	case OPTION_FULL_NAMES:
+		job->picture.full_names = true;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -90,6 +133,10 @@ static int run_export(int argc, char **argv)
 	command_parse(&argp, argc, argv, 0, &job);
 
 	const struct output_format *format = output_format_choose(formats, job.format, job.path);
+
+	if (job.picture.inverted && (format->write == write_folded || format->write == write_pprof))
+		usage_error("--inverted is for pictures: svg, html or dot");
+
 	int error = input_options_load(&job.input, &job.profile) ?:
 			    output_format_write(format, &job, job.path);
 

@@ -61,6 +61,11 @@ function clipName(name, columns) {
   return clip(`\u2026${name.slice((scope < 0 ? name.lastIndexOf('::') : scope) + 2)}`, columns);
 }
 
+/** @param {number} length In CSS pixels. */
+function toDevice(length) {
+  return Math.round(length * devicePixelRatio);
+}
+
 /** @param {Box} box */
 function boxTally({ node, rest }) {
   if (!rest) return node.total;
@@ -109,8 +114,7 @@ export class FlameGraph {
       this.width = this.canvas.clientWidth;
       this.layOut();
       byId('extent').style.height = `${this.rows.length * ROW_HEIGHT}px`;
-      this.cursor = undefined;
-      byId('tooltip').hidden = true;
+      this.point(undefined);
     }
     if (moved) this.scrollToRow(scene.zoom.depth);
     const [widest] = searched ? this.matchingBoxes() : [];
@@ -198,9 +202,10 @@ export class FlameGraph {
     const height = pane.clientHeight;
     const first = Math.floor(pane.scrollTop / ROW_HEIGHT);
     canvas.style.height = `${height}px`;
-    canvas.width = this.width * devicePixelRatio;
-    canvas.height = height * devicePixelRatio;
-    context.scale(devicePixelRatio, devicePixelRatio);
+    const size = { width: toDevice(this.width), height: toDevice(height) };
+    if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
+    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.clearRect(0, 0, this.width, height);
     context.font = `11px ${style.getPropertyValue('--code')}`;
     context.strokeStyle = style.color;
     context.lineWidth = 1.5;
@@ -218,19 +223,21 @@ export class FlameGraph {
    */
   paintBox(box, y, columnWidth) {
     const { context, scene } = this;
-    const width = Math.max(box.width - 1, box.width * 0.6);
+    // Edges on whole pixels are sharp, and need no blending.
+    const left = toDevice(box.x), pixels = toDevice(box.x + box.width) - left;
+    const x = left / devicePixelRatio, width = (pixels - Number(pixels > 2)) / devicePixelRatio;
     const room = width - LABEL_INSET, columns = Math.floor(room / columnWidth);
     context.globalAlpha = box.node.depth < scene.zoom.depth ? FADED : 1;
     context.fillStyle = cssColour(this.colourOf(box));
-    context.fillRect(box.x, y, width, ROW_HEIGHT - 1);
+    context.fillRect(x, y, width, ROW_HEIGHT - 1);
     context.globalAlpha = 1;
     if (columns >= LEAST_LABEL_COLUMNS) {
       const name = box.rest ? '[...]' : scene.tree.functions[box.node.id].name;
       context.fillStyle = LABEL_COLOUR;
-      context.fillText(clipName(name, columns), box.x + LABEL_INSET, y + BASELINE, room);
+      context.fillText(clipName(name, columns), x + LABEL_INSET, y + BASELINE, room);
     }
-    if (box === this.cursor || (!box.rest && box.node.id === scene.chosen)) {
-      context.strokeRect(box.x + 0.5, y + 0.5, Math.max(width - 1, 0.1), ROW_HEIGHT - 2);
+    if (!box.rest && box.node.id === scene.chosen) {
+      context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 1, 0.1), ROW_HEIGHT - 2);
     }
   }
 
@@ -262,13 +269,16 @@ export class FlameGraph {
    */
   point(box, x = 0, y = 0) {
     const tooltip = byId('tooltip');
-    tooltip.hidden = !box;
-    if (box !== this.cursor) {
-      this.cursor = box;
-      this.canvas.style.cursor = box ? 'pointer' : '';
-      if (box) tooltip.replaceChildren(...this.describe(box));
-      this.paint();
-    }
+    if (box && box !== this.cursor) tooltip.replaceChildren(...this.describe(box));
+    this.cursor = box;
+    tooltip.hidden = byId('cursor').hidden = !box;
+    if (!box) return;
+    Object.assign(byId('cursor').style, {
+      left: `${box.x}px`,
+      top: `${box.node.depth * ROW_HEIGHT}px`,
+      width: `${box.width}px`,
+      height: `${ROW_HEIGHT}px`,
+    });
     tooltip.style.left = '0';
     const furthest = innerWidth - tooltip.offsetWidth - TOOLTIP_OFFSET;
     tooltip.style.left = `${Math.max(0, Math.min(x + TOOLTIP_OFFSET, furthest))}px`;
