@@ -60,8 +60,9 @@ def test_samples_in_the_vdso_have_their_callers(record):
 
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
 def test_samples_in_the_plt_have_their_callers(record, linker):
-    profile = record(build_places("gcc", f"-fuse-ld={linker}"), 600, "plt")
-    assert_called_from(profile, lambda sample: sample.names[-1].endswith("@plt"), "in_plt")
+    profile = record(build_places("gcc", f"-fuse-ld={linker}"), 300, "plt_fault")
+    assert_called_from(profile, lambda sample: sample.user_names[-1].endswith("@plt"),
+                       "in_plt_fault")
 
 
 def test_samples_in_the_resolver_have_their_callers(record):

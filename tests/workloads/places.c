@@ -111,7 +111,7 @@ FRAME void in_kernel(void)
 		syscall(SYS_getppid);
 }
 
-/* Under another name, so that it is not inlined. It is short, so the PLT gets samples. */
+/* Under another name, so that it is not inlined. */
 int toascii_by_plt(int) __asm__("toascii");
 
 /* With LD_BIND_NOT set, each of these calls goes through ld.so's resolver. */
@@ -119,6 +119,25 @@ FRAME void in_plt(void)
 {
 	for (long i = 0; i < turns; i++)
 		sink = toascii_by_plt(1);
+}
+
+/*
+ * A timer hardly ever interrupts the one jump of a PLT entry, so this makes it fault. The function
+ * has a page to itself, or it would bring the PLT's back in first.
+ */
+FRAME __attribute__((aligned(4096))) void in_plt_fault(void)
+{
+	for (long i = 0; i < turns; i++) {
+		long entry, call = SYS_madvise;
+
+		__asm__("lea toascii@PLT(%%rip), %0" : "=r"(entry));
+		__asm__ volatile("syscall"
+				 : "+a"(call)
+				 : "D"(entry & -4096), "S"(4096L), "d"((long)MADV_DONTNEED)
+				 : "rcx", "r11", "memory");
+		sink = toascii_by_plt(1);
+	}
+	__asm__ volatile("jmp 1f; .skip 4096, 0xcc; 1:");
 }
 
 /* glibc's arithmetic for this is assembly whose call frame information leaves out its pushes. */
@@ -205,7 +224,7 @@ static const struct {
 } places[] = {
 	PLACE(alloca),	 PLACE(realigned), PLACE(signal),    PLACE(signal_stack), PLACE(thread),
 	PLACE(vfork),	 PLACE(vdso),	   PLACE(kernel),    PLACE(plt),	  PLACE(printf),
-	PLACE(callback), PLACE(jit),	   PLACE(900_calls), PLACE(3000_calls),
+	PLACE(callback), PLACE(jit),	   PLACE(900_calls), PLACE(3000_calls),	  PLACE(plt_fault),
 #ifdef PLUGINS
 	PLACE(plugins),
 #endif
