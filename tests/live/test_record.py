@@ -161,3 +161,12 @@ def test_a_table_that_does_not_fit_is_reported(tmp_path):
     profile = record(tmp_path, "--table-memory", "32K", "--", workloads.build("shares.c", "-O2"), 0.3)
     assert profile.share(lambda s: is_truncated(s) and "main" in s.names) > 0.9
     assert "--table-memory" in profile.run.stderr
+
+
+def test_a_kernel_that_could_freeze_gets_only_its_own_walk(tmp_path):
+    old_kernel = {**os.environ, "LD_PRELOAD": workloads.build("other_release.c", "-shared", "-fPIC")}
+    profile = record(tmp_path, "--", with_frame_pointers("shares.c"), 0.3, env=old_kernel)
+    assert "can freeze this kernel" in profile.run.stderr
+    assert profile.share(lambda sample: "main;sixty;burn" in ";".join(sample.names)) > 0.5
+    assert profile.counted("truncated.unchecked") == profile.counted("walked.")
+    assert re.search("warn +kernel", stacktally("doctor", env=old_kernel).stdout)

@@ -92,13 +92,12 @@ long host_kernel_release(void)
 
 /*
  * From 5.19 the hardened usercopy check takes the vmap lock, which the interrupted code may hold.
- * "mm: Fix copy_from_user_nofault()" ended that in 6.5, 6.4.1, 6.3.10 and 6.1.36.
+ * "mm: Fix copy_from_user_nofault()" ended that in 6.4, 6.3.10 and 6.1.36.
  */
 bool kernel_user_reads_freeze(long release)
 {
 	return (release >= KERNEL_RELEASE(5, 19, 0) && release < KERNEL_RELEASE(6, 1, 36)) ||
-	       (release >= KERNEL_RELEASE(6, 2, 0) && release < KERNEL_RELEASE(6, 3, 10)) ||
-	       release == KERNEL_RELEASE(6, 4, 0);
+	       (release >= KERNEL_RELEASE(6, 2, 0) && release < KERNEL_RELEASE(6, 3, 10));
 }
 
 const char *host_missing_capabilities(void)

@@ -31,7 +31,7 @@ static struct check check_kernel(void)
 		"kernel", xstrdup(host.release), !kernel_user_reads_freeze(release),
 		VERDICT_WARNING,
 		"Reading user memory from BPF can freeze it, so only frame pointers are followed. "
-		"Update to 6.1.36, 6.3.10, 6.4.1 or later.");
+		"Update to 6.1.36, 6.3.10 or later.");
 }
 
 static struct check check_btf(void)

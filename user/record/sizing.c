@@ -50,7 +50,7 @@ void record_options_settle(struct record_options *options)
 	if (kernel_user_reads_freeze(host_kernel_release())) {
 		log_warning(
 			"stacks will be walked by frame pointers only: reading user memory from BPF can freeze this kernel\n"
-			"  Linux 6.1.36, 6.3.10, 6.4.1 and later have the fix.");
+			"  Linux 6.1.36, 6.3.10 and later have the fix.");
 		options->method = WALK_BY_KERNEL;
 	}
 	/* The half that is left when a drain is called for then lasts a second of new stacks. */

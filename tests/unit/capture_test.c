@@ -1,0 +1,84 @@
+/* The parts of capture/ that need no kernel. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "base/containers.h"
+#include "capture/host.h"
+#include "capture/stack_set.h"
+
+static void distributions_give_their_upstream_release(UNUSED void **state)
+{
+	assert_int_equal(kernel_release_parse("6.1.0-9-amd64",
+					      "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1 (2023-05-08)",
+					      NULL),
+			 6001027);
+	assert_int_equal(kernel_release_parse("6.2.0-39-generic", "#40-Ubuntu SMP",
+					      "Ubuntu 6.2.0-39.40-generic 6.2.16"),
+			 6002016);
+	assert_int_equal(kernel_release_parse("6.1.25-37.47.amzn2023.x86_64", "#1 SMP", NULL),
+			 6001025);
+	assert_int_equal(kernel_release_parse("7.0-rc1", "#1 SMP", NULL), 7000000);
+}
+
+static void only_kernels_without_the_usercopy_fix_are_avoided(UNUSED void **state)
+{
+	const long freezing[] = { 5019000, 6000019, 6001035, 6002016, 6003009 };
+	const long safe[] = { 5018019, 6001036, 6001195, 6003010, 6004000, 7000000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(freezing); i++)
+		assert_true(kernel_user_reads_freeze(freezing[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(safe); i++)
+		assert_false(kernel_user_reads_freeze(safe[i]));
+}
+
+static void stacks_of_every_depth_read_back_and_share_their_roots(UNUSED void **state)
+{
+	__u64 frames[MAX_USER_FRAMES], read[MAX_USER_FRAMES];
+	struct stack_set set = {};
+
+	for (size_t i = 0; i < MAX_USER_FRAMES; i++)
+		frames[i] = 1000 + i;
+	for (size_t depth = 0; depth <= MAX_USER_FRAMES; depth++) {
+		const __u64 *innermost = frames + MAX_USER_FRAMES - depth;
+
+		assert_int_equal(stack_set_read(&set, stack_set_add(&set, innermost, depth), read),
+				 depth);
+		assert_memory_equal(read, innermost, depth * sizeof(*read));
+	}
+	/* Each stack is the last with one more call, which costs one more chunk. */
+	assert_int_equal(arrlen(set.chunks), MAX_USER_FRAMES);
+	stack_set_deinit(&set);
+}
+
+static void a_stack_is_fetched_whole_or_reported_missing(UNUSED void **state)
+{
+	__u64 frames[40], read[MAX_USER_FRAMES];
+	struct stack_set from = {}, into = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+		frames[i] = i + 1;
+
+	__u64 id = stack_set_add(&from, frames, ARRAY_SIZE(frames));
+
+	assert_false(stack_set_fetch(&into, &from, id + 1));
+	assert_true(stack_set_fetch(&into, &from, id));
+	assert_int_equal(stack_set_read(&into, id, read), ARRAY_SIZE(frames));
+	assert_memory_equal(read, frames, sizeof(frames));
+	stack_set_deinit(&from);
+	stack_set_deinit(&into);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(distributions_give_their_upstream_release),
+		cmocka_unit_test(only_kernels_without_the_usercopy_fix_are_avoided),
+		cmocka_unit_test(stacks_of_every_depth_read_back_and_share_their_roots),
+		cmocka_unit_test(a_stack_is_fetched_whole_or_reported_missing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
