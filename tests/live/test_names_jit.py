@@ -44,3 +44,11 @@ def test_a_jvm_that_writes_its_map_as_it_exits(tmp_path):
                              "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer",
                              "-XX:CompileCommand=dontinline,Names::hotLoop", "Names")
     assert jit_share(profile, "Names.hotLoop") > 0.4
+
+
+def test_a_map_in_a_tmp_that_ends_with_the_process(tmp_path):
+    own_tmp = 'cd / && mount -t tmpfs none /tmp && exec node "$@"'
+    profile = record_runtime(tmp_path, "unshare", "-m", "sh", "-c", own_tmp, "-",
+                             "--perf-basic-prof", "--logfile=/dev/null", "--no-logfile-per-isolate",
+                             "--no-turbo-inlining", "-e", (SOURCES / "names.js").read_text())
+    assert jit_share(profile, "hotLoop") > 0.4 and jit_share(profile, "[unknown]") < 0.02

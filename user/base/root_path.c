@@ -36,6 +36,15 @@ static bool is_kernel_interface(const struct statfs *filesystem)
 	       filesystem->f_type == DEBUGFS_MAGIC || filesystem->f_type == TRACEFS_MAGIC;
 }
 
+int root_path_open_folder(int root_fd, const char *path)
+{
+	/* Only a folder has a ".". */
+	AUTO_FREE char *inside = xasprintf("%s/.", path);
+	int fd = locate(root_fd, inside);
+
+	return fd < 0 ? -errno : fd;
+}
+
 int root_path_open(int root_fd, const char *path)
 {
 	AUTO_CLOSE int located = locate(root_fd, path);

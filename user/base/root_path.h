@@ -8,3 +8,6 @@
  * its own, such as a FIFO, a device or a file in /proc. Those are never opened.
  */
 int root_path_open(int root_fd, const char *path);
+
+/* The same for a folder, as a descriptor that can only serve as a @root_fd. */
+int root_path_open_folder(int root_fd, const char *path);

@@ -139,8 +139,9 @@ static char *describe_refusal(int error)
 				 paranoid);
 	if (error == EMFILE)
 		return xstrdup("too many open files\n  Raise `ulimit -n`.");
-	return xasprintf("%s\n  A seccomp or security policy may forbid it; -v says more.",
-			 strerror(error));
+	return xasprintf(
+		"%s\n  A security policy or the kernel's verifier refused it; -v says more.",
+		strerror(error));
 }
 
 int host_explain_refusal(const char *action, int error)

@@ -97,10 +97,15 @@ int vdso_open(void)
 	return fd >= 0 && write(fd, header, size) == size ? TAKE_FD(fd) : -1;
 }
 
-int jit_map_open(const struct jit_owner *owner, int root_fd)
+int jit_map_folder_open(int root_fd)
 {
-	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", owner->innermost_pid);
-	AUTO_CLOSE int fd = root_path_open(root_fd, path);
+	return root_path_open_folder(root_fd, "/tmp");
+}
+
+int jit_map_open(const struct jit_owner *owner, int folder_fd)
+{
+	AUTO_FREE char *path = xasprintf("perf-%d.map", owner->innermost_pid);
+	AUTO_CLOSE int fd = folder_fd < 0 ? -1 : root_path_open(folder_fd, path);
 	uint64_t age = clock_read_ns(CLOCK_BOOTTIME) - owner->start_boottime;
 	uint64_t started = clock_read_ns(CLOCK_REALTIME) - age;
 	struct stat status;

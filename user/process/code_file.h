@@ -16,7 +16,9 @@ struct jit_owner {
 /* Each returns a descriptor or a negative number. A @root_fd of -1 is our own root. */
 int mapped_file_open(const struct source_record *record, int root_fd, const char *path);
 int vdso_open(void);
-int jit_map_open(const struct jit_owner *owner, int root_fd);
+/* A container's own /tmp goes when it exits, which is when a JVM writes its map there. */
+int jit_map_folder_open(int root_fd);
+int jit_map_open(const struct jit_owner *owner, int folder_fd);
 
 /* False once the file has been written to since it had @identity. */
 bool mapped_file_is_unchanged(int fd, const struct file_identity *identity);

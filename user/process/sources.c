@@ -123,6 +123,8 @@ void sources_add(struct sources *sources, const struct source_record *record, si
 		break;
 	case SOURCE_PROCESS:
 		attach_root(sources, source, record);
+		if (!source->root_is_lost)
+			source->fd = jit_map_folder_open(source_root_fd(source));
 		source->jit_owner = (struct jit_owner){ record->innermost_pid, record->uid,
 							record->start_boottime };
 		break;

@@ -15,7 +15,7 @@ struct source {
 	uint64_t key;
 	/* Of a file, within its process's root; or of a cgroup. */
 	char *path;
-	/* Negative where the file could not be opened. */
+	/* The file, or the folder of a process's JIT map. Negative where it could not be opened. */
 	int fd;
 	struct file_identity identity;
 	/* NULL for our own root, and where the process's could not be reached. */

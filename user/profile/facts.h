@@ -19,6 +19,8 @@
 #define FACT_CPUS "cpus"
 #define FACT_EVENT "event"
 #define FACT_CALL_GRAPH "call_graph"
+/* Followed by a build id. It holds for that file in any profile, so a merge keeps it. */
+#define FACT_CODE_LAYOUT "code_layout."
 
 /* NULL where the profile has no such fact. */
 const char *profile_fact(const struct profile *profile, const char *key);

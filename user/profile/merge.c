@@ -135,6 +135,13 @@ static bool starts_with(const char *text, const char *start)
 	return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* A remark, or a fact that does not depend on the recording. */
+static bool stands_alone(const char *comment)
+{
+	return !starts_with(comment, FACT_PREFIX) ||
+	       starts_with(comment, FACT_PREFIX FACT_CODE_LAYOUT);
+}
+
 static void drop_disputed_facts(struct profile *into, const struct profile *from)
 {
 	CLEANUP(interner_deinit) struct interner theirs = {};
@@ -148,7 +155,7 @@ static void drop_disputed_facts(struct profile *into, const struct profile *from
 	array_for_each(comment, into->comments) {
 		const char *text = profile_string(into, *comment);
 
-		if (!starts_with(text, FACT_PREFIX) || starts_with(text, COUNT_START) ||
+		if (stands_alone(text) || starts_with(text, COUNT_START) ||
 		    interner_find(&theirs, text, strlen(text)) != INTERNER_MISSING)
 			into->comments[kept++] = *comment;
 	}
@@ -172,7 +179,7 @@ static int add_counts_and_remarks(struct profile *into, const struct profile *fr
 		const char *text = profile_string(from, *comment);
 		const char *equals = strchr(text, '=');
 
-		if (!starts_with(text, FACT_PREFIX))
+		if (stands_alone(text))
 			add_comment_once(into, text);
 		if (!starts_with(text, COUNT_START) || !equals)
 			continue;

@@ -59,10 +59,10 @@ static void reopen_map(struct jit_stacks *stacks, struct jit_process *process)
 	const struct source *source = sources_find(stacks->sources, process->key);
 	struct stat status;
 
-	if (!source || source->root_is_lost)
+	if (!source)
 		return;
 
-	AUTO_CLOSE int fd = jit_map_open(&source->jit_owner, source_root_fd(source));
+	AUTO_CLOSE int fd = jit_map_open(&source->jit_owner, source->fd);
 
 	if (fd < 0 || fstat(fd, &status))
 		return;

@@ -11,8 +11,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define FACT_CODE_LAYOUT "code_layout."
-
 struct unwind_table;
 struct worker;
 
