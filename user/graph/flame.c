@@ -8,6 +8,8 @@
 struct branch {
 	struct flame_box box;
 	struct diff_node node;
+	/* Of a command, whose tree is made only if it is drawn. */
+	const struct row *row;
 };
 
 struct layout {
@@ -120,20 +122,19 @@ static void grow_commands(struct layout *layout, struct histogram *commands)
 	struct flame_box all = { FLAME_ALL, .width = 1, .total.after = commands->selection->kept };
 	AUTO_ARRFREE struct branch *branches = NULL;
 
-	array_for_each(row, commands->rows)
-		arrput(branches,
-		       make_branch(layout, FLAME_COMMAND, histogram_cell(commands, row, 0),
-				   (struct diff_node){ .total.after = row->children }));
+	array_for_each(row, commands->rows) {
+		struct branch command =
+			make_branch(layout, FLAME_COMMAND, histogram_cell(commands, row, 0),
+				    (struct diff_node){ .total.after = row->children });
+
+		command.row = row;
+		arrput(branches, command);
+	}
 	arrput(layout->boxes, all);
 	place(layout, all, branches);
 	array_for_each(branch, branches) {
-		const struct row *row = commands->rows;
-
-		while (histogram_cell(commands, row, 0) != branch->box.term)
-			row++;
-
 		AUTO_CALL_TREE struct call_tree *tree =
-			histogram_row_tree(commands, row, ASPECT_FUNCTION, ORDER_CALLER);
+			histogram_row_tree(commands, branch->row, ASPECT_FUNCTION, ORDER_CALLER);
 
 		branch->node = one_sided(call_tree_root(tree));
 		grow(layout, &(struct diff_tree){ .after = tree }, *branch);

@@ -78,7 +78,8 @@ static enum paint box_paint(const struct picture *picture, const struct flame_bo
 {
 	if (!picture->sides.before)
 		return box->term ? picture_paint(box->term) : PAINT_OTHER;
-	if (box->total.within_noise || box->total.points == 0)
+	/* Being narrow is what chose the rest, which biases their change. */
+	if (box->role == FLAME_REST || box->total.within_noise || box->total.points == 0)
 		return PAINT_STEADY;
 	return box->total.points > 0 ? PAINT_GREW : PAINT_SHRANK;
 }

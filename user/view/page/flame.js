@@ -182,10 +182,9 @@ export class FlameGraph {
     if (this.isMatch(box)) {
       return box.rest ? blend(header.palette[PAINT.other].colour, MATCH_COLOUR, 0.5) : MATCH_COLOUR;
     }
-    if (!isDiff) {
-      return (box.rest ? header.palette[PAINT.other] : tree.functions[box.node.id]).colour;
-    }
-    const trend = tree.selection.trend(boxTally(box));
+    if (box.rest) return header.palette[isDiff ? PAINT.steady : PAINT.other].colour;
+    if (!isDiff) return tree.functions[box.node.id].colour;
+    const trend = tree.selection.trend(box.node.total);
     return blend(header.palette[PAINT.steady].colour,
       header.palette[trend > 0 ? PAINT.grew : PAINT.shrank].colour,
       trend && FAINTEST_CHANGE + (1 - FAINTEST_CHANGE) * Math.abs(trend));

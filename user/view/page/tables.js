@@ -89,7 +89,9 @@ function nameColumn({ profile }, heading) {
   /** @param {Row} row */
   const cells = row => {
     const { name, fullName, paint } = profile.functions[row.id];
-    const button = element('button', '', swatch(profile.header.palette[paint].colour), name);
+    const text = element('span', name.includes('::') ? 'text qualified' : 'text',
+      Object.assign(element('bdi', '', name), { dir: 'ltr' }));
+    const button = element('button', '', swatch(profile.header.palette[paint].colour), text);
     const cell = element('td', 'name', button);
     cell.title = fullName || name;
     return [cell];
