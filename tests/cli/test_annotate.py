@@ -93,7 +93,8 @@ def test_source_dir_finds_a_tree_that_moved(recursive, source, tmp_path):
     moved.mkdir()
     shutil.move(source.parent, moved)
     (moved / "a.c").write_text("a namesake\n" * 100)
-    assert (50, 50, "2 line_2") in annotate(recursive, "-S", "f", "--source-dir", moved)
+    lines = annotate(recursive, "-S", "f", "--source-dir", moved)
+    assert (50, 50, "2 line_2") in lines and (0, 0, f"{moved}/src/a.c") in lines
 
 
 def test_source_newer_than_the_recording_is_flagged(recursive, source):

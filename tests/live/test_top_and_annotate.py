@@ -59,6 +59,20 @@ def test_annotate_finds_the_known_shares_of_lines_and_instructions(program, tmp_
     assert line_with(inlined, ": dec ") and not [line for line in inlined if ": call" in line.text]
 
 
+def test_annotate_reads_a_program_that_only_its_container_has(program, tmp_path):
+    inside, path = tmp_path / "inside", tmp_path / "p.pb.gz"
+    inside.mkdir()
+    script = f"mount -t tmpfs none {inside} && cp {program} {inside}/app && exec {inside}/app"
+    with subprocess.Popen(["unshare", "--mount", "sh", "-c", script]) as process:
+        try:
+            eventually(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "app\n")
+            stacktally("record", "-o", path, "-p", process.pid, "-d", "500ms")
+            assert line_with(annotate(path, "-S", "work"), "<callee>")
+        finally:
+            process.kill()
+    assert line_with(annotate(path, "-S", "work"), f"{inside}/app is not at hand")
+
+
 def test_shows_pauses_annotates_and_saves_what_report_reads(terminal, running):
     terminal.run("top", "-p", running.pid, "-F", 2999, "-d", "200ms", "--keep", "60s")
     terminal.wait_until(lambda text: samples_shown(text) > 2500)
@@ -94,6 +108,16 @@ def test_old_samples_leave_and_z_drops_them_at_once(terminal, running):
         terminal.wait_until(lambda text: terminal.press("Home", *keys) or "No samples" in text)
         terminal.press("q")
         assert terminal.status() == 0
+
+
+def test_waits_are_shown_as_time_and_by_children(terminal):
+    terminal.run("top", "--off-cpu", "-d", "200ms", "--keep", "1s", "-s", "sym", "--", "sleep", 100,
+                 until="Children")
+    terminal.wait_until(lambda text: re.search(r"'off_cpu': 1\.\d+ s.* over 1\.\d+ s", text))
+    terminal.press("/nanosleep", "Enter")
+    terminal.wait_until(lambda text: re.search(r"100.00% +0.00% .*nanosleep", text))
+    terminal.press("q")
+    assert terminal.status() == 0
 
 
 def test_a_blocked_terminal_does_not_hold_up_the_windows(terminal, running):

@@ -27,6 +27,8 @@
 enum {
 	OPTION_KEEP = 0x700,
 	OPTION_RUN_AS,
+	OPTION_CHILDREN,
+	OPTION_NO_CHILDREN,
 };
 
 struct top_job {
@@ -35,6 +37,7 @@ struct top_job {
 	struct annotate_paths paths;
 	struct child_options command;
 	uint64_t delay_ns, keep_ns;
+	bool has_children_option;
 	struct child child;
 };
 
@@ -42,6 +45,9 @@ static const struct argp_option options[] = {
 	{ "delay", 'd', "DURATION", 0, "Between two updates (1s)", 1 },
 	{ "keep", OPTION_KEEP, "DURATION", 0, "Show the samples of this long (10s)" },
 	{ "zero", 'z', NULL, 0, "Show only those since the last update" },
+	{ "children", OPTION_CHILDREN, NULL, 0,
+	  "Sort by Children (default for --off-cpu and --wall)" },
+	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Sort by Self (default otherwise)" },
 	{ "run-as", OPTION_RUN_AS, "USER", 0, "Run CMD as this user" },
 	{},
 };
@@ -81,6 +87,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case 'z':
 		job->keep_ns = 0;
 		return 0;
+	case OPTION_CHILDREN:
+	case OPTION_NO_CHILDREN:
+		job->has_children_option = true;
+		job->request.no_children = key == OPTION_NO_CHILDREN;
+		return 0;
 	case OPTION_RUN_AS:
 		job->command.user = argument;
 		return 0;
@@ -90,18 +101,23 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		check_options(state, job);
+		/* Every wait ends in the scheduler, so its Self says nothing. */
+		if (!job->has_children_option)
+			job->request.no_children = job->arguments.options.mode == MODE_EVENT;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
-/* An stb_ds array of @all but those whose names the scope has taken, or that are about text. */
+/* An stb_ds array of @all but those whose names are taken, or that are about text. */
 static struct argp_option *options_for_top(const struct argp_option *all)
 {
-	static const char *const unwanted[] = { "pid",	       "tid",  "cgroup", "container",
-						"call-graph",  "json", "stdio",	 "field-separator",
-						"branch-stack" };
+	static const char *const unwanted[] = {
+		"pid",		"tid",	    "cgroup",	  "container",
+		"call-graph",	"json",	    "stdio",	  "field-separator",
+		"branch-stack", "children", "no-children"
+	};
 	struct argp_option *kept = NULL;
 
 	for (; all->name || all->doc; all++) {
@@ -131,7 +147,7 @@ static void parse_arguments(struct top_job *job, int argc, char **argv)
 	const struct argp argp = {
 		options, parse_option, "[-- CMD [ARG...]]",
 		"Browse the last seconds of CMD, a scope or the whole machine, as they pass.\v"
-		"Rows are sorted by Self unless --children is given. The key ? lists the keys.",
+		"The key ? lists the keys.",
 		children
 	};
 
@@ -248,7 +264,6 @@ static int run_top(int argc, char **argv)
 	struct top_job job = {
 		.arguments.options = { .default_frequency = DEFAULT_FREQUENCY,
 				       .names.dwarf = true },
-		.request.no_children = true,
 		.delay_ns = DEFAULT_DELAY_NS,
 		.keep_ns = DEFAULT_KEEP_NS,
 	};

@@ -19,7 +19,7 @@ struct live_options {
 
 /* Starts sampling. Words its own failure. */
 int live_create(const struct record_options *record, const struct live_options *options,
-		struct live **live);
+		struct live **result);
 void live_destroy(struct live *live);
 
 /* Readable while there is something that live_take() has not returned yet. */

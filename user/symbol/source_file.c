@@ -11,15 +11,22 @@
 #define LARGEST_SOURCE_MB 64
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static int open_source(const char *path, const char *const *directories)
+/* Where it is found, the file takes that path: a short ending may be a namesake's. */
+static int open_source(struct source_file *file, const char *const *directories)
 {
+	const char *path = file->path;
+
 	for (const char *ending = path; ending; ending = strchr(ending + 1, '/')) {
 		array_for_each(directory, directories) {
-			AUTO_FREE char *candidate = xasprintf("%s/%s", *directory, ending);
+			AUTO_FREE char *candidate =
+				xasprintf("%s/%s", *directory, ending + (*ending == '/'));
 			int fd = root_path_open(-1, candidate);
 
-			if (fd >= 0)
-				return fd;
+			if (fd < 0)
+				continue;
+			free(file->path);
+			file->path = TAKE(candidate);
+			return fd;
 		}
 	}
 	return root_path_open(-1, path);
@@ -46,7 +53,7 @@ static void split_lines(struct source_file *file, size_t size)
 
 void source_file_load(struct source_file *file, const char *const *directories, int64_t recorded_ns)
 {
-	AUTO_CLOSE int fd = open_source(file->path, directories);
+	AUTO_CLOSE int fd = open_source(file, directories);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status)) {

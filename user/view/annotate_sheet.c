@@ -175,7 +175,7 @@ struct sheet annotate_source_sheet(const struct annotation *annotation,
 	if (last && last->place.file)
 		add_context(&page, last->place.file, last->place.line,
 			    last->place.line + MARGIN_LINES + 1);
-	else
+	else if (annotation->function->kind == CODE_USER)
 		sheet_add(&page.sheet, COLOUR_NONE,
 			  "The profile has no source lines for it. With debug information at hand, "
 			  "`stacktally symbolize` adds them.");
@@ -187,6 +187,7 @@ struct sheet annotate_code_sheet(const struct annotation *annotation,
 {
 	struct page page = start_page(annotation, style, "Instructions");
 	const struct annotated_instruction *last = NULL;
+	const char *place_word = annotation->function->kind == CODE_USER ? "offset" : "address";
 
 	if (annotation->code_remark)
 		sheet_add(&page.sheet, COLOUR_BOLD, "No instructions: %s", annotation->code_remark);
@@ -207,8 +208,8 @@ struct sheet annotate_code_sheet(const struct annotation *annotation,
 		struct sheet_line *line =
 			instruction->text ? sheet_add(&page.sheet, COLOUR_NONE, "%8" PRIx64 ":  %s",
 						      instruction->address, instruction->text) :
-					    sheet_add(&page.sheet, COLOUR_NONE, "offset 0x%" PRIx64,
-						      instruction->offset);
+					    sheet_add(&page.sheet, COLOUR_NONE, "%s 0x%" PRIx64,
+						      place_word, instruction->offset);
 
 		set_figures(&page, line, &instruction->tally);
 		line->weight = instruction->tally.heat;

@@ -1,5 +1,6 @@
 /* The browser's page of one function between its merged callers and callees. */
 #include "base/containers.h"
+#include "graph/neighbours.h"
 #include "view/browser_sheet.h"
 #include "view/browser_state.h"
 
@@ -54,45 +55,43 @@ static size_t fill_page(struct page *page)
 }
 
 /* Returns the function to go on to, or NULL to go back. @leave is set to go all the way. */
-static const struct graph_function *browse(struct browser *browser, const struct call_graph *graph,
-					   const struct graph_function *function, bool *leave)
+static const struct term *browse(struct browser *browser, const struct term *function, bool *leave)
 {
-	struct page page = { browser, function };
-	const struct graph_function *next = NULL;
+	AUTO_CALL_GRAPH struct call_graph *graph = call_graph_around(browser->selection, function);
+	struct page page = { browser, graph->functions };
+	const struct term *next = NULL;
 	struct list list = {};
 	int key = 0;
 
+	if (!page.function) {
+		screen_notice(&browser->screen, "That function has no samples of this type");
+		return NULL;
+	}
 	list_jump(&list, fill_page(&page));
 	while (!next && key != KEY_LEFT && key != KEY_BACKSPACE && !*leave) {
 		key = sheet_browse(&browser->screen, &page.sheet, &list,
 				   "Enter go there  Left go back  a annotate  / search  q rows");
 
-		const struct term *term = page.sheet.lines[list.cursor].function;
+		const struct term *chosen = page.sheet.lines[list.cursor].function ?: function;
 
 		*leave = key == KEY_ESCAPE;
 		if (key == 'a')
-			browser_show_annotation(browser, term ?: function->term);
-		if ((key == KEY_ENTER || key == KEY_RIGHT) && term && term != function->term &&
-		    !(next = call_graph_find(graph, term)))
-			screen_notice(&browser->screen, "The filter leaves that function out");
+			browser_show_annotation(browser, chosen);
+		if ((key == KEY_ENTER || key == KEY_RIGHT) && chosen != function)
+			next = chosen;
 	}
 	sheet_deinit(&page.sheet);
 	return next;
 }
 
-void browser_show_calls(struct browser *browser, const struct term *term)
+void browser_show_calls(struct browser *browser, const struct term *function)
 {
-	AUTO_CALL_GRAPH struct call_graph *graph = call_graph_create(browser->selection);
-	AUTO_ARRFREE const struct graph_function **trail = NULL;
+	AUTO_ARRFREE const struct term **trail = NULL;
 	bool leave = false;
 
-	arrput(trail, call_graph_find(graph, term));
-	if (!trail[0]) {
-		screen_notice(&browser->screen, "The filter leaves that function out");
-		return;
-	}
+	arrput(trail, function);
 	while (arrlen(trail) && !leave) {
-		const struct graph_function *next = browse(browser, graph, arrlast(trail), &leave);
+		const struct term *next = browse(browser, arrlast(trail), &leave);
 
 		if (next)
 			arrput(trail, next);

@@ -1,7 +1,6 @@
 /* What the browser's files share. */
 #pragma once
 
-#include "graph/call_graph.h"
 #include "graph/unfolding.h"
 #include "graph/zoom.h"
 #include "view/browser.h"
