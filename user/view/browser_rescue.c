@@ -26,6 +26,19 @@ static struct {
 	char signal_stack[SIGNAL_STACK_BYTES];
 } rescue;
 
+bool terminal_moves_cursor(void)
+{
+	int error;
+
+	if (setupterm(NULL, STDOUT_FILENO, &error) != OK)
+		return false;
+
+	bool moves = cursor_address;
+
+	del_curterm(cur_term);
+	return moves;
+}
+
 static void write_text(int fd, const char *text)
 {
 	UNUSED ssize_t written = write(fd, text, strlen(text));

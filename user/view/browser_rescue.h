@@ -4,6 +4,11 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
+/* By TERM. It stands here since term.h has a `struct term` of its own, which ours cannot meet. */
+bool terminal_moves_cursor(void);
+
 /*
  * To be called once the terminal's description is loaded, and before its modes are changed.
  * Returns a descriptor that is readable when there are messages, or -1.

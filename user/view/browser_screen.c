@@ -16,9 +16,6 @@
 /* How long an Esc waits to turn out to be the start of an arrow key. */
 #define ESCAPE_DELAY_MS 50
 
-/* The capability names of term.h, as macros, would take `lines` and `columns` from us. */
-int setupterm(const char *name, int fd, int *error);
-
 static FILE *open_keyboard(void)
 {
 	/* Standard input may have been the profile. */
@@ -28,10 +25,8 @@ static FILE *open_keyboard(void)
 bool screen_is_available(void)
 {
 	AUTO_FCLOSE FILE *keyboard = open_keyboard();
-	int error;
 
-	return isatty(STDOUT_FILENO) && keyboard && setupterm(NULL, STDOUT_FILENO, &error) == OK &&
-	       tigetstr("cup");
+	return isatty(STDOUT_FILENO) && keyboard && terminal_moves_cursor();
 }
 
 int screen_open(struct screen *screen)
