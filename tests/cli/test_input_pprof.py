@@ -80,13 +80,15 @@ def test_merging_is_order_free(convert, seed):
     for builder, start, host in zip(builders, (30, 0, 20), "aba"):
         builder.set(9, start).set(10, 7).set(12, 1001)
         builder.comment(f"stacktally.host={host}", "stacktally.kernel=6.1", f"remark {host}",
-                        "stacktally.count.taken=5", f"stacktally.count.lost.{host}=2")
+                        "stacktally.count.taken=5", f"stacktally.count.lost.{host}=2",
+                        f"stacktally.code_layout.{host}=0")
     for order in itertools.permutations(builders):
         merged = convert.profile(*order)
         assert totals_of(merged) == totals(itertools.chain(*samples))
         assert (merged.start_ns, merged.duration_ns, merged.period) == (20, 21, 1001)
         assert merged.facts == {"format": "1", "kernel": "6.1", "count.taken": "15",
-                                "count.lost.a": "4", "count.lost.b": "2"}
+                                "count.lost.a": "4", "count.lost.b": "2",
+                                "code_layout.a": "0", "code_layout.b": "0"}
         assert sorted(c for c in merged.comments if "=" not in c) == ["remark a", "remark b"]
 
 

@@ -163,3 +163,10 @@ def test_report_prints_the_call_graph_and_nothing_else_to_standard_output(tmp_pa
 def test_a_profile_goes_through_a_pipe(tmp_path):
     run = stacktally("record", "-o", "-", "--", shares(), 0.2, text=False)
     assert b";main;sixty;burn" in stacktally("export", "-", input=run.stdout, text=False).stdout
+
+
+@pytest.mark.parametrize("picture, start", [("x.svg", "<svg"), ("x.HTML", "<html")])
+def test_a_picture_is_written_beside_its_profile(tmp_path, picture, start):
+    stacktally("record", "-o", picture, "--", shares(), 0.2, cwd=tmp_path)
+    assert checked_profile(tmp_path / "x.pb.gz").count(through("sixty")) > 50
+    assert start in (tmp_path / picture).read_text()[:300]

@@ -7,6 +7,7 @@
 #include "base/output_file.h"
 #include "base/stop_signals.h"
 #include "cli/command.h"
+#include "cli/pictures.h"
 #include "cli/record_options.h"
 #include "cli/report.h"
 #include "format/pprof.h"
@@ -32,7 +33,9 @@ struct record_job {
 	uint64_t duration_ns;
 	bool report;
 
+	char *profile_path;
 	struct output_file output;
+	struct output_file picture;
 	struct child child;
 	struct profile *profile;
 	/* Whether the command was ended because the recording was over. */
@@ -40,7 +43,9 @@ struct record_job {
 };
 
 static const struct argp_option options[] = {
-	{ "output", 'o', "FILE", 0, "Write to FILE (" DEFAULT_PROFILE_PATH ")", 1 },
+	{ "output", 'o', "FILE", 0,
+	  "Write to FILE (" DEFAULT_PROFILE_PATH "). x.svg or x.html is a picture beside x.pb.gz",
+	  1 },
 	{ "duration", 'd', "DURATION", 0, "Stop after this long: seconds, or 500ms, 10m, 2h" },
 	{ "report", OPTION_REPORT, NULL, 0, "Print the report at the end" },
 	{ "run-as", OPTION_RUN_AS, "USER", 0, "Run CMD as this user" },
@@ -170,6 +175,26 @@ static int command_status(struct record_job *job)
 									   job->child.exit_status;
 }
 
+static int open_outputs(struct record_job *job)
+{
+	bool draws = pictures_path_is_picture(job->path);
+	int stem = draws ? strrchr(job->path, '.') - job->path : 0;
+
+	job->profile_path = draws ? xasprintf("%.*s.pb.gz", stem, job->path) : xstrdup(job->path);
+	return (draws ? output_file_open(&job->picture, job->path) : 0) ?:
+		       output_file_open(&job->output, job->profile_path);
+}
+
+static int write_picture(struct record_job *job)
+{
+	int error = pictures_write(job->path, job->profile, job->picture.stream) ?:
+			    output_file_commit(&job->picture);
+
+	if (!error)
+		log_info("wrote %s", job->path);
+	return error;
+}
+
 static int record(struct record_job *job)
 {
 	int failure = job->command.argv ? EXIT_OWN_FAILURE : EXIT_FAILURE;
@@ -179,7 +204,7 @@ static int record(struct record_job *job)
 	/* Only now, so that the command keeps its own. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	if (output_file_open(&job->output, job->path))
+	if (open_outputs(job))
 		return failure;
 	if (sample(job))
 		return job->child.exit_status ? job->child.exit_status : failure;
@@ -192,7 +217,9 @@ static int record(struct record_job *job)
 	int status = command_status(job);
 
 	if (!error)
-		summary_log_closing_lines(job->profile, job->path);
+		summary_log_closing_lines(job->profile, job->profile_path);
+	if (job->picture.stream && write_picture(job))
+		return failure;
 	if (job->report && report_print_default(job->profile))
 		return failure;
 	return error ? failure : status;
@@ -220,6 +247,8 @@ static int run_record(int argc, char **argv)
 
 	child_deinit(&job.child);
 	output_file_deinit(&job.output);
+	output_file_deinit(&job.picture);
+	free(job.profile_path);
 	profile_destroy(job.profile);
 	record_arguments_deinit(&job.arguments);
 	return status;

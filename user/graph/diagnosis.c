@@ -39,21 +39,6 @@ static void add_counted_causes(struct diagnosis *diagnosis, const struct profile
 	}
 }
 
-/* The file that called the outermost JIT frame, if that is unnamed: the runtime. */
-static bool find_unnamed_jit(const struct profile *profile, struct stack stack, mapping_id *runtime)
-{
-	*runtime = 0;
-	for (size_t i = 0; i < stack.depth; i++) {
-		const struct frame *frame = profile_frame(profile, stack.frames[i]);
-
-		if (strcmp(path_of(profile, frame->mapping), MAPPING_JIT) != 0)
-			*runtime = frame->mapping;
-		else
-			return !frame_is_named(profile, frame);
-	}
-	return false;
-}
-
 static enum tally_kind unnamed_kind(const struct profile *profile, const struct frame *frame)
 {
 	const char *name = profile_string(profile, frame->name);
@@ -69,13 +54,15 @@ static void tally_stack(const struct profile *profile, struct stack stack, uint6
 {
 	const struct frame *root = profile_frame(profile, stack.frames[0]);
 	const struct frame *leaf = profile_frame(profile, stack.frames[stack.depth - 1]);
-	mapping_id runtime;
+	size_t jit = stack_find_unnamed_jit(profile, stack);
 
 	if (stack.depth > 1 && !strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED))
 		tallies[profile_frame(profile, stack.frames[1])->mapping][TALLY_TRUNCATED] +=
 			samples;
-	if (find_unnamed_jit(profile, stack, &runtime))
-		tallies[runtime][TALLY_JIT] += samples;
+	/* The file that calls JIT code is its runtime. */
+	if (jit < stack.depth)
+		tallies[jit ? profile_frame(profile, stack.frames[jit - 1])->mapping : 0]
+		       [TALLY_JIT] += samples;
 	else if (!frame_is_named(profile, leaf))
 		tallies[leaf->mapping][unnamed_kind(profile, leaf)] += samples;
 }

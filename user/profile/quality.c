@@ -17,6 +17,19 @@ bool frame_is_named(const struct profile *profile, const struct frame *frame)
 	return strncmp(name, file, length) != 0 || strncmp(name + length, "+0x", 3) != 0;
 }
 
+size_t stack_find_unnamed_jit(const struct profile *profile, struct stack stack)
+{
+	string_id jit = interner_find(&profile->strings, MAPPING_JIT, strlen(MAPPING_JIT));
+
+	for (size_t i = 0; jit != INTERNER_MISSING && i < stack.depth; i++) {
+		const struct frame *frame = profile_frame(profile, stack.frames[i]);
+
+		if (profile_mapping(profile, frame->mapping)->path == jit)
+			return frame_is_named(profile, frame) ? stack.depth : i;
+	}
+	return stack.depth;
+}
+
 static uint64_t lost_samples(const struct profile *profile)
 {
 	static const char start[] = FACT_PREFIX FACT_COUNT_PREFIX COUNT_LOST;
@@ -49,7 +62,9 @@ struct quality profile_quality(const struct profile *profile)
 
 		if (strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED) == 0)
 			quality.truncated += samples;
-		if (!frame_is_named(profile, profile_frame(profile, stack.frames[stack.depth - 1])))
+		if (!frame_is_named(profile,
+				    profile_frame(profile, stack.frames[stack.depth - 1])) ||
+		    stack_find_unnamed_jit(profile, stack) < stack.depth)
 			quality.unnamed += samples;
 	}
 	return quality;

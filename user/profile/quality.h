@@ -32,7 +32,7 @@ struct quality {
 	uint64_t recorded;
 	uint64_t lost;
 	uint64_t truncated;
-	/* Those whose innermost frame has no name. */
+	/* Those whose innermost frame has no name, or whose JIT code has none. */
 	uint64_t unnamed;
 };
 
@@ -40,3 +40,6 @@ struct quality profile_quality(const struct profile *profile);
 
 /* False for [unknown], [kernel] and stand-ins such as "libfoo.so+0x1a40". */
 bool frame_is_named(const struct profile *profile, const struct frame *frame);
+
+/* The place of the outermost JIT frame if that has no name; otherwise @stack.depth. */
+size_t stack_find_unnamed_jit(const struct profile *profile, struct stack stack);
