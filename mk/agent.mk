@@ -6,3 +6,8 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/agent/%.proto
 	$(call say,PROTO,$<)
 	@mkdir -p $(@D)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+# make soak [MINUTES=20]
+.PHONY: soak
+soak: all
+	$(Q)$(call python_as_root,tests/bench/soak_agent.py $(or $(MINUTES),20))

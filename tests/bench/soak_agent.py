@@ -31,9 +31,9 @@ def start_processes(seconds, folder):
 
 
 def growth(values):
-    """From the second quarter of the run to the last."""
+    """From the third quarter to the last: a file is held for ten minutes after it last ran."""
     quarter = len(values) // 4
-    return median(values[-quarter:]) / median(values[quarter:2 * quarter])
+    return median(values[-quarter:]) / median(values[-2 * quarter:-quarter])
 
 
 def soak(bench, seconds):
@@ -69,8 +69,8 @@ def soak(bench, seconds):
     bench.figure("samples truncated", metrics["samples_truncated_total"])
     bench.figure("CPU, in % of one core", 100 * share)
     bench.figure("peak memory", max(sizes), at_most=64 * MEGABYTE, metric="memory")
-    bench.figure("memory, last quarter over second", growth(sizes), at_most=1.05)
-    bench.figure("descriptors, last quarter over second", growth(descriptors), at_most=1.1)
+    bench.figure("memory, last quarter over third", growth(sizes), at_most=1.05)
+    bench.figure("descriptors, last quarter over third", growth(descriptors), at_most=1.1)
 
 
 def main():

@@ -58,15 +58,19 @@ static size_t heap_in_use(void)
 	return heap.uordblks + heap.hblkhd;
 }
 
+static void note_push_health(struct agent *agent)
+{
+	agent->metrics.pushes = agent->pusher;
+	if (agent->pusher)
+		agent->metrics.push = pusher_health(agent->pusher);
+}
+
 static int publish_metrics(struct agent *agent)
 {
 	struct metrics *metrics = &agent->metrics;
 
 	metrics->early_windows = agent->early_windows;
 	metrics->store = store_health(agent->store);
-	metrics->pushes = agent->pusher;
-	if (agent->pusher)
-		metrics->push = pusher_health(agent->pusher);
 	return agent->options->metrics_path ? metrics_write(metrics, agent->options->metrics_path) :
 					      0;
 }
@@ -88,6 +92,8 @@ static void deliver(void *context, struct profile *window)
 	struct agent *agent = context;
 	uint64_t lost_before = agent->metrics.samples.lost;
 
+	/* Before this window joins the queue, or one would always seem to wait. */
+	note_push_health(agent);
 	store_add(agent->store, window);
 	metrics_add_window(&agent->metrics, window);
 	warn_of_shortage(agent, window, agent->metrics.samples.lost - lost_before);
@@ -159,14 +165,16 @@ static void sample_until_stopped(struct agent *agent, int signals)
 	}
 }
 
-static int prepare(struct agent *agent)
+static int open_outputs(struct agent *agent)
 {
 	const struct agent_options *options = agent->options;
-	struct record_options *record = &agent->record;
 	uint64_t spread_ns = MIN(options->window_ns / 4, LONGEST_SPREAD_NS);
-	int error = options->push.url ? pusher_create(&options->push, options->directory, spread_ns,
-						      &agent->pusher) :
-					0;
+	int error = 0;
+
+	if (options->push.url)
+		error = pusher_create(&options->push, options->directory, spread_ns,
+				      &agent->pusher);
+
 	struct store_options store = {
 		.directory = options->directory,
 		.keep_ns = options->keep_ns,
@@ -176,14 +184,22 @@ static int prepare(struct agent *agent)
 		.context = agent->pusher,
 	};
 
+	if (error || (error = store_create(&store, &agent->store)))
+		return error;
+	note_push_health(agent);
+	error = publish_metrics(agent);
+	/* Only a fault that will not pass keeps it from starting. */
+	return error == -ENOSPC || error == -EDQUOT ? 0 : error;
+}
+
+static int create_recorder(struct agent *agent)
+{
+	struct record_options *record = &agent->record;
+
 	record->table_bytes = record->table_bytes ?: memory_share(agent, TABLE_SHARE);
 	record->backlog_bytes = memory_share(agent, BACKLOG_SHARE);
 	record->names.cache_bytes = memory_share(agent, NAME_SHARE);
-	return error					   ?:
-		       store_create(&store, &agent->store) ?:
-		       publish_metrics(agent)		   ?:
-		       recorder_create(record, (struct profile_sink){ deliver, agent },
-				       &agent->recorder);
+	return recorder_create(record, (struct profile_sink){ deliver, agent }, &agent->recorder);
 }
 
 static int finish(struct agent *agent)
@@ -192,6 +208,7 @@ static int finish(struct agent *agent)
 	recorder_destroy(agent->recorder);
 	if (agent->pusher)
 		pusher_stop(agent->pusher);
+	note_push_health(agent);
 	publish_metrics(agent);
 
 	const struct metrics *metrics = &agent->metrics;
@@ -211,7 +228,7 @@ int agent_run(const struct agent_options *options, const struct record_options *
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	int error = prepare(&agent);
+	int error = open_outputs(&agent) ?: create_recorder(&agent);
 
 	if (!error) {
 		agent.heap_between_windows = heap_in_use();

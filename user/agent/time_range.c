@@ -20,6 +20,8 @@ struct written_time {
 	bool has_date;
 	bool has_zone;
 	long zone_offset;
+	/* Such as CET, which must then be what the local zone is called; or "". */
+	const char *zone_name;
 };
 
 struct time_text time_spell(int64_t ms)
@@ -88,6 +90,10 @@ static bool read_written_time(const char *text, int64_t now_ms, struct written_t
 		return false;
 	time->has_zone = take(&text, " UTC", &zone) || take(&text, " %z", &zone);
 	time->zone_offset = zone.tm_gmtoff;
+	time->zone_name = text + strspn(text, " ");
+	if (!time->has_zone &&
+	    (!strcmp(time->zone_name, tzname[0]) || !strcmp(time->zone_name, tzname[1])))
+		text = "";
 	if (!dated) {
 		set_today(time, now_ms);
 		add_days(&time->fields, -yesterday);
@@ -109,7 +115,8 @@ static int find_instants(const struct written_time *time, int64_t *ms)
 		time_t seconds = time->has_zone ? timegm(&fields) : mktime(&fields);
 		bool exists = fields.tm_isdst == daylight_saving &&
 			      fields.tm_mday == time->fields.tm_mday &&
-			      fields.tm_hour == time->fields.tm_hour;
+			      fields.tm_hour == time->fields.tm_hour &&
+			      (!*time->zone_name || !strcmp(time->zone_name, fields.tm_zone));
 
 		if (exists || !found)
 			*ms = (seconds - time->zone_offset) * 1000 + time->fraction_ms;

@@ -1,21 +1,58 @@
 #include "cli/input.h"
 
 #include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
 
+#include "agent/history.h"
+#include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "format/load.h"
 
-#define OPTION_SAMPLE_TYPE 256
+enum {
+	OPTION_SAMPLE_TYPE = 256,
+	OPTION_SINCE,
+	OPTION_UNTIL,
+	OPTION_BEFORE_SINCE,
+	OPTION_BEFORE_UNTIL,
+};
 
 static const struct argp_option options[] = {
 	{ "input", 'i', "FILE", 0,
 	  "Read FILE, or standard input for - (" DEFAULT_PROFILE_PATH ")" },
 	{ "sample-type", OPTION_SAMPLE_TYPE, "NAME", 0,
 	  "Weigh by this kind of sample, where the file has several" },
+	{ "since", OPTION_SINCE, "TIME", 0,
+	  "Of an agent's directory, read from TIME on: 10m, 03:10, '2026-03-01 03:10'" },
+	{ "until", OPTION_UNTIL, "TIME", 0, "Of an agent's directory, read up to TIME" },
 	{},
 };
+
+static const struct argp_option pair_options[] = {
+	{ "before-since", OPTION_BEFORE_SINCE, "TIME", 0,
+	  "As --since, for BEFORE alone; one directory then stands for both" },
+	{ "before-until", OPTION_BEFORE_UNTIL, "TIME", 0,
+	  "As --until, for BEFORE alone (as long a time as AFTER's)" },
+	{},
+};
+
+static int64_t now_ms(void)
+{
+	return clock_read_ns(CLOCK_REALTIME) / NS_PER_MILLISECOND;
+}
+
+static bool is_given(const struct input_time *time)
+{
+	return time->since || time->until;
+}
+
+static void settle_time(struct input_time *time)
+{
+	if (is_given(time) && time_range_parse(time->since, time->until, now_ms(), &time->range))
+		exit(EXIT_USAGE);
+}
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
@@ -25,12 +62,68 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		arrput(input->paths, argument);
 	else if (key == OPTION_SAMPLE_TYPE)
 		input->sample_type = argument;
+	else if (key == OPTION_SINCE)
+		input->time.since = argument;
+	else if (key == OPTION_UNTIL)
+		input->time.until = argument;
+	else if (key == ARGP_KEY_END)
+		settle_time(&input->time);
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
 }
 
 const struct argp input_options_argp = { options, parse_option };
+
+static void settle_pair(struct input_options *input)
+{
+	struct input_time *before = &input->time_before;
+	const struct input_time *after = &input->time;
+
+	if (!is_given(before))
+		return;
+	settle_time(before);
+	if (arrlen(input->paths) == 1) {
+		if (!after->since) {
+			log_error("--since is missing: from when on is AFTER?");
+			exit(EXIT_USAGE);
+		}
+
+		const char *directory = input->paths[0];
+
+		arrput(input->paths, directory);
+	}
+	if (!after->since)
+		return;
+
+	int64_t length = MIN(after->range.until_ms, now_ms()) - after->range.since_ms;
+
+	if (!before->until)
+		before->range.until_ms = before->range.since_ms + length;
+	if (!before->since)
+		before->range.since_ms = before->range.until_ms - length;
+}
+
+static error_t parse_pair_option(int key, char *argument, struct argp_state *state)
+{
+	struct input_options *input = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = input;
+	else if (key == OPTION_BEFORE_SINCE)
+		input->time_before.since = argument;
+	else if (key == OPTION_BEFORE_UNTIL)
+		input->time_before.until = argument;
+	else if (key == ARGP_KEY_SUCCESS)
+		settle_pair(input);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp_child pair_children[] = { { &input_options_argp }, {} };
+
+const struct argp input_pair_argp = { pair_options, parse_pair_option, .children = pair_children };
 
 void input_options_deinit(struct input_options *input)
 {
@@ -56,11 +149,53 @@ static int choose_sample_type(struct profile *profile, const char *name)
 			   known);
 }
 
-static int load(const struct input_options *input, const char *const *paths, size_t count,
-		struct profile **result)
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+/* Appends the files that @path stands for at @time. */
+static int add_files(const char *path, const struct input_time *time, char ***files)
+{
+	struct window_file window;
+
+	if (is_directory(path))
+		return history_choose(path, is_given(time) ? &time->range : &TIME_RANGE_ALL, files);
+	if (is_given(time) && !window_file_parse(basename(path), &window))
+		return log_failure(
+			EINVAL,
+			"%s is not an agent's directory, so a time cannot be chosen from it\n"
+			"  Name the --dir of `stacktally agent`.",
+			path);
+	if (!is_given(time) || history_includes(&time->range, &window))
+		arrput(*files, xstrdup(path));
+	return 0;
+}
+
+static int load_files(const struct input_time *time, const char *const *paths, size_t count,
+		      struct profile **profile)
+{
+	AUTO_ARRFREE char **files = NULL;
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i++)
+		error = add_files(paths[i], time, &files);
+	if (!error && !files)
+		error = log_failure(ENOENT, "none of these windows is in that time");
+	if (!error)
+		error = profile_load((const char *const *)files, arrlenu(files), profile);
+	array_for_each(file, files)
+		free(*file);
+	return error;
+}
+
+static int load(const struct input_options *input, const struct input_time *time,
+		const char *const *paths, size_t count, struct profile **result)
 {
 	AUTO_PROFILE struct profile *profile = NULL;
-	int error = profile_load(paths, count, &profile);
+	int error = load_files(time, paths, count, &profile);
 
 	if (error)
 		return error;
@@ -78,12 +213,15 @@ int input_options_load(const struct input_options *input, struct profile **profi
 	static const char *const default_path = DEFAULT_PROFILE_PATH;
 
 	if (!input->paths)
-		return load(input, &default_path, 1, profile);
-	return load(input, input->paths, arrlenu(input->paths), profile);
+		return load(input, &input->time, &default_path, 1, profile);
+	return load(input, &input->time, input->paths, arrlenu(input->paths), profile);
 }
 
 int input_options_load_one(const struct input_options *input, size_t position,
 			   struct profile **profile)
 {
-	return load(input, &input->paths[position], 1, profile);
+	bool has_own_time = position == 0 && is_given(&input->time_before);
+
+	return load(input, has_own_time ? &input->time_before : &input->time,
+		    &input->paths[position], 1, profile);
 }
