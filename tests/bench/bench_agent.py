@@ -17,7 +17,7 @@ ENDLESS_CONSTANT = ("constexpr long f(long n) { return n < 2 ? n : f(n - 1) + f(
 # Each runs until it is killed. Those that read get random bytes.
 PROGRAMS = [
     ["sha256sum"], ["md5sum"], ["b2sum"], ["base64"], ["od"], ["wc"], ["tr", "a-z", "A-Z"],
-    ["gzip", "-f"], ["xz", "-1", "-T1"], ["grep", "-aE", "[a-f]+[0-9]{3}"],
+    ["gzip", "-f"], ["xz", "-1", "-T1"], ["grep", "-aE", "([a-f]+[0-9]){9}"],
     ["sed", r"s/\([a-f]*\)[0-9]/<\1>/g"], ["seq", "-f", "%g", "inf"],
     ["awk", "BEGIN { for (;;) t[i++ % 999] = sprintf(\"%f\", i / 7) }"],
     ["dash", "-c", "while :; do i=$((i + 1)); done"],
@@ -36,9 +36,12 @@ def busy_programs(cgroup, folder):
     (folder / "endless.cc").write_text(ENDLESS_CONSTANT)
     with ExitStack() as stack:
         noise = stack.enter_context(open("/dev/urandom"))
-        yield [stack.enter_context(running(
+        processes = [stack.enter_context(running(
             *inside(cgroup), "chrt", "--idle", 0, *command, stdin=noise, cwd=folder,
             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)) for command in PROGRAMS * COPIES]
+        # All at once: waiting for each in turn takes long while the others still run.
+        stack.callback((cgroup / "cgroup.kill").write_text, "1")
+        yield processes
 
 
 def watch(pid, seconds):

@@ -135,7 +135,7 @@ def test_reading_commands_take_a_time(night, command):
 
 
 def test_info_and_symbolize_take_a_time(night, tmp_path):
-    assert "2,000" in run("info", night, "--since", "2025-03-01 03:28").stdout
+    assert "120.000 s" in run("info", night, "--since", "2025-03-01 03:28").stdout
     run("symbolize", night, "--since", "2025-03-01 03:28", "-o", tmp_path / "out")
     assert Profile(tmp_path / "out").count() == 2000
 

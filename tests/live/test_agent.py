@@ -201,16 +201,23 @@ def test_a_full_disk_loses_nothing(tmp_path, cgroup):
         assert "is lost" in sampler.log()
 
 
-def test_a_restarted_cgroup_is_followed(tmp_path, cgroup):
-    service = cgroup / "web.service"
+@pytest.mark.parametrize("option", ["--cgroup", "--container"])
+def test_a_restarted_container_is_followed(tmp_path, cgroup, option):
+    container = os.urandom(32).hex()
+    service = cgroup / f"docker-{container}.scope"
     service.mkdir()
-    with agent(tmp_path, "--cgroup", service, "-F", 999) as sampler:
+    name = service if option == "--cgroup" else container
+    with running(*inside(service), "sleep", 600) as resident, \
+            agent(tmp_path, option, name, "-F", 999) as sampler:
         burn(service, 0.3)
+        resident.kill()
+        resident.wait()
         service.rmdir()
         sampler.wait_for_log("is gone")
         burn(cgroup, 0.3)
         service.mkdir()
-        sampler.wait_for_log("is back")
+        with running(*inside(service), "sleep", 600):
+            sampler.wait_for_log("is back")
         burn(service, 0.3)
         sampler.stop()
     assert seconds_in(tmp_path) == pytest.approx(0.6, rel=0.15)
@@ -233,7 +240,8 @@ def test_tables_beyond_the_limit_are_counted(tmp_path, cgroup):
         sampler.stop()
         metrics = sampler.metrics()
     truncated = sum(profile.count(is_truncated) for profile in profiles(tmp_path))
-    assert metrics["unwind_tables_refused_total"] and metrics["samples_truncated_total"] == truncated
+    assert metrics["unwind_tables_refused_total"]
+    assert metrics["samples_truncated_total"] == truncated
 
 
 def test_it_knows_its_memory_and_listens_on_no_port(tmp_path, cgroup):

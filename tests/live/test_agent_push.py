@@ -101,9 +101,9 @@ def test_an_event_with_a_dash(tmp_path, push):
     assert server.weight(__name__="page_faults") == 5
 
 
-def many_stacks(count, name_length):
-    """Stack N has two of the functions, and weighs N."""
-    pprof, side = PprofBuilder(TYPES), int(count ** 0.5) + 1
+def many_stacks(count, side, name_length):
+    """Stack N has two of `side` functions, and weighs N."""
+    pprof = PprofBuilder(TYPES)
     names = [f"f{number}".ljust(name_length, "x") for number in range(side)]
     for number, name in enumerate(names, 1):
         pprof.function(number, name).location(number, [(number, 0)])
@@ -122,9 +122,10 @@ def stacks_received(server):
     return received
 
 
-@pytest.mark.parametrize("count, name_length", [(17000, 1), (2000, 60000), (9000, 60000)])
-def test_large_windows_are_split(tmp_path, push, count, name_length):
-    pprof, expected = many_stacks(count, name_length)
+@pytest.mark.parametrize("shape", [(16001, 130, 1), (45, 50, 60000), (90, 100, 60000)],
+                         ids=["samples", "burst", "size"])
+def test_large_windows_are_split(tmp_path, push, shape):
+    pprof, expected = many_stacks(*shape)
     leave(tmp_path, pprof)
     with Pyroscope() as server:
         push_all(push, server)
@@ -256,7 +257,8 @@ def test_changed_credentials_are_picked_up(tmp_path, push):
 
     with Pyroscope(rotate) as server:
         push_all(push, server, "--push-credentials", tmp_path / "secret")
-    assert [each.headers["Authorization"] for each in server.requests] == ["Bearer old", "Bearer new"]
+    sent = [request.headers["Authorization"] for request in server.requests]
+    assert sent == ["Bearer old", "Bearer new"]
 
 
 @pytest.mark.parametrize("fault", ["unknown authority", "other authority", "other name"])

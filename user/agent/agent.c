@@ -238,7 +238,7 @@ int agent_run(const struct agent_options *options, const struct record_options *
 		sample_until_stopped(&agent, signals);
 		error = finish(&agent);
 	}
-	store_destroy(agent.store);
 	pusher_destroy(agent.pusher);
+	store_destroy(agent.store);
 	return error;
 }
