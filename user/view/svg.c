@@ -36,7 +36,8 @@
 	"text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#16181d}"    \
 	"g text{pointer-events:none}g:hover rect{stroke:#16181d}"                     \
 	".paper{fill:#fff}.title{font-size:15px;font-weight:bold}.note{fill:#555b66}" \
-	"@media(prefers-color-scheme:dark){.paper{fill:#16181d}.title{fill:#e6e8ec}"  \
+	"@media(prefers-color-scheme:dark){svg{background:#16181d}"                   \
+	".paper{fill:#16181d}.title{fill:#e6e8ec}"                                    \
 	".note{fill:#a4abb8}g rect{fill-opacity:.88}g:hover rect{stroke:#fff}}"
 
 /* @text is printable. */
