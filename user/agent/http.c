@@ -9,7 +9,7 @@
 
 #ifdef STACKTALLY_STATIC
 
-int http_create(UNUSED const struct http_options *options, UNUSED struct http **http)
+int http_create(UNUSED const struct http_options *options, UNUSED struct http **result)
 {
 	return log_failure(ENOTSUP,
 			   "this static build leaves out --push\n"

@@ -31,7 +31,7 @@ struct http_reply {
 };
 
 /* Words its own failure. */
-int http_create(const struct http_options *options, struct http **http);
+int http_create(const struct http_options *options, struct http **result);
 void http_destroy(struct http *http);
 
 /* Verifies TLS, and follows no redirection. */

@@ -31,7 +31,7 @@ int push_options_check(const struct push_options *options);
 
 /* A window is sent after a random delay of up to @spread_ns. Words its own failure. */
 int pusher_create(const struct push_options *options, const char *directory, uint64_t spread_ns,
-		  struct pusher **pusher);
+		  struct pusher **result);
 
 /* Gives what waits one more try of a few seconds. Only the two below may follow. */
 void pusher_stop(struct pusher *pusher);

@@ -32,7 +32,7 @@ struct store_health {
 };
 
 /* Creates the directory if need be, and keeps other agents out of it. Words its own failure. */
-int store_create(const struct store_options *options, struct store **store);
+int store_create(const struct store_options *options, struct store **result);
 void store_destroy(struct store *store);
 
 /* Writes @profile, after any that wait, and deletes what is past retention. Logs what fails. */
