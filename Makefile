@@ -3,10 +3,11 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 CFLAGS ?= -O2 -g
+PROGRAM := $(BUILD)/$(if $(filter-out 0,$(STATIC)),static/)stacktally
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
 
-PKG_LIBRARIES := libbpf libdw libelf libprotobuf-c zlib liblzma libxxhash json-c ncursesw capstone
+PKG_LIBRARIES := libbpf libdw libelf libprotobuf-c zlib liblzma libxxhash json-c ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 PREPROCESS = -D_GNU_SOURCE -DSTACKTALLY_VERSION='"$(VERSION)"' -Iuser -iquote . \
@@ -32,7 +33,8 @@ SANITIZED_OBJECTS := $(patsubst $(BUILD)/obj/%,$(BUILD)/sanitized/%,$(OBJECTS))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 
 .PHONY: all unit-tests generated-headers clean
-all: $(BUILD)/stacktally
+# With the manual, so that `sudo make install` has nothing left to build.
+all: $(PROGRAM) manual
 unit-tests: $(UNIT_TESTS)
 generated-headers: $(GENERATED_HEADERS)
 
