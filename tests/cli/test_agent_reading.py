@@ -142,6 +142,8 @@ def test_info_and_symbolize_take_a_time(night, tmp_path):
 
 @pytest.mark.parametrize("before, expected", [
     (["--before-since", "2025-03-01 02:10"], [10, 11]),
+    (["--before-since", "02:10"], [10, 11]),
+    (["--before-until", "03:10"], [68, 69]),
     (["--before-until", "2025-03-01 02:10"], [8, 9]),
     (["--before-since", "2025-03-01 02:10", "--before-until", "02:13"], [10, 11, 12]),
 ])

@@ -218,8 +218,8 @@ def test_credentials_are_not_logged_even_if_the_server_repeats_them(tmp_path, pu
 def test_windows_turned_away_are_sent_at_the_next_start(tmp_path, push):
     leave(tmp_path, several_services())
     with Pyroscope(refuse(401, times=1)) as server:
-        push_all(push, server)
-        assert server.statuses == [401]
+        log, _ = push_all(push, server)
+        assert server.statuses == [401] and "takes windows again" not in log
         push_all(push, server)
     assert server.weight() == 31
 

@@ -7,6 +7,7 @@
 #include <semaphore.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 
 #include "agent/http.h"
 #include "agent/store.h"
@@ -52,6 +53,7 @@ struct delivery {
 	struct pusher *pusher;
 	const char *path;
 	int mark_fd;
+	bool partly_taken;
 	bool partly_refused;
 };
 
@@ -146,6 +148,16 @@ static void log_once(struct pusher *pusher, struct http_reply *reply)
 			    may_quote(pusher, reply) ? reply->text : "", sequel);
 }
 
+/* Tokens are rotated. A pipe, as from <(...), can be read only once. */
+static void refresh_credentials(struct pusher *pusher)
+{
+	const char *path = pusher->options->credentials_path;
+	struct stat status;
+
+	if (path && !stat(path, &status) && S_ISREG(status.st_mode))
+		credentials_read(path, &pusher->credentials);
+}
+
 static int post_until_answered(struct delivery *delivery, const struct series_request *request)
 {
 	struct pusher *pusher = delivery->pusher;
@@ -154,14 +166,15 @@ static int post_until_answered(struct delivery *delivery, const struct series_re
 	     pause = MIN(2 * pause, LONGEST_PAUSE_SECONDS * NS_PER_SECOND)) {
 		bool is_last_try = is_stopping(pusher);
 
-		if (pusher->options->credentials_path)
-			credentials_read(pusher->options->credentials_path, &pusher->credentials);
+		refresh_credentials(pusher);
 
 		struct http_reply reply =
 			http_post(pusher->http, &pusher->credentials, request->body, request->size);
 
-		if (reply.status / 100 == 2)
+		if (reply.status / 100 == 2) {
+			delivery->partly_taken = true;
 			return 0;
+		}
 		pusher->failures++;
 		log_once(pusher, &reply);
 		if (!may_pass_later(reply.status)) {
@@ -234,9 +247,11 @@ static bool push_window(struct pusher *pusher, const struct window_file *window)
 		pusher->refused++;
 	} else {
 		pusher->pushed++;
-		if (arrlen(pusher->logged))
+		/* An empty window makes no request, and so shows nothing. */
+		if (delivery.partly_taken && arrlen(pusher->logged)) {
 			log_info("%s takes windows again", pusher->options->url);
-		arrclear(pusher->logged);
+			arrclear(pusher->logged);
+		}
 	}
 	return true;
 }

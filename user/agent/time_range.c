@@ -155,10 +155,11 @@ static char *trimmed_capitals(const char *text)
 	return copy;
 }
 
-static int parse_time(const char *typed, int64_t now_ms, int64_t after_ms, int64_t *ms)
+/* A time of day is the nearest one before @anchor_ms or, if it @looks_ahead, after. */
+static int parse_time(const char *typed, int64_t now_ms, int64_t anchor_ms, bool looks_ahead,
+		      int64_t *ms)
 {
 	AUTO_FREE char *text = trimmed_capitals(typed);
-	bool looks_ahead = after_ms != INT64_MIN;
 	struct written_time time = {};
 
 	if (read_relative_time(text, now_ms, ms))
@@ -170,12 +171,12 @@ static int parse_time(const char *typed, int64_t now_ms, int64_t after_ms, int64
 			"  Write 10m (ago), 03:10, 'yesterday 03:10', '2026-03-01 03:10', "
 			"2026-03-01T03:10:00Z or @1772334600.",
 			typed);
-	if (!time.has_date && looks_ahead)
-		set_today(&time, after_ms);
+	if (!time.has_date)
+		set_today(&time, anchor_ms);
 
 	int instants = find_instants(&time, ms);
 
-	if (!time.has_date && (looks_ahead ? *ms < after_ms : *ms > now_ms)) {
+	if (!time.has_date && (looks_ahead ? *ms < anchor_ms : *ms > anchor_ms)) {
 		add_days(&time.fields, looks_ahead ? 1 : -1);
 		instants = find_instants(&time, ms);
 	}
@@ -190,12 +191,14 @@ static int parse_time(const char *typed, int64_t now_ms, int64_t after_ms, int64
 	return 0;
 }
 
-int time_range_parse(const char *since, const char *until, int64_t now_ms, struct time_range *range)
+int time_range_parse(const char *since, const char *until, int64_t now_ms, int64_t latest_ms,
+		     struct time_range *range)
 {
 	*range = TIME_RANGE_ALL;
 	tzset();
-	if ((since && parse_time(since, now_ms, INT64_MIN, &range->since_ms)) ||
-	    (until && parse_time(until, now_ms, range->since_ms, &range->until_ms)))
+	if ((since && parse_time(since, now_ms, latest_ms, false, &range->since_ms)) ||
+	    (until && parse_time(until, now_ms, since ? range->since_ms : latest_ms, since,
+				 &range->until_ms)))
 		return -EINVAL;
 	if (range->since_ms >= range->until_ms)
 		return log_failure(EINVAL, "the time from %s until %s is empty",

@@ -17,10 +17,10 @@ struct time_text {
 };
 
 /*
- * Either text may be NULL. A time of day is the last such time up to @now_ms, or for @until the
- * first one after @since. Words its own failure.
+ * Either text may be NULL. A time of day is the last such time up to @latest_ms, or for @until
+ * the first one after @since. Words its own failure.
  */
-int time_range_parse(const char *since, const char *until, int64_t now_ms,
+int time_range_parse(const char *since, const char *until, int64_t now_ms, int64_t latest_ms,
 		     struct time_range *range);
 
 static inline bool time_range_is_closed(const struct time_range *range)

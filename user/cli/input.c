@@ -48,9 +48,10 @@ static bool is_given(const struct input_time *time)
 	return time->since || time->until;
 }
 
-static void settle_time(struct input_time *time)
+static void settle_time(struct input_time *time, int64_t latest_ms)
 {
-	if (is_given(time) && time_range_parse(time->since, time->until, now_ms(), &time->range))
+	if (is_given(time) &&
+	    time_range_parse(time->since, time->until, now_ms(), latest_ms, &time->range))
 		exit(EXIT_USAGE);
 }
 
@@ -67,7 +68,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	else if (key == OPTION_UNTIL)
 		input->time.until = argument;
 	else if (key == ARGP_KEY_END)
-		settle_time(&input->time);
+		settle_time(&input->time, now_ms());
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
@@ -79,20 +80,22 @@ static void settle_pair(struct input_options *input)
 {
 	struct input_time *before = &input->time_before;
 	const struct input_time *after = &input->time;
+	int64_t latest_ms = now_ms();
 
 	if (!is_given(before))
 		return;
-	settle_time(before);
 	if (arrlen(input->paths) == 1) {
+		const char *directory = input->paths[0];
+
 		if (!after->since) {
 			log_error("--since is missing: from when on is AFTER?");
 			exit(EXIT_USAGE);
 		}
-
-		const char *directory = input->paths[0];
-
 		arrput(input->paths, directory);
+		/* BEFORE may end where AFTER begins, but not begin there. */
+		latest_ms = after->range.since_ms - !!before->since;
 	}
+	settle_time(before, latest_ms);
 	if (!after->since)
 		return;
 
