@@ -48,6 +48,11 @@ HEADERS = {
     "app  4242  1.5:          5 ": ("app", None, 4242, "period/count", 5),
     "   41/42         9000 ": (None, 41, 42, "period/count", 9000),
     "dd  4242 ": ("dd", None, 4242, "samples/count", 1),
+    "worker 1 ": ("worker 1", None, None, "samples/count", 1),
+    "worker 1234  1.5: cycles: ": ("worker 1234", None, None, "cycles/count", 1),
+    "worker 1 [001]       9000 cycles: ": ("worker 1", None, None, "cycles/count", 9000),
+    "worker 1 cycles: ": ("worker 1", None, None, "cycles/count", 1),
+    "worker 1     7 ": ("worker 1", None, 7, "samples/count", 1),
     "dd ": ("dd", None, None, "samples/count", 1),
     "": (None, None, None, "samples/count", 1),
 }
@@ -79,6 +84,11 @@ def test_the_fields_of_a_header(convert, header):
 def test_a_sample_without_a_call_chain_has_its_one_frame(convert, fields):
     assert convert.folded(f"{'dd':>16}{fields}\n" * 3) == "dd;leaf 3\n"
     assert convert.stderr == ""
+
+
+def test_threads_that_differ_by_a_number_stay_apart_with_no_id_field(convert):
+    text = "".join(f"{comm:>16} {LEAF}\n" for comm in ("worker 1", "worker 2", "worker 1"))
+    assert convert.folded(text) == "worker 1;leaf 2\nworker 2;leaf 1\n"
 
 
 def test_a_tracepoint_without_an_address_has_no_frame(convert):

@@ -3,7 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-/* Widths that perf pads to. An address has a space of its own before that. */
+/* Widths that perf pads to. An id and an address have a space of their own before that. */
+#define ID_WIDTH 6
 #define PERIOD_WIDTH 10
 #define ADDRESS_WIDTH 17
 /* No more words than this stand before the event: a comm of 15 bytes, and every other field. */
@@ -92,9 +93,11 @@ static void parse_task(struct span text, struct perf_header *header)
 		text = span_before(text, word);
 	if (is_cpu(span_last_word(text)))
 		text = span_before(text, span_last_word(text));
-	if (parse_ids(span_last_word(text), header))
-		text = span_before(text, span_last_word(text));
-	header->comm = span_trim(text);
+	word = span_last_word(text);
+	header->comm = span_trim(parse_ids(word, header) ? span_before(text, word) : text);
+	if (span_size(header->comm) && header->has_tid && !header->has_pid &&
+	    padded_size(text, word) < ID_WIDTH)
+		header->numbered_comm = span_trim(text);
 }
 
 /* With no time between them, only its width tells a period from a thread id. */

@@ -9,6 +9,8 @@
 struct perf_header {
 	/* Each is empty where the line lacks it. */
 	struct span comm, event;
+	/* The comm and @tid together, where that number is too narrow for an id of perf's. */
+	struct span numbered_comm;
 	/* What follows the fields here: a payload, the sampled address, branches. */
 	struct span rest;
 	bool has_pid, has_tid, has_time, has_period;

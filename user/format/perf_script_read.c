@@ -36,6 +36,8 @@ struct perf_reader {
 	/* What the file's other lines have shown. In a timed file, only a timed line is a header.
 	 */
 	bool timed, frames_have_tabs, frames_have_files, samples_have_frames;
+	/* The file has perf's runs of blanks, so a number's width tells what it is. */
+	bool padded;
 	double first_second, last_second;
 	uint64_t lost;
 };
@@ -58,6 +60,26 @@ static bool is_sure_header(const struct perf_header *header)
 
 	return header->has_time || perf_is_address_column(header->rest, word) ||
 	       (span_size(header->event) && (header->has_tid || header->has_period));
+}
+
+static bool is_padded(struct span line)
+{
+	struct perf_place place;
+
+	return span_find(line, "  ") &&
+	       (perf_script_recognize(line) || perf_parse_frame(line, &place));
+}
+
+/* With no id among the fields, the 1 of a thread called "worker 1" stands where one would. */
+static struct perf_header parse_header(const struct perf_reader *reader, struct span line)
+{
+	struct perf_header header = perf_parse_header(line);
+
+	if (reader->padded && span_size(header.numbered_comm)) {
+		header.comm = header.numbered_comm;
+		header.has_tid = false;
+	}
+	return header;
 }
 
 bool perf_script_recognize(struct span line)
@@ -115,7 +137,7 @@ static int confirm_sample(struct perf_reader *reader)
 	reader->headerless = reader->state == NO_SAMPLE;
 
 	struct perf_header header =
-		perf_parse_header(span_of(reader->headerless ? "" : reader->doubtful_line));
+		parse_header(reader, span_of(reader->headerless ? "" : reader->doubtful_line));
 
 	return begin_sample(reader, &header);
 }
@@ -228,7 +250,7 @@ static int read_fields(struct perf_reader *reader, struct span line, bool has_br
 	if (!span_size(text))
 		return reader->headerless && !has_branches ? finish_sample(reader) : 0;
 
-	struct perf_header header = perf_parse_header(line);
+	struct perf_header header = parse_header(reader, line);
 	bool is_header = reader->timed ? header.has_time : is_sure_header(&header);
 	bool is_named = header.has_time || (span_size(header.event) && header.has_tid);
 
@@ -296,6 +318,7 @@ int perf_script_read(struct input *input, struct profile *profile)
 		.input = input,
 		.sample.profile = profile,
 		.timed = reader_count_head_lines(input, is_timed_header),
+		.padded = reader_count_head_lines(input, is_padded),
 		.first_second = MAX_SECONDS,
 	};
 	char *line;
