@@ -6,6 +6,7 @@ import pytest
 
 from support.convert import Converter
 from support.pprof import KERNEL, Frame
+from support.tool import stacktally
 
 
 @pytest.fixture
@@ -150,6 +151,12 @@ def test_events_are_never_summed_and_the_first_is_the_default(convert):
     assert {sample.labels["event"]: sample.values for sample in profile.samples} == {
         "instructions": [2, 11, 0], "cycles": [1, 0, 70]}
     assert profile.duration_ns == 3 * 10**9
+
+
+def test_the_header_does_not_charge_one_event_with_anothers_unnamed_samples():
+    text = SAMPLE * 3 + HEADER.replace("cpu-clock", "faults") + frame(1, "[unknown] ([unknown])")
+    assert "# Samples of all events: 25.00% unnamed (1)\n" in stacktally(
+        "report", "-", input=text).stdout
 
 
 @pytest.mark.parametrize("start", [

@@ -83,9 +83,12 @@ static void print_event(FILE *out, const struct selection *selection)
 	fputc('\n', out);
 }
 
-static void print_quality(FILE *out, const struct profile *profile)
+static void print_quality(FILE *out, const struct selection *selection)
 {
-	struct quality quality = profile_quality(profile);
+	struct quality quality = profile_quality(selection->source);
+	bool of_others_too = selection->count_column >= 0 &&
+			     quality.recorded != (uint64_t)selection->whole.count;
+	const char *title = of_others_too ? "Samples of all events: " : "Samples: ";
 	const struct {
 		const char *name;
 		uint64_t part, whole;
@@ -99,7 +102,7 @@ static void print_quality(FILE *out, const struct profile *profile)
 	for (size_t i = 0; i < ARRAY_SIZE(flaws); i++) {
 		if (!flaws[i].part)
 			continue;
-		fprintf(out, "%s%.2f%% %s (%" PRIu64 ")", any ? ", " : "Samples: ",
+		fprintf(out, "%s%.2f%% %s (%" PRIu64 ")", any ? ", " : title,
 			percent_of((int64_t)flaws[i].part, (int64_t)flaws[i].whole), flaws[i].name,
 			flaws[i].part);
 		any = true;
@@ -117,7 +120,7 @@ char *wording_summary(const struct selection *selection)
 	if (!out)
 		out_of_memory();
 	print_event(out, selection);
-	print_quality(out, selection->source);
+	print_quality(out, selection);
 	if (selection->kept.weight != selection->whole.weight) {
 		AUTO_FREE char *kept = wording_weight(selection, selection->kept.weight);
 
