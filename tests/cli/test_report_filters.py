@@ -52,8 +52,17 @@ def test_relative_shares_are_of_what_was_kept_in_rows_and_graphs(mixed):
 def test_a_cgroup_holds_those_below_it_and_not_its_namesakes(profile):
     path = profile(*[(name, 1, {"cgroup": cgroup}) for name, cgroup in
                      [("own", "/a"), ("below", "/a/b"), ("namesake", "/ab")]])
-    for spelling in ("/a", "a/"):
+    for spelling in ("/a", "a/", "0::/a", "/sys/fs/cgroup/a", "/sys/fs/cgroup/unified/a"):
         assert set(shares(path, "--cgroup", spelling)) == {"own", "below"}
+
+
+def test_containers_of_one_name_are_told_apart_by_their_pods(profile):
+    path = profile(("a", 5, {"pod": "shop/cart", "container": "web"}),
+                   ("b", 3, {"pod": "shop/cart", "container": "db"}),
+                   ("c", 2, {"pod": "shop/till", "container": "web"}))
+    assert shares(path, "-s", "pod") == {"shop/cart": (80, 80), "shop/till": (20, 20)}
+    for name, kept in [("web", "ac"), ("shop/cart", "ab"), ("shop/cart/web", "a")]:
+        assert set(shares(path, "--container", name)) == set(kept)
 
 
 @pytest.mark.parametrize("command", ["report", "calls", "export"])

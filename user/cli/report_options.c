@@ -20,7 +20,7 @@ enum {
 static const struct argp_option options[] = {
 	{ .doc = "Rows:", .group = 1 },
 	{ "sort", 's', "KEYS", 0,
-	  "A row for each combination of: comm pid tid cgroup container state dso sym srcline "
+	  "A row for each combination of: comm pid tid cgroup container pod state dso sym srcline "
 	  "srcfile inclusive caller parent symbol_from symbol_to dso_from dso_to (" DEFAULT_KEYS
 	  ")" },
 	{ "children", OPTION_CHILDREN, NULL, 0,

@@ -53,11 +53,24 @@ static bool is_listed(char **list, const char *text)
 	return false;
 }
 
+/* Without its first slash. `record --cgroup` takes the same spellings. */
+static const char *cgroup_as_labelled(const char *path)
+{
+	static const char *const starts[] = { "0::/", "/sys/fs/cgroup/unified/",
+					      "/sys/fs/cgroup/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		if (!strncmp(path, starts[i], strlen(starts[i])))
+			return path + strlen(starts[i]);
+	}
+	return path + strspn(path, "/");
+}
+
 static bool is_in_cgroups(char **list, const char *path)
 {
 	path += strspn(path, "/");
 	array_for_each(item, list) {
-		const char *cgroup = *item + strspn(*item, "/");
+		const char *cgroup = cgroup_as_labelled(*item);
 		size_t length = strlen(cgroup);
 
 		while (length && cgroup[length - 1] == '/')
@@ -68,11 +81,28 @@ static bool is_in_cgroups(char **list, const char *path)
 	return false;
 }
 
+/* NAMESPACE/POD or NAMESPACE/POD/CONTAINER, as `record --container` takes them. */
+static bool is_listed_by_pod(char **list, const struct profile *profile, label_set_id set)
+{
+	const struct label *pod = profile_find_label(profile, set, LABEL_POD);
+	const struct label *container = profile_find_label(profile, set, LABEL_CONTAINER);
+
+	if (!pod)
+		return false;
+
+	const char *pod_name = profile_string(profile, pod->text);
+	AUTO_FREE char *title = xasprintf("%s/%s", pod_name,
+					  profile_string(profile, container ? container->text : 0));
+
+	return is_listed(list, pod_name) || is_listed(list, title);
+}
+
 static bool keeps_labels(const struct filter *filter, const struct profile *profile,
 			 label_set_id set)
 {
 	for (size_t i = 0; i < LABEL_FILTER_COUNT; i++) {
-		if (!filter->labels[i])
+		if (!filter->labels[i] ||
+		    (i == FILTER_CONTAINER && is_listed_by_pod(filter->labels[i], profile, set)))
 			continue;
 
 		const struct label *label = profile_find_label(profile, set, label_keys[i]);

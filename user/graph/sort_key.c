@@ -11,6 +11,7 @@ static const struct sort_key known_keys[] = {
 	{ LABEL_TID, "Tid", KEY_LABEL },
 	{ LABEL_CGROUP, "Cgroup", KEY_LABEL },
 	{ LABEL_CONTAINER, "Container", KEY_LABEL },
+	{ LABEL_POD, "Pod", KEY_LABEL },
 	{ LABEL_STATE, "State", KEY_LABEL },
 	{ "caller", "Entry Point", KEY_ENTRY_POINT, ASPECT_FUNCTION },
 	{ "parent", "Parent Symbol", KEY_PARENT, ASPECT_FUNCTION },
@@ -44,7 +45,7 @@ static int add_key(struct sort_keys *keys, const char *name)
 	return log_failure(
 		EINVAL,
 		"there is no sort key '%s'\n"
-		"  The keys are comm, pid, tid, cgroup, container, state, dso, sym, srcline,\n"
+		"  The keys are comm, pid, tid, cgroup, container, pod, state, dso, sym, srcline,\n"
 		"  srcfile, inclusive, caller, parent, symbol_from, symbol_to, dso_from, dso_to.",
 		name);
 }

@@ -3,7 +3,7 @@
 
 #include "graph/term.h"
 
-#define MAX_SORT_KEYS 16
+#define MAX_SORT_KEYS 17
 
 enum key_scope {
 	/* One value a sample. */
