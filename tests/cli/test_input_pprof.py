@@ -92,6 +92,14 @@ def test_merging_is_order_free(convert, seed):
         assert sorted(c for c in merged.comments if "=" not in c) == ["remark a", "remark b"]
 
 
+def test_a_merge_of_thousands_of_programs_can_be_read_again(convert, tmp_path):
+    days = [PprofBuilder(CPU).stack("a", [1, 10]).comment(
+        *(f"stacktally.code_layout.{day}{program:04x}=0" for program in range(3000)))
+        for day in range(2)]
+    convert.profile(*days)
+    assert len(convert.profile((tmp_path / "out.pb.gz").read_bytes()).facts) == 6000
+
+
 def test_merging_matches_columns_by_name(convert):
     first = PprofBuilder(CPU).stack("a", [1, 10])
     second = PprofBuilder(CPU[::-1]).stack("a", [200, 2])
@@ -158,6 +166,8 @@ REFUSED = {
     "sample type samples is listed twice": lambda: bytes(PprofBuilder()) * 2,
     "no sample types": lambda: PprofBuilder(()).stack("a", []),
     "more than 256 sample types": lambda: PprofBuilder(f"t{i}/count" for i in range(257)),
+    "more than 65536 programs":
+        lambda: PprofBuilder().comment(*["stacktally.code_layout.ab=0"] * 65537),
     "more than 4096 comments": lambda: PprofBuilder().comment(*["x"] * 4097),
     "more than 4 MiB": lambda: PprofBuilder().set(2, bytes(5 << 20)),
     "more than 65536 frames": lambda: PprofBuilder().location(1, []).sample([1] * 65537, [1]),

@@ -11,6 +11,8 @@
 #define MAX_SAMPLE_TYPES 256
 #define MAX_PATH_SIZE 8192
 #define MAX_COMMENTS 4096
+/* These are comments too, but there is one for each program that was ever sampled. */
+#define MAX_CODE_LAYOUTS 65536
 
 /* Gzip may expand freely up to this size, and beyond it by this factor. */
 #define FREE_EXPANSION_SIZE (64 * MIB)

@@ -351,6 +351,21 @@ static void check_format_version(struct pprof_reader *reader)
 	reader->failed = true;
 }
 
+static void read_comments(struct pprof_reader *reader, const Pprof__Header *header)
+{
+	static const char layout[] = FACT_PREFIX FACT_CODE_LAYOUT;
+	size_t layouts = 0;
+
+	for (size_t i = 0; i < header->n_comment; i++) {
+		arrput(reader->profile->comments, string_at(reader, header->comment[i]));
+		layouts += !strncmp(text_at(reader, header->comment[i]), layout, strlen(layout));
+	}
+	if (layouts > MAX_CODE_LAYOUTS)
+		fail(reader, "more than %d programs, which is the limit", MAX_CODE_LAYOUTS);
+	if (header->n_comment - layouts > MAX_COMMENTS)
+		fail(reader, "more than %d comments, which is the limit", MAX_COMMENTS);
+}
+
 static void read_header(struct pprof_reader *reader)
 {
 	struct profile *profile = reader->profile;
@@ -359,10 +374,7 @@ static void read_header(struct pprof_reader *reader)
 
 	if (!header)
 		return;
-	if (header->n_comment > MAX_COMMENTS)
-		fail(reader, "more than %d comments, which is the limit", MAX_COMMENTS);
-	for (size_t i = 0; i < header->n_comment && !reader->failed; i++)
-		arrput(profile->comments, string_at(reader, header->comment[i]));
+	read_comments(reader, header);
 	check_format_version(reader);
 	read_sample_types(reader, header);
 	if (header->period_type) {

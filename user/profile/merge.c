@@ -162,25 +162,30 @@ static void drop_disputed_facts(struct profile *into, const struct profile *from
 	arrsetlen(into->comments, kept);
 }
 
-static void add_comment_once(struct profile *profile, const char *text)
+static void add_remarks(struct profile *into, const struct profile *from)
 {
-	string_id id = profile_add_string(profile, text);
+	CLEANUP(interner_deinit) struct interner known = {};
 
-	array_for_each(comment, profile->comments) {
-		if (*comment == id)
-			return;
+	array_for_each(comment, into->comments)
+		interner_add(&known, comment, sizeof(*comment));
+	array_for_each(comment, from->comments) {
+		if (!stands_alone(profile_string(from, *comment)))
+			continue;
+
+		string_id copy = copy_string(into, from, *comment);
+		uint32_t count = known.count;
+
+		if (interner_add(&known, &copy, sizeof(copy)) == count)
+			arrput(into->comments, copy);
 	}
-	arrput(profile->comments, id);
 }
 
-static int add_counts_and_remarks(struct profile *into, const struct profile *from)
+static int add_counts(struct profile *into, const struct profile *from)
 {
 	array_for_each(comment, from->comments) {
 		const char *text = profile_string(from, *comment);
 		const char *equals = strchr(text, '=');
 
-		if (stands_alone(text))
-			add_comment_once(into, text);
 		if (!starts_with(text, COUNT_START) || !equals)
 			continue;
 		text += strlen(COUNT_START);
@@ -212,7 +217,8 @@ static int merge_header(struct profile *into, const struct profile *from, const 
 	if (__builtin_add_overflow(into->duration_ns, from->duration_ns, &into->duration_ns))
 		return -EOVERFLOW;
 	drop_disputed_facts(into, from);
-	return add_counts_and_remarks(into, from);
+	add_remarks(into, from);
+	return add_counts(into, from);
 }
 
 int profile_merge(struct profile *into, const struct profile *from)
