@@ -114,6 +114,7 @@ static const char kallsyms[] = "0000000000000000 A fixed_percpu_data\n"
 			       "ffffffff82000000 D jiffies\n"
 			       "ffffffffc0001100 t second\t[module]\n"
 			       "ffffffffc0001000 t first\t[module]\n"
+			       "ffffffffc0002000 t \t[nameless]\n"
 			       "ffffffffc0100000 t bpf_prog_12_filter\t[bpf]\n";
 
 static void kernel_symbols_name_only_their_own_code(UNUSED void **state)
@@ -130,6 +131,7 @@ static void kernel_symbols_name_only_their_own_code(UNUSED void **state)
 		{ 0xffffffff82000000, "none" },
 		{ 0xffffffffc00010ff, "first" },
 		{ 0xffffffffc0001100, "second" },
+		{ 0xffffffffc0002000, "none" },
 		{ 0xffffffffc0009000, "none" },
 		{ 0xffffffffc010003f, "bpf_prog_12_filter" },
 		{ 0xffffffffc0100040, "none" },

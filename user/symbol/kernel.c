@@ -63,7 +63,7 @@ static void add_symbol(struct kernel_names *names, uint64_t address, char type, 
 		       uint32_t owner)
 {
 	struct kernel_symbol symbol = { address, NOT_CODE, owner };
-	bool is_code = strchr("tTwW", type) && !starts_with(name, PADDING_PREFIX);
+	bool is_code = *name && strchr("tTwW", type) && !starts_with(name, PADDING_PREFIX);
 
 	if (!strcmp(name, "_stext"))
 		names->core.start = address;
