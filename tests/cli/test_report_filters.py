@@ -49,6 +49,11 @@ def test_relative_shares_are_of_what_was_kept_in_rows_and_graphs(mixed):
     assert "keeps 20.00%" in stacktally("report", mixed, *options).stdout
 
 
+def test_an_inlined_call_is_found_by_the_name_that_the_report_shows(profile):
+    path = profile(("m;~f<std::string>", 1), ("m", 3))
+    assert shares(path, "-S", "f<...> (inlined)") == {"f<...> (inlined)": (25, 25)}
+
+
 def test_a_cgroup_holds_those_below_it_and_not_its_namesakes(profile):
     path = profile(*[(name, 1, {"cgroup": cgroup}) for name, cgroup in
                      [("own", "/a"), ("below", "/a/b"), ("namesake", "/ab")]])

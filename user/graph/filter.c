@@ -165,13 +165,15 @@ static bool *frames_in_dsos(const struct profile *profile, char **dsos)
 	return results;
 }
 
-/* A name copied from a report may be the shortened one. */
+/* A name copied from a report may be the shortened one, or have the mark of an inlined call. */
 static bool is_wanted_symbol(const void *filter, const char *name)
 {
 	char **symbols = ((const struct filter *)filter)->symbols;
 	AUTO_FREE char *shortened = short_name(name);
+	AUTO_FREE char *marked = xasprintf("%s (inlined)", shortened);
 
-	return is_listed(symbols, name) || is_listed(symbols, shortened);
+	return is_listed(symbols, name) || is_listed(symbols, shortened) ||
+	       is_listed(symbols, marked);
 }
 
 bool *filter_row_frames(const struct filter *filter, const struct profile *profile)
