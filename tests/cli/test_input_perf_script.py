@@ -151,6 +151,9 @@ def test_events_are_never_summed_and_the_first_is_the_default(convert):
     assert {sample.labels["event"]: sample.values for sample in profile.samples} == {
         "instructions": [2, 11, 0], "cycles": [1, 0, 70]}
     assert profile.duration_ns == 3 * 10**9
+    convert.export([text], "--sample-type", "samples", status=1)
+    assert "different events" in convert.stderr
+    assert convert.export([SAMPLE], "--sample-type", "samples") == "app;main;leaf 1\n"
 
 
 def test_the_header_does_not_charge_one_event_with_anothers_unnamed_samples():

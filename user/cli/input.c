@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "format/load.h"
+#include "format/perf_sample.h"
 
 enum {
 	OPTION_SAMPLE_TYPE = 256,
@@ -133,11 +134,31 @@ void input_options_deinit(struct input_options *input)
 	arrfree(input->paths);
 }
 
+/* In `perf script` text each sample is labelled with its event, and `samples` counts them all. */
+static bool has_several_events(const struct profile *profile)
+{
+	string_id seen = 0;
+
+	for (label_set_id set = 0; set < profile->label_sets.count; set++) {
+		const struct label *event = profile_find_label(profile, set, LABEL_EVENT);
+
+		if (!event || profile_find_type(profile, profile_string(profile, event->text)) < 0)
+			continue;
+		if (seen && seen != event->text)
+			return true;
+		seen = event->text;
+	}
+	return false;
+}
+
 static int choose_sample_type(struct profile *profile, const char *name)
 {
 	int column = profile_find_type(profile, name);
 	AUTO_FREE char *known = NULL;
 
+	if (!strcmp(name, SAMPLE_TYPE_SAMPLES) && has_several_events(profile))
+		return log_failure(EINVAL, "'samples' would add up samples of different events\n"
+					   "  Name one event, and count its samples with -n.");
 	if (column >= 0) {
 		profile->default_type = column;
 		return 0;
