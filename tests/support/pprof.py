@@ -53,7 +53,8 @@ class Sample:
         self.frames, self.values, self.labels = frames, values, labels
         self.count, self.weight = values[0], values[-1]
         self.names = [frame.name for frame in frames]
-        self.user_names = [frame.name for frame in frames if frame.mapping != KERNEL]
+        self.user_names = [frame.name for frame in frames
+                           if frame.mapping != KERNEL and not frame.mapping.endswith(".ko")]
 
 
 class Profile:

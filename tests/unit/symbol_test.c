@@ -146,6 +146,9 @@ static void kernel_symbols_name_only_their_own_code(UNUSED void **state)
 		assert_string_equal(kernel_names_find(&names, cases[i].address, &program, 1) ?:
 											       "none",
 				    cases[i].name);
+	assert_string_equal(kernel_names_module(&names, 0xffffffff81000000), "");
+	assert_string_equal(kernel_names_module(&names, 0xffffffffc0001100), "module.ko");
+	assert_string_equal(kernel_names_module(&names, program.start), "");
 }
 
 static void kallsyms_is_read_again_seldom_and_only_for_loaded_code(UNUSED void **state)

@@ -11,9 +11,9 @@ def record(guest, *command):
     return Profile(path), result.stderr
 
 
-def kernel_names(profile):
+def kernel_names(profile, mapping=KERNEL):
     return {frame.name for sample in profile.samples for frame in sample.frames
-            if frame.mapping == KERNEL}
+            if frame.mapping == mapping}
 
 
 def test_a_module_and_a_bpf_program_loaded_during_the_recording(guest):
@@ -28,7 +28,9 @@ def test_a_module_and_a_bpf_program_loaded_during_the_recording(guest):
     rows = [line.split() for line in symbols.splitlines()]
     program, = [name for _, _, name, owner in rows if owner == "[bpf]"]
     assert profile.count(lambda sample: sample.names[-1] == program) > 20
-    assert kernel_names(profile) & {name for _, _, name, owner in rows if owner == "[overlay]"}
+    assert program in kernel_names(profile)
+    in_overlay = {name for _, _, name, owner in rows if owner == "[overlay]"}
+    assert set() < kernel_names(profile, "overlay.ko") <= in_overlay
 
 
 def test_hidden_addresses_give_one_frame_one_warning_and_whole_user_stacks(guest):

@@ -90,6 +90,19 @@ static void store_answer(struct frame_names *names, const char *path, const __u6
 		store_chain(names, frames[i], mapping, address_of(frames[i]), &answer->chains[i]);
 }
 
+static void store_kernel_answer(struct frame_names *names, const __u64 *frames, size_t count,
+				const struct symbol_answer *answer)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct symbol_frame *found = answer->chains[i].frames;
+		const char *path = *found->file ? found->file : MAPPING_KERNEL;
+
+		store_chain(names, frames[i], profile_add_mapping(names->profile, path, ""),
+			    address_of(frames[i]),
+			    &(struct symbol_chain){ &(struct symbol_frame){ found->name, "" }, 1 });
+	}
+}
+
 static void store_unnamed(struct frame_names *names, const char *path, const __u64 *frames,
 			  size_t count)
 {
@@ -138,6 +151,8 @@ static void resolve_run(struct frame_names *names, const struct worker_file *jit
 		resolve_file(names, frames, count);
 	else if (ask_worker(names, in_kernel ? &kernel : jit_map, frames, count, &answer))
 		store_unnamed(names, path, frames, count);
+	else if (in_kernel)
+		store_kernel_answer(names, frames, count, &answer);
 	else
 		store_answer(names, path, frames, count, &answer);
 }

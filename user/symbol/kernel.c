@@ -27,6 +27,7 @@ void kernel_names_deinit(struct kernel_names *names)
 {
 	arrfree(names->symbols);
 	arrfree(names->text);
+	arrfree(names->modules);
 	*names = (struct kernel_names){};
 }
 
@@ -59,6 +60,24 @@ static int compare_symbols(const void *left, const void *right, void *names)
 	       (obscurity(names, a) > obscurity(names, b));
 }
 
+static uint32_t add_text(struct kernel_names *names, const char *text)
+{
+	size_t offset = arrlen(names->text), size = strlen(text) + 1;
+
+	memcpy(arraddnptr(names->text, size), text, size);
+	return offset;
+}
+
+/* kallsyms puts the code of BPF, ftrace and kprobes in brackets too. */
+static void add_module(struct kernel_names *names, const char *bracketed)
+{
+	const char *name = bracketed + (*bracketed == '[');
+	AUTO_FREE char *file = xasprintf("%.*s.ko", (int)strcspn(name, "]"), name);
+	bool is_module = strcmp(name, "bpf]") != 0 && !starts_with(name, "__builtin__");
+
+	arrput(names->modules, is_module ? add_text(names, file) : 0);
+}
+
 static void add_symbol(struct kernel_names *names, uint64_t address, char type, const char *name,
 		       uint32_t owner)
 {
@@ -70,10 +89,7 @@ static void add_symbol(struct kernel_names *names, uint64_t address, char type, 
 	if (!strcmp(name, "_etext"))
 		names->core.end = address;
 	if (is_code && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0) {
-		size_t size = strlen(name) + 1;
-
-		symbol.name = arrlen(names->text);
-		memcpy(arraddnptr(names->text, size), name, size);
+		symbol.name = add_text(names, name);
 	} else if (arrlen(names->symbols) && arrlast(names->symbols).name == NOT_CODE && !owner) {
 		/* The kernel's own symbols are in order, so this one would end nothing. */
 		return;
@@ -90,6 +106,7 @@ static void read_kallsyms(struct kernel_names *names, int kallsyms)
 
 	reader->fd = kallsyms;
 	arrput(names->text, '\0');
+	arrput(names->modules, 0);
 	for (char *line; (line = line_reader_next(reader));) {
 		char *rest;
 		uint64_t address = strtoull(line, &rest, 16);
@@ -103,6 +120,7 @@ static void read_kallsyms(struct kernel_names *names, int kallsyms)
 		if (module && (strcmp(module, last_module) != 0 || !strcmp(module, "[bpf]"))) {
 			free(last_module);
 			last_module = xstrdup(module);
+			add_module(names, module);
 			owner++;
 		}
 		add_symbol(names, address, rest[1], name, owner);
@@ -152,8 +170,7 @@ static uint64_t end_of(const struct kernel_names *names, const struct kernel_sym
 	return symbol->address + (is_last ? LONGEST_LAST_FUNCTION : LONGEST_FUNCTION);
 }
 
-const char *kernel_names_find(const struct kernel_names *names, uint64_t address,
-			      const struct code_range *programs, size_t program_count)
+static const struct kernel_symbol *symbol_before(const struct kernel_names *names, uint64_t address)
 {
 	size_t low = 0, high = arrlen(names->symbols);
 
@@ -165,12 +182,21 @@ const char *kernel_names_find(const struct kernel_names *names, uint64_t address
 		else
 			high = middle;
 	}
-	if (!low)
-		return NULL;
+	return low ? &names->symbols[low - 1] : NULL;
+}
 
-	const struct kernel_symbol *symbol = &names->symbols[low - 1];
+const char *kernel_names_module(const struct kernel_names *names, uint64_t address)
+{
+	return names->text + names->modules[symbol_before(names, address)->owner];
+}
 
-	if (symbol->name == NOT_CODE || address >= end_of(names, symbol, programs, program_count))
+const char *kernel_names_find(const struct kernel_names *names, uint64_t address,
+			      const struct code_range *programs, size_t program_count)
+{
+	const struct kernel_symbol *symbol = symbol_before(names, address);
+
+	if (!symbol || symbol->name == NOT_CODE ||
+	    address >= end_of(names, symbol, programs, program_count))
 		return NULL;
 	return names->text + symbol->name;
 }

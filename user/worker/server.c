@@ -114,10 +114,15 @@ static int name_kernel(struct server *server, const struct job *job, char **pack
 
 	if (error)
 		return error;
-	for (size_t i = 0; i < count; i++)
-		add_plain_name(&packer, kernel_names_find(&server->kernel, job->addresses[i],
-							  job->extents, job->request->extent_count) ?:
-						FRAME_NAME_KERNEL);
+	for (size_t i = 0; i < count; i++) {
+		const char *name = kernel_names_find(&server->kernel, job->addresses[i],
+						     job->extents, job->request->extent_count);
+		struct source_frame frame = { name ?: FRAME_NAME_KERNEL };
+
+		if (name)
+			frame.file = kernel_names_module(&server->kernel, job->addresses[i]);
+		answer_packer_add(&packer, &frame, 1);
+	}
 	*packed = answer_packer_finish(&packer, "", "");
 	return 0;
 }

@@ -58,7 +58,7 @@ struct worker_file {
 struct symbol_frame {
 	/* Demangled and never empty: "libfoo.so+0x1a40", "[kernel]" or "[unknown]" at worst. */
 	const char *name;
-	/* "" and 0 where unknown. */
+	/* "" and 0 where unknown. For the kernel, the file is the module, such as "ext4.ko". */
 	const char *file;
 	uint32_t line;
 };
