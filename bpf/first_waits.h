@@ -41,6 +41,31 @@ static long copy_foreign_page(__u32 index, struct foreign_copy *copy)
 	return 0;
 }
 
+static long try_foreign_runtime(__u32 index, struct foreign_copy *copy)
+{
+	walk_runtime(copy->scratch);
+	return !fetch_missing(&copy->scratch->runtime.foreign, copy->task);
+}
+
+static __always_inline void walk_foreign_runtime(struct scratch *scratch, struct task_struct *task)
+{
+	struct foreign_copy copy = { scratch, task };
+
+	foreign_memory_reset(&scratch->runtime.foreign);
+	runtime_set_thread(&scratch->runtime, task);
+	bpf_loop(FOREIGN_BYTES / STACK_PAGE_SIZE, try_foreign_runtime, &copy, 0);
+}
+
+/* Has the files of @task announced if it seems to run an interpreter. */
+static __always_inline void look_for_interpreter(struct scratch *scratch, struct task_struct *task)
+{
+	if (without_user_stack(task) != WALK_GOES_ON || !visible_tid(task))
+		return;
+	scratch->task = task;
+	walk_reset(scratch, task->mm);
+	walk_foreign_runtime(scratch, task);
+}
+
 static __always_inline enum walk_ending copy_foreign_stack(struct scratch *scratch,
 							   struct task_struct *task)
 {
@@ -51,6 +76,8 @@ static __always_inline enum walk_ending copy_foreign_stack(struct scratch *scrat
 		return scratch->walk.state.ip ? WALK_32_BIT : WALK_KERNEL_THREAD;
 	if (!scratch->walk.state.ip)
 		return WALK_KERNEL_THREAD;
+	scratch->runtime.stack.marks[0] = stack_mark(&scratch->walk.state);
+	walk_foreign_runtime(scratch, task);
 	if (!begin_copy(scratch))
 		return WALK_COPY_REFUSED;
 	bpf_loop(COPY_PAGE_LIMIT, copy_foreign_page, &copy, 0);

@@ -6,6 +6,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "bpf/runtime_state.h"
 #include "bpf/shared.h"
 #include "vmlinux/vmlinux.h"
 
@@ -68,7 +69,7 @@ struct chunk_cursor {
 	bool failed;
 };
 
-/* One for each lane. Only @events_passed and @rules mean anything from one sample to the next. */
+/* One for each lane. Only @events_passed and the caches last from one sample to the next. */
 struct scratch {
 	struct task_struct *task;
 	struct count_key key;
@@ -96,6 +97,7 @@ struct scratch {
 	struct cached_rule rules[1 << RULE_CACHE_BITS];
 	struct path_cursor path;
 	struct source_record source;
+	struct runtime_scratch runtime;
 };
 
 /* bpf_loop() hands its callback a pointer to the stack only. */
@@ -154,6 +156,35 @@ struct {
 	__type(key, __u64);
 	__type(value, __u32);
 } sources SEC(".maps");
+
+/* By source id. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_RUNTIMES);
+	__type(key, __u32);
+	__type(value, struct runtime);
+} runtimes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1 << CODE_CACHE_BITS);
+	__type(key, __u32);
+	__type(value, struct cached_code);
+} code_cache SEC(".maps");
+
+/* See user_memory.h. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct foreign_span));
+} foreign_spans SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, FOREIGN_BYTES);
+} foreign_copies SEC(".maps");
 
 struct unwind_table_map {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

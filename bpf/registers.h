@@ -12,6 +12,12 @@ static __always_inline bool is_user_mode(const struct pt_regs *registers)
 	return registers->cs & 3;
 }
 
+/* What pthread_self() returns, in glibc and musl. */
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
 /* From the registers that the thread left user mode with. Returns whether it runs 64-bit code. */
 static __always_inline bool load_user_state(struct unwind_state *state, struct task_struct *task)
 {

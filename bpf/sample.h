@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/registers.h"
+#include "bpf/runtimes.h"
 #include "bpf/stack_copy.h"
 #include "bpf/stack_store.h"
 #include "bpf/walk.h"
@@ -83,14 +84,22 @@ VERIFIED_ONCE int walk_user_stack(struct scratch *scratch)
 		translate_step(scratch);
 		scratch->key.ending = WALK_32_BIT;
 	} else {
+		scratch->runtime.stack.marks[0] = stack_mark(&scratch->walk.state);
 		walk_step_loop(scratch, MAX_USER_FRAMES + 1);
+		if (scratch->runtime.source ||
+		    walk_may_be_short(&scratch->walk.state, scratch->key.ending)) {
+			runtime_set_thread(&scratch->runtime, task);
+			walk_runtime(scratch);
+		}
 	}
-	if (settings.method != WALK_BY_TABLES || scratch->key.ending != WALK_COPIED)
-		return 0;
-	if (copy_stack(scratch))
-		scratch->walk.depth = 0;
-	else
-		scratch->key.ending = WALK_COPY_REFUSED;
+	if (settings.method == WALK_BY_TABLES && scratch->key.ending == WALK_COPIED) {
+		if (copy_stack(scratch))
+			scratch->walk.depth = 0;
+		else
+			scratch->key.ending = WALK_COPY_REFUSED;
+	}
+	if (scratch->runtime.stack.depth && scratch->walk.depth)
+		weave_frames(scratch);
 	return 0;
 }
 

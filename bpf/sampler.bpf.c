@@ -5,6 +5,20 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
+static __always_inline void announce_code(struct task_struct *task, __u64 address,
+					  enum context context)
+{
+	struct workplace place;
+
+	if (!find_cpu_workplace(&place, context))
+		return;
+	enter(&place);
+	place.scratch->task = task;
+	vma_cursor_reset(&place.scratch->vmas, task->mm);
+	locate_code(place.scratch, address);
+	leave(&place);
+}
+
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
 {
@@ -13,6 +27,20 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (current_in_scope(bpf_get_current_task_btf()) &&
 	    find_cpu_workplace(&place, CONTEXT_SAMPLE))
 		take_sample(ctx, &place, !is_user_mode(&ctx->regs), ctx->sample_period);
+	return 0;
+}
+
+/*
+ * Stands in for on_sample() where only waits are recorded. A script's first wait may be its only
+ * one, so its interpreter's library must be announced before that.
+ */
+SEC("perf_event")
+int on_glance(struct bpf_perf_event_data *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (is_user_mode(&ctx->regs) && current_in_scope(task) && visible_tid(task))
+		announce_code(task, ctx->regs.rip, CONTEXT_SAMPLE);
 	return 0;
 }
 
@@ -96,7 +124,10 @@ int on_first_wakeup(struct bpf_raw_tracepoint_args *ctx)
 	return 0;
 }
 
-/* Writes a byte for each thread that it takes, so that the recorder can read at its own pace. */
+/*
+ * Writes a byte for each thread that it takes, so that the recorder can read at its own pace.
+ * Before sampling starts it only looks for interpreters.
+ */
 SEC("iter.s/task")
 int find_first_waits(struct bpf_iter__task *ctx)
 {
@@ -112,7 +143,9 @@ int find_first_waits(struct bpf_iter__task *ctx)
 	if (!last_cpu || last_cpu->excluded)
 		return 0;
 	enter(&place);
-	if (begin_first_wait(place.lane, place.scratch, task))
+	if (!control.sampling)
+		look_for_interpreter(place.scratch, task);
+	if (!control.sampling || begin_first_wait(place.lane, place.scratch, task))
 		bpf_seq_write(ctx->meta->seq, &taken, sizeof(taken));
 	leave(&place);
 	return 0;
@@ -148,17 +181,11 @@ int on_exec(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = visible_pid(task);
-	struct workplace place;
 
 	if (pid == control.launched_pid)
 		set_mark(pid, true);
-	if (!pid || !current_in_scope(task) || !find_cpu_workplace(&place, CONTEXT_EXEC))
-		return 0;
-	enter(&place);
-	place.scratch->task = task;
-	vma_cursor_reset(&place.scratch->vmas, task->mm);
-	locate_code(place.scratch, task->mm->start_code);
-	leave(&place);
+	if (pid && current_in_scope(task))
+		announce_code(task, task->mm->start_code, CONTEXT_EXEC);
 	return 0;
 }
 

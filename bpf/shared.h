@@ -1,6 +1,7 @@
 /* What the BPF program and user space both see. */
 #pragma once
 
+#include "bpf/runtime_types.h"
 #include "bpf/unwind_step.h"
 
 #define MAX_USER_FRAMES 1024
@@ -12,6 +13,7 @@
 #define STACK_PAGE_SIZE 4096
 #define MAX_PATH_BYTES 4096
 #define MAX_NAME_BYTES 256
+#define FOREIGN_SPAN_BITS 12
 
 /* A frame is a tag in the top four bits, and what the tag says in the rest. */
 enum frame_tag {
@@ -19,6 +21,8 @@ enum frame_tag {
 	FRAME_FILE = 1,
 	/* An address in memory that no file backs. */
 	FRAME_JIT = 2,
+	/* Interpreted code. There is a tag for each runtime_kind, from this one on. */
+	FRAME_RUNTIME = 8,
 	/* An address in the kernel, whose top bits are set already. */
 	FRAME_KERNEL = 15,
 };
@@ -34,6 +38,12 @@ static inline enum frame_tag frame_tag(__u64 frame)
 static inline __u32 frame_source(__u64 frame)
 {
 	return (frame >> 32) & SOURCE_ID_MASK;
+}
+
+static inline bool frame_is_interpreted(__u64 frame)
+{
+	return frame_tag(frame) >= FRAME_RUNTIME &&
+	       frame_tag(frame) < FRAME_RUNTIME + RUNTIME_KINDS;
 }
 
 /* Executable memory of one process. */
@@ -144,7 +154,7 @@ struct settings {
 	__u32 ring_size;
 	__u32 sample_idle;
 	__u32 recorder_lane;
-	__u32 padding;
+	__u32 first_waits;
 	__u64 min_block_ns;
 	__u64 tracepoint_period;
 };
@@ -164,6 +174,12 @@ struct control {
 	__u64 sources_retired;
 	__u64 start_ns;
 	__u64 cgroup_id;
+	/* Counts drains. Code is announced anew after each. */
+	__u64 code_epoch;
+	/* How many files are known to hold an interpreter, and how often that has changed. */
+	__u32 runtime_count;
+	__u32 runtime_changes;
+	__u64 line_padding[6];
 
 	__u64 sources_announced;
 	__u64 copied_bytes;
@@ -176,10 +192,12 @@ struct control {
 enum record_type {
 	RECORD_HALF_FULL,
 	RECORD_SOURCE,
-	/* A copy is one BEGIN, any RANGEs and PAGEs, and an END unless the ring filled up. */
+	RECORD_CODE,
+	/* A copy is one BEGIN, any other parts, and an END unless the ring filled up. */
 	RECORD_COPY_BEGIN,
 	RECORD_COPY_RANGE,
 	RECORD_COPY_PAGE,
+	RECORD_COPY_RUNTIME,
 	RECORD_COPY_END,
 };
 
@@ -243,6 +261,35 @@ struct walk {
 	__u64 frames[MAX_USER_FRAMES];
 };
 
+struct runtime_frame {
+	__u64 frame;
+	/* See weave.h. 0 where the frame before has the same. */
+	__u64 anchor;
+};
+
+/* A thread's interpreted frames. As a record it ends after @depth of them. */
+struct runtime_stack {
+	struct record_header header;
+	/* The frame of the first byte of the interpreter's loop. */
+	__u64 loop_frame;
+	__u32 loop_size;
+	__u32 depth;
+	/* The stack_mark() of each native frame, and one for where the last step led. */
+	__u32 marks[MAX_USER_FRAMES + 2];
+	/* Innermost first. */
+	struct runtime_frame frames[MAX_USER_FRAMES];
+};
+
+#define CODE_HASH_BLOCK 32
+
+/* It ends with the texts. */
+struct code_record {
+	struct record_header header;
+	struct code_text code;
+	__u8 texts[MAX_CODE_NAME_BYTES + MAX_CODE_FILE_BYTES + MAX_CODE_LINES_BYTES +
+		   CODE_HASH_BLOCK];
+};
+
 struct range_record {
 	struct record_header header;
 	struct code_range range;
@@ -268,5 +315,5 @@ struct table_header {
 
 _Static_assert(sizeof(struct stack_chunk) == 144, "shared with BPF");
 _Static_assert(sizeof(struct count_key) == 56 && sizeof(struct count) == 80, "shared with BPF");
-_Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) == 256, "whole cache lines");
+_Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) == 320, "whole cache lines");
 _Static_assert(__builtin_offsetof(struct source_record, names) == 112, "shared with BPF");

@@ -39,6 +39,12 @@ static __always_inline void describe_root(struct source_record *record, struct t
 	record->keeper_pid = visible_pid(task);
 }
 
+/* The last quarter of the ring is kept for sources. */
+static __always_inline bool ring_has_spare_room(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4 * 3;
+}
+
 static __always_inline bool has_room_for_source(void)
 {
 	return control.sources_announced - control.sources_retired < settings.source_capacity;

@@ -86,11 +86,22 @@ static __always_inline void choose_pages(struct scratch *scratch)
 	scratch->copy_address = (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_SIZE;
 }
 
-/* The last quarter of the ring is kept for sources. */
+static __always_inline void copy_runtime_stack(struct scratch *scratch)
+{
+	struct runtime_stack *stack = &scratch->runtime.stack;
+	__u64 depth = stack->depth;
+
+	OPAQUE(depth);
+	if (!depth || depth > MAX_USER_FRAMES)
+		return;
+	stack->header = (struct record_header){ RECORD_COPY_RUNTIME, scratch->walk.header.lane };
+	send_part(scratch, stack,
+		  offsetof(struct runtime_stack, frames) + depth * sizeof(*stack->frames));
+}
+
 static __always_inline bool may_copy(void)
 {
-	return control.copied_bytes < control.copy_allowance &&
-	       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4 * 3;
+	return control.copied_bytes < control.copy_allowance && ring_has_spare_room();
 }
 
 VERIFIED_ONCE int begin_copy(struct scratch *scratch)
@@ -117,6 +128,7 @@ VERIFIED_ONCE int end_copy(struct scratch *scratch)
 {
 	if (!scratch)
 		return false;
+	copy_runtime_stack(scratch);
 	scratch->copy_address = 0;
 	copy_range_step_loop(scratch, VMA_VISIT_LIMIT);
 

@@ -64,6 +64,16 @@ static __always_inline bool range_holds(const struct code_range *range, __u64 ad
 	return address - range->start < range->end - range->start;
 }
 
+/* Notes whether @scratch->range is part of an interpreter. */
+static __always_inline void notice_runtime(struct scratch *scratch)
+{
+	__u64 frame = scratch->range.first_frame;
+
+	if (control.runtime_count && !scratch->runtime.source && frame_tag(frame) == FRAME_FILE &&
+	    array_at(&runtimes, frame_source(frame)))
+		scratch->runtime.source = frame_source(frame);
+}
+
 /* Like locate_code(), but a stack keeps returning to the same few files. */
 VERIFIED_ONCE int locate_frame(struct scratch *scratch, __u64 address)
 {
@@ -81,6 +91,7 @@ VERIFIED_ONCE int locate_frame(struct scratch *scratch, __u64 address)
 	if (result != LOCATE_FOUND)
 		return result;
 	scratch->recent[scratch->recent_count++ % RECENT_RANGES] = scratch->range;
+	notice_runtime(scratch);
 	if (frame_tag(scratch->range.first_frame) == FRAME_JIT && !scratch->key.process)
 		scratch->key.process = process_source(scratch);
 	return LOCATE_FOUND;
@@ -116,8 +127,10 @@ static __always_inline enum walk_ending take_frame(struct scratch *scratch)
 
 	walk->frames[walk->depth % MAX_USER_FRAMES] =
 		frame + (has_table ? unwind_naming_shift(&walk->state, &scratch->rule) : 0);
+	ending = has_table ? step_to_caller(scratch) : WALK_COPIED;
+	scratch->runtime.stack.marks[walk->depth % MAX_USER_FRAMES + 1] = stack_mark(&walk->state);
 	walk->depth++;
-	return has_table ? step_to_caller(scratch) : WALK_COPIED;
+	return ending;
 }
 
 /* With WALK_COPIED the last frame is that of @scratch->walk.state, not yet stepped from. */
@@ -152,4 +165,6 @@ static __always_inline void walk_reset(struct scratch *scratch, struct mm_struct
 	scratch->range.end = scratch->range.start;
 	scratch->recent_count = 0;
 	scratch->window.size = 0;
+	scratch->runtime.source = 0;
+	scratch->runtime.stack.depth = 0;
 }

@@ -162,6 +162,10 @@ struct cred {
 	kuid_t fsuid;
 };
 
+struct thread_struct {
+	unsigned long fsbase;
+};
+
 struct task_struct {
 	unsigned int flags;
 	unsigned int __state;
@@ -184,6 +188,7 @@ struct task_struct {
 	struct task_struct *real_parent;
 	__u64 start_boottime;
 	__u64 self_exec_id;
+	struct thread_struct thread;
 };
 
 struct bpf_iter_meta {

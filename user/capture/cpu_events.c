@@ -116,7 +116,7 @@ int cpu_events_create(const struct event *event, const struct cpu_list *cpus, bo
 	events->uevents = events->tracepoint = -1;
 	memset(events->fds, -1, sizeof(events->fds));
 
-	int error = event ? open_event(events, event) : 0;
+	int error = open_event(events, event);
 
 	if (error)
 		cpu_events_destroy(events);

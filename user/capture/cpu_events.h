@@ -6,10 +6,7 @@
 
 struct cpu_events;
 
-/*
- * Opens them disabled, or none if @event is NULL. @cpus is NULL for all, and must outlive the
- * result. Words its failure.
- */
+/* Opens them disabled. @cpus is NULL for all, and must outlive the result. Words its failure. */
 int cpu_events_create(const struct event *event, const struct cpu_list *cpus, bool sample_idle,
 		      int program_fd, struct cpu_events **events);
 void cpu_events_destroy(struct cpu_events *events);

@@ -10,6 +10,9 @@
 
 bool sampler_is_half_full(const struct sampler *sampler)
 {
+	if (arrlenu(sampler->codes) > CODE_BYTES_PER_DRAIN / 2)
+		return true;
+
 	const struct generation *active =
 		&sampler->control->generations[sampler->control->generation];
 
@@ -69,6 +72,8 @@ static void take_generation(struct sampler *sampler, uint32_t number, struct dra
 
 void sampler_drain(struct sampler *sampler, struct drain *drain)
 {
+	__atomic_fetch_add(&sampler->control->code_epoch, 1, __ATOMIC_RELAXED);
+
 	uint32_t idle = __atomic_exchange_n(&sampler->control->generation,
 					    !sampler->control->generation, __ATOMIC_SEQ_CST);
 
@@ -77,10 +82,12 @@ void sampler_drain(struct sampler *sampler, struct drain *drain)
 	wait_for_running_programs(sampler);
 	sampler_consume(sampler);
 	take_generation(sampler, idle, drain);
+	drain->codes = TAKE(sampler->codes);
 }
 
 void drain_deinit(struct drain *drain)
 {
 	arrfree(drain->counts);
+	arrfree(drain->codes);
 	stack_set_deinit(&drain->stacks);
 }

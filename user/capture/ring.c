@@ -1,4 +1,4 @@
-/* Reads the ring buffer: sources, and stack copies in their parts. */
+/* Reads the ring buffer: sources, interpreted code, and stack copies in their parts. */
 #include "base/containers.h"
 #include "capture/sampler_state.h"
 
@@ -21,6 +21,21 @@ static void add_page(struct stack_copy *copy, const struct page_record *record)
 	arrput(copy->pages, page);
 }
 
+/* What does not fit goes unnamed. */
+static void add_code(struct sampler *sampler, const struct code_record *record, size_t size)
+{
+	size -= offsetof(struct code_record, code);
+	if (arrlenu(sampler->codes) + size <= CODE_BYTES_PER_DRAIN)
+		memcpy(arraddnptr(sampler->codes, size), &record->code, size);
+}
+
+static void add_runtime_stack(struct stack_copy *copy, const void *record, size_t size)
+{
+	/* weave_step() looks at the frame after the last. */
+	copy->interpreted = xcalloc(1, size + sizeof(struct runtime_frame));
+	memcpy(copy->interpreted, record, size);
+}
+
 int sampler_read_record(void *context, void *data, size_t size)
 {
 	struct sampler *sampler = context;
@@ -33,6 +48,9 @@ int sampler_read_record(void *context, void *data, size_t size)
 		listener->on_source(listener->context, data,
 				    size - offsetof(struct source_record, names));
 		break;
+	case RECORD_CODE:
+		add_code(sampler, data, size);
+		break;
 	case RECORD_COPY_BEGIN:
 		stack_copy_destroy(*copy);
 		*copy = begin_copy(data);
@@ -42,6 +60,9 @@ int sampler_read_record(void *context, void *data, size_t size)
 		break;
 	case RECORD_COPY_PAGE:
 		add_page(*copy, data);
+		break;
+	case RECORD_COPY_RUNTIME:
+		add_runtime_stack(*copy, data, size);
 		break;
 	case RECORD_COPY_END:
 		(*copy)->cost = ((const struct copy_end_record *)data)->cost;

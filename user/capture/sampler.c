@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/containers.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "capture/host.h"
 #include "capture/sampler_state.h"
 
@@ -36,6 +36,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.source_capacity = options->source_capacity,
 		.ring_size = options->ring_size,
 		.sample_idle = options->sample_idle,
+		.first_waits = options->first_waits,
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
 		.tracepoint_period = options->tracepoint_period,
@@ -56,6 +57,9 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	bpf_map__set_max_entries(maps->unwind_tables, settings->method == WALK_BY_TABLES ?
 							      settings->source_capacity :
 							      1);
+	bpf_map__set_max_entries(maps->foreign_spans,
+				 options->first_waits ? 1 << FOREIGN_SPAN_BITS : 1);
+	bpf_map__set_autocreate(maps->foreign_copies, options->first_waits);
 	bpf_map__set_max_entries(maps->ring, settings->ring_size);
 	bpf_map__set_max_entries(maps->waits,
 				 options->waits ? MAX(FEWEST_WAITS, settings->capacity) : 1);
@@ -67,6 +71,7 @@ static void choose_programs(struct sampler *sampler, const struct sampler_option
 	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
 
 	bpf_program__set_autoload(programs->on_sample, options->perf_events);
+	bpf_program__set_autoload(programs->on_glance, options->waits && !options->perf_events);
 	bpf_program__set_autoload(programs->on_tracepoint, options->tracepoint_period);
 	bpf_program__set_autoload(programs->on_fork, marks_tasks(&sampler->settings));
 	bpf_program__set_autoload(programs->on_switch, options->waits);
@@ -201,14 +206,18 @@ void sampler_destroy(struct sampler *sampler)
 	for (size_t i = 0; i < sampler->lane_count; i++)
 		stack_copy_destroy(sampler->copies[i]);
 	free(sampler->copies);
+	arrfree(sampler->codes);
 	free(sampler);
 }
 
 int sampler_program_fd(const struct sampler *sampler)
 {
-	return bpf_program__fd(sampler->settings.tracepoint_period ?
-				       sampler->bpf->progs.on_tracepoint :
-				       sampler->bpf->progs.on_sample);
+	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
+
+	if (bpf_program__autoload(programs->on_glance))
+		return bpf_program__fd(programs->on_glance);
+	return bpf_program__fd(sampler->settings.tracepoint_period ? programs->on_tracepoint :
+								     programs->on_sample);
 }
 
 uint64_t sampler_own_root(const struct sampler *sampler)

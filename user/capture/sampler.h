@@ -47,6 +47,8 @@ struct drain {
 	/* An stb_ds array. A key may stand in it more than once. */
 	struct count *counts;
 	struct stack_set stacks;
+	/* An stb_ds array of the code announced since the last drain, for code_names_add(). */
+	char *codes;
 };
 
 /* Words its own failure. */
@@ -89,6 +91,10 @@ void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost);
 
 /* Samples after the next drain no longer use @id. */
 void sampler_retire_source(struct sampler *sampler, uint64_t key, uint32_t id);
+
+/* These two may come from any thread. Removing what was not added does nothing. */
+int sampler_add_runtime(struct sampler *sampler, uint32_t source, const struct runtime *runtime);
+void sampler_remove_runtime(struct sampler *sampler, uint32_t source);
 
 bool sampler_is_half_full(const struct sampler *sampler);
 /* Since the last drain. */

@@ -5,6 +5,8 @@
 
 #include <sampler.skel.h>
 
+#define CODE_BYTES_PER_DRAIN (8U << 20)
+
 struct sampler {
 	struct sampler_bpf *bpf;
 	struct settings settings;
@@ -13,6 +15,8 @@ struct sampler {
 	size_t lane_count;
 	/* For each lane, the copy whose records are arriving. */
 	struct stack_copy **copies;
+	/* For the next drain. */
+	char *codes;
 
 	/* The maps' own memory. */
 	struct control *control;

@@ -157,6 +157,19 @@ static void resolve_run(struct frame_names *names, const struct worker_file *jit
 		store_answer(names, path, frames, count, &answer);
 }
 
+static void resolve_interpreted(struct frame_names *names, const __u64 *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct frame_chain stored = { frames[i], arrlenu(names->chain_frames), 1 };
+		frame_id frame = code_names_frame(
+			names->codes, names->profile, frame_tag(frames[i]) - FRAME_RUNTIME,
+			frame_code_id(frames[i]), frame_code_position(frames[i]));
+
+		arrput(names->chain_frames, frame);
+		hmputs(names->chains, stored);
+	}
+}
+
 static int compare_frames(const void *left, const void *right)
 {
 	const __u64 *a = left, *b = right;
@@ -174,7 +187,10 @@ void frame_names_resolve(struct frame_names *names, const struct worker_file *ji
 		while (end < total &&
 		       origin_of(names->wanted[end]) == origin_of(names->wanted[first]))
 			end++;
-		resolve_run(names, jit_map, &names->wanted[first], end - first);
+		if (frame_is_interpreted(names->wanted[first]))
+			resolve_interpreted(names, &names->wanted[first], end - first);
+		else
+			resolve_run(names, jit_map, &names->wanted[first], end - first);
 	}
 	arrclear(names->wanted);
 }

@@ -3,13 +3,15 @@
 
 #include "process/sources.h"
 #include "profile/profile.h"
+#include "runtime/code_names.h"
 #include "worker/worker.h"
 
-/* Set the first three fields and leave the rest zero. */
+/* Set the first four fields and leave the rest zero. Only interpreted frames need @codes. */
 struct frame_names {
 	struct profile *profile;
 	struct sources *sources;
 	struct worker *worker;
+	struct code_names *codes;
 
 	struct frame_chain *chains;
 	frame_id *chain_frames;

@@ -10,6 +10,7 @@
 #include "record/window.h"
 
 #define MOST_TRACING_FRAMES 6
+#define KEPT_CODE_BYTES (4U << 20)
 
 struct namer {
 	const struct record_options *options;
@@ -21,6 +22,7 @@ struct namer {
 	/* Its profile is the open window's. */
 	struct frame_names names;
 	struct jit_stacks jit_stacks;
+	struct code_names codes;
 
 	/* The count at hand: its kernel frames and then its user frames, innermost first. */
 	__u64 frames[2 * MAX_USER_FRAMES];
@@ -168,7 +170,9 @@ static void add_batch(struct namer *namer, struct batch *batch)
 
 	if (!names->profile)
 		names->profile = window_create(namer->options);
+	code_names_add(&namer->codes, batch->drain.codes, arrlenu(batch->drain.codes));
 	name_frames(namer, &batch->drain);
+	code_names_trim(&namer->codes, KEPT_CODE_BYTES);
 	add_counts(namer, batch);
 	jit_stacks_release(&namer->jit_stacks, names->profile, batch->ends_window);
 	release_retired(namer, batch);
@@ -203,7 +207,7 @@ struct namer *namer_create(const struct record_options *options, struct sources 
 	namer->sink = sink;
 	namer->kernel_depth_limit =
 		MIN(host_sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES), MAX_KERNEL_FRAMES);
-	namer->names = (struct frame_names){ .sources = sources, .worker = worker };
+	namer->names = (struct frame_names){ NULL, sources, worker, &namer->codes };
 	namer->jit_stacks = (struct jit_stacks){ sources, worker };
 	queue_init(&namer->batches);
 	namer->thread = thread_start("stacktally-name", run, namer);
@@ -218,6 +222,7 @@ void namer_destroy(struct namer *namer)
 	pthread_join(namer->thread, NULL);
 	queue_deinit(&namer->batches);
 	jit_stacks_deinit(&namer->jit_stacks);
+	code_names_deinit(&namer->codes);
 	frame_names_deinit(&namer->names);
 	profile_destroy(namer->names.profile);
 	worker_destroy(namer->names.worker);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "capture/cpu_events.h"
 #include "record/finisher.h"
+#include "record/scout.h"
 #include "record/sizing.h"
 #include "record/target.h"
 
@@ -16,6 +17,8 @@
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
 #define THREADS_AT_A_TIME 4
+#define GLANCE_NS (200 * NS_PER_MILLISECOND)
+#define SCOUT_PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct recorder {
 	struct record_options options;
@@ -25,11 +28,13 @@ struct recorder {
 	struct sources *sources;
 	struct namer *namer;
 	struct finisher *finisher;
+	struct scout *scout;
 
 	bool has_first_waits;
 	bool stopped;
 	uint64_t start_ns;
 	uint64_t next_drain_ns;
+	uint64_t glances_end_ns;
 	uint64_t window_start_ns;
 	int64_t window_start_realtime_ns;
 	uint64_t drained_taken;
@@ -42,11 +47,28 @@ struct recorder {
 	uint64_t copy_allowance_ns;
 };
 
+/* With --off-cpu the clock ticks only while an interpreter may be starting: see on_glance(). */
+static void begin_glances(struct recorder *recorder)
+{
+	if (recorder->options.mode != MODE_OFF_CPU || recorder->stopped)
+		return;
+	recorder->glances_end_ns = monotonic_ns() + GLANCE_NS;
+	cpu_events_enable(recorder->events, true);
+}
+
+static void end_glances(struct recorder *recorder, uint64_t now)
+{
+	if (recorder->options.mode == MODE_OFF_CPU && now >= recorder->glances_end_ns)
+		cpu_events_enable(recorder->events, false);
+}
+
 static void on_source(void *context, const struct source_record *record, size_t names_size)
 {
 	struct recorder *recorder = context;
 
 	sources_add(recorder->sources, record, names_size);
+	if (scout_add_source(recorder->scout, sources_find(recorder->sources, record->id)))
+		begin_glances(recorder);
 }
 
 static void on_copy(void *context, struct stack_copy *copy)
@@ -70,13 +92,13 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 
 	if ((error = sampler_create(&sizes, &listener, &recorder->sampler)) ||
 	    (error = target_apply(&recorder->target, recorder->sampler)) ||
-	    (error = cpu_events_create(options->mode == MODE_OFF_CPU ? NULL : &options->event,
-				       options->scope.cpus, options->sample_idle,
+	    (error = cpu_events_create(&options->event, options->scope.cpus, options->sample_idle,
 				       sampler_program_fd(recorder->sampler), &recorder->events)))
 		return error;
 	recorder->has_first_waits = sizes.first_waits;
 	recorder->sources =
 		sources_create(sampler_own_root(recorder->sampler), sizes.source_capacity);
+	recorder->scout = scout_create(recorder->sampler);
 	recorder->namer = namer_create(options, recorder->sources, sink);
 	recorder->finisher =
 		finisher_create(recorder->sampler, recorder->sources, recorder->namer, options);
@@ -107,6 +129,7 @@ void recorder_destroy(struct recorder *recorder)
 		return;
 	cpu_events_destroy(recorder->events);
 	finisher_destroy(recorder->finisher);
+	scout_destroy(recorder->scout);
 	sampler_destroy(recorder->sampler);
 	namer_destroy(recorder->namer);
 	sources_destroy(recorder->sources);
@@ -151,7 +174,8 @@ static void drain(struct recorder *recorder, struct batch request)
 
 	sampler_drain(recorder->sampler, &batch->drain);
 	batch->bytes = arrlenu(batch->drain.counts) * sizeof(struct count) +
-		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk);
+		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk) +
+		       arrlenu(batch->drain.codes);
 	recorder->drained_bytes += batch->bytes;
 	recorder->drained_taken += batch->drain.taken;
 	recorder->drained_lost += batch->drain.lost;
@@ -167,9 +191,12 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	while (recorder->options.mode != MODE_EVENT &&
 	       !sampler_sweep_waits(recorder->sampler, now, recorder->stopped))
 		drain(recorder, (struct batch){});
+	end_glances(recorder, now);
 	batch.retired = sources_retire(recorder->sources, now);
-	array_for_each(source, batch.retired)
+	array_for_each(source, batch.retired) {
 		sampler_retire_source(recorder->sampler, (*source)->key, (*source)->id);
+		scout_retire_source(recorder->scout, *source);
+	}
 	if (ends_window)
 		end_window(recorder, &batch);
 	drain(recorder, batch);
@@ -198,8 +225,24 @@ static void find_first_waits(struct recorder *recorder)
 	recorder->copy_allowance += recorder->copy_costs;
 }
 
+/* A thread that already waits is looked at only once, so its interpreter must be known by then. */
+static void find_interpreters(struct recorder *recorder)
+{
+	AUTO_CLOSE int threads = sampler_open_first_waits(recorder->sampler);
+	char taken[THREADS_AT_A_TIME];
+	ssize_t size;
+
+	do {
+		size = read(threads, taken, sizeof(taken));
+		sampler_consume(recorder->sampler);
+	} while (size > 0 || (size < 0 && errno == EAGAIN));
+	scout_wait(recorder->scout, SCOUT_PATIENCE_NS);
+}
+
 void recorder_start(struct recorder *recorder)
 {
+	if (recorder->has_first_waits)
+		find_interpreters(recorder);
 	recorder->start_ns = recorder->window_start_ns = monotonic_ns();
 	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
 	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;

@@ -1,6 +1,7 @@
 /*
- * One recording. The caller's thread drains the kernel's maps, inside recorder_wait(); two more
- * threads finish walks and name frames. A recording is cut into windows, each a whole profile.
+ * One recording. The caller's thread drains the kernel's maps, inside recorder_wait(); other
+ * threads find interpreters, finish walks and name frames. A recording is cut into windows, each a
+ * whole profile.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "bpf/weave.h"
 
 void stack_copy_destroy(struct stack_copy *copy)
 {
@@ -13,6 +14,7 @@ void stack_copy_destroy(struct stack_copy *copy)
 	arrfree(copy->pages);
 	arrfree(copy->ranges);
 	arrfree(copy->frames);
+	free(copy->interpreted);
 	free(copy);
 }
 
@@ -63,14 +65,30 @@ static enum walk_ending take_frame(struct stack_copy *copy, rule_finder *find_ru
 	return unwind_step(&copy->state, &rule, read_copy, copy);
 }
 
+static enum walk_ending add_interpreted(struct stack_copy *copy, enum walk_ending ending)
+{
+	AUTO_ARRFREE __u64 *natives = TAKE(copy->frames);
+	struct weave weave = { arrlenu(natives), walk_may_be_short(&copy->state, ending) };
+
+	arrsetlen(copy->frames, MAX_USER_FRAMES);
+	while (weave_step(&weave, copy->interpreted, natives, copy->frames))
+		;
+	arrsetlen(copy->frames, weave.depth);
+	return weave_ending(&weave, ending);
+}
+
 enum walk_ending stack_copy_finish(struct stack_copy *copy, rule_finder *find_rule, void *context)
 {
 	enum walk_ending ending;
 
 	if (arrlen(copy->frames))
 		(void)arrpop(copy->frames);
-	do
+	do {
 		ending = take_frame(copy, find_rule, context);
-	while (ending == WALK_GOES_ON);
+		if (copy->interpreted)
+			copy->interpreted->marks[arrlen(copy->frames)] = stack_mark(&copy->state);
+	} while (ending == WALK_GOES_ON);
+	if (copy->interpreted)
+		ending = add_interpreted(copy, ending);
 	return ending == WALK_UNREADABLE ? WALK_COPY_TOO_SHORT : ending;
 }

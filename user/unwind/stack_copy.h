@@ -8,7 +8,7 @@ struct stack_page {
 	__u8 *bytes;
 };
 
-/* The three pointers are stb_ds arrays. */
+/* @frames, @ranges and @pages are stb_ds arrays. */
 struct stack_copy {
 	__u64 id;
 	__u64 cost;
@@ -19,11 +19,13 @@ struct stack_copy {
 	/* Both by rising address. */
 	struct code_range *ranges;
 	struct stack_page *pages;
+	/* NULL unless the thread was in an interpreter. */
+	struct runtime_stack *interpreted;
 };
 
 typedef struct unwind_rule rule_finder(void *context, __u32 source, __u32 offset);
 
 void stack_copy_destroy(struct stack_copy *copy);
 
-/* Adds the remaining frames to @copy->frames. */
+/* Adds the remaining frames, and the interpreted ones, to @copy->frames. */
 enum walk_ending stack_copy_finish(struct stack_copy *copy, rule_finder *find_rule, void *context);

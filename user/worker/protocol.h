@@ -18,6 +18,8 @@ enum message_type {
 	MESSAGE_NAMES,
 	/* The file. Answered by the rules, then by the rows. */
 	MESSAGE_UNWIND_TABLE,
+	/* The file. Answered by a runtime_finding. */
+	MESSAGE_RUNTIME,
 	/* The value is the file's id. */
 	MESSAGE_FORGET,
 	/* From the worker, during a request: a debug_place and a path. Answered by a descriptor. */

@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "profile/profile.h"
+#include "runtime/runtime.h"
 #include "symbol/elf_names.h"
 #include "symbol/jit_map.h"
 #include "symbol/kernel.h"
@@ -219,6 +220,18 @@ static void serve_unwind_table(struct message *message)
 	unwind_table_deinit(&table);
 }
 
+static void serve_runtime(struct message *message)
+{
+	AUTO_ELF_FILE struct elf_file *file = elf_file_open(message->fd);
+	struct runtime_finding finding;
+
+	message_deinit(message);
+	if (file && runtime_inspect(file->elf, &finding))
+		send_answer(0, &finding, sizeof(finding));
+	else
+		send_answer(-ENOENT, NULL, 0);
+}
+
 int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 {
 	struct server server = { { open_through_recorder, sandbox_lend, debug_dirs,
@@ -234,6 +247,8 @@ int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 			serve_names(&server, &request);
 		} else if (request.type == MESSAGE_UNWIND_TABLE) {
 			serve_unwind_table(&request);
+		} else if (request.type == MESSAGE_RUNTIME) {
+			serve_runtime(&request);
 		} else {
 			forget_file(&server, request.value);
 			send_answer(0, NULL, 0);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
+#include "runtime/runtime.h"
 #include "symbol/elf_names.h"
 #include "unwind/table.h"
 #include "worker/answer.h"
@@ -284,6 +285,27 @@ int worker_unwind_table(struct worker *worker, const struct worker_file *file,
 {
 	*table = (struct unwind_table){};
 	return persist(worker, file, MESSAGE_UNWIND_TABLE, 0, try_unwind_table, table);
+}
+
+static int try_runtime(struct attempt *attempt, void *context)
+{
+	const struct message *reply = &attempt->worker->reply;
+	struct runtime_finding *finding = context;
+	int error = ask(attempt, &(struct message){ MESSAGE_RUNTIME, .fd = attempt->file->fd });
+
+	if (error || attempt->result)
+		return error;
+	if (reply->size != sizeof(*finding))
+		return -EBADMSG;
+	memcpy(finding, reply->data, sizeof(*finding));
+	finding->title[sizeof(finding->title) - 1] = '\0';
+	return runtime_support(finding->runtime.kind) ? 0 : -EBADMSG;
+}
+
+int worker_find_runtime(struct worker *worker, const struct worker_file *file,
+			struct runtime_finding *finding)
+{
+	return persist(worker, file, MESSAGE_RUNTIME, 0, try_runtime, finding);
 }
 
 void worker_forget(struct worker *worker, uint32_t id)

@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct runtime_finding;
 struct unwind_table;
 struct worker;
 
@@ -96,6 +97,10 @@ int worker_symbolize(struct worker *worker, const struct worker_file *file,
 /* Runs unwind_table_build() on @file and keeps nothing of it. The caller owns @table. */
 int worker_unwind_table(struct worker *worker, const struct worker_file *file,
 			struct unwind_table *table);
+
+/* Runs runtime_inspect() on @file. Fails with -ENOENT where it holds no interpreter. */
+int worker_find_runtime(struct worker *worker, const struct worker_file *file,
+			struct runtime_finding *finding);
 
 /* When this returns the process holds no descriptor or mapping on behalf of file @id. */
 void worker_forget(struct worker *worker, uint32_t id);

@@ -1,0 +1,153 @@
+/*
+ * Tells user space of interpreted code while its process still has it. Code is known by a hash of
+ * its name, file and lines, so an address that is used again cannot lend a name to other code.
+ */
+#pragma once
+
+#include "bpf/sources.h"
+#include "bpf/user_memory.h"
+
+#define CODE_TEXT_BYTES (MAX_CODE_NAME_BYTES + MAX_CODE_FILE_BYTES + MAX_CODE_LINES_BYTES)
+
+static __always_inline struct cached_code *code_cache_slot(__u64 key)
+{
+	return array_at(&code_cache, key >> (64 - CODE_CACHE_BITS));
+}
+
+/* The hash that was stored under @key, or 0. */
+static __always_inline __u64 code_cache_find(__u64 key)
+{
+	const volatile struct cached_code *slot = code_cache_slot(key);
+
+	if (!slot)
+		return 0;
+
+	__u64 hash = slot->hash;
+
+	return (slot->key_xor_hash ^ hash) == key ? hash : 0;
+}
+
+static __always_inline void code_cache_store(__u64 key, __u64 hash)
+{
+	struct cached_code *slot = code_cache_slot(key);
+
+	if (slot)
+		*slot = (struct cached_code){ key ^ hash, hash };
+}
+
+static __always_inline void code_begin(struct runtime_scratch *runtime, __u32 first_line,
+				       __u8 lines_format)
+{
+	runtime->code_size = 0;
+	runtime->code_is_partial = false;
+	runtime->record.code = (struct code_text){ .first_line = first_line,
+						   .runtime = runtime->runtime.kind,
+						   .lines_format = lines_format };
+}
+
+/*
+ * Adds a text from the process's memory, of at most the constant @limit. Returns its size, or 0 if
+ * its page is not present: one that is swapped out, or part of a file and not yet touched.
+ */
+static __always_inline __u64 code_append(struct runtime_scratch *runtime, __u64 address, __u64 size,
+					 __u64 limit)
+{
+	if (!size)
+		return 0;
+
+	const void *from = locate_user(runtime, address, size);
+	__u64 used = runtime->code_size;
+
+	OPAQUE(size);
+	OPAQUE(used);
+	if (size > limit || used > CODE_TEXT_BYTES - limit)
+		return 0;
+	if (!read_located(runtime, &runtime->record.texts[used], size, from)) {
+		runtime->code_is_partial = true;
+		return 0;
+	}
+	runtime->code_size = used + size;
+	return size;
+}
+
+static long hash_block_callback(__u32 index, struct loop *loop)
+{
+	struct code_record *record = &loop->scratch->runtime.record;
+	__u64 offset = (__u64)index * CODE_HASH_BLOCK;
+
+	OPAQUE(offset);
+	if (offset > CODE_TEXT_BYTES)
+		return 1;
+
+	const __u64 *words = (const __u64 *)&record->texts[offset];
+
+	/* Two chains, which the CPU works on at once. */
+	record->code.hash = hash_mix(hash_mix(hash_mix(record->code.hash, words[0]), words[1]),
+				     hash_mix(hash_mix(0, words[2]), words[3]));
+	return 0;
+}
+
+/* Sets the record's hash. */
+VERIFIED_ONCE int code_end(struct scratch *scratch)
+{
+	if (!scratch)
+		return false;
+
+	struct code_record *record = &scratch->runtime.record;
+	const __u64 *header = (const __u64 *)&record->code;
+	__u64 size = scratch->runtime.code_size;
+	struct loop loop = { scratch };
+
+	if (size > CODE_TEXT_BYTES)
+		return false;
+	for (__u32 i = 0; i < CODE_HASH_BLOCK / sizeof(__u64); i++)
+		((volatile __u64 *)&record->texts[size])[i] = 0;
+	record->code.hash = hash_mix(hash_mix(0, header[1]), header[2]);
+	bpf_loop((size + CODE_HASH_BLOCK - 1) / CODE_HASH_BLOCK, hash_block_callback, &loop, 0);
+	return true;
+}
+
+/* Sends the record, unless any process has had the same code since the last drain. */
+VERIFIED_ONCE int code_announce(struct scratch *scratch)
+{
+	if (!scratch)
+		return false;
+
+	struct code_record *record = &scratch->runtime.record;
+	__u64 key = hash_mix(record->code.hash, control.code_epoch);
+
+	if (code_cache_find(key))
+		return true;
+	if (!ring_has_spare_room())
+		return false;
+
+	/* The next drain is soon enough, unless the ring is filling. */
+	bool wake = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_size / 8;
+	__u64 size = offsetof(struct code_record, texts) + scratch->runtime.code_size;
+
+	record->header = (struct record_header){ .type = RECORD_CODE };
+	OPAQUE(size);
+	if (size > sizeof(*record) ||
+	    bpf_ringbuf_output(&ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+		return false;
+	code_cache_store(key, record->code.hash);
+	return true;
+}
+
+/* Adds the next frame outwards. Returns false if there is no room. */
+static __always_inline bool runtime_stack_push(struct runtime_scratch *runtime, __u64 code_hash,
+					       __u64 position)
+{
+	struct runtime_stack *stack = &runtime->stack;
+	__u64 tag = FRAME_RUNTIME + runtime->runtime.kind;
+
+	if (stack->depth >= MAX_USER_FRAMES)
+		return false;
+	if (position > CODE_POSITION_UNKNOWN)
+		position = CODE_POSITION_UNKNOWN;
+	stack->frames[stack->depth++ % MAX_USER_FRAMES] =
+		(struct runtime_frame){ .frame = tag << FRAME_TAG_SHIFT |
+						 code_id(code_hash) << CODE_POSITION_BITS |
+						 position };
+	return true;
+}

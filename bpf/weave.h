@@ -1,0 +1,94 @@
+/*
+ * Puts an interpreter's frames in their places among the native ones. Each run of the interpreter's
+ * loop keeps something on the native stack, its anchor, so its frames belong to the native frame
+ * whose part of the stack holds that address. Compiled into both BPF and user space.
+ */
+#pragma once
+
+#include "bpf/shared.h"
+
+/* In a stack mark: the step that led here took a frame pointer. */
+#define MARK_IN_CHAIN 1U
+
+/* For a run too deep to be followed to its anchor: it belongs to the next frame in the loop. */
+#define ANCHOR_NEXT_LOOP 1
+
+/* Zero all but the first two fields. */
+struct weave {
+	__u32 native_depth;
+	/* See walk_may_be_short(). */
+	bool may_be_short;
+
+	bool was_short;
+	bool native_is_done;
+	__u32 native;
+	__u32 interpreted;
+	__u32 anchor;
+	/* Of the result. */
+	__u32 depth;
+};
+
+UNWIND_INLINE __u32 stack_mark(const struct unwind_state *state)
+{
+	return (state->registers[UNWIND_SP] & ~MARK_IN_CHAIN) | (state->in_chain & MARK_IN_CHAIN);
+}
+
+/* In code without frame pointers, a chain of them can seem to end at the thread's entry. */
+UNWIND_INLINE bool walk_may_be_short(const struct unwind_state *state, enum walk_ending ending)
+{
+	return ending != WALK_WHOLE || state->in_chain;
+}
+
+UNWIND_INLINE void weave_put(struct weave *weave, __u64 *result, __u64 frame)
+{
+	result[weave->depth++ % MAX_USER_FRAMES] = frame;
+}
+
+/* Adds at most one frame to @result, innermost first. Returns whether there is more to do. */
+UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *stack,
+			      const __u64 *natives, __u64 *result)
+{
+	__u64 index = weave->native % MAX_USER_FRAMES;
+
+	if (weave->native >= weave->native_depth || weave->depth >= MAX_USER_FRAMES)
+		return false;
+
+	const struct runtime_frame *next = &stack->frames[weave->interpreted % MAX_USER_FRAMES];
+	__u32 low = stack->marks[index] & ~MARK_IN_CHAIN, high = stack->marks[index + 1];
+	__u32 size = (high & ~MARK_IN_CHAIN) - low;
+
+	if (next->anchor)
+		weave->anchor = next->anchor;
+
+	bool in_loop = natives[index] - stack->loop_frame < stack->loop_size;
+	bool holds_anchor = weave->anchor == ANCHOR_NEXT_LOOP ?
+				    in_loop :
+				    size <= LARGEST_FRAME_BYTES && weave->anchor - low < size;
+	bool takes_rest = weave->may_be_short && weave->native + 1 == weave->native_depth;
+
+	if (weave->interpreted >= stack->depth || !(holds_anchor || takes_rest)) {
+		if (!weave->native_is_done)
+			weave_put(weave, result, natives[index]);
+		weave->native_is_done = false;
+		weave->native++;
+	} else if (weave->native_is_done) {
+		weave_put(weave, result, next->frame);
+		weave->interpreted++;
+		weave->was_short |= !holds_anchor;
+	} else {
+		/* The loop gives way to what it runs. A frame pointer may have skipped it already.
+		 */
+		if (!in_loop && (!holds_anchor || high & MARK_IN_CHAIN))
+			weave_put(weave, result, natives[index]);
+		weave->native_is_done = true;
+	}
+	return true;
+}
+
+/* Once weave_step() is done: how a walk that ended with @ending ends now. */
+UNWIND_INLINE enum walk_ending weave_ending(const struct weave *weave, enum walk_ending ending)
+{
+	if (weave->native < weave->native_depth)
+		return WALK_TOO_DEEP;
+	return weave->was_short && ending == WALK_WHOLE ? WALK_NO_FRAME_POINTER : ending;
+}
