@@ -1,0 +1,1 @@
+run-test: $(BUILD)/unit/python_probe

@@ -1,0 +1,73 @@
+"""How much slower a Python program runs while it is profiled, beside py-spy at the same rate."""
+
+import re
+import subprocess
+import sys
+import time
+
+from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
+from support import pythons
+from support.recording import running
+from support.tool import BINARY, BUILD
+from support.workloads import SOURCES
+
+PY_SPY = "py-spy==0.4.4"
+WORKLOAD = SOURCES / "python_steady.py"
+
+
+def install_py_spy():
+    folder = BUILD / "py-spy"
+    if not (folder / "bin" / "py-spy").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([folder / "bin" / "pip", "-q", "install", PY_SPY], check=True)
+    return folder / "bin" / "py-spy"
+
+
+def time_inside(prefix):
+    """As the workload measures it, so that neither profiler's start or end counts."""
+    command = [*prefix, pythons.find(pythons.DEBIAN).program, WORKLOAD, 12000]
+    run = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    return {"wall": float(re.search(r"^took (.*)", run.stdout, re.MULTILINE)[1])}
+
+
+def bench_slowdown(bench):
+    output = bench.scratch / "profile"
+    for rate in (100, 1000):
+        py_spy = [install_py_spy(), "record", "-r", rate, "-f", "raw", "-o", output]
+        prefixes = {
+            "stacktally": [BINARY, "record", "-F", rate, "-o", output, "--"],
+            "py-spy": [*py_spy, "--"],
+            "py-spy --native": [*py_spy, "--native", "--"],
+            "py-spy --nonblocking": [*py_spy, "--nonblocking", "--"],
+            "no profiler": [],
+        }
+        medians = bench.compare(f"a Python program's own time, sampled at {rate} Hz", {
+            name: lambda prefix=prefix: time_inside(prefix) for name, prefix in prefixes.items()
+        }, warm_up=False, ratio_at_most={"wall": 1})
+        alone = medians.pop("no profiler")["wall"]
+        for name, figures in medians.items():
+            bench.figure(f"slowdown in percent, {name}", 100 * (figures["wall"] / alone - 1))
+
+
+def program_time(version, output):
+    """On one CPU, so that nearly every run of the program is a sample of the workload."""
+    with running(BINARY, "record", "--no-dwarf", "-C", 1, "-o", output, "--", *ON_CPU_1,
+                 pythons.find(version).program, WORKLOAD, 10 ** 9,
+                 stderr=subprocess.DEVNULL) as recorder:
+        try:
+            time.sleep(1.5)
+            before = program_totals(recorder.pid)
+            time.sleep(1)
+            after = program_totals(recorder.pid)
+        finally:
+            recorder.terminate()
+            recorder.wait()
+    return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
+
+
+def bench_program_time(bench):
+    with bpf_statistics():
+        bench.compare("the BPF program's time for a sample with 31 Python frames", {
+            version: lambda version=version: program_time(version, bench.scratch / "profile")
+            for version in reversed(pythons.VERSIONS)
+        }, runs=3, warm_up=False)

@@ -1,0 +1,104 @@
+"""CPython interpreters for the tests: the machine's own, or else conda-forge's under build/."""
+
+import fcntl
+import functools
+import json
+import os
+import shutil
+import subprocess
+from collections import namedtuple
+from pathlib import Path
+
+from support.tool import BUILD
+from support.workloads import SOURCES
+
+VERSIONS = ("3.10", "3.11", "3.12", "3.13")
+DEBIAN = "debian"
+ALL = (*VERSIONS, DEBIAN)
+MAPPING = "[python]"
+CASES = SOURCES / "python_cases.py"
+
+# `code` is the file that holds the interpreter: the program, or its libpython.
+Python = namedtuple("Python", "program code headers")
+
+DESCRIBE = """
+import sys, sysconfig
+assert not sys.abiflags and sys.implementation.name == "cpython"
+mapped = [line.split()[-1] for line in open("/proc/self/maps") if "/libpython" in line]
+print(sys.executable, (mapped or [sys.executable])[0], sysconfig.get_path("include"), sep="\\n")
+"""
+
+
+def describe(program):
+    """None for what does not run, such as a pyenv shim, or lacks its headers."""
+    run = subprocess.run([program, "-I", "-c", DESCRIBE], capture_output=True, text=True)
+    if run.returncode:
+        return None
+    python = Python(*map(Path, run.stdout.splitlines()))
+    return python if (python.headers / "Python.h").exists() else None
+
+
+def installed(version):
+    """pyenv's come first: they have a shared libpython, which Debian's has not."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    yield from sorted(pyenv.glob(f"versions/{version}.*/bin/python{version}"))
+    if program := shutil.which(f"python{version}"):
+        yield program
+
+
+def from_conda_forge(version):
+    prefix = BUILD / "pythons" / version
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with open(prefix.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "complete").exists():
+            assert shutil.which("micromamba"), (
+                f"these tests need CPython {version} with its headers: put it on PATH or in "
+                "$PYENV_ROOT/versions, or install micromamba so that they can fetch it")
+            shutil.rmtree(prefix, ignore_errors=True)
+            subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "--override-channels",
+                            "-c", "conda-forge", f"python={version}"], check=True)
+            (prefix / "complete").touch()
+    return prefix / "bin" / f"python{version}"
+
+
+@functools.cache
+def find(version):
+    """$STACKTALLY_PYTHONS=conda-forge passes over the machine's own."""
+    if version == DEBIAN:
+        python = describe("/usr/bin/python3")
+    else:
+        own = () if os.environ.get("STACKTALLY_PYTHONS") == "conda-forge" else installed(version)
+        python = next(filter(None, map(describe, own)), None)
+        python = python or describe(from_conda_forge(version))
+    assert python, f"the {version} Python does not run, or has no headers"
+    return python
+
+
+def python_stack(sample):
+    return [[frame.name, frame.file, frame.line] for frame in sample.frames
+            if frame.mapping == MAPPING]
+
+
+def read_reports(output):
+    """What python_cases.py printed, by case."""
+    return {report["case"]: report for report in map(json.loads, output.splitlines())}
+
+
+def has_reported_stack(sample, report):
+    """The interpreter's own traceback, then a line of the workload's spin()."""
+    stack, expected = python_stack(sample), report["stack"]
+    if len(stack) < len(expected):
+        return False
+    *callers, (name, file, line) = stack[:len(expected)]
+    beyond = {frame[0] for frame in stack[len(expected):]}
+    return (callers == expected[:-1] and [name, file] == expected[-1][:2]
+            and line in report["lines"] and beyond <= set(report["callees"]))
+
+
+def share_right(profile, report):
+    """Of the samples taken while the case had its thread's name. Returns their number too."""
+    samples = [sample for sample in profile.samples if sample.labels.get("comm") == report["case"]]
+    total = sum(sample.count for sample in samples)
+    right = sum(sample.count for sample in samples if has_reported_stack(sample, report))
+    return right / max(total, 1), total

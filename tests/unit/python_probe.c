@@ -1,0 +1,68 @@
+/*
+ * python_probe FILE: prints what is found in an ELF file.
+ * python_probe FILE lines: reads "FIRST_LINE COUNT HEX_TABLE" and prints each instruction's line.
+ */
+#include <fcntl.h>
+
+#include "binary/elf_file.h"
+#include "runtime/runtime.h"
+
+#define SHOW_FIELD(name) printf(#name " %d\n", layout->name)
+#define SHOW_CONSTANT(name) printf(#name " %d\n", name)
+
+static void show_layout(const struct python_layout *layout)
+{
+	SHOW_FIELD(thread_id), SHOW_FIELD(thread_frame), SHOW_FIELD(thread_c_frame);
+	SHOW_FIELD(c_frame_current), SHOW_FIELD(c_frame_previous);
+	SHOW_FIELD(frame_size), SHOW_FIELD(frame_previous), SHOW_FIELD(frame_code);
+	SHOW_FIELD(frame_instruction), SHOW_FIELD(frame_owner);
+	SHOW_FIELD(code_size), SHOW_FIELD(code_first_line), SHOW_FIELD(code_name);
+	SHOW_FIELD(code_file), SHOW_FIELD(code_lines), SHOW_FIELD(code_first_traceable);
+	SHOW_FIELD(code_version), SHOW_FIELD(ascii_text), SHOW_FIELD(other_text);
+	SHOW_CONSTANT(PYTHON_OBJECT_TYPE), SHOW_CONSTANT(PYTHON_OBJECT_LENGTH);
+	SHOW_CONSTANT(PYTHON_TYPE_SIZES), SHOW_CONSTANT(PYTHON_BYTES_TEXT);
+	SHOW_CONSTANT(PYTHON_STRING_LENGTH), SHOW_CONSTANT(PYTHON_STRING_STATE);
+	SHOW_CONSTANT(PYTHON_STRING_WIDTH_UNIT), SHOW_CONSTANT(PYTHON_STRING_COMPACT);
+	SHOW_CONSTANT(PYTHON_STRING_ASCII), SHOW_CONSTANT(PYTHON_OWNED_BY_GENERATOR);
+	SHOW_CONSTANT(PYTHON_OWNED_BY_C_STACK);
+}
+
+static void show_lines(const struct python_layout *layout)
+{
+	AUTO_FREE char *text = NULL;
+	size_t capacity;
+
+	while (getline(&text, &capacity, stdin) > 0) {
+		char *rest;
+		struct code_text code = { .first_line = strtoul(text, &rest, 10),
+					  .lines_format = layout->linkage };
+		uint32_t count = strtoul(rest, &rest, 10);
+		size_t size = strspn(++rest, HEX_DIGITS) / 2;
+		AUTO_FREE uint8_t *table = xmalloc(size);
+
+		for (size_t i = 0; i < size; i++)
+			table[i] = strtoul((char[]){ rest[2 * i], rest[2 * i + 1], 0 }, NULL, 16);
+		for (uint32_t i = 0; i < count; i++)
+			printf("%u ",
+			       python_support.find_line(&code, (struct cursor){ table, size }, i));
+		putchar('\n');
+	}
+}
+
+int main(int count, char **arguments)
+{
+	AUTO_CLOSE int fd = open(arguments[1], O_RDONLY);
+	AUTO_ELF_FILE struct elf_file *file = elf_file_open(fd);
+	struct runtime_finding finding;
+
+	if (!file || !runtime_inspect(file->elf, &finding))
+		return 0;
+	if (count > 2) {
+		show_lines(&finding.runtime.python);
+		return 0;
+	}
+	puts(finding.title);
+	if (finding.supported)
+		show_layout(&finding.runtime.python);
+	return 0;
+}
