@@ -28,5 +28,5 @@ struct sampler {
 	__u64 *scope_bits;
 };
 
-/* The ring buffer's callback. */
-int sampler_read_record(void *sampler, void *data, size_t size);
+/* The ring buffer's callback. @context is the sampler. */
+int sampler_read_record(void *context, void *data, size_t size);
