@@ -256,6 +256,8 @@ static int draw_summary(struct browser *browser)
 
 static const char *why_empty(const struct browser *browser)
 {
+	if (browser->options.feed && !browser->profile->duration_ns)
+		return "No samples yet.";
 	if (!browser->selection->whole.weight)
 		return browser->options.feed ? "No samples: nothing in the scope has run lately." :
 					       "The profile has no samples.";
