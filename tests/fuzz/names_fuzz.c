@@ -43,7 +43,7 @@ static void read_kallsyms(const uint8_t *data, size_t size)
 		uint64_t address = strtoull(line, NULL, 16);
 
 		check_name(kernel_names_find(&names, address + 1,
-					     &(struct code_range){ address, address + 2 }, 1));
+					     &(struct address_range){ address, address + 2 }, 1));
 	}
 }
 

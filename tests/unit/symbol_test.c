@@ -136,7 +136,7 @@ static void kernel_symbols_name_only_their_own_code(UNUSED void **state)
 		{ 0xffffffffc010003f, "bpf_prog_12_filter" },
 		{ 0xffffffffc0100040, "none" },
 	};
-	const struct code_range program = { 0xffffffffc0100000, 0xffffffffc0100040 };
+	const struct address_range program = { 0xffffffffc0100000, 0xffffffffc0100040 };
 	CLEANUP(kernel_names_deinit) struct kernel_names names = {};
 	AUTO_CLOSE int fd = memfd_create("kallsyms", 0);
 

@@ -66,18 +66,18 @@ static void assert_same_rules(const struct unwind_table *expected, const struct 
 static void function_ranges_are_those_of_the_symbols(UNUSED void **state)
 {
 	CLEANUP(unload) struct library library = load("libz.so.1");
-	AUTO_ARRFREE struct code_range *functions = eh_frame_functions(library.elf);
+	AUTO_ARRFREE struct address_range *functions = eh_frame_functions(library.elf);
 	GElf_Shdr header;
 	Elf_Data *symbols = elf_getdata(load_image_section(library.elf, ".dynsym", &header), NULL);
 	GElf_Sym symbol;
 	int checked = 0;
 
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		const struct code_range *range;
+		const struct address_range *range;
 
 		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size)
 			continue;
-		range = code_ranges_find(functions, symbol.st_value + symbol.st_size / 2);
+		range = address_ranges_find(functions, symbol.st_value + symbol.st_size / 2);
 		assert_non_null(range);
 		assert_int_equal(range->start, symbol.st_value);
 		assert_int_equal(range->end, symbol.st_value + symbol.st_size);
@@ -108,7 +108,7 @@ struct tally {
 };
 
 static void tally_function(const struct unwind_builder *told, const struct unwind_builder *derived,
-			   struct code_range function, struct tally *tally)
+			   struct address_range function, struct tally *tally)
 {
 	struct instruction instruction;
 
@@ -133,7 +133,7 @@ static void tally_function(const struct unwind_builder *told, const struct unwin
 static struct tally compare_with_compiler(const char *name)
 {
 	CLEANUP(unload) struct library library = load(name);
-	AUTO_ARRFREE struct code_range *functions = eh_frame_functions(library.elf);
+	AUTO_ARRFREE struct address_range *functions = eh_frame_functions(library.elf);
 	CLEANUP(unwind_table_deinit) struct unwind_table first;
 	CLEANUP(unwind_table_deinit) struct unwind_table second;
 	struct unwind_builder told, derived;

@@ -86,16 +86,16 @@ static uint8_t address_encoding(struct frame_section *section, Dwarf_Off offset)
 	return data.failed ? DW_EH_PE_omit : DW_EH_PE_absptr;
 }
 
-static struct code_range *read_ranges(struct frame_section *section)
+static struct address_range *read_ranges(struct frame_section *section)
 {
-	struct code_range *ranges = NULL;
+	struct address_range *ranges = NULL;
 	uint8_t encoding = DW_EH_PE_omit;
 	Dwarf_Off cie = UINT64_MAX;
 
 	for (Dwarf_Off offset = 0, next; offset < section->data.d_size; offset = next) {
 		Dwarf_CFI_Entry entry;
 		int result = next_entry(section, offset, &next, &entry);
-		struct code_range range;
+		struct address_range range;
 		struct cursor fields;
 		uint64_t here;
 
@@ -115,7 +115,7 @@ static struct code_range *read_ranges(struct frame_section *section)
 		if (!fields.failed && range.start)
 			arrput(ranges, range);
 	}
-	code_ranges_sort(ranges);
+	address_ranges_sort(ranges);
 	return ranges;
 }
 
@@ -151,7 +151,7 @@ static bool find_by_program_header(Elf *elf, struct frame_section *section)
 	return !index.failed && !bytes.failed;
 }
 
-struct code_range *eh_frame_functions(Elf *elf)
+struct address_range *eh_frame_functions(Elf *elf)
 {
 	struct frame_section section = {
 		.identity = (const unsigned char *)elf_getident(elf, NULL),
@@ -164,7 +164,7 @@ struct code_range *eh_frame_functions(Elf *elf)
 	return read_ranges(&section);
 }
 
-struct code_range *debug_frame_functions(Elf *elf)
+struct address_range *debug_frame_functions(Elf *elf)
 {
 	struct frame_section section = {
 		.identity = (const unsigned char *)elf_getident(elf, NULL),

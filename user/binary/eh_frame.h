@@ -4,9 +4,9 @@
 #include "binary/load_image.h"
 
 /*
- * Both return an stb_ds array of link-time addresses, sorted for code_ranges_find(), or NULL where
- * the file has none. The caller frees it with arrfree().
+ * Both return an stb_ds array of link-time addresses, sorted for address_ranges_find(), or NULL
+ * where the file has none. The caller frees it with arrfree().
  */
-struct code_range *eh_frame_functions(Elf *elf);
+struct address_range *eh_frame_functions(Elf *elf);
 /* A compressed section must have been inflated, as dwarf_begin_elf() does. */
-struct code_range *debug_frame_functions(Elf *elf);
+struct address_range *debug_frame_functions(Elf *elf);

@@ -258,7 +258,7 @@ bool go_run_next(struct go_run *run)
 	if (run->program.failed || (!change && run->range.end != run->function_start))
 		return false;
 	run->value = (int32_t)((uint32_t)run->value + (-(change & 1) ^ (change >> 1)));
-	run->range = (struct code_range){ run->range.end, run->range.end + length };
+	run->range = (struct address_range){ run->range.end, run->range.end + length };
 	return true;
 }
 

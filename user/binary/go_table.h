@@ -11,7 +11,7 @@ struct go_table;
 struct go_function {
 	const char *name;
 	/* Includes the padding up to the next function. */
-	struct code_range range;
+	struct address_range range;
 	/* The runtime's own tracebacks end here. */
 	bool is_top_frame;
 	/* It loads the stack pointer, so its stack sizes do not hold everywhere. */
@@ -29,7 +29,7 @@ struct go_frame {
 
 /* A value that changes along a function's code. */
 struct go_run {
-	struct code_range range;
+	struct address_range range;
 	int32_t value;
 	uint64_t function_start;
 	struct cursor program;

@@ -82,14 +82,14 @@ bool load_image_program_header(Elf *elf, uint32_t type, GElf_Phdr *header)
 
 static int compare_starts(const void *left, const void *right)
 {
-	const struct code_range *a = left, *b = right;
+	const struct address_range *a = left, *b = right;
 
 	if (a->start != b->start)
 		return a->start < b->start ? -1 : 1;
 	return (a->end < b->end) - (a->end > b->end);
 }
 
-void code_ranges_sort(struct code_range *ranges)
+void address_ranges_sort(struct address_range *ranges)
 {
 	size_t kept = 0;
 
@@ -104,13 +104,14 @@ void code_ranges_sort(struct code_range *ranges)
 
 static int compare_address(const void *key, const void *element)
 {
-	const struct code_range *range = element;
+	const struct address_range *range = element;
 	const uint64_t *address = key;
 
 	return (*address >= range->end) - (*address < range->start);
 }
 
-const struct code_range *code_ranges_find(const struct code_range *ranges, uint64_t address)
+const struct address_range *address_ranges_find(const struct address_range *ranges,
+						uint64_t address)
 {
 	if (!ranges)
 		return NULL;

@@ -5,14 +5,14 @@
 
 #include "binary/cursor.h"
 
-struct code_range {
+struct address_range {
 	uint64_t start;
 	uint64_t end;
 };
 
 struct load_segment {
 	/* Only what the file holds of it, so never its .bss. */
-	struct code_range range;
+	struct address_range range;
 	uint64_t offset;
 	uint32_t flags;
 };
@@ -37,6 +37,7 @@ Elf_Scn *load_image_section(Elf *elf, const char *name, GElf_Shdr *header);
 bool load_image_program_header(Elf *elf, uint32_t type, GElf_Phdr *header);
 
 /* Sorts an stb_ds array, and drops each range that is empty or overlaps an earlier one. */
-void code_ranges_sort(struct code_range *ranges);
+void address_ranges_sort(struct address_range *ranges);
 /* The range of a sorted array that holds @address, or NULL. */
-const struct code_range *code_ranges_find(const struct code_range *ranges, uint64_t address);
+const struct address_range *address_ranges_find(const struct address_range *ranges,
+						uint64_t address);

@@ -59,9 +59,9 @@ static void attach_shared_file(struct dwarf_names *names)
 		dwarf_setalt(names->dwarf, names->shared);
 }
 
-static struct code_range span_of_code(Elf *elf)
+static struct address_range span_of_code(Elf *elf)
 {
-	struct code_range span = { UINT64_MAX, 0 };
+	struct address_range span = { UINT64_MAX, 0 };
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {

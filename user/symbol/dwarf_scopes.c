@@ -6,14 +6,14 @@
 
 struct walk {
 	struct dwarf_scopes *scopes;
-	struct code_range code;
+	struct address_range code;
 	struct valued_range *ranges;
 	/* For each entry whose children are being read, the scope that they are in. */
 	uint32_t *enclosing;
 	const uint8_t *unit_end;
 };
 
-bool dwarf_add_ranges(Dwarf_Die *entry, struct code_range code, uint32_t value,
+bool dwarf_add_ranges(Dwarf_Die *entry, struct address_range code, uint32_t value,
 		      struct valued_range **ranges)
 {
 	ptrdiff_t before = arrlen(*ranges);
@@ -103,7 +103,7 @@ static const uint8_t *end_of_unit(Dwarf_Die *top)
 	return (const uint8_t *)top->addr + (next - offset);
 }
 
-void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct code_range code)
+void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct address_range code)
 {
 	struct walk walk = { scopes, code, .unit_end = end_of_unit(top) };
 	Dwarf_Die entry, child;

@@ -23,11 +23,11 @@ struct dwarf_scopes {
 
 /* Walks the unit whose top entry is @top. Ranges that start outside @code were dropped in linking.
  */
-void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct code_range code);
+void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct address_range code);
 void dwarf_scopes_deinit(struct dwarf_scopes *scopes);
 
 /* Adds @entry's ranges within @code to the stb_ds array @ranges. Returns whether it has any. */
-bool dwarf_add_ranges(Dwarf_Die *entry, struct code_range code, uint32_t value,
+bool dwarf_add_ranges(Dwarf_Die *entry, struct address_range code, uint32_t value,
 		      struct valued_range **ranges);
 
 static inline Dwarf_Die dwarf_scopes_entry(const struct dwarf_scopes *scopes, uint32_t scope)

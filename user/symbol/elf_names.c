@@ -29,7 +29,7 @@ struct elf_names {
 	struct go_table *go;
 	/* These three are read at first need. */
 	struct symbol_table symbols;
-	struct code_range *functions;
+	struct address_range *functions;
 	struct dwarf_names *dwarf;
 	bool symbols_read, functions_read, dwarf_read;
 	/* The last name that had to be put together. */
@@ -130,13 +130,13 @@ static const struct symbol_table *symbols_of(struct elf_names *names)
 	return &names->symbols;
 }
 
-static const struct code_range *function_at(struct elf_names *names, uint64_t address)
+static const struct address_range *function_at(struct elf_names *names, uint64_t address)
 {
 	if (!names->functions_read) {
 		names->functions = eh_frame_functions(names->program->elf);
 		names->functions_read = true;
 	}
-	return code_ranges_find(names->functions, address);
+	return address_ranges_find(names->functions, address);
 }
 
 static struct dwarf_names *dwarf_of(struct elf_names *names)
@@ -172,7 +172,7 @@ static const char *symbol_name(struct elf_names *names, uint64_t address)
 		return NULL;
 	if (symbol->extent != SYMBOL_SIZED) {
 		/* A function whose symbol was stripped may lie between the label and here. */
-		const struct code_range *function = function_at(names, address);
+		const struct address_range *function = function_at(names, address);
 
 		if (function ? function->start > symbol->start :
 			       symbol->extent == SYMBOL_UNSIZED_EXPORT)
@@ -187,7 +187,7 @@ static const char *stand_in_name(struct elf_names *names, uint64_t address)
 	if (!strcmp(names->path, MAPPING_VDSO))
 		return MAPPING_VDSO;
 
-	const struct code_range *function = function_at(names, address);
+	const struct address_range *function = function_at(names, address);
 
 	return keep_composed(names, xasprintf("%s+0x%" PRIx64, basename(names->path),
 					      function ? function->start : address));

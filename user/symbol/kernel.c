@@ -155,7 +155,7 @@ int kernel_names_update(struct kernel_names *names, int kallsyms, const uint64_t
 }
 
 static uint64_t end_of(const struct kernel_names *names, const struct kernel_symbol *symbol,
-		       const struct code_range *programs, size_t program_count)
+		       const struct address_range *programs, size_t program_count)
 {
 	if (program_count && symbol->owner &&
 	    starts_with(names->text + symbol->name, PROGRAM_PREFIX)) {
@@ -191,7 +191,7 @@ const char *kernel_names_module(const struct kernel_names *names, uint64_t addre
 }
 
 const char *kernel_names_find(const struct kernel_names *names, uint64_t address,
-			      const struct code_range *programs, size_t program_count)
+			      const struct address_range *programs, size_t program_count)
 {
 	const struct kernel_symbol *symbol = symbol_before(names, address);
 

@@ -11,7 +11,7 @@ struct kernel_names {
 	/* By owner, the offset in the text of a file name such as "ext4.ko", or 0. */
 	uint32_t *modules;
 	/* The kernel's own code, which never changes. */
-	struct code_range core;
+	struct address_range core;
 	uint64_t read_at_ns;
 };
 
@@ -26,7 +26,7 @@ int kernel_names_update(struct kernel_names *names, int kallsyms, const uint64_t
 
 /* NULL where unknown. @programs are the extents of BPF programs, as far as they are known. */
 const char *kernel_names_find(const struct kernel_names *names, uint64_t address,
-			      const struct code_range *programs, size_t program_count);
+			      const struct address_range *programs, size_t program_count);
 
 /* Such as "ext4.ko", for an address that has a name. "" where it is in no module. */
 const char *kernel_names_module(const struct kernel_names *names, uint64_t address);

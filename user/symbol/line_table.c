@@ -190,7 +190,7 @@ static void add_row(struct line_table *table, struct line_row row)
 		arrput(table->rows, row);
 }
 
-static void end_sequence(struct line_table *table, struct code_range code, uint64_t end,
+static void end_sequence(struct line_table *table, struct address_range code, uint64_t end,
 			 struct valued_range **ranges)
 {
 	uint32_t first = arrlast(table->sequences);

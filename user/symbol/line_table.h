@@ -10,7 +10,7 @@
 struct line_sections {
 	struct cursor line, line_str, str;
 	/* What starts outside this range was dropped by the linker. */
-	struct code_range code;
+	struct address_range code;
 };
 
 /* Zeroed, it is empty. The arrays are stb_ds's. */

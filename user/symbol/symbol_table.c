@@ -12,18 +12,18 @@ struct candidate {
 };
 
 /* The address ranges of a file's sections by index, empty for those that are not code. */
-static struct code_range *code_sections(Elf *elf)
+static struct address_range *code_sections(Elf *elf)
 {
-	struct code_range *ranges = NULL;
+	struct address_range *ranges = NULL;
 	GElf_Shdr header;
 
-	arrput(ranges, (struct code_range){});
+	arrput(ranges, (struct address_range){});
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		struct code_range range = {};
+		struct address_range range = {};
 
 		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
-			range = (struct code_range){ header.sh_addr,
-						     header.sh_addr + header.sh_size };
+			range = (struct address_range){ header.sh_addr,
+							header.sh_addr + header.sh_size };
 		arrput(ranges, range);
 	}
 	return ranges;
@@ -39,7 +39,7 @@ static bool may_be_code(const GElf_Sym *symbol)
 static void add_table(struct candidate **candidates, Elf *elf, Elf_Scn *section,
 		      const GElf_Shdr *header)
 {
-	AUTO_ARRFREE struct code_range *sections = code_sections(elf);
+	AUTO_ARRFREE struct address_range *sections = code_sections(elf);
 	const Elf_Data *strings = elf_getdata(elf_getscn(elf, header->sh_link), NULL);
 	Elf_Data *symbols = elf_getdata(section, NULL);
 	uint8_t unsized = header->sh_type == SHT_DYNSYM ? SYMBOL_UNSIZED_EXPORT : SYMBOL_UNSIZED;
@@ -54,7 +54,7 @@ static void add_table(struct candidate **candidates, Elf *elf, Elf_Scn *section,
 		    symbol.st_shndx >= arrlen(sections))
 			continue;
 
-		struct code_range code = sections[symbol.st_shndx];
+		struct address_range code = sections[symbol.st_shndx];
 
 		if (symbol.st_value < code.start || symbol.st_value >= code.end)
 			continue;

@@ -13,7 +13,7 @@ static void find_code(struct unwind_builder *builder, Elf *elf)
 	for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
 		uint64_t size =
 			MIN(header.sh_size, load_image_at(&builder->image, header.sh_addr).left);
-		struct code_range range = { header.sh_addr, header.sh_addr + size };
+		struct address_range range = { header.sh_addr, header.sh_addr + size };
 
 		if (header.sh_flags & SHF_EXECINSTR)
 			arrput(builder->code, range);
@@ -22,7 +22,7 @@ static void find_code(struct unwind_builder *builder, Elf *elf)
 		array_for_each(segment, builder->image.segments)
 			if (segment->flags & PF_X)
 				arrput(builder->code, segment->range);
-	code_ranges_sort(builder->code);
+	address_ranges_sort(builder->code);
 }
 
 void unwind_builder_init(struct unwind_builder *builder, Elf *elf)
@@ -50,7 +50,7 @@ static void append_span(struct unwind_span **spans, struct unwind_span span)
 		arrput(*spans, span);
 }
 
-void unwind_builder_add(struct unwind_builder *builder, struct code_range range,
+void unwind_builder_add(struct unwind_builder *builder, struct address_range range,
 			struct unwind_rule rule)
 {
 	const struct load_segment *segment = load_image_segment(&builder->image, range.start);
@@ -136,24 +136,24 @@ struct unwind_rule unwind_builder_find(const struct unwind_builder *builder, uin
 }
 
 /* Most gaps only align the next function, and in a large file looking at each would read it all. */
-static bool is_worth_a_look(const struct unwind_builder *builder, struct code_range gap)
+static bool is_worth_a_look(const struct unwind_builder *builder, struct address_range gap)
 {
 	return gap.start < gap.end &&
 	       (arrlen(builder->spans) < MANY_SPANS || gap.end - gap.start >= FUNCTION_ALIGNMENT ||
 		gap.end % FUNCTION_ALIGNMENT);
 }
 
-struct code_range *unwind_builder_gaps(const struct unwind_builder *builder)
+struct address_range *unwind_builder_gaps(const struct unwind_builder *builder)
 {
 	const struct unwind_span *spans = builder->spans;
-	struct code_range *gaps = NULL;
+	struct address_range *gaps = NULL;
 	size_t next = 0;
 
 	array_for_each(code, builder->code) {
-		struct code_range gap = *code;
+		struct address_range gap = *code;
 
 		for (; next < arrlenu(spans) && spans[next].range.start < gap.end; next++) {
-			struct code_range before = { gap.start, spans[next].range.start };
+			struct address_range before = { gap.start, spans[next].range.start };
 
 			if (is_worth_a_look(builder, before))
 				arrput(gaps, before);

@@ -8,14 +8,14 @@
 #define FUNCTION_ALIGNMENT 16
 
 struct unwind_span {
-	struct code_range range;
+	struct address_range range;
 	uint32_t rule;
 };
 
 struct unwind_builder {
 	struct load_image image;
 	/* An executable segment may hold data too. */
-	struct code_range *code;
+	struct address_range *code;
 	struct interner rules;
 	/* Sorted and without overlap. Code that is in none has no rule yet. */
 	struct unwind_span *spans;
@@ -27,7 +27,7 @@ void unwind_builder_init(struct unwind_builder *builder, Elf *elf);
 void unwind_builder_finish(struct unwind_builder *builder, struct unwind_table *table);
 
 /* What lies outside executable segments is dropped. Takes effect at the next commit. */
-void unwind_builder_add(struct unwind_builder *builder, struct code_range range,
+void unwind_builder_add(struct unwind_builder *builder, struct address_range range,
 			struct unwind_rule rule);
 /* Lays what was added over what was there. */
 void unwind_builder_commit(struct unwind_builder *builder);
@@ -35,4 +35,4 @@ void unwind_builder_commit(struct unwind_builder *builder);
 /* The committed rule at @address. */
 struct unwind_rule unwind_builder_find(const struct unwind_builder *builder, uint64_t address);
 /* The code that has no rule, as a sorted stb_ds array that the caller frees. */
-struct code_range *unwind_builder_gaps(const struct unwind_builder *builder);
+struct address_range *unwind_builder_gaps(const struct unwind_builder *builder);

@@ -155,7 +155,7 @@ static struct unwind_rule frame_rule(Dwarf_Frame *frame, int return_column, bool
 	return rule;
 }
 
-static bool contains(const struct load_image *image, struct code_range range,
+static bool contains(const struct load_image *image, struct address_range range,
 		     enum instruction_kind kind)
 {
 	struct instruction instruction;
@@ -169,10 +169,10 @@ static bool contains(const struct load_image *image, struct code_range range,
 }
 
 /* Assembly often has the directives around a function and none within, as glibc's mpn_mul_1(). */
-static bool is_left_blank(const struct load_image *image, struct code_range function,
+static bool is_left_blank(const struct load_image *image, struct address_range function,
 			  struct unwind_rule only_rule)
 {
-	struct code_range prologue = { function.start, function.start + PROLOGUE_BYTES };
+	struct address_range prologue = { function.start, function.start + PROLOGUE_BYTES };
 
 	return only_rule.kind == UNWIND_OFFSET && only_rule.base == UNWIND_SP &&
 	       only_rule.offset == 8 && function.end - function.start >= SHORT_FUNCTION_BYTES &&
@@ -183,7 +183,7 @@ static bool is_left_blank(const struct load_image *image, struct code_range func
  * In a realigned frame's epilogue gcc goes on finding the saved registers through bp, even after bp
  * has been restored. Returns where that starts in @range, or its end.
  */
-static uint64_t find_stale_bp(const struct load_image *image, struct code_range range,
+static uint64_t find_stale_bp(const struct load_image *image, struct address_range range,
 			      struct unwind_rule rule)
 {
 	struct instruction instruction;
@@ -200,25 +200,25 @@ static uint64_t find_stale_bp(const struct load_image *image, struct code_range 
 	return range.end;
 }
 
-static void add_row(struct unwind_builder *builder, struct code_range range,
+static void add_row(struct unwind_builder *builder, struct address_range range,
 		    struct unwind_rule rule)
 {
 	uint64_t stale = find_stale_bp(&builder->image, range, rule);
 
-	unwind_builder_add(builder, (struct code_range){ range.start, stale }, rule);
+	unwind_builder_add(builder, (struct address_range){ range.start, stale }, rule);
 	if (stale < range.end)
 		unwind_builder_add(
-			builder, (struct code_range){ stale, range.end },
+			builder, (struct address_range){ stale, range.end },
 			(struct unwind_rule){ rule.offset, .kind = rule.kind, .base = rule.base });
 }
 
-static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct code_range function,
-			 bool may_doubt)
+static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi,
+			 struct address_range function, bool may_doubt)
 {
 	for (Dwarf_Addr address = function.start, end; address < function.end; address = end) {
 		AUTO_FREE Dwarf_Frame *frame = NULL;
 		struct unwind_rule rule;
-		struct code_range range;
+		struct address_range range;
 		bool is_signal;
 		int column;
 
@@ -231,7 +231,7 @@ static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct 
 		if (may_doubt && address == function.start && end >= function.end &&
 		    is_left_blank(&builder->image, function, rule))
 			return;
-		range = (struct code_range){ address, MIN(end, function.end) };
+		range = (struct address_range){ address, MIN(end, function.end) };
 		/* Damage also reads as "no caller", which would pass a cut stack off as whole. */
 		if (rule.kind == UNWIND_ENTRY &&
 		    contains(&builder->image, range, INSTRUCTION_RETURN))
@@ -242,7 +242,7 @@ static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi, struct 
 
 void cfi_rules_add_eh_frame(struct unwind_builder *builder, Elf *elf)
 {
-	AUTO_ARRFREE struct code_range *functions = eh_frame_functions(elf);
+	AUTO_ARRFREE struct address_range *functions = eh_frame_functions(elf);
 	Dwarf_CFI *cfi = functions ? dwarf_getcfi_elf(elf) : NULL;
 
 	if (!cfi)
@@ -255,7 +255,7 @@ void cfi_rules_add_eh_frame(struct unwind_builder *builder, Elf *elf)
 
 void cfi_rules_add_debug_frame(struct unwind_builder *builder, Elf *elf)
 {
-	AUTO_ARRFREE struct code_range *functions = NULL;
+	AUTO_ARRFREE struct address_range *functions = NULL;
 	GElf_Shdr header;
 	Dwarf_CFI *cfi;
 	Dwarf *dwarf;

@@ -8,7 +8,7 @@
 #define RECENT_SWITCHES 4
 #define BLOB_BYTES (512 << 10)
 
-static uint64_t total_size(const struct code_range *ranges)
+static uint64_t total_size(const struct address_range *ranges)
 {
 	uint64_t size = 0;
 
@@ -18,7 +18,7 @@ static uint64_t total_size(const struct code_range *ranges)
 }
 
 /* By how the forms of nop and int3 begin, which is far quicker than decoding. */
-static bool is_padding(const struct load_image *image, struct code_range gap)
+static bool is_padding(const struct load_image *image, struct address_range gap)
 {
 	uint16_t start = cursor_peek(load_image_at(image, gap.start), 0, 2);
 	uint8_t first = start;
@@ -27,11 +27,11 @@ static bool is_padding(const struct load_image *image, struct code_range gap)
 	       (first == 0x66 || first == 0x90 || first == 0xcc || start == 0x1f0f);
 }
 
-static struct code_range *affordable_gaps(const struct unwind_builder *builder)
+static struct address_range *affordable_gaps(const struct unwind_builder *builder)
 {
-	AUTO_ARRFREE struct code_range *gaps = unwind_builder_gaps(builder);
+	AUTO_ARRFREE struct address_range *gaps = unwind_builder_gaps(builder);
 	bool is_mostly_described = total_size(gaps) < total_size(builder->code) / 4;
-	struct code_range *kept = NULL;
+	struct address_range *kept = NULL;
 	uint64_t left = MAX_GAP_BYTES;
 
 	array_for_each(gap, gaps) {
@@ -64,7 +64,7 @@ static void mark_symbols(struct code_trials *trials, Elf *elf, const char *secti
 		int type = GELF_ST_TYPE(symbol.st_info);
 
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
-		    !code_ranges_find(trials->gaps, symbol.st_value) ||
+		    !address_ranges_find(trials->gaps, symbol.st_value) ||
 		    is_fragment(elf_strptr(elf, header.sh_link, symbol.st_name)))
 			continue;
 		code_trials_mark_function(trials, symbol.st_value);
@@ -83,7 +83,8 @@ struct call_site {
 	uint64_t successor;
 };
 
-static void find_calls(struct code_trials *trials, struct code_range gap, struct call_site **calls)
+static void find_calls(struct code_trials *trials, struct address_range gap,
+		       struct call_site **calls)
 {
 	struct instruction instruction;
 
@@ -137,7 +138,7 @@ static void try_entry_point(struct code_trials *trials, Elf *elf)
 	}
 }
 
-static void try_marked_functions(struct code_trials *trials, struct code_range gap)
+static void try_marked_functions(struct code_trials *trials, struct address_range gap)
 {
 	const struct frame_model entry = frame_model_at_entry();
 
@@ -169,7 +170,7 @@ static bool ends_block(enum instruction_kind kind)
 	       kind == INSTRUCTION_TRAP;
 }
 
-static void sweep_gap(struct code_trials *trials, struct code_range gap)
+static void sweep_gap(struct code_trials *trials, struct address_range gap)
 {
 	AUTO_ARRFREE uint32_t *switches = NULL;
 	bool may_start = true;

@@ -41,7 +41,7 @@ enum outcome {
 };
 
 void code_trials_init(struct code_trials *trials, const struct unwind_builder *builder,
-		      struct code_range *gaps)
+		      struct address_range *gaps)
 {
 	size_t size = 0;
 
@@ -66,7 +66,7 @@ void code_trials_deinit(struct code_trials *trials)
 /* NULL outside the gaps. */
 static uint32_t *mark_at(const struct code_trials *trials, uint64_t address)
 {
-	const struct code_range *gap = code_ranges_find(trials->gaps, address);
+	const struct address_range *gap = address_ranges_find(trials->gaps, address);
 
 	return gap ? &trials->marks[trials->gap_marks[gap - trials->gaps] + address - gap->start] :
 		     NULL;

@@ -8,7 +8,7 @@
 #include "unwind/frame_model.h"
 
 struct code_visit {
-	struct code_range range;
+	struct address_range range;
 	struct unwind_rule rule;
 	/* For a computed jump, one more than the index of its frame in @switches. */
 	uint32_t switch_number;
@@ -18,7 +18,7 @@ struct code_visit {
 /* All arrays but @marks are stb_ds's. */
 struct code_trials {
 	const struct unwind_builder *builder;
-	struct code_range *gaps;
+	struct address_range *gaps;
 	/* Where each gap's bytes start in @marks. */
 	size_t *gap_marks;
 	/* For each byte of the gaps: whether a function starts there, and which visit does. */
@@ -40,7 +40,7 @@ enum hypothesis {
 
 /* Takes over @gaps. */
 void code_trials_init(struct code_trials *trials, const struct unwind_builder *builder,
-		      struct code_range *gaps);
+		      struct address_range *gaps);
 void code_trials_deinit(struct code_trials *trials);
 
 /* Returns whether @address is in a gap. */

@@ -160,7 +160,7 @@ static void add_switching_run(struct go_context *context, const struct go_run *r
 static void add_function(struct go_context *context, const struct go_table *table)
 {
 	struct go_run sizes = go_table_stack_sizes(table, &context->function);
-	struct code_range whole = context->function.range;
+	struct address_range whole = context->function.range;
 	bool has_grown = false;
 
 	if (context->role == GO_OUTERMOST) {

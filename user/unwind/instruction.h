@@ -36,7 +36,7 @@ enum instruction_kind {
 
 struct instruction {
 	enum instruction_kind kind;
-	struct code_range range;
+	struct address_range range;
 	/* Of a direct call or jump; else 0. */
 	uint64_t target;
 	int64_t offset;

@@ -30,7 +30,7 @@ static void add_plt(struct unwind_builder *builder, const GElf_Shdr *section)
 	}
 }
 
-static void add_signal_returns(struct unwind_builder *builder, struct code_range gap)
+static void add_signal_returns(struct unwind_builder *builder, struct address_range gap)
 {
 	/* mov rax, SYS_rt_sigreturn; syscall */
 	static const uint8_t stub[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
@@ -47,15 +47,15 @@ static void add_signal_returns(struct unwind_builder *builder, struct code_range
 		uint64_t start = gap.start + (found - first);
 
 		/* As a return address, its start is looked up one byte early. */
-		unwind_builder_add(builder, (struct code_range){ start - 1, start + sizeof(stub) },
-				   rule);
+		unwind_builder_add(builder,
+				   (struct address_range){ start - 1, start + sizeof(stub) }, rule);
 	}
 }
 
 void stub_rules_add(struct unwind_builder *builder, Elf *elf)
 {
 	static const char *const plts[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
-	AUTO_ARRFREE struct code_range *gaps = unwind_builder_gaps(builder);
+	AUTO_ARRFREE struct address_range *gaps = unwind_builder_gaps(builder);
 	GElf_Shdr header;
 
 	for (size_t i = 0; i < ARRAY_SIZE(plts); i++)

@@ -14,7 +14,7 @@ static int bpf_call(enum bpf_cmd command, union bpf_attr *attributes)
 	return (int)syscall(SYS_bpf, command, attributes, sizeof(*attributes));
 }
 
-static void add_program(struct code_range **extents, uint32_t id)
+static void add_program(struct address_range **extents, uint32_t id)
 {
 	uint64_t starts[MOST_FUNCTIONS] = {};
 	uint32_t sizes[MOST_FUNCTIONS] = {};
@@ -36,12 +36,12 @@ static void add_program(struct code_range **extents, uint32_t id)
 	if (program < 0 || bpf_call(BPF_OBJ_GET_INFO_BY_FD, &attributes))
 		return;
 	for (size_t i = 0; i < MOST_FUNCTIONS && starts[i]; i++)
-		arrput(*extents, ((struct code_range){ starts[i], starts[i] + sizes[i] }));
+		arrput(*extents, ((struct address_range){ starts[i], starts[i] + sizes[i] }));
 }
 
-struct code_range *bpf_extents_read(void)
+struct address_range *bpf_extents_read(void)
 {
-	struct code_range *extents = NULL;
+	struct address_range *extents = NULL;
 	union bpf_attr attributes;
 
 	memset(&attributes, 0, sizeof(attributes));

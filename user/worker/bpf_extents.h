@@ -4,4 +4,4 @@
 #include "binary/load_image.h"
 
 /* An stb_ds array, which is empty without CAP_SYS_ADMIN. */
-struct code_range *bpf_extents_read(void);
+struct address_range *bpf_extents_read(void);

@@ -11,12 +11,12 @@
 #define TIME_LIMIT_NS (30 * NS_PER_SECOND)
 
 struct request {
-	struct code_range offsets;
+	struct address_range offsets;
 	uint64_t address;
 };
 
 struct decoded_instruction *disassembler_ask(struct helper *helper, int fd,
-					     struct code_range offsets, uint64_t address)
+					     struct address_range offsets, uint64_t address)
 {
 	const char *const nothing[] = { NULL };
 	struct request request = { offsets, address };

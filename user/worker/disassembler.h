@@ -10,7 +10,7 @@
  * it is not running. Returns an stb_ds array, or NULL on failure.
  */
 struct decoded_instruction *disassembler_ask(struct helper *helper, int fd,
-					     struct code_range offsets, uint64_t address);
+					     struct address_range offsets, uint64_t address);
 
 /* The helper's side, for the hidden command `disassemble`. Returns its exit status. */
 int disassembler_serve(void);

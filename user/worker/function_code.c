@@ -132,7 +132,7 @@ static bool add_function(struct program *program, size_t *sampled,
 
 	AUTO_ARRFREE struct decoded_instruction *decoded =
 		disassembler_ask(&program->disassembler, program->file.fd,
-				 (struct code_range){ first, last + 1 }, address);
+				 (struct address_range){ first, last + 1 }, address);
 	/* For each instruction, its own and its target's. */
 	AUTO_ARRFREE uint64_t *offsets = NULL;
 	uint64_t offset = first, bias = address - first;

@@ -39,7 +39,7 @@ struct server {
 struct job {
 	const struct names_request *request;
 	const uint64_t *addresses;
-	const struct code_range *extents;
+	const struct address_range *extents;
 	struct elf_source source;
 };
 
@@ -170,7 +170,7 @@ static struct job read_job(const struct message *message)
 	struct job job = { .request = message->data, .source.fd = message->fd };
 
 	job.addresses = (const uint64_t *)(job.request + 1);
-	job.extents = (const struct code_range *)(job.addresses + job.request->address_count);
+	job.extents = (const struct address_range *)(job.addresses + job.request->address_count);
 	job.source.path = (const char *)(job.extents + job.request->extent_count);
 	if (job.request->kind == WORKER_FILE_RECORDED) {
 		job.source.build_id = strchr(job.source.path, '\0') + 1;

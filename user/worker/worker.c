@@ -193,7 +193,7 @@ static int persist(struct worker *worker, const struct worker_file *file, enum m
 struct names_job {
 	const uint64_t *addresses;
 	size_t count;
-	struct code_range *extents;
+	struct address_range *extents;
 	int fd;
 	struct symbol_answer *answer;
 };
