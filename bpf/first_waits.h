@@ -30,14 +30,17 @@ static __always_inline bool task_in_scope(struct task_struct *task)
 	return settings.scope == SCOPE_CGROUP ? task_is_under_cgroup(task) : task_is_chosen(task);
 }
 
-static long copy_foreign_page(__u32 index, struct foreign_copy *copy)
+/* As copy_step(). */
+static long copy_foreign_step(__u32 index, struct foreign_copy *foreign)
 {
-	struct page_record *page = reserve_page(copy->scratch);
+	struct copy_cursor *copy = &foreign->scratch->copy;
 
-	if (!page)
+	if (copy->next_word < PAGE_WORDS)
+		return scan_word(foreign->scratch) ? 1 : 0;
+	if (!turn_page(foreign->scratch))
 		return 1;
-	submit_page(page, bpf_copy_from_user_task(page->bytes, sizeof(page->bytes),
-						  (void *)page->address, copy->task, 0));
+	begin_scan(copy, bpf_copy_from_user_task(copy->page.words, STACK_PAGE_SIZE,
+						 (void *)copy->page.address, foreign->task, 0));
 	return 0;
 }
 
@@ -80,7 +83,7 @@ static __always_inline enum walk_ending copy_foreign_stack(struct scratch *scrat
 	walk_foreign_runtime(scratch, task);
 	if (!begin_copy(scratch))
 		return WALK_COPY_REFUSED;
-	bpf_loop(COPY_PAGE_LIMIT, copy_foreign_page, &copy, 0);
+	bpf_loop(COPY_STEP_LIMIT, copy_foreign_step, &copy, 0);
 	return end_copy(scratch) ? WALK_COPIED : WALK_COPY_REFUSED;
 }
 
@@ -117,4 +120,21 @@ static __always_inline bool begin_first_wait(struct lane *lane, struct scratch *
 	if (wait && switch_count(task) != switches)
 		__sync_val_compare_and_swap(&wait->since_ns, control.start_ns, 0);
 	return true;
+}
+
+/* A thread with no wait yet has been off the CPU since the start. Only the time is left to take. */
+static __always_inline void begin_unlisted_wait(const struct workplace *place, __u64 address)
+{
+	struct task_struct *task = (void *)address;
+	struct scratch *scratch = place->scratch;
+
+	if (find_wait(address) || place->lane->excluded || !task_in_scope(task) ||
+	    !visible_tid(task))
+		return;
+	enter(place);
+	begin_key(scratch, task, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id));
+	scratch->key.state = STATE_SLEEPING;
+	scratch->key.ending = WALK_WOKE_EARLY;
+	begin_wait(place->lane, scratch, address, control.start_ns, true);
+	leave(place);
 }

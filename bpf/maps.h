@@ -23,6 +23,8 @@
 #define RECENT_RANGES 4
 #define STACK_WINDOW_BYTES 1024
 #define RULE_CACHE_BITS 9
+#define PAGE_WORDS (STACK_PAGE_SIZE / sizeof(__u64))
+#define SEEN_SPANS 16
 
 struct vma_cursor {
 	__u64 mm;
@@ -32,7 +34,7 @@ struct vma_cursor {
 	__u64 node_last;
 	__u64 words[MAPLE_NODE_WORDS];
 
-	/* What the last search found: a VMA or a gap, which ends at @end. */
+	/* What the last search found: a VMA, or a gap if @vma is NULL. */
 	__u64 start;
 	__u64 end;
 	__u64 flags;
@@ -69,6 +71,22 @@ struct chunk_cursor {
 	bool failed;
 };
 
+struct copy_cursor {
+	__u64 next_page;
+	__u64 top;
+	__u64 cost;
+	__u32 next_word;
+	__u32 lookups;
+	bool failed;
+	/* The VMAs and gaps that were looked up last. */
+	struct {
+		__u64 start;
+		__u64 size;
+	} seen[SEEN_SPANS];
+	/* Not sent if its address is 0. */
+	struct page_record page;
+};
+
 /* One for each lane. Only @events_passed and the caches last from one sample to the next. */
 struct scratch {
 	struct task_struct *task;
@@ -85,10 +103,7 @@ struct scratch {
 	__u32 kernel_depth;
 	struct chunk_cursor chunking;
 	struct unwind_rule rule;
-	__u64 copy_address;
-	__u64 copy_top;
-	__u64 copy_cost;
-	bool copy_failed;
+	struct copy_cursor copy;
 	struct stack_window window;
 	struct walk walk;
 	/* A chunk may be read from any index of the frames before it. */
@@ -150,11 +165,11 @@ struct {
 	__type(value, __u32);
 } scope_cgroup SEC(".maps");
 
-/* From a source's key to its id. */
+/* By the source's key. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, __u64);
-	__type(value, __u32);
+	__type(value, struct known_source);
 } sources SEC(".maps");
 
 /* By source id. */

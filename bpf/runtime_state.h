@@ -5,7 +5,7 @@
 
 #define MAX_RUNTIMES 1024
 #define CODE_CACHE_BITS 14
-#define THREAD_CACHE_BITS 6
+#define SEARCH_CACHE_BITS 6
 #define THREAD_KEYS 32
 #define FOREIGN_BYTES (2 << 20)
 #define LARGEST_SPAN_BYTES (MAX_CODE_LINES_BYTES + STACK_PAGE_SIZE)
@@ -18,8 +18,8 @@ struct cached_code {
 	__u64 hash;
 };
 
-/* Which interpreter a thread was last found to run, if any. */
-struct cached_thread {
+/* Which interpreter a process or a thread was last found to run, if any. */
+struct cached_search {
 	__u64 key;
 	__u32 source;
 	__u32 last_jiffy;
@@ -65,7 +65,7 @@ struct runtime_scratch {
 	/* The file of the thread's interpreter, or 0. */
 	__u32 source;
 	struct runtime runtime;
-	struct cached_thread threads[1 << THREAD_CACHE_BITS];
+	struct cached_search searches[1 << SEARCH_CACHE_BITS];
 	__u64 search_address;
 	struct foreign_memory foreign;
 	/* Tells this program in this process from all others. The second also changes at each

@@ -8,6 +8,9 @@
 
 /* How long the result of a search through a process's mappings is trusted. */
 #define SEARCH_LIFE_JIFFIES 256
+/* Of mappings and the gaps between them. The first bounds the time in an interrupt. */
+#define SEARCH_LIMIT 4096
+#define FOREIGN_SEARCH_LIMIT (1 << 17)
 
 /* A quick test, which needs no knowledge of the process's files. It may say yes in error. */
 static __always_inline bool may_run_interpreter(struct scratch *scratch)
@@ -43,27 +46,41 @@ static __always_inline void runtime_set_thread(struct runtime_scratch *runtime,
 	runtime->program_key = hash_mix(hash_mix(started, task->tgid), task->self_exec_id);
 }
 
+static __always_inline struct cached_search *search_slot(struct runtime_scratch *runtime, __u64 key)
+{
+	return &runtime->searches[key >> (64 - SEARCH_CACHE_BITS)];
+}
+
+static __always_inline bool recall_search(struct runtime_scratch *runtime, __u64 key, __u32 now)
+{
+	const struct cached_search *cached = search_slot(runtime, key);
+
+	if (cached->key != key || (__s32)(now - cached->last_jiffy) > 0)
+		return false;
+	runtime->source = cached->source;
+	return true;
+}
+
 /* For a walk that may have stopped short of the interpreter's native frames. */
 static __always_inline void search_runtime(struct scratch *scratch)
 {
 	struct runtime_scratch *runtime = &scratch->runtime;
-	__u64 key = hash_mix(hash_mix(runtime->program_key, runtime->thread_pointer),
-			     control.runtime_changes);
-	struct cached_thread *cached = &runtime->threads[key >> (64 - THREAD_CACHE_BITS)];
+	__u64 process = hash_mix(runtime->program_key, control.runtime_changes);
+	__u64 thread = hash_mix(process, runtime->thread_pointer);
 	__u32 now = bpf_jiffies64();
 
-	if (cached->key == key && (__s32)(now - cached->last_jiffy) <= 0) {
-		runtime->source = cached->source;
+	if (recall_search(runtime, process, now) || recall_search(runtime, thread, now))
 		return;
-	}
 	if (!may_run_interpreter(scratch)) {
 		if (!runtime->foreign.missing_end)
-			*cached = (struct cached_thread){ key, 0, now };
+			*search_slot(runtime, thread) = (struct cached_search){ thread, 0, now };
 		return;
 	}
 	runtime->search_address = 0;
-	search_runtime_step_loop(scratch, VMA_VISIT_LIMIT);
-	*cached = (struct cached_thread){ key, runtime->source, now + SEARCH_LIFE_JIFFIES };
+	search_runtime_step_loop(scratch,
+				 is_foreign(runtime) ? FOREIGN_SEARCH_LIMIT : SEARCH_LIMIT);
+	*search_slot(runtime, process) =
+		(struct cached_search){ process, runtime->source, now + SEARCH_LIFE_JIFFIES };
 }
 
 /* After the native walk, fills @scratch->runtime.stack. */

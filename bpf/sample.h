@@ -113,7 +113,7 @@ static __always_inline bool begin_key(struct scratch *scratch, struct task_struc
 	scratch->task = task;
 	clear_stacks(scratch);
 	/* A thread loses its ids in the last moments of its exit. */
-	if (!key->tid && task->pid && task->thread_pid) {
+	if (!key->tid && BPF_CORE_READ(task, pid) && BPF_CORE_READ(task, thread_pid)) {
 		key->ending = WALK_OUTSIDE;
 		return false;
 	}

@@ -70,6 +70,9 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 	if (!control.sampling || !find_cpu_workplace(&place, CONTEXT_SCHEDULER))
 		return 0;
 
+	if (settings.first_waits && control.listing)
+		begin_unlisted_wait(&place, ctx->args[2]);
+
 	struct wait *arriving = find_wait(ctx->args[2]);
 	bool dies = task->__state & TASK_DEAD;
 	bool begins = !dies && current_may_wait(task, place.lane);
@@ -151,7 +154,18 @@ int find_first_waits(struct bpf_iter__task *ctx)
 	return 0;
 }
 
-/* Run by the recorder with the time, and whether the recording ends. Returns whether it is done. */
+/* Run by the recorder. */
+SEC("raw_tp")
+int start(void *ctx)
+{
+	control.start_ns = bpf_ktime_get_ns();
+	control.listing = settings.first_waits;
+	barrier();
+	control.sampling = true;
+	return 0;
+}
+
+/* Run by the recorder, which says whether the recording ends. Returns whether it is done. */
 SEC("raw_tp")
 int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
 {
@@ -159,12 +173,16 @@ int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
 
 	if (!find_workplace(&place, settings.recorder_lane))
 		return true;
+	if (!control.sweep_ns)
+		control.sweep_ns = bpf_ktime_get_ns();
 
-	struct sweep sweep = { place.lane, place.scratch, ctx->args[0], ctx->args[1] };
+	struct sweep sweep = { place.lane, place.scratch, control.sweep_ns, ctx->args[0] };
 
 	enter(&place);
 	bpf_for_each_map_elem(&waits, sweep_wait, &sweep, 0);
 	leave(&place);
+	if (!sweep.paused)
+		control.sweep_ns = 0;
 	return !sweep.paused;
 }
 

@@ -59,7 +59,7 @@ static __always_inline bool task_is_chosen(struct task_struct *task)
 	case SCOPE_THREADS:
 		return is_marked(visible_tid(task));
 	default:
-		return task->pid || settings.sample_idle;
+		return BPF_CORE_READ(task, pid) || settings.sample_idle;
 	}
 }
 

@@ -54,6 +54,11 @@ struct code_range {
 	__u64 first_frame;
 };
 
+static inline bool range_holds(const struct code_range *range, __u64 address)
+{
+	return address - range->start < range->end - range->start;
+}
+
 /* The id of a stack is that of its innermost chunk; 0 is the empty stack. */
 struct stack_chunk {
 	/* A hash of @parent and @frames. */
@@ -172,6 +177,7 @@ struct control {
 	__u64 root;
 	__u64 copy_allowance;
 	__u64 sources_retired;
+	/* All times are the kernel's, which differ from those in a time namespace. */
 	__u64 start_ns;
 	__u64 cgroup_id;
 	/* Counts drains. Code is announced anew after each. */
@@ -179,7 +185,11 @@ struct control {
 	/* How many files are known to hold an interpreter, and how often that has changed. */
 	__u32 runtime_count;
 	__u32 runtime_changes;
-	__u64 line_padding[6];
+	/* Up to when the sweep that is under way counts; 0 between sweeps. */
+	__u64 sweep_ns;
+	/* Set while the threads that waited at the start are being listed. */
+	__u64 listing;
+	__u64 line_padding[4];
 
 	__u64 sources_announced;
 	__u64 copied_bytes;
@@ -215,6 +225,12 @@ enum source_kind {
 	SOURCE_CGROUP,
 };
 
+struct known_source {
+	__u32 id;
+	/* Of a file's ctime. Another means a new source. */
+	__u32 version;
+};
+
 struct file_identity {
 	__u64 inode;
 	__u64 size;
@@ -234,11 +250,11 @@ struct source_record {
 	__u32 keeper_pid;
 	__u64 root;
 	__u32 root_mount_id;
+	__u32 version;
 
 	/* SOURCE_PROCESS */
 	__u32 innermost_pid;
 	__u32 uid;
-	__u32 padding;
 	__u64 start_boottime;
 
 	/* SOURCE_FILE */
@@ -298,7 +314,7 @@ struct range_record {
 struct page_record {
 	struct record_header header;
 	__u64 address;
-	__u8 bytes[STACK_PAGE_SIZE];
+	__u64 words[STACK_PAGE_SIZE / sizeof(__u64)];
 };
 
 struct copy_end_record {

@@ -73,22 +73,27 @@ VERIFIED_ONCE int source_announce(struct scratch *scratch)
 
 	/* Linux 6.1 takes a map's key and value from the stack, but not from an argument. */
 	__u64 key = record->key;
-	__u32 id = record->id;
+	struct known_source known = { record->id, record->version };
 
 	/* Where two CPUs race, one source has two ids until the unused one is retired. */
-	bpf_map_update_elem(&sources, &key, &id, BPF_NOEXIST);
-	return id;
+	bpf_map_update_elem(&sources, &key, &known, BPF_ANY);
+	return known.id;
 }
 
-/* Returns the id of a known source. Otherwise returns 0, having begun a record for it. */
-static __always_inline __u32 source_find(struct scratch *scratch, enum source_kind kind, __u64 hash)
+/*
+ * Returns the id of a known source, of any version if @version is 0. Otherwise returns 0, having
+ * begun a record for it.
+ */
+static __always_inline __u32 source_find(struct scratch *scratch, enum source_kind kind, __u64 hash,
+					 __u32 version)
 {
 	__u64 key = hash_mix(hash, kind);
-	const __u32 *id = bpf_map_lookup_elem(&sources, &key);
+	const struct known_source *known = bpf_map_lookup_elem(&sources, &key);
 
-	if (id)
-		return *id;
+	if (known && (!version || known->version == version))
+		return known->id;
 	scratch->source.key = key;
+	scratch->source.version = version;
 	scratch->source.kind = kind;
 	scratch->path.length = 0;
 	return 0;
@@ -113,6 +118,30 @@ static __always_inline void read_identity(struct file_identity *identity, struct
 	}
 }
 
+/*
+ * `cp -p` can rewrite a file and keep its size and mtime, but not its ctime. Deleting a file
+ * changes that too, and a deleted one may be out of reach by now, so it keeps its id.
+ */
+static __always_inline __u32 file_version(struct inode *inode)
+{
+	struct inode___6_7 *inode_6_7 = (void *)inode;
+	struct inode___6_1 *inode_6_1 = (void *)inode;
+	struct timespec64 changed;
+
+	if (!BPF_CORE_READ(inode, i_nlink))
+		return 0;
+	if (bpf_core_field_exists(struct inode, i_ctime_sec)) {
+		changed.tv_sec = BPF_CORE_READ(inode, i_ctime_sec);
+		/* The top bit says whether anyone has asked for the time. */
+		changed.tv_nsec = BPF_CORE_READ(inode, i_ctime_nsec) & ~(1U << 31);
+	} else if (bpf_core_field_exists(struct inode___6_7, __i_ctime)) {
+		bpf_core_read(&changed, sizeof(changed), &inode_6_7->__i_ctime);
+	} else {
+		bpf_core_read(&changed, sizeof(changed), &inode_6_1->i_ctime);
+	}
+	return hash_mix(hash_mix(0, changed.tv_sec), changed.tv_nsec) >> 32 | 1;
+}
+
 /* The inode's address is unique while user space holds the file; the rest tells rewrites apart. */
 static __always_inline __u32 file_source(struct scratch *scratch, struct file *file)
 {
@@ -126,7 +155,7 @@ static __always_inline __u32 file_source(struct scratch *scratch, struct file *f
 	hash = hash_mix(hash_mix(hash, identity.size),
 			identity.mtime_seconds << 32 | identity.mtime_nanoseconds);
 
-	__u32 id = source_find(scratch, SOURCE_FILE, hash);
+	__u32 id = source_find(scratch, SOURCE_FILE, hash, file_version(inode));
 
 	if (id || !has_room_for_source())
 		return id;
@@ -139,7 +168,7 @@ static __always_inline __u32 file_source(struct scratch *scratch, struct file *f
 
 static __always_inline __u32 vdso_source(struct scratch *scratch)
 {
-	__u32 id = source_find(scratch, SOURCE_VDSO, 0);
+	__u32 id = source_find(scratch, SOURCE_VDSO, 0, 0);
 
 	return id || !has_room_for_source() ? id : source_announce(scratch);
 }
@@ -154,7 +183,8 @@ VERIFIED_ONCE int process_source(struct scratch *scratch)
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
 	__u64 started = BPF_CORE_READ(leader, start_boottime);
 	__u64 hash = hash_mix(hash_mix(0, started), BPF_CORE_READ(task, self_exec_id));
-	__u32 id = source_find(scratch, SOURCE_PROCESS, hash_mix(hash, BPF_CORE_READ(task, tgid)));
+	__u32 id =
+		source_find(scratch, SOURCE_PROCESS, hash_mix(hash, BPF_CORE_READ(task, tgid)), 0);
 
 	if (id || !has_room_for_source())
 		return id;
@@ -174,7 +204,7 @@ VERIFIED_ONCE int cgroup_source(struct scratch *scratch, __u64 cgroup_id)
 		return 0;
 
 	struct task_struct *task = scratch->task;
-	__u32 id = source_find(scratch, SOURCE_CGROUP, hash_mix(0, cgroup_id));
+	__u32 id = source_find(scratch, SOURCE_CGROUP, hash_mix(0, cgroup_id), 0);
 
 	if (id || !has_room_for_source())
 		return id;

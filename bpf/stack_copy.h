@@ -3,25 +3,47 @@
 
 #include "bpf/sources.h"
 
-#define COPY_PAGE_LIMIT ((128 << 10) / STACK_PAGE_SIZE)
-#define VMA_VISIT_LIMIT 32768
+#define COPY_BYTE_LIMIT (128 << 10)
+#define COPY_STEP_LIMIT ((COPY_BYTE_LIMIT / STACK_PAGE_SIZE + 1) * (PAGE_WORDS + 1))
+/* Bounds the time in the interrupt. The copy ends before the page that passes it. */
+#define COPY_LOOKUP_LIMIT 1024
+/* Looking up a VMA takes about as long as copying this much. */
+#define LOOKUP_COST 128
+#define LOWEST_USER_ADDRESS 4096
+#define USER_ADDRESS_BITS 56
 
 static __always_inline void send_part(struct scratch *scratch, void *record, __u64 size)
 {
-	scratch->copy_cost += size;
-	scratch->copy_failed |= bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP) != 0;
+	scratch->copy.cost += size;
+	scratch->copy.failed |= bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP) != 0;
 }
 
-VERIFIED_ONCE int copy_range_step(struct scratch *scratch)
+static __always_inline bool needs_lookup(const struct copy_cursor *copy, __u64 word)
+{
+	if (word < LOWEST_USER_ADDRESS || word >> USER_ADDRESS_BITS)
+		return false;
+	for (__u32 i = 0; i < SEEN_SPANS; i++) {
+		if (word - copy->seen[i].start < copy->seen[i].size)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Any word may be a return address, so the code that it points into is sent too. Sending all of a
+ * process's mappings instead would take milliseconds where it has tens of thousands.
+ */
+VERIFIED_ONCE int scan_word(struct scratch *scratch)
 {
 	if (!scratch)
 		return 1;
 
-	int result = locate_code(scratch, scratch->copy_address);
+	struct copy_cursor *copy = &scratch->copy;
+	__u64 word = copy->page.words[copy->next_word++ % PAGE_WORDS];
 
-	/* Looking at a VMA takes about as long as copying this much. */
-	scratch->copy_cost += 128;
-	if (result != LOCATE_NOT_CODE) {
+	if (!needs_lookup(copy, word))
+		return 0;
+	if (locate_code(scratch, word) != LOCATE_NOT_CODE) {
 		struct range_record record = { { RECORD_COPY_RANGE, scratch->walk.header.lane },
 					       scratch->range };
 
@@ -29,61 +51,77 @@ VERIFIED_ONCE int copy_range_step(struct scratch *scratch)
 		if (frame_tag(record.range.first_frame) == FRAME_JIT && !scratch->key.process)
 			scratch->key.process = process_source(scratch);
 	}
-	scratch->copy_address = scratch->vmas.end;
-	return scratch->copy_failed || scratch->copy_address == LAST_ADDRESS;
+
+	__u32 slot = copy->lookups++ % SEEN_SPANS;
+
+	copy->seen[slot].start = scratch->vmas.start;
+	copy->seen[slot].size = scratch->vmas.end - scratch->vmas.start;
+	copy->cost += LOOKUP_COST;
+	return copy->failed || copy->lookups > COPY_LOOKUP_LIMIT;
 }
-DEFINE_LOOP(copy_range_step)
 
-/* The record for the next page of the stack, or NULL when there is no more. */
-static __always_inline struct page_record *reserve_page(struct scratch *scratch)
+/* Sends the page that has been scanned. Returns whether there is another to read into its place. */
+static __always_inline bool turn_page(struct scratch *scratch)
 {
-	if (scratch->copy_address >= scratch->copy_top)
-		return NULL;
+	struct copy_cursor *copy = &scratch->copy;
 
-	struct page_record *page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
-
-	if (!page) {
-		scratch->copy_failed = true;
-		return NULL;
-	}
-	page->header = (struct record_header){ RECORD_COPY_PAGE, scratch->walk.header.lane };
-	page->address = scratch->copy_address;
-	scratch->copy_address += STACK_PAGE_SIZE;
-	scratch->copy_cost += sizeof(*page);
-	return page;
+	if (copy->page.address)
+		send_part(scratch, &copy->page, sizeof(copy->page));
+	copy->page.address = copy->next_page;
+	copy->next_page += STACK_PAGE_SIZE;
+	return !copy->failed && copy->page.address < copy->top;
 }
 
 /* A page that cannot be read was never touched, and holds no frame. */
-static __always_inline void submit_page(struct page_record *page, long read_error)
+static __always_inline void begin_scan(struct copy_cursor *copy, long read_error)
 {
 	if (read_error)
-		bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+		copy->page.address = 0;
 	else
-		bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+		copy->next_word = 0;
 }
 
-VERIFIED_ONCE int copy_page_step(struct scratch *scratch)
+/* One flat loop, since a loop for each page would pass the verifier's limit on nested calls. */
+static __always_inline int copy_step(struct scratch *scratch)
 {
-	struct page_record *page = scratch ? reserve_page(scratch) : NULL;
+	struct copy_cursor *copy = &scratch->copy;
 
-	if (!page)
+	if (copy->next_word < PAGE_WORDS)
+		return scan_word(scratch);
+	if (!turn_page(scratch))
 		return 1;
-	submit_page(page,
-		    bpf_probe_read_user(page->bytes, sizeof(page->bytes), (void *)page->address));
+	begin_scan(copy, bpf_probe_read_user(copy->page.words, STACK_PAGE_SIZE,
+					     (void *)copy->page.address));
 	return 0;
 }
-DEFINE_LOOP(copy_page_step)
+DEFINE_LOOP(copy_step)
 
 static __always_inline void choose_pages(struct scratch *scratch)
 {
 	const struct unwind_state *state = &scratch->walk.state;
+	struct copy_cursor *copy = &scratch->copy;
 	__u64 sp = state->registers[UNWIND_SP];
 
+	copy->next_page = (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_SIZE;
+	copy->top = copy->next_page + COPY_BYTE_LIMIT;
 	/* The pointer may be below a stack that is about to grow. */
-	scratch->copy_top = vma_find(&scratch->vmas, sp) ? scratch->vmas.end : LAST_ADDRESS;
-	if (sp <= state->start_stack && state->start_stack < scratch->copy_top)
-		scratch->copy_top = state->start_stack;
-	scratch->copy_address = (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_SIZE;
+	if (vma_find(&scratch->vmas, sp) && scratch->vmas.end < copy->top)
+		copy->top = scratch->vmas.end;
+	if (sp <= state->start_stack && state->start_stack < copy->top)
+		copy->top = state->start_stack;
+}
+
+/* They are scanned first, as the end of a page that is not sent. */
+static __always_inline void load_registers(struct copy_cursor *copy,
+					   const struct unwind_state *state)
+{
+	const __u32 first = PAGE_WORDS - UNWIND_REGISTERS - 1;
+
+	copy->page.address = 0;
+	copy->next_word = first;
+	copy->page.words[first] = unwind_address(state);
+	for (__u32 i = 0; i < UNWIND_REGISTERS; i++)
+		copy->page.words[first + 1 + i] = state->registers[i];
 }
 
 static __always_inline void copy_runtime_stack(struct scratch *scratch)
@@ -115,13 +153,14 @@ VERIFIED_ONCE int begin_copy(struct scratch *scratch)
 	OPAQUE(depth);
 	if (depth > MAX_USER_FRAMES)
 		return false;
-	scratch->copy_cost = 0;
-	scratch->copy_failed = false;
+	__builtin_memset(&scratch->copy, 0, offsetof(struct copy_cursor, page));
+	scratch->copy.page.header = (struct record_header){ RECORD_COPY_PAGE, walk->header.lane };
 	walk->header.type = RECORD_COPY_BEGIN;
 	walk->copy_id = __sync_fetch_and_add(&control.copies, 1);
 	send_part(scratch, walk, offsetof(struct walk, frames) + depth * sizeof(__u64));
 	choose_pages(scratch);
-	return !scratch->copy_failed;
+	load_registers(&scratch->copy, &walk->state);
+	return !scratch->copy.failed;
 }
 
 VERIFIED_ONCE int end_copy(struct scratch *scratch)
@@ -129,13 +168,11 @@ VERIFIED_ONCE int end_copy(struct scratch *scratch)
 	if (!scratch)
 		return false;
 	copy_runtime_stack(scratch);
-	scratch->copy_address = 0;
-	copy_range_step_loop(scratch, VMA_VISIT_LIMIT);
 
 	struct copy_end_record end = { { RECORD_COPY_END, scratch->walk.header.lane },
-				       scratch->copy_cost };
+				       scratch->copy.cost };
 
-	if (scratch->copy_failed ||
+	if (scratch->copy.failed ||
 	    bpf_ringbuf_output(&ring, &end, sizeof(end), BPF_RB_FORCE_WAKEUP))
 		return false;
 	__sync_fetch_and_add(&control.copied_bytes, end.cost);
@@ -146,6 +183,6 @@ static __always_inline bool copy_stack(struct scratch *scratch)
 {
 	if (!begin_copy(scratch))
 		return false;
-	copy_page_step_loop(scratch, COPY_PAGE_LIMIT);
+	copy_step_loop(scratch, COPY_STEP_LIMIT);
 	return end_copy(scratch);
 }

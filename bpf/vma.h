@@ -35,7 +35,7 @@ static __always_inline bool maple_load(struct vma_cursor *cursor, __u64 node)
 
 /*
  * A node is its parent, its pivots, then its slots; pivot N is the last address of slot N. Goes
- * down one level and returns 0, or returns 1 having set @cursor->vma and @cursor->end from a leaf.
+ * down one level and returns 0, or returns 1 having set what @cursor found from a leaf.
  */
 VERIFIED_ONCE int maple_descend(struct vma_cursor *cursor, __u64 address)
 {
@@ -62,6 +62,7 @@ VERIFIED_ONCE int maple_descend(struct vma_cursor *cursor, __u64 address)
 
 	if (MAPLE_TYPE(cursor->node) == MAPLE_LEAF_64) {
 		cursor->vma = (void *)entry;
+		cursor->start = first;
 		cursor->end = last == LAST_ADDRESS ? last : last + 1;
 		return 1;
 	}
@@ -103,6 +104,7 @@ static __always_inline void rb_search(struct vma_cursor *cursor, __u64 address)
 			cursor->end = start;
 			node = BPF_CORE_READ(node, rb_left);
 		} else if (address >= end) {
+			cursor->start = end;
 			node = BPF_CORE_READ(node, rb_right);
 		} else {
 			cursor->end = end;
@@ -118,6 +120,7 @@ VERIFIED_ONCE int vma_find(struct vma_cursor *cursor, __u64 address)
 	if (!cursor)
 		return false;
 	cursor->vma = NULL;
+	cursor->start = address;
 	cursor->end = LAST_ADDRESS;
 	if (bpf_core_field_exists(struct mm_struct, mm_mt))
 		maple_search(cursor, address);

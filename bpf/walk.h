@@ -59,11 +59,6 @@ VERIFIED_ONCE int step_to_caller(struct scratch *scratch)
 	return unwind_step(&scratch->walk.state, &scratch->rule, read_stack, &scratch->window);
 }
 
-static __always_inline bool range_holds(const struct code_range *range, __u64 address)
-{
-	return address - range->start < range->end - range->start;
-}
-
 /* Notes whether @scratch->range is part of an interpreter. */
 static __always_inline void notice_runtime(struct scratch *scratch)
 {

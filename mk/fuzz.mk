@@ -1,9 +1,10 @@
-# `make fuzz` builds each tests/fuzz/NAME_fuzz.c as build/fuzz/NAME_fuzz, with libFuzzer.
+# make fuzz [ONLY='pprof folded'] runs each tests/fuzz/NAME_fuzz.c for 10 minutes of CPU time.
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_OBJECTS = $(patsubst $(BUILD)/obj/%,$(BUILD)/fuzz/obj/%,$(filter-out %/main.o,$(OBJECTS)))
 
 .PHONY: fuzz
-fuzz: $(FUZZERS)
+fuzz: $(FUZZERS) $(BUILD)/stacktally
+	$(Q)STACKTALLY=$(abspath $(BUILD))/stacktally $(PYTHON) -B tests/fuzz/run.py $(ONLY)
 
 $(BUILD)/fuzz/%: override CC = $(CLANG)
 $(BUILD)/fuzz/obj/user/base/containers.o: SANITIZE += -fno-sanitize=shift,alignment

@@ -35,14 +35,19 @@ struct inode {
 	long long i_size;
 	__s64 i_mtime_sec;
 	__u32 i_mtime_nsec;
+	__s64 i_ctime_sec;
+	__u32 i_ctime_nsec;
+	unsigned int i_nlink;
 };
 
 struct inode___6_7 {
 	struct timespec64 __i_mtime;
+	struct timespec64 __i_ctime;
 };
 
 struct inode___6_1 {
 	struct timespec64 i_mtime;
+	struct timespec64 i_ctime;
 };
 
 struct qstr {

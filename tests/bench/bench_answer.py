@@ -69,7 +69,8 @@ def bench_400_000_samples(bench):
 def cost(bench, command):
     output = bench.scratch / "recorded"
     record = profilers(output)["stacktally"][0]
-    figures = recorded(bench, record, command) | peak_memory([*record, "--", *command], interval=0.1)
+    figures = recorded(bench, record, command)
+    figures |= peak_memory([*record, "--", *command], interval=0.1)
     return {"cpu": figures["cpu"], "memory": figures["memory"],
             "file bytes": output.stat().st_size, "stacks": len(Profile(output).samples)}
 

@@ -1,5 +1,6 @@
 """A frame gets the name from the file that ran, whatever has become of its path."""
 
+import os
 import shutil
 import sys
 
@@ -72,6 +73,18 @@ def test_a_program_replaced_while_it_runs_and_its_successor(folder):
 def test_a_program_overwritten_in_place_never_lends_its_names(folder):
     profile = record(folder, "--", "sh", "-c",
                      "./program 100 & echo $!; wait; cat other >program; ./program 300")
+    first = int(profile.run.stdout)
+    assert share_in(profile, "impostor", lambda sample: sample.labels["pid"] == first) == 0
+    check_named(profile, "impostor",
+                lambda sample: in_burn(sample) and sample.labels["pid"] != first)
+
+
+def test_a_rewrite_that_keeps_size_and_time_is_another_program(folder):
+    for name in ("program", "other"):
+        os.truncate(folder / name, 1 << 20)
+        os.utime(folder / name, (1, 1))
+    profile = record(folder, "--", "sh", "-c",
+                     "./program 400 & echo $!; wait; cp -p other program; ./program 300")
     first = int(profile.run.stdout)
     assert share_in(profile, "impostor", lambda sample: sample.labels["pid"] == first) == 0
     check_named(profile, "impostor",

@@ -132,7 +132,8 @@ def test_each_side_of_an_exec_keeps_its_own_names(tmp_path):
 
 
 def test_a_32_bit_program_is_counted_with_its_leaf(tmp_path):
-    profile = record(tmp_path, "--", workloads.build("thirty_two.S", "-m32", "-nostdlib", "-static"))
+    program = workloads.build("thirty_two.S", "-m32", "-nostdlib", "-static")
+    profile = record(tmp_path, "--", program)
     assert profile.share(lambda sample: sample.user_names == ["[truncated]", "count_down"]) > 0.9
     assert "32-bit" in profile.run.stderr
 
@@ -158,13 +159,14 @@ def test_frame_pointer_mode_never_copies_a_stack(tmp_path):
 
 
 def test_a_table_that_does_not_fit_is_reported(tmp_path):
-    profile = record(tmp_path, "--table-memory", "32K", "--", workloads.build("shares.c", "-O2"), 0.3)
+    program = workloads.build("shares.c", "-O2")
+    profile = record(tmp_path, "--table-memory", "32K", "--", program, 0.3)
     assert profile.share(lambda s: is_truncated(s) and "main" in s.names) > 0.9
     assert "--table-memory" in profile.run.stderr
 
 
 def test_a_kernel_that_could_freeze_gets_only_its_own_walk(tmp_path):
-    old_kernel = {**os.environ, "LD_PRELOAD": workloads.build("other_release.c", "-shared", "-fPIC")}
+    old_kernel = dict(os.environ, LD_PRELOAD=workloads.build("other_release.c", "-shared", "-fPIC"))
     profile = record(tmp_path, "--", with_frame_pointers("shares.c"), 0.3, env=old_kernel)
     assert "can freeze this kernel" in profile.run.stderr
     assert profile.share(lambda sample: "main;sixty;burn" in ";".join(sample.names)) > 0.5

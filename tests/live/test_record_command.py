@@ -48,7 +48,7 @@ def test_the_status_is_the_commands(tmp_path, script, status):
     (["-C", "8000", "-p", os.getpid()], 1, "none of the CPUs in -C is online"),
 ], ids=lambda value: value.split()[-1] if isinstance(value, str) else "")
 def test_a_failure_has_one_message_and_spares_the_earlier_profile(tmp_path, arguments, status,
-                                                                 message):
+                                                                  message):
     (tmp_path / "stacktally.pb.gz").write_bytes(EARLIER)
     assert message in only_message(stacktally("record", *arguments, status=status, cwd=tmp_path))
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [EARLIER]
@@ -170,3 +170,17 @@ def test_a_picture_is_written_beside_its_profile(tmp_path, picture, start):
     stacktally("record", "-o", picture, "--", shares(), 0.2, cwd=tmp_path)
     assert checked_profile(tmp_path / "x.pb.gz").count(through("sixty")) > 50
     assert start in (tmp_path / picture).read_text()[:300]
+
+
+def test_an_output_that_is_a_mount_point_is_refused_before_the_command_runs(tmp_path):
+    script = f"touch a b; mount --bind a b; {BINARY} record -o b -- echo ran; echo $?"
+    result = subprocess.run(["unshare", "-m", "sh", "-c", script], capture_output=True, text=True,
+                            cwd=tmp_path)
+    assert result.stdout == "125\n" and "it is a mount point" in result.stderr
+
+
+@pytest.mark.parametrize("event", ["cpu-clock", "sched:sched_switch"])
+def test_cpus_that_are_not_online_are_named(tmp_path, event):
+    arguments = ("record", "-o", tmp_path / "out", "-e", event, "-p", os.getpid(), "-d", 0.1)
+    assert "none of the CPUs" in stacktally(*arguments, "-C", 8000, status=1).stderr
+    assert "some of the CPUs" in stacktally(*arguments, "-C", "0,8000").stderr

@@ -97,7 +97,7 @@ def test_in_a_pid_namespace_pids_are_the_recorders(tmp_path, threads, scope):
     assert {sample.labels["pid"] for sample in profile.samples if "deep_work" in sample.names} == {
         int(outer.read_text())}
     outside = [sample for sample in profile.samples if "[outside]" in sample.names]
-    assert [(sample.names, sample.labels) for sample in outside] == [(["[outside]"], {})] * len(scope)
+    assert [(one.names, one.labels) for one in outside] == [(["[outside]"], {})] * len(scope)
     assert not values(profile, "comm") & {"first", "second"}
 
 

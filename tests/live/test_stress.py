@@ -46,9 +46,20 @@ def test_5000_threads(tmp_path, mode):
     assert profile.run.stdout == "5000\n" and profile.counted("lost.") == 0
     working = [sample for sample in profile.samples if "thread_work" in sample.names]
     assert len({sample.labels["tid"] for sample in working}) > 1000
-    assert all(sample.names[sample.names.index("thread_work") - 1] in ("start_thread", "[truncated]")
-               for sample in working)
+    callers = {sample.names[sample.names.index("thread_work") - 1] for sample in working}
+    assert callers <= {"start_thread", "[truncated]"}
     assert profile.count(is_truncated) < 0.05 * profile.count()
+
+
+def test_60000_mappings(tmp_path):
+    path = tmp_path / "out.pb.gz"
+    with running(stress(), "mappings", 60000) as target:
+        target.stdout.readline()
+        with recording(path, "-p", target.pid) as recorder:
+            assert target.communicate("\n")[0] == "60000\n"
+            profile = finish(recorder, path)
+    assert profile.counted("walked.copy") > 0 == profile.count(is_truncated)
+    assert profile.weight(through("mappings")) == pytest.approx(0.3e9, rel=0.1)
 
 
 def test_the_highest_rate(tmp_path):

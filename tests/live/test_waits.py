@@ -1,6 +1,8 @@
 """--off-cpu and --wall, against times that the workload measures itself."""
 
 import re
+import shutil
+import statistics
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -8,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from support import workloads
+from support.pprof import Profile
 from support.recording import (FRAME_POINTERS, inside, is_truncated, new_cgroup, record, running,
                                through, wait_for)
-from support.tool import BUILD, stacktally
+from support.tool import BINARY, BUILD, stacktally
 
 
 def waits():
@@ -51,7 +54,8 @@ def test_wall_time_adds_up_to_each_threads_life(tmp_path):
     lives = measured(profile)
     assert len(lives) == 3
     for tid, life in lives.items():
-        assert profile.weight(lambda s: s.labels["tid"] == int(tid)) == pytest.approx(life, rel=0.02)
+        counted = profile.weight(lambda sample: sample.labels["tid"] == int(tid))
+        assert counted == pytest.approx(life, rel=0.02)
     assert in_state(profile, "live", "running") == pytest.approx(1.8e9, rel=0.05)
 
 
@@ -80,6 +84,48 @@ def test_a_deadlock_attached_to_afterwards_shows_where_it_waits(tmp_path, mode, 
     for name in ("holds_first", "holds_second"):
         [stack] = [";".join(sample.names) for sample in profile.samples if name in sample.names]
         assert re.search(f"{name};.*pthread_mutex_lock.*futex", stack)
+
+
+def test_a_wait_that_ends_before_its_thread_is_listed_is_counted(tmp_path):
+    with running(waits(), "nappers", 2000) as process:
+        process.stdout.readline()
+        profile = record(tmp_path, "--off-cpu", "-p", process.pid, "-d", 1)
+    by_thread = Counter()
+    for sample in profile.samples:
+        by_thread[sample.labels["tid"]] += sample.weight
+    assert len(by_thread) == 2001 and profile.counted("truncated.woke_early") > 0
+    usual = statistics.median(by_thread.values())
+    assert sum(weight < usual - 5e6 for weight in by_thread.values()) < 20
+    assert profile.counted("truncated_ns.") == profile.weight(is_truncated)
+
+
+def test_a_wait_keeps_its_names_after_its_files_were_let_go(tmp_path):
+    """With so few descriptors, the programs that follow crowd the sleeper's files out."""
+    for number in range(60):
+        shutil.copy("/bin/true", tmp_path / f"true{number}")
+    script = (f"read go; {waits()} deadlock & sleep 0.3;"
+              f"for one in {tmp_path}/true*; do $one; sleep 0.02; done; sleep 1; kill $!")
+    windows = tmp_path / "windows"
+    with new_cgroup() as cgroup, running(*inside(cgroup), "sh", "-c", script) as shell:
+        with running("prlimit", "--nofile=100:100", BINARY, "agent", "--off-cpu",
+                     "--cgroup", cgroup, "--dir", windows, "--window", 1) as agent:
+            wait_for(lambda: list(windows.glob("*.pb.gz")))
+            shell.communicate("\n")
+            agent.terminate()
+            assert agent.wait() == 0
+    stacks = [sample.names for path in windows.glob("*.pb.gz") for sample in Profile(path).samples
+              if sample.labels["comm"] == "waits" and sample.weight > 0.5e9]
+    assert len(stacks) >= 6
+    assert all({"main", "holds_first", "holds_second"} & set(names) for names in stacks)
+
+
+def test_a_recorder_in_a_time_namespace_times_waits_right(tmp_path):
+    with running(waits(), "deadlock") as process:
+        process.stdout.readline()
+        wait_for(lambda: all_asleep(process.pid))
+        profile = record(tmp_path, "--off-cpu", "-p", process.pid, "-d", 1,
+                         prefix=("unshare", "--time", "--monotonic", "1000", "--fork"))
+    assert profile.weight() == pytest.approx(3 * profile.duration_ns, rel=0.05)
 
 
 def test_a_cgroups_threads_that_already_wait_are_found(tmp_path):

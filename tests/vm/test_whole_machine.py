@@ -71,13 +71,15 @@ def test_every_online_cpu_is_sampled(guest, online_at_start):
 def test_a_rate_above_the_kernels_limit_is_lowered_and_stored(guest):
     with sysctl(guest, "perf_event_max_sample_rate", 500):
         profile = record(guest, f"-F 5000 -- {relay('one')} 0.2")
-        assert re.search("warn .*perf_event_max_sample_rate is 500", guest.stacktally("doctor").stdout)
+        assert re.search("warn .*perf_event_max_sample_rate is 500",
+                         guest.stacktally("doctor").stdout)
     assert "sampling at 500 Hz, not 5000" in profile.run.stderr
     assert profile.period == 2_000_000 and profile.weight() == profile.count() * 2_000_000
 
 
 def test_cycles_without_a_pmu_points_to_cpu_clock(guest):
-    result = guest.stacktally("record", "-e", "cycles", "-o", "/tmp/unused", "--", "true", status=125)
+    result = guest.stacktally("record", "-e", "cycles", "-o", "/tmp/unused", "--", "true",
+                              status=125)
     assert re.search(r"cannot sample cycles.*\n +Use -e cpu-clock.* page-faults", result.stderr)
     assert "instructions" not in result.stderr
 
@@ -91,7 +93,8 @@ def test_capabilities_do_instead_of_root(guest):
 
 def test_paranoid_3_is_named_where_it_is_the_obstacle(guest):
     with sysctl(guest, "perf_event_paranoid", 3):
-        result = guest.run(f"{SOME_CAPABILITIES} {BINARY} record -o /tmp/unused -- true", status=125)
+        result = guest.run(f"{SOME_CAPABILITIES} {BINARY} record -o /tmp/unused -- true",
+                           status=125)
     assert "kernel.perf_event_paranoid is 3" in result.stderr
 
 

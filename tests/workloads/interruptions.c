@@ -68,6 +68,9 @@ int main(int argc, char **argv)
 
 	outer((argc > 1 ? strtod(argv[1], NULL) : 1) * 1e9 * rate);
 	qsort(gaps, gap_count, sizeof(*gaps), compare);
-	printf("%.0f\n", gaps[gap_count / 2] / rate);
+
+	size_t middle = gap_count / 2;
+
+	printf("%.0f\n", gaps[middle] / rate);
 	return 0;
 }

@@ -1,9 +1,11 @@
-/* stress forks|threads|plugins COUNT [LIBRARY LIBRARY]: prints how many came to a good end. */
+/* stress forks|threads|mappings|plugins COUNT [LIBRARY LIBRARY]: prints how many came to a good
+ * end. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,6 +53,21 @@ static long threads(long count)
 	return good;
 }
 
+/* Then it works when told to. */
+NOINLINE long mappings(long count)
+{
+	long good = 0;
+
+	/* Neighbours with the same rights would merge. */
+	while (count--)
+		good += mmap(NULL, 4096, count % 2 ? PROT_READ : PROT_EXEC,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+	dprintf(1, "ready\n");
+	getchar();
+	spin_until(thread_seconds() + 0.3);
+	return good;
+}
+
 #define CALLER(name)                                       \
 	NOINLINE int call_##name(const char *path)         \
 	{                                                  \
@@ -73,6 +90,8 @@ int main(int argc, char **argv)
 		good = forks(count);
 	if (!strcmp(argv[1], "threads"))
 		good = threads(count);
+	if (!strcmp(argv[1], "mappings"))
+		good = mappings(count);
 	while (argc > 4 && count--)
 		good += call_ping(argv[3]) && call_pong(argv[4]);
 	printf("%ld\n", good);

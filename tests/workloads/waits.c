@@ -129,6 +129,21 @@ static void deadlock(long idle_threads)
 	pause();
 }
 
+NOINLINE void *naps(void *unused)
+{
+	for (;;)
+		usleep(100000);
+	return unused;
+}
+
+static void nappers(long count)
+{
+	while (count--)
+		start(naps, NULL);
+	dprintf(1, "ready\n");
+	pause();
+}
+
 NOINLINE void touch_pages(long count)
 {
 	char *pages = mmap(NULL, count * 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -155,6 +170,8 @@ int main(int argc, char **argv)
 		lives();
 	if (!strcmp(mode, "deadlock"))
 		deadlock(number);
+	if (!strcmp(mode, "nappers"))
+		nappers(number);
 	if (!strcmp(mode, "faults"))
 		touch_pages(number);
 	if (!strcmp(mode, "syscalls"))

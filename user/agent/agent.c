@@ -214,7 +214,7 @@ static int finish(struct agent *agent)
 	const struct metrics *metrics = &agent->metrics;
 
 	log_info("stopped after %" PRIu64 " windows with %" PRIu64 " samples; %" PRIu64 " lost",
-		 metrics->store.written, metrics->samples.recorded, metrics->samples.lost);
+		 metrics->store.written, metrics->samples.recorded.samples, metrics->samples.lost);
 	if (metrics->push.waiting)
 		log_info("windows left to push at the next start: %" PRIu64, metrics->push.waiting);
 	return metrics->store.waiting ? -EIO : 0;

@@ -21,10 +21,10 @@ void metrics_add_window(struct metrics *metrics, const struct profile *window)
 {
 	struct quality quality = profile_quality(window);
 
-	metrics->samples.recorded += quality.recorded;
+	portion_add(&metrics->samples.recorded, quality.recorded);
 	metrics->samples.lost += quality.lost;
-	metrics->samples.truncated += quality.truncated;
-	metrics->samples.unnamed += quality.unnamed;
+	portion_add(&metrics->samples.truncated, quality.truncated);
+	portion_add(&metrics->samples.unnamed, quality.unnamed);
 	metrics->tables_refused += profile_count(window, COUNT_TABLES_REFUSED);
 	metrics->last_window_end_ns = window->start_ns + window->duration_ns;
 }
@@ -45,12 +45,12 @@ static void print_sampling(FILE *out, const struct metrics *metrics)
 	const struct store_health *store = &metrics->store;
 	struct footprint footprint = footprint_measure();
 	const struct metric list[] = {
-		{ "samples_total", "Samples in windows.", samples->recorded },
+		{ "samples_total", "Samples in windows.", samples->recorded.samples },
 		{ "samples_lost_total", "Samples taken but in no window.", samples->lost },
 		{ "samples_truncated_total", "Samples with an incomplete stack.",
-		  samples->truncated },
+		  samples->truncated.samples },
 		{ "samples_unnamed_total", "Samples whose innermost frame has no name.",
-		  samples->unnamed },
+		  samples->unnamed.samples },
 		{ "unwind_tables_refused_total", "Unwind tables that found no room in the kernel.",
 		  metrics->tables_refused },
 		{ "windows_written_total", "Windows written.", store->written },

@@ -22,3 +22,12 @@ int cpu_list_parse(const char *text, struct cpu_list *list)
 	}
 	return 0;
 }
+
+unsigned int cpu_list_count(const struct cpu_list *list)
+{
+	unsigned int count = 0;
+
+	for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
+		count += list->has[cpu];
+	return count;
+}

@@ -11,3 +11,4 @@ struct cpu_list {
 
 /* Returns 0 or -EINVAL. */
 int cpu_list_parse(const char *text, struct cpu_list *list);
+unsigned int cpu_list_count(const struct cpu_list *list);

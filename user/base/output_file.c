@@ -56,14 +56,29 @@ static bool names_a_descriptor(const char *path)
 	       !fnmatch("/proc/*/fd/*", path, 0);
 }
 
+/* A file that is bind-mounted into a container, which rename() would refuse only at the end. */
+static bool is_mount_point(const char *path)
+{
+	struct statx status;
+
+	return !statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, 0, &status) &&
+	       status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
 int output_file_open(struct output_file *file, const char *path)
 {
 	struct stat status;
 	int fd = -1;
-
-	*file = (struct output_file){ .path = xstrdup(path) };
 	bool exists = stat(path, &status) == 0;
 
+	*file = (struct output_file){};
+	if (exists && S_ISREG(status.st_mode) && is_mount_point(path))
+		return log_failure(
+			EBUSY,
+			"cannot write %s: it is a mount point, which cannot be replaced\n"
+			"  Mount its folder instead, or use -o -.",
+			path);
+	file->path = xstrdup(path);
 	if (strcmp(path, "-") == 0)
 		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else if (exists && (!S_ISREG(status.st_mode) || names_a_descriptor(path)))

@@ -6,13 +6,16 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "capture/host.h"
 #include "capture/tracepoint.h"
 
+#define ONLINE_PATH "/sys/devices/system/cpu/online"
 #define KERNEL_UEVENT_GROUP 1
+#define SHORTEST_SUSPEND_NS (100 * (int64_t)NS_PER_MILLISECOND)
 
 struct cpu_events {
 	struct event event;
@@ -22,6 +25,7 @@ struct cpu_events {
 	int program_fd;
 	int uevents;
 	int tracepoint;
+	int64_t suspended_ns;
 	int fds[CPU_LIMIT];
 };
 
@@ -71,29 +75,60 @@ static int explain_failure(const struct event *event, int error)
 			   event->name, available);
 }
 
+static int read_online_cpus(struct cpu_list *online)
+{
+	AUTO_FREE char *text = host_read_line(ONLINE_PATH);
+
+	if (!text || cpu_list_parse(text, online))
+		return log_failure(ENOENT, "cannot read " ONLINE_PATH);
+	return 0;
+}
+
 static int open_online_cpus(struct cpu_events *events)
 {
-	AUTO_FREE char *text = host_read_line("/sys/devices/system/cpu/online");
 	struct cpu_list online;
-	bool any = false;
+	int error = read_online_cpus(&online);
 
-	if (!text || cpu_list_parse(text, &online))
-		return log_failure(ENOENT, "cannot read /sys/devices/system/cpu/online");
-	for (int cpu = 0; cpu < CPU_LIMIT; cpu++) {
-		int error = online.has[cpu] ? reopen(events, cpu) : 0;
-
-		if (error)
+	for (int cpu = 0; cpu < CPU_LIMIT && !error; cpu++) {
+		if (online.has[cpu] && (error = reopen(events, cpu)))
 			return explain_failure(&events->event, -error);
-		any |= events->fds[cpu] >= 0;
 	}
-	if (!any)
+	return error;
+}
+
+static int check_chosen_cpus(const struct cpu_list *chosen)
+{
+	struct cpu_list online;
+	int error = read_online_cpus(&online);
+	unsigned int offline = 0;
+
+	if (error)
+		return error;
+	for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
+		offline += chosen->has[cpu] && !online.has[cpu];
+
+	AUTO_FREE char *text = host_read_line(ONLINE_PATH);
+
+	if (offline == cpu_list_count(chosen))
 		return log_failure(ENODEV, "none of the CPUs in -C is online\n  These are: %s.",
 				   text);
+	if (offline)
+		log_warning("some of the CPUs in -C are not online\n  These are: %s.", text);
 	return 0;
+}
+
+/* How long the machine has slept since it booted. */
+static int64_t suspended_ns(void)
+{
+	return clock_read_ns(CLOCK_BOOTTIME) - monotonic_ns();
 }
 
 static int open_event(struct cpu_events *events, const struct event *event)
 {
+	int error = events->cpus ? check_chosen_cpus(events->cpus) : 0;
+
+	if (error)
+		return error;
 	events->event = *event;
 	/* A program on a tracepoint runs on all CPUs, whichever event it is attached through. */
 	if (event->type == PERF_TYPE_TRACEPOINT) {
@@ -102,6 +137,7 @@ static int open_event(struct cpu_events *events, const struct event *event)
 	}
 	/* First, so that no CPU comes online unseen in between. */
 	events->uevents = open_uevents();
+	events->suspended_ns = suspended_ns();
 	return open_online_cpus(events);
 }
 
@@ -189,4 +225,12 @@ void cpu_events_follow_hotplug(struct cpu_events *events)
 		else
 			return;
 	}
+}
+
+void cpu_events_follow_suspend(struct cpu_events *events)
+{
+	int64_t before = TAKE_LEAVING(events->suspended_ns, suspended_ns());
+
+	if (events->tracepoint < 0 && events->suspended_ns - before > SHORTEST_SUSPEND_NS)
+		open_online_cpus(events);
 }

@@ -16,7 +16,7 @@ static struct stack_copy *begin_copy(const struct walk *walk)
 
 static void add_page(struct stack_copy *copy, const struct page_record *record)
 {
-	struct stack_page page = { record->address, xmemdup(record->bytes, sizeof(record->bytes)) };
+	struct stack_page page = { record->address, xmemdup(record->words, sizeof(record->words)) };
 
 	arrput(copy->pages, page);
 }

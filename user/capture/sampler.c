@@ -127,18 +127,25 @@ static void unmap_arrays(struct sampler *sampler)
 	munmap(sampler->scope_bits, array_size(maps->scope_bits));
 }
 
+/* Returns its result or a negative errno. */
+static int run_program(const struct bpf_program *program, __u64 argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
+}
+
 static int calibrate(struct sampler *sampler)
 {
 	/* The program and the C library lie far apart in the tree. */
 	const __u64 code[] = { (uintptr_t)calibrate, (uintptr_t)getpid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(code); i++) {
-		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &code[i],
-			    .ctx_size_in = sizeof(*code));
+		int found = run_program(sampler->bpf->progs.calibrate, code[i]);
 
-		if (bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.calibrate), &run))
-			return host_explain_refusal("run the BPF program", errno);
-		if (!run.retval)
+		if (found < 0)
+			return host_explain_refusal("run the BPF program", -found);
+		if (!found)
 			return log_failure(
 				ENOTSUP,
 				"this kernel keeps memory mappings in a form that this release cannot read\n"
@@ -248,10 +255,9 @@ int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd)
 	return 0;
 }
 
-void sampler_start(struct sampler *sampler, uint64_t now_ns)
+void sampler_start(struct sampler *sampler)
 {
-	sampler->control->start_ns = now_ns;
-	__atomic_store_n(&sampler->control->sampling, true, __ATOMIC_RELEASE);
+	run_program(sampler->bpf->progs.start, 0);
 }
 
 void sampler_stop(struct sampler *sampler)
@@ -264,13 +270,14 @@ int sampler_open_first_waits(struct sampler *sampler)
 	return bpf_iter_create(bpf_link__fd(sampler->bpf->links.find_first_waits));
 }
 
-bool sampler_sweep_waits(struct sampler *sampler, uint64_t now_ns, bool ends)
+void sampler_end_first_waits(struct sampler *sampler)
 {
-	const __u64 arguments[] = { now_ns, ends };
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+	__atomic_store_n(&sampler->control->listing, false, __ATOMIC_RELAXED);
+}
 
-	return bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.sweep_waits), &run) ||
-	       run.retval;
+bool sampler_sweep_waits(struct sampler *sampler, bool ends)
+{
+	return run_program(sampler->bpf->progs.sweep_waits, ends) != 0;
 }
 
 void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost)
@@ -281,10 +288,10 @@ void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost)
 void sampler_retire_source(struct sampler *sampler, uint64_t key, uint32_t id)
 {
 	int map = bpf_map__fd(sampler->bpf->maps.sources);
-	uint32_t current_id;
+	struct known_source current;
 
-	/* The key may be another id's, where two CPUs announced one source. */
-	if (!bpf_map_lookup_elem(map, &key, &current_id) && current_id == id)
+	/* The key may be another id's, where a source was announced twice. */
+	if (!bpf_map_lookup_elem(map, &key, &current) && current.id == id)
 		bpf_map_delete_elem(map, &key);
 	__atomic_fetch_add(&sampler->control->sources_retired, 1, __ATOMIC_RELAXED);
 }

@@ -53,7 +53,7 @@ struct drain {
 
 /* Words its own failure. */
 int sampler_create(const struct sampler_options *options, const struct sampler_listener *listener,
-		   struct sampler **sampler);
+		   struct sampler **result);
 void sampler_destroy(struct sampler *sampler);
 
 /* The program to attach to perf events or to the tracepoint. */
@@ -66,8 +66,8 @@ void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid);
 /* Replaces the cgroup in scope. */
 int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd);
 
-/* Lets the programs on tracepoints take samples, from @now_ns on the monotonic clock. */
-void sampler_start(struct sampler *sampler, uint64_t now_ns);
+/* Lets the programs on tracepoints take samples. */
+void sampler_start(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 
 /*
@@ -75,12 +75,11 @@ void sampler_stop(struct sampler *sampler);
  * thread that was off the CPU at the start, and has copied its stack.
  */
 int sampler_open_first_waits(struct sampler *sampler);
+/* Until this, a thread that wakes before it was listed is counted without a stack. */
+void sampler_end_first_waits(struct sampler *sampler);
 
-/*
- * Counts the waits that are still going on, up to @now_ns. Returns false where it needs a drain and
- * another call with the same time.
- */
-bool sampler_sweep_waits(struct sampler *sampler, uint64_t now_ns, bool ends);
+/* Counts the waits that still go on. Returns false where it needs a drain and another call. */
+bool sampler_sweep_waits(struct sampler *sampler, bool ends);
 
 /* Readable when sampler_consume() has something to tell the listener, or a drain is due. */
 int sampler_poll_fd(const struct sampler *sampler);

@@ -103,7 +103,8 @@ static int sample_until_done(struct record_job *job, struct recorder *recorder, 
 {
 	struct pollfd fds[] = { { signals, POLLIN },
 				{ job->child.pid ? job->child.pidfd : -1, POLLIN } };
-	uint64_t end = job->duration_ns ? monotonic_ns() + job->duration_ns : UINT64_MAX;
+	uint64_t start = monotonic_ns() - recorder_progress(recorder).elapsed_ns;
+	uint64_t end = job->duration_ns ? start + job->duration_ns : UINT64_MAX;
 
 	for (;;) {
 		uint64_t tick = monotonic_ns() + STATUS_INTERVAL_NS;

@@ -33,9 +33,15 @@ static void add_counted_causes(struct diagnosis *diagnosis, const struct profile
 		if (!equals || strncmp(text, start, strlen(start)) != 0)
 			continue;
 		text += strlen(start);
-		arrput(diagnosis->findings,
-		       ((struct finding){ kind, xstrndup(text, equals - text),
-					  strtoull(equals + 1, NULL, 10), "" }));
+
+		char *cause = xstrndup(text, equals - text);
+		AUTO_FREE char *time_key = xasprintf(COUNT_TRUNCATED_NS "%s", cause);
+		uint64_t samples = strtoull(equals + 1, NULL, 10);
+		struct portion size = { samples, samples };
+
+		if (kind == FINDING_TRUNCATED && diagnosis->quality.weighs_time)
+			size.weight = profile_count(profile, time_key);
+		arrput(diagnosis->findings, ((struct finding){ kind, cause, size, .file = "" }));
 	}
 }
 
@@ -49,33 +55,38 @@ static enum tally_kind unnamed_kind(const struct profile *profile, const struct 
 }
 
 /* @tallies has a row of TALLIES for each mapping. */
-static void tally_stack(const struct profile *profile, struct stack stack, uint64_t samples,
-			uint64_t (*tallies)[TALLIES])
+static void tally_stack(const struct profile *profile, struct stack stack, struct portion size,
+			struct portion (*tallies)[TALLIES])
 {
 	const struct frame *root = profile_frame(profile, stack.frames[0]);
 	const struct frame *leaf = profile_frame(profile, stack.frames[stack.depth - 1]);
 	size_t jit = stack_find_unnamed_jit(profile, stack);
 
-	if (stack.depth > 1 && !strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED))
-		tallies[profile_frame(profile, stack.frames[1])->mapping][TALLY_TRUNCATED] +=
-			samples;
-	/* The file that calls JIT code is its runtime. */
-	if (jit < stack.depth)
-		tallies[jit ? profile_frame(profile, stack.frames[jit - 1])->mapping : 0]
-		       [TALLY_JIT] += samples;
-	else if (!frame_is_named(profile, leaf))
-		tallies[leaf->mapping][unnamed_kind(profile, leaf)] += samples;
+	if (stack.depth > 1 && !strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED)) {
+		mapping_id outermost = profile_frame(profile, stack.frames[1])->mapping;
+
+		portion_add(&tallies[outermost][TALLY_TRUNCATED], size);
+	}
+	if (jit < stack.depth) {
+		/* The file that calls JIT code is its runtime. */
+		mapping_id runtime =
+			jit ? profile_frame(profile, stack.frames[jit - 1])->mapping : 0;
+
+		portion_add(&tallies[runtime][TALLY_JIT], size);
+	} else if (!frame_is_named(profile, leaf)) {
+		portion_add(&tallies[leaf->mapping][unnamed_kind(profile, leaf)], size);
+	}
 }
 
-static struct finding sum_tally(const struct profile *profile, uint64_t (*tallies)[TALLIES],
+static struct finding sum_tally(const struct profile *profile, struct portion (*tallies)[TALLIES],
 				enum tally_kind kind)
 {
 	struct finding finding = { FINDING_UNNAMED };
 	mapping_id largest = 0;
 
 	for (mapping_id mapping = 0; mapping < profile->mappings.count; mapping++) {
-		finding.samples += tallies[mapping][kind];
-		if (tallies[mapping][kind] > tallies[largest][kind])
+		portion_add(&finding.size, tallies[mapping][kind]);
+		if (tallies[mapping][kind].weight > tallies[largest][kind].weight)
 			largest = mapping;
 	}
 	finding.file = path_of(profile, largest);
@@ -84,22 +95,21 @@ static struct finding sum_tally(const struct profile *profile, uint64_t (*tallie
 
 static void add_causes_from_stacks(struct diagnosis *diagnosis, const struct profile *profile)
 {
-	AUTO_FREE uint64_t(*tallies)[TALLIES] = xcalloc(profile->mappings.count, sizeof(*tallies));
-	int column = profile_find_type(profile, SAMPLE_TYPE_SAMPLES);
+	AUTO_FREE struct portion(*tallies)[TALLIES] =
+		xcalloc(profile->mappings.count, sizeof(*tallies));
+	struct portion_columns columns = profile_portion_columns(profile);
 
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
 		struct stack stack = profile_stack(profile, profile_sample(profile, i)->stack);
 
 		if (stack.depth)
-			tally_stack(profile, stack,
-				    column < 0 ? 1 : profile_sample_values(profile, i)[column],
-				    tallies);
+			tally_stack(profile, stack, profile_portion(profile, columns, i), tallies);
 	}
 	diagnosis->truncated_in = sum_tally(profile, tallies, TALLY_TRUNCATED).file;
 	for (size_t kind = 0; kind < ARRAY_SIZE(unnamed_causes); kind++) {
 		struct finding finding = sum_tally(profile, tallies, kind);
 
-		if (finding.samples) {
+		if (finding.size.samples) {
 			finding.cause = xstrdup(unnamed_causes[kind]);
 			arrput(diagnosis->findings, finding);
 		}
@@ -112,8 +122,8 @@ static int compare_findings(const void *left, const void *right)
 
 	if (a->kind != b->kind)
 		return (int)a->kind - (int)b->kind;
-	if (a->samples != b->samples)
-		return a->samples > b->samples ? -1 : 1;
+	if (a->size.weight != b->size.weight)
+		return a->size.weight > b->size.weight ? -1 : 1;
 	return strcmp(a->cause, b->cause);
 }
 
@@ -126,6 +136,12 @@ struct diagnosis diagnosis_create(const struct profile *profile)
 	add_counted_causes(&diagnosis, profile, FINDING_TRUNCATED,
 			   FACT_PREFIX FACT_COUNT_PREFIX COUNT_TRUNCATED);
 	add_causes_from_stacks(&diagnosis, profile);
+	array_for_each(finding, diagnosis.findings) {
+		finding->percent =
+			finding->kind == FINDING_LOST ?
+				quality_lost_percent(&diagnosis.quality, finding->size.samples) :
+				quality_percent(&diagnosis.quality, finding->size);
+	}
 	if (diagnosis.findings)
 		qsort(diagnosis.findings, arrlenu(diagnosis.findings), sizeof(struct finding),
 		      compare_findings);

@@ -19,7 +19,9 @@ enum finding_kind {
 struct finding {
 	enum finding_kind kind;
 	char *cause;
-	uint64_t samples;
+	struct portion size;
+	/* Of all samples taken, if these were lost; otherwise of the recorded weight. */
+	double percent;
 	/* For unnamed samples, the file with most of them; for JIT code, its runtime's. Else "". */
 	const char *file;
 };

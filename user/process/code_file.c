@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -15,6 +16,7 @@
 
 /* File times come from a clock that lags by up to a tick. */
 #define FILE_TIME_SLACK_NS (20 * NS_PER_MILLISECOND)
+#define HEAD_BYTES 4096
 
 static bool has_content_of(const struct stat *status, const struct file_identity *identity)
 {
@@ -23,11 +25,28 @@ static bool has_content_of(const struct stat *status, const struct file_identity
 	       (__u64)status->st_mtim.tv_nsec == identity->mtime_nanoseconds;
 }
 
-bool mapped_file_is_unchanged(int fd, const struct file_identity *identity)
+uint64_t mapped_file_head_hash(int fd)
+{
+	char head[HEAD_BYTES];
+	ssize_t size = pread(fd, head, sizeof(head), 0);
+
+	return size < 0 ? 0 : XXH3_64bits(head, size);
+}
+
+bool mapped_file_is_unchanged(int fd, const struct file_identity *identity, uint64_t head_hash)
 {
 	struct stat status;
 
-	return !fstat(fd, &status) && has_content_of(&status, identity);
+	return !fstat(fd, &status) && has_content_of(&status, identity) &&
+	       mapped_file_head_hash(fd) == head_hash;
+}
+
+bool mapped_file_is_deleted(int fd)
+{
+	struct statx status;
+
+	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &status) &&
+	       !status.stx_nlink;
 }
 
 /* Device numbers are not compared: btrfs and overlayfs report others than the kernel's inode has.

@@ -20,5 +20,8 @@ int vdso_open(void);
 int jit_map_folder_open(int root_fd);
 int jit_map_open(const struct jit_owner *owner, int folder_fd);
 
-/* False once the file has been written to since it had @identity. */
-bool mapped_file_is_unchanged(int fd, const struct file_identity *identity);
+/* Of its headers and build id, which tell a rewrite that kept size and mtime. */
+uint64_t mapped_file_head_hash(int fd);
+/* False once the file has been written to since it had @identity and @head_hash. */
+bool mapped_file_is_unchanged(int fd, const struct file_identity *identity, uint64_t head_hash);
+bool mapped_file_is_deleted(int fd);

@@ -9,7 +9,10 @@
 #include "process/root.h"
 #include "profile/profile.h"
 
-/* Holding a file saves building its tables again, but keeps its filesystem from being unmounted. */
+/*
+ * Holding a file saves building its tables again, but keeps its filesystem from being unmounted,
+ * and its space from being freed if it is deleted.
+ */
 #define ROOT_FILESYSTEM_IDLE_NS (600 * NS_PER_SECOND)
 #define OTHER_IDLE_NS (30 * NS_PER_SECOND)
 
@@ -64,8 +67,10 @@ static char *join_path(const char *names, size_t size)
 	char *start = path + size;
 
 	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
-		start -= strlen(name);
-		memcpy(start, name, strlen(name));
+		size_t length = strlen(name);
+
+		start -= length;
+		memcpy(start, name, length);
 		*--start = '/';
 	}
 	path[0] = '/';
@@ -95,6 +100,7 @@ static void open_file(struct sources *sources, struct source *source,
 	attach_root(sources, source, record);
 	source->identity = record->identity;
 	source->fd = mapped_file_open(record, source_root_fd(source), source->path);
+	source->head_hash = mapped_file_head_hash(source->fd);
 	if (source->fd >= 0 && !fstat(source->fd, &status) && status.st_dev == sources->own_device)
 		source->idle_limit_ns = ROOT_FILESYSTEM_IDLE_NS;
 }
@@ -179,8 +185,12 @@ static bool is_due(struct sources *sources, const struct source *source, uint64_
 	/* What could not be reached gets another try through the next process that uses it. */
 	if (source->root_is_lost || (source->kind == SOURCE_FILE && source->fd < 0))
 		return true;
-	return (source->root && !root_is_current(sources, source->root)) ||
-	       source->last_used_ns + source->idle_limit_ns < now_ns;
+	if (source->root && !root_is_current(sources, source->root))
+		return true;
+	if (source->last_used_ns + OTHER_IDLE_NS >= now_ns)
+		return false;
+	return source->last_used_ns + source->idle_limit_ns < now_ns ||
+	       (source->kind == SOURCE_FILE && mapped_file_is_deleted(source->fd));
 }
 
 static int compare_last_use(const void *left, const void *right)
@@ -246,6 +256,7 @@ int source_root_fd(const struct source *source)
 
 bool source_is_readable(const struct source *source)
 {
-	return source->fd >= 0 && (source->kind != SOURCE_FILE ||
-				   mapped_file_is_unchanged(source->fd, &source->identity));
+	return source->fd >= 0 &&
+	       (source->kind != SOURCE_FILE ||
+		mapped_file_is_unchanged(source->fd, &source->identity, source->head_hash));
 }

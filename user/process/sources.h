@@ -18,6 +18,7 @@ struct source {
 	/* The file, or the folder of a process's JIT map. Negative where it could not be opened. */
 	int fd;
 	struct file_identity identity;
+	uint64_t head_hash;
 	/* NULL for our own root, and where the process's could not be reached. */
 	struct root *root;
 	bool root_is_lost;

@@ -45,27 +45,56 @@ static uint64_t lost_samples(const struct profile *profile)
 	return lost;
 }
 
+struct portion_columns profile_portion_columns(const struct profile *profile)
+{
+	int samples = profile_find_type(profile, SAMPLE_TYPE_SAMPLES);
+	int time = MAX(profile_find_type(profile, SAMPLE_TYPE_OFF_CPU),
+		       profile_find_type(profile, SAMPLE_TYPE_WALL));
+
+	return (struct portion_columns){ samples, time < 0 ? samples : time };
+}
+
+struct portion profile_portion(const struct profile *profile, struct portion_columns columns,
+			       uint32_t sample)
+{
+	const int64_t *values = profile_sample_values(profile, sample);
+
+	return (struct portion){ columns.samples < 0 ? 1 : values[columns.samples],
+				 columns.weight < 0 ? 1 : values[columns.weight] };
+}
+
 struct quality profile_quality(const struct profile *profile)
 {
-	struct quality quality = { .lost = lost_samples(profile) };
-	int column = profile_find_type(profile, SAMPLE_TYPE_SAMPLES);
+	struct portion_columns columns = profile_portion_columns(profile);
+	struct quality quality = { .lost = lost_samples(profile),
+				   .weighs_time = columns.weight != columns.samples };
 
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
 		struct stack stack = profile_stack(profile, profile_sample(profile, i)->stack);
-		uint64_t samples = column < 0 ? 1 : profile_sample_values(profile, i)[column];
+		struct portion portion = profile_portion(profile, columns, i);
 
-		quality.recorded += samples;
+		portion_add(&quality.recorded, portion);
 		if (!stack.depth)
 			continue;
 
 		const struct frame *root = profile_frame(profile, stack.frames[0]);
 
 		if (strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED) == 0)
-			quality.truncated += samples;
+			portion_add(&quality.truncated, portion);
 		if (!frame_is_named(profile,
 				    profile_frame(profile, stack.frames[stack.depth - 1])) ||
 		    stack_find_unnamed_jit(profile, stack) < stack.depth)
-			quality.unnamed += samples;
+			portion_add(&quality.unnamed, portion);
 	}
 	return quality;
+}
+
+double quality_percent(const struct quality *quality, struct portion part)
+{
+	return quality->recorded.weight ? 100.0 * part.weight / quality->recorded.weight : 0;
+}
+
+double quality_lost_percent(const struct quality *quality, uint64_t lost)
+{
+	return lost ? 100.0 * lost / (quality->recorded.samples + quality->lost) : 0;
 }

@@ -7,6 +7,8 @@
 #define COUNT_TAKEN "taken"
 #define COUNT_LOST "lost."
 #define COUNT_TRUNCATED "truncated."
+/* Only of waits. */
+#define COUNT_TRUNCATED_NS "truncated_ns."
 #define COUNT_WALKED_IN_KERNEL "walked.kernel"
 #define COUNT_WALKED_FROM_COPY "walked.copy"
 /* What --min-block left out. */
@@ -26,17 +28,44 @@
 #define CAUSE_COPY_TOO_SHORT "copy_too_short"
 #define CAUSE_TOO_MANY_FILES "too_many_files"
 #define CAUSE_UNCHECKED "unchecked"
+#define CAUSE_WOKE_EARLY "woke_early"
 
-/* All in samples. */
+/* Waits differ in length, so their shares are of time. Elsewhere @weight equals @samples. */
+struct portion {
+	uint64_t samples;
+	uint64_t weight;
+};
+
 struct quality {
-	uint64_t recorded;
-	uint64_t lost;
-	uint64_t truncated;
+	struct portion recorded;
+	struct portion truncated;
 	/* Those whose innermost frame has no name, or whose JIT code has none. */
-	uint64_t unnamed;
+	struct portion unnamed;
+	/* In samples. */
+	uint64_t lost;
+	bool weighs_time;
 };
 
 struct quality profile_quality(const struct profile *profile);
+
+/* The columns that a portion is read from; -1 where each sample counts as one. */
+struct portion_columns {
+	int samples;
+	int weight;
+};
+
+struct portion_columns profile_portion_columns(const struct profile *profile);
+struct portion profile_portion(const struct profile *profile, struct portion_columns columns,
+			       uint32_t sample);
+
+static inline void portion_add(struct portion *sum, struct portion part)
+{
+	sum->samples += part.samples;
+	sum->weight += part.weight;
+}
+
+double quality_percent(const struct quality *quality, struct portion part);
+double quality_lost_percent(const struct quality *quality, uint64_t lost);
 
 /* False for [unknown], [kernel] and stand-ins such as "libfoo.so+0x1a40". */
 bool frame_is_named(const struct profile *profile, const struct frame *frame);

@@ -25,6 +25,9 @@ struct finisher {
 	const struct record_options *options;
 	struct sources *sources;
 	struct known_stacks known;
+	/* Retired sources that a wait may still refer to, and when the last sweep was completed. */
+	struct source **lingering;
+	uint64_t swept_ns;
 	_Atomic uint64_t progress;
 };
 
@@ -45,12 +48,33 @@ static void finish_copy(struct finisher *finisher, struct stack_copy *copy)
 	stack_copy_destroy(copy);
 }
 
+/* A wait keeps the ids that it began with, so a source is let go only once a sweep shows no use. */
+static void hold_back_used_sources(struct finisher *finisher, struct batch *batch)
+{
+	AUTO_ARRFREE struct source **candidates = TAKE(finisher->lingering);
+
+	array_for_each(source, batch->retired)
+		arrput(candidates, *source);
+	arrclear(batch->retired);
+	array_for_each(source, candidates) {
+		if ((*source)->last_used_ns > finisher->swept_ns)
+			arrput(finisher->lingering, *source);
+		else
+			arrput(batch->retired, *source);
+	}
+	finisher->swept_ns = monotonic_ns();
+}
+
 static void complete_batch(struct finisher *finisher, struct batch *batch)
 {
-	known_stacks_complete(&finisher->known, batch, finisher->options->mode != MODE_EVENT);
+	bool has_waits = finisher->options->mode != MODE_EVENT;
+
+	known_stacks_complete(&finisher->known, batch, has_waits);
 	batch_touch_sources(batch, finisher->sources);
 	array_for_each(source, batch->retired)
 		tables_drop(finisher->tables, (*source)->id);
+	if (has_waits && batch->swept)
+		hold_back_used_sources(finisher, batch);
 	batch->tables_refused = tables_take_refusals(finisher->tables);
 	namer_add_batch(finisher->namer, batch);
 }
@@ -97,6 +121,7 @@ void finisher_destroy(struct finisher *finisher)
 	queue_deinit(&finisher->jobs);
 	tables_destroy(finisher->tables);
 	known_stacks_deinit(&finisher->known);
+	arrfree(finisher->lingering);
 	free(finisher);
 }
 

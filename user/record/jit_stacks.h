@@ -19,11 +19,11 @@ struct jit_stacks {
 void jit_stacks_deinit(struct jit_stacks *stacks);
 
 /* Each of @entries, root first, is a JIT frame or the id of one of the profile's frames. */
-void jit_stacks_hold(struct jit_stacks *stacks, uint32_t process, label_set_id labels,
+void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels,
 		     const __u64 *entries, size_t depth, const struct count *count);
 
 /* Moves to @profile the stacks of each process that has a map, or @all of them. */
 void jit_stacks_release(struct jit_stacks *stacks, struct profile *profile, bool all);
 
 /* Releases the stacks of a retired @process, and lets its map go. */
-void jit_stacks_forget(struct jit_stacks *stacks, struct profile *profile, uint32_t process);
+void jit_stacks_forget(struct jit_stacks *stacks, struct profile *profile, uint32_t id);

@@ -108,7 +108,8 @@ static void add_count(struct namer *namer, const struct count *count, enum walk_
 static bool is_tracing_frame(struct namer *namer, __u64 frame)
 {
 	static const char *const starts[] = { "bpf_trace_run", "__bpf_trace_",	"__traceiter_",
-					      "perf_trace_",   "perf_syscall_", "perf_call_bpf_" };
+					      "perf_trace_",   "perf_syscall_", "perf_call_bpf_",
+					      "trace_syscall_" };
 	const struct profile *profile = namer->names.profile;
 
 	arrclear(namer->stack);
@@ -137,7 +138,7 @@ static void drop_tracing_frames(struct namer *namer)
 
 static void add_counts(struct namer *namer, struct batch *batch)
 {
-	uint64_t endings[WALK_ENDINGS] = {};
+	struct portion endings[WALK_ENDINGS] = {};
 
 	array_for_each(count, batch->drain.counts) {
 		enum walk_ending ending = count->key.ending;
@@ -145,14 +146,14 @@ static void add_counts(struct namer *namer, struct batch *batch)
 		read_frames(namer, &batch->drain, &count->key);
 		if (namer->kernel_depth >= namer->kernel_depth_limit)
 			ending = WALK_KERNEL_TOO_DEEP;
-		endings[ending] += count->samples;
+		portion_add(&endings[ending], (struct portion){ count->samples, count->weight });
 		if (count->key.state != STATE_RUNNING ||
 		    namer->options->event.type == PERF_TYPE_TRACEPOINT)
 			drop_tracing_frames(namer);
 		if (count->samples)
 			add_count(namer, count, ending);
 	}
-	window_add_counts(namer->names.profile, batch, endings);
+	window_add_counts(namer->names.profile, batch, endings, namer->options->mode != MODE_EVENT);
 }
 
 static void release_retired(struct namer *namer, struct batch *batch)

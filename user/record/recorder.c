@@ -189,9 +189,10 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	uint64_t now = monotonic_ns();
 
 	while (recorder->options.mode != MODE_EVENT &&
-	       !sampler_sweep_waits(recorder->sampler, now, recorder->stopped))
+	       !sampler_sweep_waits(recorder->sampler, recorder->stopped))
 		drain(recorder, (struct batch){});
 	end_glances(recorder, now);
+	cpu_events_follow_suspend(recorder->events);
 	batch.retired = sources_retire(recorder->sources, now);
 	array_for_each(source, batch.retired) {
 		sampler_retire_source(recorder->sampler, (*source)->key, (*source)->id);
@@ -222,6 +223,7 @@ static void find_first_waits(struct recorder *recorder)
 	} while (size > 0 || (size < 0 && errno == EAGAIN));
 	if (size < 0)
 		log_warning("threads that already wait are left out: cannot list them: %m");
+	sampler_end_first_waits(recorder->sampler);
 	recorder->copy_allowance += recorder->copy_costs;
 }
 
@@ -247,7 +249,7 @@ void recorder_start(struct recorder *recorder)
 	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
 	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;
 	allow_copies(recorder, recorder->start_ns);
-	sampler_start(recorder->sampler, recorder->start_ns);
+	sampler_start(recorder->sampler);
 	cpu_events_enable(recorder->events, true);
 	if (recorder->has_first_waits)
 		find_first_waits(recorder);

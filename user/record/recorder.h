@@ -21,7 +21,7 @@ struct recorder_progress {
 
 /* Gets everything ready without sampling yet. Words its own failure. */
 int recorder_create(const struct record_options *options, struct profile_sink sink,
-		    struct recorder **recorder);
+		    struct recorder **result);
 
 /* Delivers the windows that were cut, and drops the rest. */
 void recorder_destroy(struct recorder *recorder);

@@ -12,7 +12,8 @@
 #define DEFAULT_BACKLOG_BYTES (64 * MEGABYTE)
 #define COPY_BYTES_PER_CPU_SECOND (64 * MEGABYTE)
 #define FEWEST_ENTRIES 4096UL
-#define MOST_ENTRIES (1UL << 20)
+#define AMPLE_ENTRIES (1UL << 16)
+#define MOST_ENTRIES (1UL << 18)
 #define MOST_SOURCES 16384UL
 /* What to expect of an event that is not paced by time. */
 #define UNPACED_EVENTS_PER_SECOND 10000UL
@@ -37,11 +38,24 @@ static uint64_t samples_per_second(const struct record_options *options)
 
 	if (options->scope.tids)
 		cpus = MIN(cpus, arrlenu(options->scope.tids));
+	if (options->scope.cpus)
+		cpus = MIN(cpus, cpu_list_count(options->scope.cpus));
 	if (options->mode != MODE_EVENT)
 		return cpus * WAITS_PER_SECOND;
 	if (event_is_clock(event))
 		return cpus * (NS_PER_SECOND / event->period);
 	return cpus * (event->frequency ? event->frequency : UNPACED_EVENTS_PER_SECOND);
+}
+
+/*
+ * The half that is left when a drain is called for lasts a second if every stack is new. On a large
+ * machine that would take hundreds of megabytes, so there it lasts an eighth of that.
+ */
+static uint32_t map_entries(const struct record_options *options)
+{
+	uint64_t rate = samples_per_second(options);
+
+	return clamp(MAX(MIN(4 * rate, AMPLE_ENTRIES), rate / 2), FEWEST_ENTRIES, MOST_ENTRIES);
 }
 
 void record_options_settle(struct record_options *options)
@@ -53,14 +67,12 @@ void record_options_settle(struct record_options *options)
 			"  Linux 6.1.36, 6.3.10 and later have the fix.");
 		options->method = WALK_BY_KERNEL;
 	}
-	/* The half that is left when a drain is called for then lasts a second of new stacks. */
 	if (!options->map_entries)
-		options->map_entries =
-			clamp(4 * samples_per_second(options), FEWEST_ENTRIES, MOST_ENTRIES);
+		options->map_entries = map_entries(options);
 	if (!options->table_bytes)
 		options->table_bytes = DEFAULT_TABLE_BYTES;
 	if (!options->backlog_bytes)
-		options->backlog_bytes = DEFAULT_BACKLOG_BYTES * MAX(online_cpus() / 32, 1);
+		options->backlog_bytes = DEFAULT_BACKLOG_BYTES * clamp(online_cpus() / 32, 1, 4);
 }
 
 /* A source holds a file and a root, and those that were retired may not be closed yet. */

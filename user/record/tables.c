@@ -112,8 +112,8 @@ static void read_rows(struct tables *tables, const struct source *source, struct
 	struct worker_file file = { source->id, WORKER_FILE_ELF, source->fd, -1, source->path };
 	int error = worker_unwind_table(tables->worker, &file, rows);
 
-	log_debug("%s: %zu unwind rows%s", source->path, rows->row_count,
-		  error ? ", after an error" : "");
+	log_debug("%s: %zu unwind rows in %zu bytes%s", source->path, rows->row_count,
+		  kernel_table_size(rows), error ? ", after an error" : "");
 	if (!source_is_readable(source))
 		unwind_table_deinit(rows);
 }

@@ -10,7 +10,7 @@ struct tables *tables_create(struct sampler *sampler, struct sources *sources, s
 void tables_destroy(struct tables *tables);
 
 /* A rule_finder. It builds the file's table if there is none. */
-struct unwind_rule tables_find_rule(void *tables, __u32 source, __u32 offset);
+struct unwind_rule tables_find_rule(void *context, __u32 source, __u32 offset);
 
 /* How long the oldest table has waited for tables_publish(); 0 if none waits. */
 uint64_t tables_unpublished_ns(const struct tables *tables);

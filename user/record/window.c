@@ -4,24 +4,24 @@
 
 #include "base/containers.h"
 #include "profile/facts.h"
-#include "profile/quality.h"
 
 enum column {
 	COLUMN_SAMPLES,
 	COLUMN_WEIGHT,
 };
 
-static const char *const truncation_counts[WALK_ENDINGS] = {
-	[WALK_TOO_DEEP] = COUNT_TRUNCATED CAUSE_USER_TOO_DEEP,
-	[WALK_NO_FRAME_POINTER] = COUNT_TRUNCATED CAUSE_NO_FRAME_POINTER,
-	[WALK_BAD_FRAME] = COUNT_TRUNCATED CAUSE_BAD_FRAME,
-	[WALK_UNREADABLE] = COUNT_TRUNCATED CAUSE_UNREADABLE,
-	[WALK_32_BIT] = COUNT_TRUNCATED CAUSE_32_BIT,
-	[WALK_COPY_REFUSED] = COUNT_TRUNCATED CAUSE_COPY_REFUSED,
-	[WALK_COPY_TOO_SHORT] = COUNT_TRUNCATED CAUSE_COPY_TOO_SHORT,
-	[WALK_TOO_MANY_FILES] = COUNT_TRUNCATED CAUSE_TOO_MANY_FILES,
-	[WALK_UNCHECKED] = COUNT_TRUNCATED CAUSE_UNCHECKED,
-	[WALK_KERNEL_TOO_DEEP] = COUNT_TRUNCATED CAUSE_KERNEL_TOO_DEEP,
+static const char *const truncation_causes[WALK_ENDINGS] = {
+	[WALK_TOO_DEEP] = CAUSE_USER_TOO_DEEP,
+	[WALK_NO_FRAME_POINTER] = CAUSE_NO_FRAME_POINTER,
+	[WALK_BAD_FRAME] = CAUSE_BAD_FRAME,
+	[WALK_UNREADABLE] = CAUSE_UNREADABLE,
+	[WALK_32_BIT] = CAUSE_32_BIT,
+	[WALK_COPY_REFUSED] = CAUSE_COPY_REFUSED,
+	[WALK_COPY_TOO_SHORT] = CAUSE_COPY_TOO_SHORT,
+	[WALK_TOO_MANY_FILES] = CAUSE_TOO_MANY_FILES,
+	[WALK_UNCHECKED] = CAUSE_UNCHECKED,
+	[WALK_KERNEL_TOO_DEEP] = CAUSE_KERNEL_TOO_DEEP,
+	[WALK_WOKE_EARLY] = CAUSE_WOKE_EARLY,
 };
 
 static const char *weight_name(const struct record_options *options)
@@ -113,15 +113,23 @@ label_set_id window_add_labels(struct profile *profile, const struct count_key *
 }
 
 void window_add_counts(struct profile *profile, const struct batch *batch,
-		       const uint64_t endings[static WALK_ENDINGS])
+		       const struct portion endings[static WALK_ENDINGS], bool with_time)
 {
-	uint64_t walked = endings[WALK_WHOLE];
+	uint64_t walked = endings[WALK_WHOLE].samples;
 
 	for (int ending = 0; ending < WALK_ENDINGS; ending++) {
-		if (truncation_counts[ending] && endings[ending]) {
-			profile_add_count(profile, truncation_counts[ending], endings[ending]);
-			walked += endings[ending];
-		}
+		const char *cause = truncation_causes[ending];
+
+		if (!cause || !endings[ending].samples)
+			continue;
+
+		AUTO_FREE char *key = xasprintf(COUNT_TRUNCATED "%s", cause);
+		AUTO_FREE char *time_key = xasprintf(COUNT_TRUNCATED_NS "%s", cause);
+
+		profile_add_count(profile, key, endings[ending].samples);
+		if (with_time)
+			profile_add_count(profile, time_key, endings[ending].weight);
+		walked += endings[ending].samples;
 	}
 	profile_add_count(profile, COUNT_TAKEN, batch->drain.taken);
 	profile_add_count(profile, COUNT_WALKED_IN_KERNEL, walked - batch->walked_from_copy);
@@ -146,6 +154,6 @@ const char *walk_ending_root(enum walk_ending ending)
 	case WALK_OUTSIDE:
 		return FRAME_NAME_OUTSIDE;
 	default:
-		return truncation_counts[ending] ? FRAME_NAME_TRUNCATED : NULL;
+		return truncation_causes[ending] ? FRAME_NAME_TRUNCATED : NULL;
 	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/quality.h"
 #include "record/batch.h"
 #include "record/options.h"
 
@@ -17,7 +18,7 @@ label_set_id window_add_labels(struct profile *profile, const struct count_key *
 
 /* Adds to the counts among the facts. @endings holds the samples that ended in each way. */
 void window_add_counts(struct profile *profile, const struct batch *batch,
-		       const uint64_t endings[static WALK_ENDINGS]);
+		       const struct portion endings[static WALK_ENDINGS], bool with_time);
 
 /* The reserved frame at the root of a stack that ended so, or NULL. */
 const char *walk_ending_root(enum walk_ending ending);

@@ -33,21 +33,19 @@ static bool read_copy(void *memory, __u64 address, __u64 *value)
 	return false;
 }
 
-static int compare_address_to_range(const void *key, const void *element)
+static const struct code_range *find_range(const struct stack_copy *copy, __u64 address)
 {
-	const struct code_range *range = element;
-	__u64 address = *(const __u64 *)key;
-
-	return address < range->start ? -1 : address >= range->end;
+	array_for_each(range, copy->ranges) {
+		if (range_holds(range, address))
+			return range;
+	}
+	return NULL;
 }
 
 static enum walk_ending take_frame(struct stack_copy *copy, rule_finder *find_rule, void *context)
 {
 	__u64 address = unwind_address(&copy->state);
-	const struct code_range *range =
-		copy->ranges ? bsearch(&address, copy->ranges, arrlenu(copy->ranges),
-				       sizeof(*range), compare_address_to_range) :
-			       NULL;
+	const struct code_range *range = find_range(copy, address);
 	struct unwind_rule rule = {};
 
 	if (!range)

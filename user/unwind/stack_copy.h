@@ -16,7 +16,7 @@ struct stack_copy {
 	struct unwind_state state;
 	/* Innermost first. Until the walk is finished, the last is the frame of @state. */
 	__u64 *frames;
-	/* Both by rising address. */
+	/* Those that its registers and pages point into. */
 	struct code_range *ranges;
 	struct stack_page *pages;
 	/* NULL unless the thread was in an interpreter. */

@@ -13,7 +13,7 @@ struct advice {
 
 static const struct advice by_cause[] = {
 	{ CAUSE_MAPS_FULL, "the kernel's maps filled up between two drains",
-	  "Raise --map-entries, or lower -F" },
+	  "Raise --map-entries, or take fewer samples" },
 	{ CAUSE_USER_TOO_DEEP, "the stack is deeper than 1,024 frames", "The innermost are kept" },
 	{ CAUSE_KERNEL_TOO_DEEP, "the kernel's stack is too deep",
 	  "Raise kernel.perf_event_max_stack" },
@@ -25,7 +25,7 @@ static const struct advice by_cause[] = {
 	  "A few are normal; many mean that the host swaps" },
 	{ CAUSE_32_BIT, "32-bit programs are not walked", "Only the innermost frame is kept" },
 	{ CAUSE_COPY_REFUSED, "too many samples came while unwind tables were being built",
-	  "Lower -F, or record for longer" },
+	  "Take fewer samples, or record for longer" },
 	{ CAUSE_COPY_TOO_SHORT,
 	  "the stack went past the 128 KB that is copied until tables are built",
 	  "Record for longer" },
@@ -33,6 +33,8 @@ static const struct advice by_cause[] = {
 	  "Raise `ulimit -Hn`, or narrow the scope" },
 	{ CAUSE_UNCHECKED, "this kernel allows only its own frame-pointer walk",
 	  "Update it; `stacktally doctor` says more" },
+	{ CAUSE_WOKE_EARLY, "a wait from before the start ended before its stack was read",
+	  "Record for longer" },
 	{ CAUSE_STRIPPED, "there is no symbol for the code",
 	  "Install its debug symbols, or use --debug-dir, --debuginfod or `stacktally symbolize`" },
 	{ CAUSE_NO_FILE, "the file was gone, changed or unreadable",
@@ -100,7 +102,7 @@ char *advice_for(const struct profile *profile, const struct diagnosis *diagnosi
 	/* Where stacks end is known for all causes together, so it goes with the one that has most.
 	 */
 	if (finding->kind == FINDING_TRUNCATED &&
-	    finding->samples > diagnosis->quality.truncated / 2)
+	    finding->size.weight > diagnosis->quality.truncated.weight / 2)
 		file = diagnosis->truncated_in;
 
 	AUTO_FREE char *place =

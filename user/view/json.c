@@ -122,8 +122,8 @@ static json_object *new_summary(const struct selection *selection)
 	set(object, "whole", new_tally(selection, selection->whole));
 	set(object, "kept", new_tally(selection, selection->kept));
 	set_number(object, "lost", (int64_t)quality.lost);
-	set_number(object, "truncated", (int64_t)quality.truncated);
-	set_number(object, "unnamed", (int64_t)quality.unnamed);
+	set_number(object, "truncated", (int64_t)quality.truncated.samples);
+	set_number(object, "unnamed", (int64_t)quality.unnamed.samples);
 	return object;
 }
 

@@ -1,7 +1,6 @@
 #include "view/summary.h"
 
 #include <inttypes.h>
-#include <json.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -10,19 +9,14 @@
 #include "base/text.h"
 #include "profile/facts.h"
 #include "view/advice.h"
+#include "view/json_value.h"
 
 /* The closing lines leave rarer causes to `info`, except those of lost samples. */
 #define CLOSING_LEAST_PERCENT 0.5
 
-static double percent(uint64_t part, uint64_t whole)
+static const char *share_basis(const struct quality *quality, enum finding_kind kind)
 {
-	return whole ? 100.0 * part / whole : 0;
-}
-
-static double finding_percent(const struct quality *quality, enum finding_kind kind,
-			      uint64_t samples)
-{
-	return percent(samples, quality->recorded + (kind == FINDING_LOST ? quality->lost : 0));
+	return quality->weighs_time && kind != FINDING_LOST ? " of the time" : "";
 }
 
 static char *describe_finding(const struct profile *profile, const struct diagnosis *diagnosis,
@@ -30,9 +24,9 @@ static char *describe_finding(const struct profile *profile, const struct diagno
 {
 	AUTO_FREE char *advice = advice_for(profile, diagnosis, finding);
 
-	return xasprintf(
-		"%" PRIu64 " %s (%.1f%%): %s", finding->samples, finding_kind_name(finding->kind),
-		finding_percent(&diagnosis->quality, finding->kind, finding->samples), advice);
+	return xasprintf("%" PRIu64 " %s (%.1f%%%s): %s", finding->size.samples,
+			 finding_kind_name(finding->kind), finding->percent,
+			 share_basis(&diagnosis->quality, finding->kind), advice);
 }
 
 /* NULL where --min-block left nothing out. */
@@ -53,20 +47,22 @@ void summary_log_closing_lines(const struct profile *profile, const char *path)
 	AUTO_FREE char *short_waits = describe_short_waits(profile);
 
 	log_info("wrote %s: %" PRIu64 " samples in %.2f s; %" PRIu64
-		 " lost, %.1f%% truncated, %.1f%% unnamed",
-		 path, quality->recorded, (double)profile->duration_ns / NS_PER_SECOND,
-		 quality->lost, percent(quality->truncated, quality->recorded),
-		 percent(quality->unnamed, quality->recorded));
+		 " lost, %.1f%%%s truncated, %.1f%% unnamed",
+		 path, quality->recorded.samples, (double)profile->duration_ns / NS_PER_SECOND,
+		 quality->lost, quality_percent(quality, quality->truncated),
+		 share_basis(quality, FINDING_TRUNCATED),
+		 quality_percent(quality, quality->unnamed));
 	if (short_waits)
 		log_info("left out %s", short_waits);
-	else if (!quality->recorded && !quality->lost)
-		log_info("nothing in scope was seen running. Record for longer, or raise -F.");
+	else if (!quality->recorded.samples && !quality->lost)
+		log_info("nothing in scope was seen %s. Record for longer, or widen the scope.",
+			 quality->weighs_time ? "waiting" : "running");
 	array_for_each(finding, diagnosis.findings) {
 		bool grave = finding->kind == FINDING_LOST ||
 			     !strcmp(finding->cause, CAUSE_KERNEL_HIDDEN);
 		AUTO_FREE char *line = describe_finding(profile, &diagnosis, finding);
 
-		if (grave || percent(finding->samples, quality->recorded) >= CLOSING_LEAST_PERCENT)
+		if (grave || finding->percent >= CLOSING_LEAST_PERCENT)
 			log_message(grave ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "%s", line);
 	}
 }
@@ -125,17 +121,21 @@ static void print_findings(const struct profile *profile, const struct diagnosis
 {
 	const struct quality *quality = &diagnosis->quality;
 	const char *const titles[FINDING_KINDS] = { "Lost", "Truncated", "Unnamed" };
-	const uint64_t totals[FINDING_KINDS] = { quality->lost, quality->truncated,
-						 quality->unnamed };
+	const uint64_t totals[FINDING_KINDS] = { quality->lost, quality->truncated.samples,
+						 quality->unnamed.samples };
+	const double percents[FINDING_KINDS] = { quality_lost_percent(quality, quality->lost),
+						 quality_percent(quality, quality->truncated),
+						 quality_percent(quality, quality->unnamed) };
 
 	for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
-		print_field(out, titles[kind], "%" PRIu64 " (%.2f%%)", totals[kind],
-			    finding_percent(quality, kind, totals[kind]));
+		print_field(out, titles[kind], "%" PRIu64 " (%.2f%%%s)", totals[kind],
+			    percents[kind], share_basis(quality, kind));
 		array_for_each(finding, diagnosis->findings) {
 			AUTO_FREE char *advice = advice_for(profile, diagnosis, finding);
 
 			if (finding->kind == kind)
-				print_field(out, "", "%" PRIu64 ": %s", finding->samples, advice);
+				print_field(out, "", "%" PRIu64 ": %s", finding->size.samples,
+					    advice);
 		}
 	}
 }
@@ -155,7 +155,7 @@ void summary_print(const struct profile *profile, FILE *out)
 			    column == profile->default_type ? " (default)" : "");
 	}
 	print_field(out, "Samples", "%" PRIu64 " on %" PRIu32 " distinct stacks",
-		    diagnosis.quality.recorded, profile->stacks.count - 1);
+		    diagnosis.quality.recorded.samples, profile->stacks.count - 1);
 	if (profile_fact(profile, FACT_COUNT_PREFIX COUNT_TAKEN))
 		print_field(out, "Walked",
 			    "%" PRIu64 " in the kernel, %" PRIu64 " from a copy of the stack",
@@ -170,12 +170,7 @@ static void set_text(json_object *object, const char *key, const char *bytes)
 {
 	AUTO_FREE char *valid_key = text_valid_utf8(key), *text = text_valid_utf8(bytes);
 
-	json_object_object_add(object, valid_key, json_object_new_string(text));
-}
-
-static void set_number(json_object *object, const char *key, int64_t number)
-{
-	json_object_object_add(object, key, json_object_new_int64(number));
+	json_set(object, valid_key, json_object_new_string(text));
 }
 
 static json_object *new_types(const struct profile *profile)
@@ -187,10 +182,9 @@ static json_object *new_types(const struct profile *profile)
 
 		set_text(type, "name", profile_string(profile, profile->types[column].name));
 		set_text(type, "unit", profile_string(profile, profile->types[column].unit));
-		set_number(type, "total", column_total(profile, column));
-		json_object_object_add(type, "default",
-				       json_object_new_boolean(column == profile->default_type));
-		json_object_array_add(types, type);
+		json_set_number(type, "total", column_total(profile, column));
+		json_set(type, "default", json_object_new_boolean(column == profile->default_type));
+		json_append(types, type);
 	}
 	return types;
 }
@@ -205,9 +199,10 @@ static json_object *new_findings(const struct profile *profile, const struct dia
 
 		set_text(object, "kind", finding_kind_name(finding->kind));
 		set_text(object, "cause", finding->cause);
-		set_number(object, "samples", finding->samples);
+		json_set_number(object, "samples", finding->size.samples);
+		json_set(object, "percent", json_object_new_double(finding->percent));
 		set_text(object, "advice", advice);
-		json_object_array_add(findings, object);
+		json_append(findings, object);
 	}
 	return findings;
 }
@@ -232,19 +227,19 @@ void summary_print_json(const struct profile *profile, FILE *out)
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnosis_create(profile);
 	json_object *root = json_object_new_object();
 
-	set_number(root, "start_ns", profile->start_ns);
-	set_number(root, "duration_ns", profile->duration_ns);
-	set_number(root, "period", profile->period);
-	set_number(root, "samples", diagnosis.quality.recorded);
-	set_number(root, "lost", diagnosis.quality.lost);
-	set_number(root, "truncated", diagnosis.quality.truncated);
-	set_number(root, "unnamed", diagnosis.quality.unnamed);
-	set_number(root, "stacks", profile->stacks.count - 1);
-	set_number(root, "walked_in_kernel", profile_count(profile, COUNT_WALKED_IN_KERNEL));
-	set_number(root, "walked_from_copy", profile_count(profile, COUNT_WALKED_FROM_COPY));
-	json_object_object_add(root, "sample_types", new_types(profile));
-	json_object_object_add(root, "findings", new_findings(profile, &diagnosis));
-	json_object_object_add(root, "facts", new_facts(profile));
+	json_set_number(root, "start_ns", profile->start_ns);
+	json_set_number(root, "duration_ns", profile->duration_ns);
+	json_set_number(root, "period", profile->period);
+	json_set_number(root, "samples", diagnosis.quality.recorded.samples);
+	json_set_number(root, "lost", diagnosis.quality.lost);
+	json_set_number(root, "truncated", diagnosis.quality.truncated.samples);
+	json_set_number(root, "unnamed", diagnosis.quality.unnamed.samples);
+	json_set_number(root, "stacks", profile->stacks.count - 1);
+	json_set_number(root, "walked_in_kernel", profile_count(profile, COUNT_WALKED_IN_KERNEL));
+	json_set_number(root, "walked_from_copy", profile_count(profile, COUNT_WALKED_FROM_COPY));
+	json_set(root, "sample_types", new_types(profile));
+	json_set(root, "findings", new_findings(profile, &diagnosis));
+	json_set(root, "facts", new_facts(profile));
 	fprintf(out, "%s\n",
 		json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
 							     JSON_C_TO_STRING_SPACED |

@@ -87,24 +87,26 @@ static void print_quality(FILE *out, const struct selection *selection)
 {
 	struct quality quality = profile_quality(selection->source);
 	bool of_others_too = selection->count_column >= 0 &&
-			     quality.recorded != (uint64_t)selection->whole.count;
+			     quality.recorded.samples != (uint64_t)selection->whole.count;
 	const char *title = of_others_too ? "Samples of all events: " : "Samples: ";
 	const struct {
 		const char *name;
-		uint64_t part, whole;
+		uint64_t samples;
+		double percent;
 	} flaws[] = {
-		{ "lost", quality.lost, quality.recorded + quality.lost },
-		{ "truncated", quality.truncated, quality.recorded },
-		{ "unnamed", quality.unnamed, quality.recorded },
+		{ "lost", quality.lost, quality_lost_percent(&quality, quality.lost) },
+		{ quality.weighs_time ? "of the time truncated" : "truncated",
+		  quality.truncated.samples, quality_percent(&quality, quality.truncated) },
+		{ quality.weighs_time ? "of the time unnamed" : "unnamed", quality.unnamed.samples,
+		  quality_percent(&quality, quality.unnamed) },
 	};
 	bool any = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(flaws); i++) {
-		if (!flaws[i].part)
+		if (!flaws[i].samples)
 			continue;
-		fprintf(out, "%s%.2f%% %s (%" PRIu64 ")", any ? ", " : title,
-			percent_of((int64_t)flaws[i].part, (int64_t)flaws[i].whole), flaws[i].name,
-			flaws[i].part);
+		fprintf(out, "%s%.2f%% %s (%" PRIu64 ")", any ? ", " : title, flaws[i].percent,
+			flaws[i].name, flaws[i].samples);
 		any = true;
 	}
 	if (any)

@@ -1,0 +1,99 @@
+"""Runs the libFuzzer targets side by side, from seeds made of the project's own workloads."""
+
+import argparse
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).resolve().parent.parent)
+from support.recording import cpu_seconds  # noqa: E402
+from support.tool import BINARY, BUILD  # noqa: E402
+from support.workloads import build  # noqa: E402
+
+FOLDER = BUILD / "fuzz"
+FOLDED = b"title\n\nmain;f;g 10\r\nmain;f_[k] 2.5\napp;[truncated];x_[i] 1 3\n"
+PERF_SCRIPT = b"""# captured on: today
+app 7/8 [001] 1.500000: 1000 cpu-clock:
+\t    ffffffff81000010 do_work+0x10 ([kernel.kallsyms])
+\t            1234 inner+0x4 (inlined)
+  names.c:12
+\t            1234 main+0x24 (/bin/app)
+
+my app 9 2.000000: 1 cycles:u:  401000 main+0x0 (/bin/app) 0x401000/0x401020/P/-/-/0
+app 7 [000] 3.000000: sched:sched_switch: prev_comm=app prev_pid=7
+"""
+
+
+def output(*command, **options):
+    return subprocess.check_output([str(word) for word in command], **options)
+
+
+def section(path, name):
+    copy = FOLDER / "section"
+    output("objcopy", "--dump-section", f"{name}={copy}", path, "/dev/null")
+    return copy.read_bytes()
+
+
+def seeds():
+    small = ("-O2", "-Wl,-z,noseparate-code")
+    programs = [build("names.c", *small).read_bytes(),
+                build("names.cc", *small, "-fcf-protection", "-Wl,-z,ibtplt").read_bytes(),
+                build("places.c", *small, "-pthread", "-fno-asynchronous-unwind-tables",
+                      compiler="clang").read_bytes()]
+    go = build("chain.go", "-ldflags=-s -w").read_bytes()
+    lines = [section(build("names.c", "-O2", f"-gdwarf-{version}"), ".debug_line")
+             for version in (4, 5)]
+    pprof = [output("gzip", "-dcf", input=output(BINARY, "export", "-f", "pprof", "-", input=text))
+             for text in (b"main;f;g 10\nmain;h 2\n", PERF_SCRIPT)]
+    return {
+        "call_graph_option": [b"fractal,0.5,caller,function,percent", b"flat,5,10,callee,srcline"],
+        "folded": [FOLDED],
+        "go_table": [go],
+        "jit_map": [b"10 20 first\n0x18 8 JS:*second a.js:1\r\n"],
+        "names": [*programs, *lines, b"ffffffff81000000 T start\nffffffffc0000000 t f\t[mod]\n"],
+        "perf_script": [PERF_SCRIPT],
+        "pprof": pprof,
+        "runtime": [*programs, bytes(range(256))],
+        "unwind_step": [bytes(512)],
+        "unwind_table": [*programs, go],
+    }
+
+
+def start(target, inputs):
+    corpus = FOLDER / "corpus" / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, content in enumerate(inputs):
+        (corpus / f"seed{number}").write_bytes(content)
+    with open(FOLDER / f"{target}.log", "w") as log:
+        return subprocess.Popen([FOLDER / f"{target}_fuzz", corpus, "-close_fd_mask=2",
+                                 "-print_final_stats=1", "-timeout=600", "-report_slow_units=600",
+                                 f"-artifact_prefix={FOLDER}/{target}-"], stderr=log)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=600, help="of CPU time for each target")
+    parser.add_argument("targets", nargs="*")
+    options = parser.parse_args()
+    running = {target: start(target, inputs) for target, inputs in seeds().items()
+               if target in options.targets or not options.targets}
+    faults = 0
+    while running:
+        time.sleep(1)
+        for target, fuzzer in list(running.items()):
+            if fuzzer.poll() is not None:
+                faults += 1
+                print(f"{target}: a fault; see {FOLDER}/{target}.log", flush=True)
+            elif cpu_seconds(fuzzer.pid) >= options.seconds:
+                fuzzer.terminate()
+                fuzzer.wait()
+                print(f"{target}: no fault in {options.seconds} s", flush=True)
+            else:
+                continue
+            del running[target]
+    sys.exit(faults)
+
+
+if __name__ == "__main__":
+    main()
