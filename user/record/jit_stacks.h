@@ -25,5 +25,5 @@ void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels
 /* Moves to @profile the stacks of each process that has a map, or @all of them. */
 void jit_stacks_release(struct jit_stacks *stacks, struct profile *profile, bool all);
 
-/* Releases the stacks of a retired @process, and lets its map go. */
+/* Releases the stacks of a retired process, and lets its map go. */
 void jit_stacks_forget(struct jit_stacks *stacks, struct profile *profile, uint32_t id);
