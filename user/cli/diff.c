@@ -230,9 +230,7 @@ static int verdict(const struct diff_job *job)
 
 static int run_diff(int argc, char **argv)
 {
-	const struct argp_child children[] = { { &input_pair_argp },
-					       { &filter_options_argp },
-					       {} };
+	const struct argp_child children[] = { { &input_pair_argp }, { &filter_options_argp }, {} };
 	const struct argp argp = {
 		options, parse_option, "BEFORE AFTER",
 		"Show the rows and call paths that changed most, matched by name.", children

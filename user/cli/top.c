@@ -139,8 +139,7 @@ static void parse_arguments(struct top_job *job, int argc, char **argv)
 	const struct argp filters = { filter_list, filter_options_argp.parser };
 	const struct argp report = { report_list, report_request_argp.parser,
 				     .children = (struct argp_child[]){ { &filters }, {} } };
-	/* Of two equal short options the earlier counts: -p and -c are the scope's and the event's.
-	 */
+	/* Of two equal short options the earlier counts: -p and -c are record's. */
 	const struct argp_child children[] = {
 		{ &record_arguments_argp }, { &source_dir_argp }, { &report, .group = 5 }, {}
 	};

@@ -1,11 +1,11 @@
 #include "view/json.h"
 
-#include <json.h>
 #include <string.h>
 
 #include "base/containers.h"
 #include "base/text.h"
 #include "profile/quality.h"
+#include "view/json_value.h"
 
 #define UTF8_LEAD_OF_C1 '\xc2'
 #define JSON_FLAGS (JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE)
@@ -17,28 +17,11 @@ static json_object *new_text(const char *bytes)
 	return json_object_new_string(text);
 }
 
-static void set(json_object *object, const char *key, json_object *value)
-{
-	if (!object || json_object_object_add(object, key, value))
-		out_of_memory();
-}
-
-static void append(json_object *array, json_object *value)
-{
-	if (!array || json_object_array_add(array, value))
-		out_of_memory();
-}
-
-static void set_number(json_object *object, const char *key, int64_t number)
-{
-	set(object, key, json_object_new_int64(number));
-}
-
 static void set_percent(json_object *object, const char *key, double percent)
 {
 	AUTO_FREE char *digits = xasprintf("%.4f", percent);
 
-	set(object, key, json_object_new_double_s(percent, digits));
+	json_set(object, key, json_object_new_double_s(percent, digits));
 }
 
 /* Writes @value less its last @withheld bytes, and releases it. */
@@ -67,10 +50,10 @@ static void emit(FILE *out, const char *before, json_object *value)
 static json_object *with_tally(json_object *object, const struct selection *selection,
 			       struct tally tally)
 {
-	set_number(object, "weight", tally.weight);
+	json_set_number(object, "weight", tally.weight);
 	set_percent(object, "percent", percent_of(tally.weight, selection->total.weight));
 	if (selection->count_column >= 0)
-		set_number(object, "samples", tally.count);
+		json_set_number(object, "samples", tally.count);
 	return object;
 }
 
@@ -83,13 +66,13 @@ static json_object *new_term(const struct term *term)
 {
 	json_object *object = json_object_new_object();
 
-	set(object, "name", new_text(term->text));
+	json_set(object, "name", new_text(term->text));
 	if (*term->dso)
-		set(object, "dso", new_text(term->dso));
+		json_set(object, "dso", new_text(term->dso));
 	if (term->inlined)
-		set(object, "inlined", json_object_new_boolean(true));
+		json_set(object, "inlined", json_object_new_boolean(true));
 	if (term->kind == CODE_KERNEL)
-		set(object, "kernel", json_object_new_boolean(true));
+		json_set(object, "kernel", json_object_new_boolean(true));
 	return object;
 }
 
@@ -98,7 +81,7 @@ static json_object *new_keys(const struct sort_keys *keys, const struct term *co
 	json_object *object = json_object_new_object();
 
 	for (size_t key = 0; key < keys->count; key++)
-		set(object, keys->keys[key]->name, new_term(cells[key]));
+		json_set(object, keys->keys[key]->name, new_term(cells[key]));
 	return object;
 }
 
@@ -107,7 +90,7 @@ static json_object *new_path(const struct term **path)
 	json_object *array = json_object_new_array();
 
 	for (size_t i = 0; i < arrlenu(path); i++)
-		append(array, new_term(path[i]));
+		json_append(array, new_term(path[i]));
 	return array;
 }
 
@@ -116,14 +99,14 @@ static json_object *new_summary(const struct selection *selection)
 	struct quality quality = profile_quality(selection->source);
 	json_object *object = json_object_new_object();
 
-	set(object, "event", new_text(selection->event));
-	set(object, "unit", new_text(selection->unit));
-	set_number(object, "total", selection->total.weight);
-	set(object, "whole", new_tally(selection, selection->whole));
-	set(object, "kept", new_tally(selection, selection->kept));
-	set_number(object, "lost", (int64_t)quality.lost);
-	set_number(object, "truncated", (int64_t)quality.truncated.samples);
-	set_number(object, "unnamed", (int64_t)quality.unnamed.samples);
+	json_set(object, "event", new_text(selection->event));
+	json_set(object, "unit", new_text(selection->unit));
+	json_set_number(object, "total", selection->total.weight);
+	json_set(object, "whole", new_tally(selection, selection->whole));
+	json_set(object, "kept", new_tally(selection, selection->kept));
+	json_set_number(object, "lost", (int64_t)quality.lost);
+	json_set_number(object, "truncated", (int64_t)quality.truncated.samples);
+	json_set_number(object, "unnamed", (int64_t)quality.unnamed.samples);
 	return object;
 }
 
@@ -131,7 +114,8 @@ static json_object *new_marker(enum branch_kind kind)
 {
 	json_object *object = json_object_new_object();
 
-	set(object, "name", new_text(kind == BRANCH_SELF ? BRANCH_NAME_SELF : BRANCH_NAME_PRUNED));
+	json_set(object, "name",
+		 new_text(kind == BRANCH_SELF ? BRANCH_NAME_SELF : BRANCH_NAME_PRUNED));
 	return object;
 }
 
@@ -191,9 +175,9 @@ static json_object *new_chains(const struct report *report, struct call_tree *tr
 		json_object *frames = new_path(path);
 
 		if (!chain->node)
-			append(frames, new_marker(chain->kind));
-		set(object, "frames", frames);
-		append(array, object);
+			json_append(frames, new_marker(chain->kind));
+		json_set(object, "frames", frames);
+		json_append(array, object);
 		arrfree(path);
 	}
 	arrfree(chains);
@@ -208,16 +192,16 @@ static void emit_row(FILE *out, const struct report *report, const struct report
 	const struct term *cells[MAX_SORT_KEYS];
 
 	histogram_cells(line->histogram, line->row, cells);
-	set(object, "keys", new_keys(&line->histogram->options.keys, cells));
+	json_set(object, "keys", new_keys(&line->histogram->options.keys, cells));
 	if (report->options.rows.children)
-		set(object, "children", new_tally(report->selection, line->row->children));
-	set(object, "self", new_tally(report->selection, line->row->self));
+		json_set(object, "children", new_tally(report->selection, line->row->children));
+	json_set(object, "self", new_tally(report->selection, line->row->self));
 	if (tree && (type == GRAPH_FRACTAL || type == GRAPH_ABSOLUTE)) {
 		emit_with_tree(out, object, report, tree);
 		return;
 	}
 	if (tree)
-		set(object, "chains", new_chains(report, tree));
+		json_set(object, "chains", new_chains(report, tree));
 	emit(out, "", object);
 }
 
@@ -242,8 +226,8 @@ static json_object *new_edges(const struct selection *selection, const struct ca
 	array_for_each(edge, edges) {
 		if (percent_of(edge->tally.weight, selection->total.weight) < percent_limit)
 			break;
-		append(array, with_tally(new_term(callers ? edge->caller : edge->callee), selection,
-					 edge->tally));
+		json_append(array, with_tally(new_term(callers ? edge->caller : edge->callee),
+					      selection, edge->tally));
 	}
 	return array;
 }
@@ -261,13 +245,13 @@ void json_write_calls(FILE *out, const struct call_graph *graph, double percent_
 
 		json_object *object = new_term(function->term);
 
-		set(object, "total", new_tally(selection, function->total));
-		set(object, "self", new_tally(selection, function->self));
-		set(object, "recursive", json_object_new_boolean(function->recursive));
-		set(object, "callers",
-		    new_edges(selection, function->callers, true, percent_limit));
-		set(object, "callees",
-		    new_edges(selection, function->callees, false, percent_limit));
+		json_set(object, "total", new_tally(selection, function->total));
+		json_set(object, "self", new_tally(selection, function->self));
+		json_set(object, "recursive", json_object_new_boolean(function->recursive));
+		json_set(object, "callers",
+			 new_edges(selection, function->callers, true, percent_limit));
+		json_set(object, "callees",
+			 new_edges(selection, function->callees, false, percent_limit));
 		emit(out, function == graph->functions ? "\n" : ",\n", object);
 	}
 	fputs("\n]}\n", out);
@@ -277,11 +261,11 @@ static json_object *new_change(const struct comparison *comparison, const struct
 {
 	json_object *object = json_object_new_object();
 
-	set(object, "before", new_tally(comparison->before, change->before));
-	set(object, "after", new_tally(comparison->after, change->after));
+	json_set(object, "before", new_tally(comparison->before, change->before));
+	json_set(object, "after", new_tally(comparison->after, change->after));
 	set_percent(object, "change", change->points);
 	if (comparison_knows_noise(comparison))
-		set(object, "noise", json_object_new_boolean(change->within_noise));
+		json_set(object, "noise", json_object_new_boolean(change->within_noise));
 	return object;
 }
 
@@ -299,10 +283,10 @@ void json_write_diff(FILE *out, const struct diff *diff)
 		const struct term *cells[MAX_SORT_KEYS];
 
 		histogram_cells(row->histogram, row->row, cells);
-		set(object, "keys", new_keys(&diff->options.rows.keys, cells));
+		json_set(object, "keys", new_keys(&diff->options.rows.keys, cells));
 		if (diff->options.rows.children)
-			set(object, "children", new_change(comparison, &row->children));
-		set(object, "self", new_change(comparison, &row->self));
+			json_set(object, "children", new_change(comparison, &row->children));
+		json_set(object, "self", new_change(comparison, &row->self));
 		emit(out, i ? ",\n" : "\n", object);
 	}
 	fputs("\n],\"paths\":[", out);
@@ -310,7 +294,7 @@ void json_write_diff(FILE *out, const struct diff *diff)
 		const struct term **path = call_node_path(diff_node_either(&diff->paths[i]));
 		json_object *object = new_change(comparison, &diff->paths[i].self);
 
-		set(object, "frames", new_path(path));
+		json_set(object, "frames", new_path(path));
 		emit(out, i ? ",\n" : "\n", object);
 		arrfree(path);
 	}
