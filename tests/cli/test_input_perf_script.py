@@ -92,6 +92,16 @@ def test_threads_that_differ_by_a_number_stay_apart_with_no_id_field(convert):
     assert convert.folded(text) == "worker 1;leaf 2\nworker 2;leaf 1\n"
 
 
+@pytest.mark.parametrize("fields", ["", "  1.5: ", f"{9000:10} cycles: ", "[001] "])
+@pytest.mark.parametrize("layout", ["{} {}\n" + frame(0x1155, "leaf") + "\n",
+                                    "{:>16} {}" + LEAF + "\n"], ids=["chain", "no chain"])
+def test_one_sample_without_an_id_shows_that_numbers_belong_to_names(convert, layout, fields):
+    comms = ["pool 12345", "conn 1/2", "42", "x [3]", "job 123456789", "plain"]
+    samples = convert.profile("".join(layout.format(comm, fields) for comm in comms)).samples
+    assert sorted(sample.labels["comm"] for sample in samples) == sorted(comms)
+    assert not any("tid" in sample.labels for sample in samples)
+
+
 def test_a_tracepoint_without_an_address_has_no_frame(convert):
     line = f"{'sleep':>16} 10302 [000]  1503.108938: raw_syscalls:sys_exit: NR 59 = 0\n"
     assert convert.folded(line * 2) == "sleep 2\n"

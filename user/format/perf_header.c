@@ -7,6 +7,8 @@
 #define ID_WIDTH 6
 #define PERIOD_WIDTH 10
 #define ADDRESS_WIDTH 17
+#define CPU_WIDTH 5
+#define COMM_WIDTH 16
 /* No more words than this stand before the event: a comm of 15 bytes, and every other field. */
 #define LEADING_WORDS 18
 #define MISC_LETTERS "KUHGgMESp"
@@ -91,21 +93,28 @@ static void parse_task(struct span text, struct perf_header *header)
 	if (span_size(word) && strspn(word.start, MISC_LETTERS) == span_size(word) &&
 	    is_ids_or_cpu(previous))
 		text = span_before(text, word);
-	if (is_cpu(span_last_word(text)))
-		text = span_before(text, span_last_word(text));
+	word = span_last_word(text);
+	if (is_cpu(word) && (span_size(word) >= CPU_WIDTH ||
+			     is_ids_or_cpu(span_last_word(span_before(text, word)))))
+		text = span_before(text, word);
 	word = span_last_word(text);
 	header->comm = span_trim(parse_ids(word, header) ? span_before(text, word) : text);
-	if (span_size(header->comm) && header->has_tid && !header->has_pid &&
-	    padded_size(text, word) < ID_WIDTH)
-		header->numbered_comm = span_trim(text);
+	if (!header->has_tid || span_size(span_trim(text)) >= COMM_WIDTH ||
+	    span_find(span_trim(text), "  "))
+		return;
+	header->numbered_comm = span_trim(text);
+	header->narrow_id = span_size(header->comm) && padded_size(text, word) < ID_WIDTH;
 }
 
 /* With no time between them, only its width tells a period from a thread id. */
 static void parse_task_and_period(struct span text, struct perf_header *header)
 {
 	struct span word = span_last_word(text);
+	size_t width = padded_size(text, word);
+	bool is_first = !span_size(span_trim(span_before(text, word)));
+	bool fits = is_first ? width >= PERIOD_WIDTH && width != COMM_WIDTH : width > PERIOD_WIDTH;
 
-	if (padded_size(text, word) >= PERIOD_WIDTH && span_decimal(word, &header->period)) {
+	if (fits && span_decimal(word, &header->period)) {
 		header->has_period = true;
 		text = span_before(text, word);
 	}

@@ -9,8 +9,10 @@
 struct perf_header {
 	/* Each is empty where the line lacks it. */
 	struct span comm, event;
-	/* The comm and @tid together, where that number is too narrow for an id of perf's. */
+	/* The comm and the ids together, where all that could be a comm, as "pool 12345" could. */
 	struct span numbered_comm;
+	/* Its number takes less room than perf pads an id to. */
+	bool narrow_id;
 	/* What follows the fields here: a payload, the sampled address, branches. */
 	struct span rest;
 	bool has_pid, has_tid, has_time, has_period;

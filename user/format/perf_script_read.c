@@ -1,4 +1,5 @@
 #include <ctype.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -16,8 +17,7 @@
 
 enum sample_state {
 	NO_SAMPLE,
-	/* A line that is a header only if frames follow it: `perf script -F comm,ip` prints those.
-	 */
+	/* A header only if frames follow it: `perf script -F comm,ip` prints those. */
 	DOUBTFUL_HEADER,
 	HEADER,
 	CALL_CHAIN,
@@ -33,11 +33,12 @@ struct perf_reader {
 	/* With no header, only a blank line ends a sample. Otherwise blank lines mean nothing. */
 	bool headerless;
 	bool after_frame;
-	/* What the file's other lines have shown. In a timed file, only a timed line is a header.
-	 */
+	/* What the other lines have shown. In a timed file, only a timed line is a header. */
 	bool timed, frames_have_tabs, frames_have_files, samples_have_frames;
 	/* The file has perf's runs of blanks, so a number's width tells what it is. */
 	bool padded;
+	/* Some sample has a comm and no id, so `-F` left the ids out. */
+	bool lacks_ids;
 	double first_second, last_second;
 	uint64_t lost;
 };
@@ -70,14 +71,45 @@ static bool is_padded(struct span line)
 	       (perf_script_recognize(line) || perf_parse_frame(line, &place));
 }
 
+/* A comm with an address beside it, or between the previous sample and a frame, and no id. */
+static bool is_sample_without_id(struct span previous, struct span line, struct span next)
+{
+	struct perf_header header = perf_parse_header(line);
+	struct perf_place place;
+
+	if (!span_size(header.comm) || header.has_tid || span_starts_with(line, "\t"))
+		return false;
+	if (perf_is_address_column(header.rest, span_first_word(header.rest)))
+		return true;
+	return (!span_size(span_trim(previous)) || span_starts_with(previous, "#")) &&
+	       span_starts_with(next, "\t") && perf_parse_frame(next, &place);
+}
+
+static bool head_lacks_ids(const struct input *input)
+{
+	struct span previous = span_of(""), line = previous;
+
+	for (const char *at = input->next; *at && (size_t)(at - input->next) < HEAD_SIZE;) {
+		struct span next = { at, at + strcspn(at, "\r\n") };
+
+		if (!span_starts_with(line, "#") && is_sample_without_id(previous, line, next))
+			return true;
+		previous = line;
+		line = next;
+		at = next.end + (strncmp(next.end, "\r\n", 2) ? !!*next.end : 2);
+	}
+	return false;
+}
+
 /* With no id among the fields, the 1 of a thread called "worker 1" stands where one would. */
 static struct perf_header parse_header(const struct perf_reader *reader, struct span line)
 {
 	struct perf_header header = perf_parse_header(line);
 
-	if (reader->padded && span_size(header.numbered_comm)) {
+	if (span_size(header.numbered_comm) &&
+	    (reader->lacks_ids || (reader->padded && header.narrow_id))) {
 		header.comm = header.numbered_comm;
-		header.has_tid = false;
+		header.has_pid = header.has_tid = false;
 	}
 	return header;
 }
@@ -319,6 +351,7 @@ int perf_script_read(struct input *input, struct profile *profile)
 		.sample.profile = profile,
 		.timed = reader_count_head_lines(input, is_timed_header),
 		.padded = reader_count_head_lines(input, is_padded),
+		.lacks_ids = head_lacks_ids(input),
 		.first_second = MAX_SECONDS,
 	};
 	char *line;
