@@ -136,7 +136,6 @@ char *picture_clip_name(const char *name, int columns)
 	while (end - rest >= columns && (scope = strstr(rest, SCOPE)))
 		rest = scope + strlen(SCOPE);
 
-	AUTO_FREE char *shortened = xasprintf("%s%s", rest == name ? "" : ELLIPSIS, rest);
-
-	return picture_clip(shortened, columns);
+	/* With an ellipsis at each end, a narrow box would have no room for letters. */
+	return end - rest < columns ? xasprintf(ELLIPSIS "%s", rest) : picture_clip(rest, columns);
 }

@@ -44,15 +44,12 @@ export function functionRows({ profile, samples }) {
  */
 export function neighbours(selection, id) {
   const { profile, samples } = selection;
-  const { frames, starts } = profile;
-  /** @type {Map<number, Row>[]} */
-  const [callers, callees] = [new Map(), new Map()];
-  /** @type {(rows: Map<number, Row>, other: number, sample: number) => void} */
-  const count = (rows, other, sample) => {
-    let row = rows.get(other);
-    if (!row) rows.set(other, row = emptyRow(other));
-    countOnce(profile, row, sample);
-  };
+  const { frames, starts, functions } = profile;
+  /** @type {Row[][]} By function id, with holes. */
+  const [callers, callees] = [new Array(functions.length), new Array(functions.length)];
+  /** @type {(rows: Row[], other: number, sample: number) => void} */
+  const count = (rows, other, sample) =>
+    countOnce(profile, rows[other] || (rows[other] = emptyRow(other)), sample);
 
   for (let i = 0; i < samples.length; i++) {
     const sample = samples[i], start = starts[sample], end = starts[sample + 1];
@@ -62,9 +59,9 @@ export function neighbours(selection, id) {
       if (at + 1 < end) count(callees, frames[at + 1], sample);
     }
   }
-  /** @param {Map<number, Row>} rows */
+  /** @param {Row[]} rows */
   const sorted = rows =>
-    [...rows.values()].sort((a, b) => selection.size(b.total) - selection.size(a.total));
+    rows.filter(Boolean).sort((a, b) => selection.size(b.total) - selection.size(a.total));
   return { callers: sorted(callers), callees: sorted(callees) };
 }
 
@@ -77,8 +74,14 @@ export function neighbours(selection, id) {
 function matchingFunctions({ functions }, query) {
   const flags = query === query.toLowerCase() ? 'i' : '';
   /** @param {RegExp} pattern */
-  const test = pattern => new Uint8Array(functions.map(({ name, fullName }) =>
-    Number(pattern.test(name) || (fullName !== undefined && pattern.test(fullName)))));
+  const test = pattern => {
+    const found = new Uint8Array(functions.length);
+    for (let id = 0; id < found.length; id++) {
+      const { name, fullName } = functions[id];
+      if (pattern.test(name) || (fullName !== undefined && pattern.test(fullName))) found[id] = 1;
+    }
+    return found;
+  };
   const asText = test(new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), flags));
   try {
     return asText.includes(1) ? asText : test(new RegExp(query, flags));

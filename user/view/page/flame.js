@@ -58,7 +58,8 @@ function clip(text, columns) {
 function clipName(name, columns) {
   if (name.length <= columns || !name.includes('::')) return clip(name, columns);
   const scope = name.indexOf('::', name.length - columns - 1);
-  return clip(`\u2026${name.slice((scope < 0 ? name.lastIndexOf('::') : scope) + 2)}`, columns);
+  const rest = name.slice((scope < 0 ? name.lastIndexOf('::') : scope) + 2);
+  return rest.length < columns ? `\u2026${rest}` : clip(rest, columns);
 }
 
 /** @param {number} length In CSS pixels. */
@@ -209,34 +210,42 @@ export class FlameGraph {
     context.strokeStyle = style.color;
     context.lineWidth = 1.5;
     const columnWidth = context.measureText('m').width;
-    for (const row of this.rows.slice(first, first + height / ROW_HEIGHT + 2)) {
-      const y = this.topOf(row[0]);
-      for (const box of row) this.paintBox(box, y, columnWidth);
-    }
+    const rows = this.rows.slice(first, first + height / ROW_HEIGHT + 2);
+    for (const row of rows) this.paintRow(row, columnWidth);
   }
 
   /**
-   * @param {Box} box
-   * @param {number} y
+   * A row has thousands of boxes and few labels, and each change of the context's state costs.
+   * @param {Box[]} row
    * @param {number} columnWidth
    */
-  paintBox(box, y, columnWidth) {
+  paintRow(row, columnWidth) {
     const { context, scene } = this;
-    // Edges on whole pixels are sharp, and need no blending.
-    const left = toDevice(box.x), pixels = toDevice(box.x + box.width) - left;
-    const x = left / devicePixelRatio, width = (pixels - Number(pixels > 2)) / devicePixelRatio;
-    const room = width - LABEL_INSET, columns = Math.floor(room / columnWidth);
-    context.globalAlpha = box.node.depth < scene.zoom.depth ? FADED : 1;
-    context.fillStyle = cssColour(this.colourOf(box));
-    context.fillRect(x, y, width, ROW_HEIGHT - 1);
-    context.globalAlpha = 1;
-    if (columns >= LEAST_LABEL_COLUMNS) {
-      const name = box.rest ? '[...]' : scene.tree.functions[box.node.id].name;
-      context.fillStyle = LABEL_COLOUR;
-      context.fillText(clipName(name, columns), x + LABEL_INSET, y + BASELINE, room);
+    const y = this.topOf(row[0]), ratio = devicePixelRatio;
+    const shapes = row.map(box => {
+      // Edges on whole pixels are sharp, and need no blending.
+      const left = Math.round(box.x * ratio);
+      const pixels = Math.round((box.x + box.width) * ratio) - left;
+      return { box, x: left / ratio, width: (pixels - Number(pixels > 2)) / ratio };
+    });
+    let current = -1;
+    context.globalAlpha = row[0].node.depth < scene.zoom.depth ? FADED : 1;
+    for (const { box, x, width } of shapes) {
+      const colour = this.colourOf(box);
+      if (colour !== current) context.fillStyle = cssColour(current = colour);
+      context.fillRect(x, y, width, ROW_HEIGHT - 1);
     }
-    if (!box.rest && box.node.id === scene.chosen) {
-      context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 1, 0.1), ROW_HEIGHT - 2);
+    context.globalAlpha = 1;
+    context.fillStyle = LABEL_COLOUR;
+    for (const { box, x, width } of shapes) {
+      const room = width - LABEL_INSET, columns = Math.floor(room / columnWidth);
+      if (columns >= LEAST_LABEL_COLUMNS) {
+        const name = box.rest ? '[...]' : scene.tree.functions[box.node.id].name;
+        context.fillText(clipName(name, columns), x + LABEL_INSET, y + BASELINE, room);
+      }
+      if (!box.rest && box.node.id === scene.chosen) {
+        context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 1, 0.1), ROW_HEIGHT - 2);
+      }
     }
   }
 
