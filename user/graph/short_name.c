@@ -14,21 +14,41 @@ static bool is_identifier_character(char character)
 	return isalnum((unsigned char)character) || character == '_';
 }
 
-/* The length of an operator's name at @text whose signs are no brackets, or 0. */
-static size_t operator_length(const char *text)
+/* The length of the operator's sign at @text, without the '<' of its template arguments. */
+static size_t sign_length(const char *text)
 {
-	size_t length = strlen(OPERATOR);
+	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=",
+					     ">=",  "->",  "()",  "[]",	 "<",  ">" };
 
-	if (strncmp(text, OPERATOR, length) != 0)
-		return strncmp(text, "->", 2) == 0 ? 2 : 0;
-	length += strspn(text + length, "<>=-");
+	/* clang's operator< for the type T. */
+	if (strncmp(text, "<<", 2) == 0 && is_identifier_character(text[2]))
+		return 1;
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+		if (strncmp(text, signs[i], strlen(signs[i])) == 0)
+			return strlen(signs[i]);
+	}
+	return strspn(text, "+-*/%^&|~!=");
+}
+
+/* The length of the word, operator's name, arrow or lone sign at @text. */
+static size_t token_length(const char *text)
+{
+	size_t length = 0;
+
+	while (is_identifier_character(text[length]))
+		length++;
+	if (!length)
+		return strncmp(text, "->", 2) == 0 ? 2 : 1;
+	if (length != strlen(OPERATOR) || strncmp(text, OPERATOR, length) != 0)
+		return length;
+	length += sign_length(text + length);
 	return length + !strncmp(text + length, " <", 2);
 }
 
 /* What follows the '>' that closes the '<' at @text, or NULL. */
 static const char *skip_arguments(const char *text)
 {
-	for (size_t depth = 0; *text; text += MAX(operator_length(text), 1)) {
+	for (size_t depth = 0; *text; text += token_length(text)) {
 		depth += *text == '<';
 		if (*text == '>' && !--depth)
 			return text + 1;
@@ -44,7 +64,7 @@ char *short_name(const char *name)
 	bool follows_name = false;
 
 	while (*name) {
-		size_t length = MAX(operator_length(name), 1);
+		size_t length = token_length(name);
 
 		if (*name == '<' && follows_name) {
 			const char *rest = skip_arguments(name);
