@@ -10,10 +10,11 @@ import pytest
 from support.annotations import annotate, line_with
 from support.pprof_builder import PprofBuilder
 from support.reports import profile, shares
+from support.terminal import eventually, terminal
 from support.tool import stacktally
 from support.workloads import build
 
-__all__ = ["profile"]
+__all__ = ["profile", "terminal"]
 BUILD_ID = "ab" * 20
 
 
@@ -67,6 +68,16 @@ def test_an_inlined_function_has_lines_of_its_own(recursive):
 def test_long_runs_without_samples_shrink_unless_full(recursive):
     assert (0, 0, "... 47 lines without samples") in annotate(recursive, "-S", "f")
     assert (0, 0, "30 line_30") in annotate(recursive, "-S", "f", "--full")
+
+
+def test_the_hottest_of_many_lines_come_first(profile, recursive, source):
+    assert "Hottest" not in stacktally("annotate", recursive, "-S", "f").stdout
+    weights = {line: line * 7 % 31 for line in range(1, 31)}
+    path = profile(*((f"f#{source}:{line}#0x10", [weight]) for line, weight in weights.items()))
+    text = stacktally("annotate", path, "-S", "f", "-n").stdout
+    listed = re.findall(r"(?m)^# +(\d+) +\d+ +(\d+)  line_", text)
+    assert listed == [(str(weights[line]), str(line))
+                      for line in sorted(weights, key=weights.get, reverse=True)[:8]]
 
 
 @pytest.mark.parametrize("ending", ["\r\n", "\r"])
@@ -159,6 +170,23 @@ def test_instructions_are_those_of_objdump(tmp_path, flags, strip):
     assert lines[spin].text.split()[1:] == expected[spin][2].split()
     assert lines[call].text.split()[1:3] == ["call", "0x" + expected[call][2].split()[1]]
     assert strip or lines[call].text.endswith("<callee>")
+
+
+def test_enter_follows_a_jump_and_left_comes_back(tmp_path, terminal):
+    def expect_cursor(address):
+        reversed_line = rf"\x1b\[(0;)?7m[^\n]* {address:x}:  "
+        eventually(lambda: re.search(reversed_line, terminal.text("-e")), terminal.text)
+
+    program = program_built()
+    address, offset, text = next(each for each in objdump(program, "work") if "jne" in each[2])
+    terminal.run("report", profile_at(tmp_path, {offset: 1}, (program, BUILD_ID)))
+    terminal.press("a")
+    expect_cursor(address)
+    terminal.press("Enter")
+    expect_cursor(int(text.split()[1], 16))
+    terminal.press("Left")
+    expect_cursor(address)
+    terminal.press("Left", until="? help")
 
 
 def test_only_the_same_build_is_disassembled(tmp_path):

@@ -182,6 +182,26 @@ struct sheet annotate_source_sheet(const struct annotation *annotation,
 	return page.sheet;
 }
 
+/* 0 for all but a direct jump. */
+static uint64_t jump_target(const char *text)
+{
+	const char *operand = strchrnul(text, ' ');
+
+	return *text == 'j' && !strncmp(operand, " 0x", 3) ? strtoull(operand, NULL, 16) : 0;
+}
+
+static struct sheet_line *add_instruction(struct page *page,
+					  const struct annotated_instruction *instruction)
+{
+	AUTO_FREE char *text = (page->style->full_names ? xstrdup : short_name)(instruction->text);
+	struct sheet_line *line = sheet_add(&page->sheet, COLOUR_NONE, "%8" PRIx64 ":  %s",
+					    instruction->address, text);
+
+	line->address = instruction->address;
+	line->jump_target = jump_target(text);
+	return line;
+}
+
 struct sheet annotate_code_sheet(const struct annotation *annotation,
 				 const struct annotate_style *style)
 {
@@ -206,8 +226,7 @@ struct sheet annotate_code_sheet(const struct annotation *annotation,
 		}
 
 		struct sheet_line *line =
-			instruction->text ? sheet_add(&page.sheet, COLOUR_NONE, "%8" PRIx64 ":  %s",
-						      instruction->address, instruction->text) :
+			instruction->text ? add_instruction(&page, instruction) :
 					    sheet_add(&page.sheet, COLOUR_NONE, "%s 0x%" PRIx64,
 						      place_word, instruction->offset);
 

@@ -4,6 +4,22 @@
 #include "view/browser_sheet.h"
 #include "view/browser_state.h"
 
+/* @trail gets the position that the jump left. */
+static void follow_jump(struct screen *screen, const struct sheet *sheet, struct list *list,
+			size_t **trail)
+{
+	uint64_t target = sheet->lines ? sheet->lines[list->cursor].jump_target : 0;
+
+	array_for_each(line, target ? sheet->lines : NULL) {
+		if (line->address == target) {
+			arrput(*trail, list->cursor);
+			list_jump(list, line - sheet->lines);
+			return;
+		}
+	}
+	screen_notice(screen, "Enter follows a jump within the function");
+}
+
 void browser_show_annotation(struct browser *browser, const struct term *function)
 {
 	const struct annotator *annotator = &browser->options.annotator;
@@ -22,8 +38,9 @@ void browser_show_annotation(struct browser *browser, const struct term *functio
 	enum graph_value last_value =
 		browser->selection->count_column < 0 ? VALUE_PERIOD : VALUE_COUNT;
 	struct list lists[2] = {};
+	AUTO_ARRFREE size_t *trail = NULL;
 
-	for (int key = 0; key != KEY_ESCAPE && key != KEY_LEFT;) {
+	for (;;) {
 		AUTO_SHEET struct sheet sheet =
 			(shows_code ? annotate_code_sheet : annotate_source_sheet)(annotation,
 										   &style);
@@ -31,11 +48,19 @@ void browser_show_annotation(struct browser *browser, const struct term *functio
 
 		if (!list->height)
 			sheet_jump_to_heaviest(&sheet, list);
-		key = sheet_browse(
+
+		int key = sheet_browse(
 			screen, &sheet, list,
 			shows_code ?
-				"s source  Tab next hottest  t p figures  / search  q back" :
+				"s source  Tab next hottest  Enter follow jump  t p figures  / search  q back" :
 				"s instructions  Tab next hottest  t p figures  / search  q back");
+
+		if (key == KEY_LEFT && shows_code && arrlen(trail))
+			list_jump(list, arrpop(trail));
+		else if (key == KEY_LEFT || key == KEY_ESCAPE)
+			return;
+		else if (shows_code && (key == KEY_ENTER || key == KEY_RIGHT))
+			follow_jump(screen, &sheet, list, &trail);
 		shows_code ^= key == 's';
 		style.of_total ^= key == 'p';
 		if (key == 't')

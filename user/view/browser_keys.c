@@ -47,6 +47,7 @@ static const char help[] = "Moving\n"
 			   "When annotating\n"
 			   "  s        source or instructions\n"
 			   "  Tab H    the next hottest line, the hottest\n"
+			   "  Enter    follow a jump; Left: go back\n"
 			   "  t        percent, weight, samples\n"
 			   "  p        shares of the function, or of the total\n"
 			   "  / n      search, search again\n";

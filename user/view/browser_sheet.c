@@ -23,26 +23,15 @@ static void draw(struct screen *screen, const struct sheet *sheet, struct list *
 	draw_last_line(screen, hints);
 }
 
-static bool is_heavier(const struct sheet_line *a, const struct sheet_line *b)
-{
-	return a->weight > b->weight || (a->weight == b->weight && a < b);
-}
-
-/* To the next line by weight after @from, down or up. From the end, or from NULL, to the first. */
+/* After the last line by weight comes the first again. */
 static void jump_by_weight(const struct sheet *sheet, struct list *list,
 			   const struct sheet_line *from, bool down)
 {
-	const struct sheet_line *best = NULL;
+	const struct sheet_line *next =
+		sheet_next_by_weight(sheet, from, down) ?: sheet_next_by_weight(sheet, NULL, down);
 
-	array_for_each(line, sheet->lines) {
-		if (line->weight && line != from && (!from || is_heavier(from, line) == down) &&
-		    (!best || is_heavier(line, best) == down))
-			best = line;
-	}
-	if (best)
-		list_jump(list, best - sheet->lines);
-	else if (from)
-		jump_by_weight(sheet, list, NULL, down);
+	if (next)
+		list_jump(list, next - sheet->lines);
 }
 
 void sheet_jump_to_heaviest(const struct sheet *sheet, struct list *list)

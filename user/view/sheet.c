@@ -7,6 +7,9 @@
 
 #define CONTEXT_LINES 4
 #define SHORTEST_GAP 8
+#define HOTTEST_LINES 8
+/* Up to this many lines with samples, the eye finds the hottest. */
+#define FEW_SAMPLED_LINES 24
 
 void sheet_deinit(struct sheet *sheet)
 {
@@ -43,6 +46,42 @@ void sheet_add_text(struct sheet *sheet, const char *text)
 	}
 }
 
+static bool is_heavier(const struct sheet_line *a, const struct sheet_line *b)
+{
+	return a->weight > b->weight || (a->weight == b->weight && a < b);
+}
+
+const struct sheet_line *sheet_next_by_weight(const struct sheet *sheet,
+					      const struct sheet_line *from, bool heaviest_first)
+{
+	const struct sheet_line *best = NULL;
+
+	array_for_each(line, sheet->lines) {
+		if (line->weight && line != from &&
+		    (!from || is_heavier(from, line) == heaviest_first) &&
+		    (!best || is_heavier(line, best) == heaviest_first))
+			best = line;
+	}
+	return best;
+}
+
+static void print_hottest(const struct terminal *terminal, const struct sheet *sheet)
+{
+	const struct sheet_line *hot = NULL;
+	size_t sampled = 0;
+
+	array_for_each(line, sheet->lines)
+		sampled += line->weight != 0;
+	if (sampled <= FEW_SAMPLED_LINES)
+		return;
+	fputs("# Hottest, with a recursion counted at its innermost level:\n", terminal->stream);
+	for (int i = 0; i < HOTTEST_LINES; i++) {
+		hot = sheet_next_by_weight(sheet, hot, true);
+		fprintf(terminal->stream, "#%s%s\n", hot->figures + 1, hot->text);
+	}
+	fputs("#\n", terminal->stream);
+}
+
 static void print_lines(const struct terminal *terminal, const struct sheet *sheet, size_t first,
 			size_t end)
 {
@@ -61,6 +100,7 @@ void sheet_print(const struct terminal *terminal, const struct sheet *sheet, boo
 	size_t printed = 0;
 
 	fprintf(terminal->stream, "#%s\n", sheet->headings + 1);
+	print_hottest(terminal, sheet);
 	for (size_t start = 0, end; !whole && start < arrlenu(sheet->lines); start = end + 1) {
 		for (end = start; end < arrlenu(sheet->lines) && sheet->lines[end].idle;)
 			end++;

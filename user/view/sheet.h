@@ -17,6 +17,8 @@ struct sheet_line {
 	bool idle;
 	/* Where Enter leads, or NULL. */
 	const struct term *function;
+	/* Of an instruction, and of the one that it jumps to; else 0. */
+	uint64_t address, jump_target;
 };
 
 /* Zeroed, it is empty. It owns its strings. */
@@ -36,5 +38,12 @@ struct sheet_line *sheet_add(struct sheet *sheet, enum colour colour, const char
 /* Adds each line of @text. */
 void sheet_add_text(struct sheet *sheet, const char *text);
 
-/* Headings and lines. Unless @whole, a long run of idle lines shrinks to its ends. */
+/* The next line by weight after @from, or the first after NULL. NULL after the last. */
+const struct sheet_line *sheet_next_by_weight(const struct sheet *sheet,
+					      const struct sheet_line *from, bool heaviest_first);
+
+/*
+ * Headings and lines; the heaviest come first where many have a weight. Unless @whole, a long run
+ * of idle lines shrinks to its ends.
+ */
 void sheet_print(const struct terminal *terminal, const struct sheet *sheet, bool whole);
