@@ -97,3 +97,19 @@ def test_diff_writes_the_format_that_the_ending_names(profile, tmp_path):
     paths = json.loads((tmp_path / "out.json").read_text())["paths"]
     assert [(path["frames"][0]["name"], path["change"]) for path in paths] == [
         ("b", 100), ("a", -100)]
+
+
+def test_a_long_diff_starts_with_self_and_shows_the_ends_of_deep_paths(profile):
+    callers = [f"caller{depth}" for depth in range(50)]
+    before = profile(([*callers, "slow"], 100), ("idle", 900))
+    after = profile(([*callers, "slow"], 400), ("idle", 550), ("new", 50))
+
+    def lines(*options):
+        text = stacktally("diff", before, after, *options).stdout
+        return [line.split() for line in text.splitlines() if line[0] != "#"]
+
+    assert lines()[:3] == [["90.00%", "55.00%", "-35.00%", "[.]", "idle"],
+                           ["10.00%", "40.00%", "+30.00%", "[.]", "slow"],
+                           ["0.00%", "5.00%", "+5.00%", "[.]", "new"]]
+    assert lines()[-2][-2:] == ["[43", ";".join(["frames]", *callers[43:], "slow"])]
+    assert lines("--percent-limit", "0")[-2][-1] == ";".join([*callers, "slow"])

@@ -15,7 +15,6 @@
 #include "view/svg.h"
 
 #define EXIT_REGRESSION 3
-#define BRIEF_PATH_COUNT 20
 
 enum {
 	OPTION_ABSOLUTE = 256,
@@ -178,7 +177,7 @@ static void complete_options(struct diff_job *job, const struct output_format *f
 	job->options.least_points = DEFAULT_THRESHOLD_PERCENT;
 	if (job->has_fail_above)
 		job->options.least_points = MIN(job->options.least_points, job->fail_above);
-	job->options.most_paths = format->paged ? BRIEF_PATH_COUNT : 0;
+	job->options.brief = format->paged;
 }
 
 static int load_side(struct diff_job *job, enum side side)

@@ -5,6 +5,10 @@
 
 #include "base/containers.h"
 
+#define BRIEF_PATH_COUNT 20
+#define BRIEF_SELF_ROW_COUNT 8
+#define FEW_ROWS 40
+
 static uint32_t intern_names(struct interner *names, const struct histogram *histogram,
 			     const struct row *row)
 {
@@ -76,6 +80,27 @@ static void compare_histograms(struct diff *diff)
 		qsort(diff->rows, arrlenu(diff->rows), sizeof(*diff->rows), compare_rows);
 }
 
+static int compare_by_self(const void *left, const void *right)
+{
+	const struct diff_row *const *a = left, *const *b = right;
+
+	return change_compare(&(*a)->self, &(*b)->self) ?: compare_rows(*a, *b);
+}
+
+/* By Children, all callers of a function that changed stand before it. */
+static void list_self_rows(struct diff *diff)
+{
+	array_for_each(row, diff->rows) {
+		if (is_shown(diff, &row->self))
+			arrput(diff->self_rows, row);
+	}
+	if (!diff->self_rows)
+		return;
+	qsort(diff->self_rows, arrlenu(diff->self_rows), sizeof(*diff->self_rows), compare_by_self);
+	if (arrlenu(diff->self_rows) > BRIEF_SELF_ROW_COUNT)
+		arrsetlen(diff->self_rows, BRIEF_SELF_ROW_COUNT);
+}
+
 static int compare_paths(const void *left, const void *right)
 {
 	const struct diff_node *a = left, *b = right;
@@ -109,8 +134,9 @@ static void compare_stacks(struct diff *diff)
 	arrfree(pending);
 	if (diff->paths)
 		qsort(diff->paths, arrlenu(diff->paths), sizeof(*diff->paths), compare_paths);
-	if (diff->options.most_paths && arrlenu(diff->paths) > diff->options.most_paths)
-		arrsetlen(diff->paths, diff->options.most_paths);
+	diff->has_more_paths = diff->options.brief && arrlenu(diff->paths) > BRIEF_PATH_COUNT;
+	if (diff->has_more_paths)
+		arrsetlen(diff->paths, BRIEF_PATH_COUNT);
 }
 
 struct diff *diff_create(const struct comparison *comparison, const struct diff_options *options)
@@ -120,6 +146,8 @@ struct diff *diff_create(const struct comparison *comparison, const struct diff_
 	diff->comparison = *comparison;
 	diff->options = *options;
 	compare_histograms(diff);
+	if (options->brief && options->rows.children && diff->shown_rows > FEW_ROWS)
+		list_self_rows(diff);
 	compare_stacks(diff);
 	return diff;
 }
@@ -129,6 +157,7 @@ void diff_destroy(struct diff *diff)
 	if (!diff)
 		return;
 	arrfree(diff->rows);
+	arrfree(diff->self_rows);
 	arrfree(diff->paths);
 	diff_tree_deinit(&diff->tree);
 	histogram_destroy(diff->before);

@@ -10,8 +10,8 @@ struct diff_options {
 	struct histogram_options rows;
 	/* Smaller changes are hidden, and so is what did not change. */
 	double least_points;
-	/* 0 for any number. */
-	size_t most_paths;
+	/* For a person to read: few paths, and @self_rows where the rows are many. */
+	bool brief;
 };
 
 struct diff_row {
@@ -30,6 +30,10 @@ struct diff {
 	struct diff_node *paths;
 	/* The rows from here on are hidden. */
 	size_t shown_rows;
+	/* An stb_ds array of the rows whose Self changed most. */
+	const struct diff_row **self_rows;
+	/* Some paths that changed enough are left out. */
+	bool has_more_paths;
 	/* Callers first. */
 	struct diff_tree tree;
 	struct histogram *before, *after;

@@ -5,6 +5,9 @@
 #include "view/tree_text.h"
 
 #define NOISE_MARK '~'
+/* Deep paths share their start, and differ at the end that a screen cuts off. */
+#define BRIEF_DEEPEST_PATH 12
+#define BRIEF_PATH_END 8
 
 static char *word_side(const struct diff *diff, const struct selection *side, struct tally tally)
 {
@@ -51,6 +54,25 @@ static void print_headings(FILE *out, const char *title)
 	fprintf(out, "#\n# %s\n#%11s %12s %12s ", title, "Before", "After", "Change");
 }
 
+static void print_self_rows(const struct terminal *terminal, const struct diff *diff,
+			    bool full_names)
+{
+	struct key_columns columns = { &diff->options.rows.keys, full_names };
+	const struct term *cells[MAX_SORT_KEYS];
+
+	array_for_each(row, diff->self_rows) {
+		histogram_cells((*row)->histogram, (*row)->row, cells);
+		key_columns_fit(&columns, cells);
+	}
+	print_headings(terminal->stream, "Largest changes of Self");
+	key_columns_print_headings(&columns, terminal->stream);
+	array_for_each(row, diff->self_rows) {
+		print_sides(terminal, diff, &(*row)->self);
+		histogram_cells((*row)->histogram, (*row)->row, cells);
+		key_columns_print(&columns, cells, terminal->stream);
+	}
+}
+
 static void print_rows(const struct terminal *terminal, const struct diff *diff, bool full_names)
 {
 	struct key_columns columns = { &diff->options.rows.keys, full_names };
@@ -85,6 +107,12 @@ static void print_paths(const struct terminal *terminal, const struct diff *diff
 
 		print_sides(terminal, diff, &diff->paths[i].self);
 		fputs("  ", terminal->stream);
+		if (diff->options.brief && arrlenu(path) > BRIEF_DEEPEST_PATH) {
+			size_t outer = arrlenu(path) - BRIEF_PATH_END;
+
+			fprintf(terminal->stream, "[%zu frames];", outer);
+			arrdeln(path, 0, outer);
+		}
 		tree_text_print_path(terminal->stream, path, ";", full_names);
 		arrfree(path);
 	}
@@ -101,6 +129,8 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff, b
 			NOISE_MARK, NOISE_STANDARD_ERRORS);
 	else
 		fputs("# Without sample counts, sampling noise is unknown\n", out);
+	if (diff->self_rows)
+		print_self_rows(terminal, diff, full_names);
 	if (diff->shown_rows)
 		print_rows(terminal, diff, full_names);
 	else
@@ -111,8 +141,5 @@ void diff_text_print(const struct terminal *terminal, const struct diff *diff, b
 	if (diff->options.least_points > 0)
 		fprintf(out, "#\n# Left out: changes under %g%%%s. --percent-limit 0 shows them.\n",
 			diff->options.least_points,
-			diff->options.most_paths &&
-					arrlenu(diff->paths) == diff->options.most_paths ?
-				", and further paths" :
-				"");
+			diff->has_more_paths ? ", and further paths" : "");
 }
