@@ -124,7 +124,7 @@ def test_labels_fit_and_keep_the_end_of_a_qualified_name(profile):
     path = profile(([name], [8]), (["x" * 5000], [92]))
     long, qualified = Picture("export", path).boxes[1:]
     assert qualified.name == "outer::middle::inner::Thing<...>::run"
-    assert qualified.label == "\u2026run"
+    assert qualified.label == "\u2026ng<...>::run"
     assert re.fullmatch("x{150,165}\u2026", long.label)
     assert Picture("export", path, "--full-names").boxes[2].name == name
 

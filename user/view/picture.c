@@ -136,6 +136,11 @@ char *picture_clip_name(const char *name, int columns)
 	while (end - rest >= columns && (scope = strstr(rest, SCOPE)))
 		rest = scope + strlen(SCOPE);
 
+	/* Room to spare goes to the end of the class's name: "run" alone could be anyone's. */
+	if (2 * (end - rest) < columns) {
+		for (rest = end - columns + 1; (*rest & 0xc0) == 0x80;)
+			rest++;
+	}
 	/* With an ellipsis at each end, a narrow box would have no room for letters. */
 	return end - rest < columns ? xasprintf(ELLIPSIS "%s", rest) : picture_clip(rest, columns);
 }

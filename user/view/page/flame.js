@@ -26,7 +26,7 @@ const CALLERS_IN_SIGHT = 3;
 const TOOLTIP_COLUMNS = 600;
 const TOOLTIP_OFFSET = 14;
 const FAINTEST_CHANGE = 0.2;
-const FADED = 0.55;
+const FADED = 0.7;
 const LABEL_COLOUR = '#16181d';
 export const MATCH_COLOUR = 0xf272dd;
 
@@ -59,6 +59,8 @@ function clipName(name, columns) {
   if (name.length <= columns || !name.includes('::')) return clip(name, columns);
   const scope = name.indexOf('::', name.length - columns - 1);
   const rest = name.slice((scope < 0 ? name.lastIndexOf('::') : scope) + 2);
+  // Room to spare goes to the end of the class's name: "run" alone could be anyone's.
+  if (2 * rest.length < columns) return `\u2026${name.slice(1 - columns)}`;
   return rest.length < columns ? `\u2026${rest}` : clip(rest, columns);
 }
 
@@ -118,9 +120,15 @@ export class FlameGraph {
       this.point(undefined);
     }
     if (moved) this.scrollToRow(scene.zoom.depth);
-    const [widest] = searched ? this.matchingBoxes() : [];
-    if (widest && !this.isInSight(widest)) this.scrollToRow(widest.node.depth);
+    if (searched) this.revealMatches();
     this.paint();
+  }
+
+  /** Scrolling loses the reader's place, so it must show more than is in sight already. */
+  revealMatches() {
+    const boxes = this.matchingBoxes();
+    const inSight = boxes.reduce((sum, box) => sum + (this.isInSight(box) ? box.width : 0), 0);
+    if (boxes.length && boxes[0].width > inSight) this.scrollToRow(boxes[0].node.depth);
   }
 
   /** @param {number} depth */
