@@ -57,7 +57,7 @@ def test_figures_equal_the_report(recursive, source):
     lines = annotate(recursive, "-S", "f", "--percent-type", "global", "--no-instructions")
     for number in (2, 3, 4, 60):
         assert (*by_line[f"a.c:{number}"], f"{number} line_{number}") in lines
-    assert (50, 50, "2 line_2") in annotate(recursive, "-S", "f")
+    assert (50, 50, "2 line_2") in annotate(recursive, "-S", "f") == annotate(recursive, "-s", "f")
 
 
 def test_an_inlined_function_has_lines_of_its_own(recursive):

@@ -28,6 +28,21 @@ def test_filters_on_stacks(mixed, options, expected):
     assert sorted(stacktally("export", mixed, *options).stdout.splitlines()) == expected
 
 
+@pytest.mark.parametrize("name, found", [
+    ("libz.so", {"old", "new"}), ("libz.so.1", {"old"}), ("libz.so.1.2.13", {"old"}),
+    ("libz.so.1.2.1", set()), ("libz", set())])
+def test_a_library_is_found_without_its_version(profile, name, found):
+    path = profile(("m;old@/lib/libz.so.1.2.13", 1), ("m;new@libz.so.12", 1), ("m;x@libz.sort", 1))
+    assert set(shares(path, "--from-dso", name)) == set(shares(path, "--dsos", name)) == found
+
+
+@pytest.mark.parametrize("options, name", [
+    (["calls", "-S", "pars"], "ns::Parse"), (["report", "--from-dso", "libz"], "libz.so.1")])
+def test_a_near_miss_gets_suggestions(profile, options, name):
+    path = profile((["m", "ns::Parse", "deflate@libz.so.1"], 1))
+    assert stacktally(*options, path).stderr.endswith(f"the profile has: {name}\n")
+
+
 def test_symbols_and_dsos_keep_rows_with_their_whole_graphs(mixed):
     assert shares(mixed, "-S", "b,t") == {"b": (70, 0), "t": (10, 10)}
     assert shares(mixed, "--dsos", "libr.so") == {"r": (70, 30)}

@@ -15,8 +15,6 @@
 #include "view/wording.h"
 #include "worker/disassembler.h"
 
-#define MOST_SUGGESTIONS 5
-
 enum {
 	OPTION_SOURCE_DIR = 0x600,
 	OPTION_TOTAL_PERIOD,
@@ -85,6 +83,7 @@ static const struct argp_option options[] = {
 	{ "full", OPTION_FULL, NULL, 0, "Keep long runs of lines without samples" },
 	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "Keep template arguments" },
 	{ "stdio", OPTION_STDIO, NULL, OPTION_HIDDEN },
+	{ "symbol", 's', "SYMBOL", OPTION_HIDDEN },
 	{},
 };
 
@@ -126,6 +125,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_FULL_NAMES:
 		job->style.full_names = true;
 		return 0;
+	case 's':
+		arrput(job->filters.selection.filter.symbols, xstrdup(argument));
+		return 0;
 	case OPTION_STDIO:
 		return 0;
 	case ARGP_KEY_END:
@@ -144,25 +146,6 @@ static struct histogram *functions_of(const struct selection *selection)
 
 	sort_keys_parse(&rows.keys, "sym");
 	return histogram_create(selection, &rows);
-}
-
-static void suggest_functions(const struct profile *profile, const char *wanted)
-{
-	struct selection_options everything = { .column = profile->default_type };
-	AUTO_SELECTION struct selection *selection = NULL;
-	size_t suggested = 0;
-
-	if (selection_create(profile, &everything, &selection))
-		return;
-
-	AUTO_HISTOGRAM struct histogram *functions = functions_of(selection);
-
-	array_for_each(row, functions->rows) {
-		const struct term *function = histogram_cell(functions, row, 0);
-
-		if (strcasestr(function->text, wanted) && suggested++ < MOST_SUGGESTIONS)
-			log_info("  the profile has: %s", function->text);
-	}
 }
 
 static void print_annotation(const struct annotate_job *job, const struct terminal *terminal,
@@ -200,11 +183,8 @@ static int annotate(const struct annotate_job *job, const struct profile *profil
 
 	AUTO_HISTOGRAM struct histogram *functions = functions_of(selection);
 
-	if (!functions->rows) {
-		log_error("no sample is in a function called '%s'", wanted);
-		suggest_functions(profile, wanted);
-		return -ENOENT;
-	}
+	if (!functions->rows)
+		return log_failure(ENOENT, "no sample is in a function called '%s'", wanted);
 
 	struct terminal terminal = terminal_open(true);
 

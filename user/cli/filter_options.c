@@ -8,6 +8,9 @@
 #include "base/quantity.h"
 #include "cli/command.h"
 #include "graph/call_graph_option.h"
+#include "graph/histogram.h"
+
+#define MOST_SUGGESTIONS 5
 
 enum {
 	OPTION_PID = 256,
@@ -252,6 +255,29 @@ void filter_options_warn_empty(const struct filter_options *options, const struc
 		log_warning("no sample matches the filter");
 }
 
+/* The heaviest values of the sort key @key that contain the last name asked for. */
+static void suggest_names(const struct profile *profile, const char *key, char **wanted)
+{
+	struct selection_options everything = { .column = profile->default_type };
+	struct histogram_options rows = { .children = true };
+	AUTO_SELECTION struct selection *selection = NULL;
+	size_t suggested = 0;
+
+	if (!wanted || selection_create(profile, &everything, &selection))
+		return;
+	sort_keys_parse(&rows.keys, key);
+
+	AUTO_HISTOGRAM struct histogram *histogram = histogram_create(selection, &rows);
+
+	array_for_each(row, histogram->rows) {
+		const char *name = histogram_cell(histogram, row, 0)->text;
+
+		if (strcasestr(name, arrlast(wanted)) && strcmp(name, arrlast(wanted)) != 0 &&
+		    suggested++ < MOST_SUGGESTIONS)
+			log_info("  the profile has: %s", name);
+	}
+}
+
 int filter_options_select(const struct filter_options *options, const struct profile *profile,
 			  struct selection **selection)
 {
@@ -261,7 +287,11 @@ int filter_options_select(const struct filter_options *options, const struct pro
 
 	int error = selection_create(profile, &chosen, selection);
 
-	if (!error && !(*selection)->kept.weight)
-		filter_options_warn_empty(options, profile);
-	return error;
+	if (error || (*selection)->kept.weight)
+		return error;
+	filter_options_warn_empty(options, profile);
+	suggest_names(profile, "sym", chosen.filter.symbols);
+	suggest_names(profile, "dso", chosen.filter.from_dsos ?: chosen.filter.dsos);
+	suggest_names(profile, "comm", chosen.filter.labels[FILTER_COMM]);
+	return 0;
 }

@@ -152,6 +152,21 @@ bool *frames_matching(const struct profile *profile, const regex_t *pattern)
 	return pattern ? test_names(profile, matches_pattern, pattern) : NULL;
 }
 
+/* People know libz.so or libz.so.1, and the file that is mapped is libz.so.1.2.13. */
+static bool is_listed_less_its_version(char **list, const char *file)
+{
+	const char *ending = strstr(file, ".so.");
+
+	array_for_each(name, ending ? list : NULL) {
+		size_t length = strlen(*name);
+
+		if (length >= ending - file + strlen(".so") && !strncmp(file, *name, length) &&
+		    file[length] == '.')
+			return true;
+	}
+	return false;
+}
+
 static bool *frames_in_dsos(const struct profile *profile, char **dsos)
 {
 	bool *results = dsos ? xcalloc(profile->frames.count, sizeof(*results)) : NULL;
@@ -160,7 +175,8 @@ static bool *frames_in_dsos(const struct profile *profile, char **dsos)
 		const char *path = frame_mapping_path(profile, profile_frame(profile, id));
 
 		results[id] = is_listed(dsos, *path ? basename(path) : FRAME_NAME_UNKNOWN) ||
-			      is_listed(dsos, path);
+			      is_listed(dsos, path) ||
+			      is_listed_less_its_version(dsos, basename(path));
 	}
 	return results;
 }
