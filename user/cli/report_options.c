@@ -42,7 +42,7 @@ static const struct argp_option options[] = {
 	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "Keep template arguments" },
 	{ "field-separator", 't', "SEP", 0, "Write rows as CSV, with SEP between fields" },
 	{ "json", OPTION_JSON, NULL, 0, "Write rows and trees as JSON" },
-	{ "stdio", OPTION_STDIO, NULL, 0, "Write text" },
+	{ "stdio", OPTION_STDIO, NULL, 0, "Write text, also on a terminal" },
 	{},
 };
 

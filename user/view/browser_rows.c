@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "graph/short_name.h"
 #include "view/browser_state.h"
 
 #define INDENT 2
@@ -216,8 +217,12 @@ static void draw_settings(struct browser *browser, int y)
 	struct screen *screen = &browser->screen;
 
 	screen_line(screen, y, 0, false);
-	array_for_each(zoom, browser->zooms)
-		screen_print(screen, COLOUR_BOLD, "[%s %s] ", zoom->subject, zoom->names[0]);
+	array_for_each(zoom, browser->zooms) {
+		AUTO_FREE char *name =
+			(zoom->kind == ZOOM_FUNCTION ? short_name : xstrdup)(zoom->names[0]);
+
+		screen_print(screen, COLOUR_BOLD, "[%s %s] ", zoom->subject, name);
+	}
 	if (*browser->search)
 		screen_print(screen, COLOUR_BOLD, "[search %s] ", browser->search);
 	screen_print(screen, COLOUR_DIM, "Graph: %s", types[options->graph.type]);
