@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <glob.h>
-#include <stdbool.h>
+#include <linux/bpf.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -12,22 +12,45 @@
 
 #define BPF_MAP "anon_inode:bpf-map"
 
-/* Adds up the lines that start with @key, but not those of a mapped BPF map in smaps. */
-static uint64_t sum_field(const char *path, const char *key)
+static uint64_t read_field(const char *path, const char *key)
 {
 	AUTO_FCLOSE FILE *file = fopen(path, "re");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0, length = strlen(key);
-	bool in_map = false;
-	uint64_t sum = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		if (strncmp(line, key, length) == 0)
+			return strtoull(line + length, NULL, 0);
+	}
+	return 0;
+}
+
+/* A mapped BPF map is there in full, whatever has been touched. Unwind tables are only mapped. */
+static uint64_t mapped_bytes(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/self/smaps", "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	const char *key = "";
+	uint64_t kilobytes = 0;
 
 	while (file && getline(&line, &capacity, file) > 0) {
 		if (!isupper((unsigned char)*line))
-			in_map = strstr(line, BPF_MAP);
-		if (!in_map && strncmp(line, key, length) == 0)
-			sum += strtoull(line + length, NULL, 10);
+			key = strstr(line, BPF_MAP) ? "Size:" : "Pss:";
+		else if (strncmp(line, key, strlen(key)) == 0)
+			kilobytes += strtoull(line + strlen(key), NULL, 10);
 	}
-	return sum;
+	return kilobytes * 1024;
+}
+
+/* What mapped_bytes() lacks of a map. A ring buffer is mapped twice over. */
+static int64_t unmapped_bytes(const char *fd)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%s", fd);
+
+	if (read_field(path, "map_type:") == BPF_MAP_TYPE_RINGBUF)
+		return -read_field(path, "max_entries:");
+	return read_field(path, "map_flags:") & BPF_F_MMAPABLE ? 0 : read_field(path, "memlock:");
 }
 
 static void add_descriptors(struct footprint *footprint)
@@ -42,11 +65,8 @@ static void add_descriptors(struct footprint *footprint)
 		if (readlinkat(dirfd(listing), entry->d_name, target, sizeof(target) - 1) < 0)
 			continue;
 		footprint->descriptors++;
-		if (strcmp(target, BPF_MAP) == 0) {
-			AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%s", entry->d_name);
-
-			footprint->memory_bytes += sum_field(path, "memlock:");
-		}
+		if (strcmp(target, BPF_MAP) == 0)
+			footprint->memory_bytes += unmapped_bytes(entry->d_name);
 	}
 	closedir(listing);
 }
@@ -60,7 +80,7 @@ static void add_helpers(struct footprint *footprint, const char *children_path)
 		clockid_t clock;
 		struct timespec used;
 
-		footprint->memory_bytes += sum_field(path, "Pss:") * 1024;
+		footprint->memory_bytes += read_field(path, "Pss:") * 1024;
 		if (!clock_getcpuclockid(strtol(pid, NULL, 10), &clock) &&
 		    !clock_gettime(clock, &used))
 			footprint->cpu_ns += used.tv_sec * NS_PER_SECOND + used.tv_nsec;
@@ -74,7 +94,7 @@ static uint64_t timeval_ns(struct timeval time)
 
 struct footprint footprint_measure(void)
 {
-	struct footprint footprint = { sum_field("/proc/self/smaps", "Pss:") * 1024 };
+	struct footprint footprint = { mapped_bytes() };
 	struct rusage ended;
 	glob_t threads = {};
 
