@@ -16,6 +16,7 @@ from support import workloads
 from support.agents import add_window, agent, cgroup_cpu_seconds, profiles, windows
 from support.pprof import Profile
 from support.pprof_builder import PprofBuilder
+from support.pyroscope import Pyroscope, make_certificate
 from support.recording import (IN_PID_NAMESPACE, inside, is_truncated, let_run, new_cgroup, running,
                                through, wait_for)
 from support.tool import BINARY, stacktally
@@ -245,11 +246,12 @@ def test_tables_beyond_the_limit_are_counted(tmp_path, cgroup):
 
 
 def test_it_knows_its_memory_and_listens_on_no_port(tmp_path, cgroup):
-    with agent(tmp_path, "--cgroup", cgroup) as sampler:
-        burn(cgroup, 0.3)
+    with agent(tmp_path, "--cgroup", cgroup, "-F", 999) as sampler:
+        # Its libraries have megabytes of unwind tables, which only the kernel holds.
+        subprocess.run([*inside(cgroup), "clang", "--version"], check=True, capture_output=True)
         sampler.wait_for_windows(3)
         measured = memory(own_processes(sampler.pid))
-        assert sampler.metrics()["memory_bytes"] == pytest.approx(measured, rel=0.25)
+        assert sampler.metrics()["memory_bytes"] == pytest.approx(measured, rel=0.1)
         links = subprocess.run(f"readlink /proc/{sampler.pid}/fd/*", shell=True, text=True,
                                capture_output=True).stdout
     ports = {line.split()[9] for table in Path("/proc/net").glob("[tu][cd]p*")
@@ -258,19 +260,24 @@ def test_it_knows_its_memory_and_listens_on_no_port(tmp_path, cgroup):
 
 
 def test_the_listed_capabilities_are_enough(tmp_path, cgroup):
-    """For another user's program that was deleted while it ran."""
+    """For another user's program that was deleted while it ran, and files in root's folder."""
     program, folder = shutil.copy(shares(), tmp_path), tmp_path / "windows"
     folder.mkdir()
     os.chown(folder, 12345, 12345)
+    tmp_path.chmod(0o700)
+    authority, certificate = make_certificate(tmp_path, "server")
     as_user = ("setpriv", "--reuid=12345", "--regid=12345", "--clear-groups",
                f"--inh-caps={CAPABILITIES}", f"--ambient-caps={CAPABILITIES}")
     with running(*inside(cgroup), program, 600) as process:
         let_run(process.pid, 0.05)
         os.unlink(program)
-        with agent(folder, "--cgroup", cgroup, "-F", 999, prefix=as_user) as sampler:
+        with Pyroscope(certificate=certificate) as server, \
+                agent(folder, "--cgroup", cgroup, "-F", 999, "--push", server.url, "--push-ca",
+                      authority, prefix=as_user) as sampler:
             let_run(process.pid, 0.3)
             subprocess.run([*inside(cgroup), "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
                             "count=2000"], check=True, capture_output=True)
             sampler.stop()
             assert "warning" not in sampler.log()
     assert seconds_in(folder, through("sixty")) > 0.2 and seconds_in(folder, through("vfs_read"))
+    assert server.weight() / 1e9 == seconds_in(folder)

@@ -76,7 +76,7 @@ int push_options_check(const struct push_options *options)
 		if (!isalnum((unsigned char)*byte) && !(*byte && strchr("!-_.*'()", *byte)))
 			return log_failure(EINVAL, "--tenant takes letters, digits and !-_.*'()");
 	}
-	if (options->ca_path && access(options->ca_path, R_OK))
+	if (options->ca_path && faccessat(AT_FDCWD, options->ca_path, R_OK, AT_EACCESS))
 		return log_failure(errno, "cannot read %s: %s", options->ca_path, strerror(errno));
 	return 0;
 }
@@ -188,7 +188,7 @@ static int post_until_answered(struct delivery *delivery, const struct series_re
 
 		pause_unless_stopping(pusher, MAX(pause / 2, asked * NS_PER_SECOND) +
 						      random_up_to(pause / 2));
-		if (access(delivery->path, F_OK))
+		if (!store_has(delivery->path))
 			return DELETED;
 	}
 	return STOPPED;
@@ -215,7 +215,7 @@ static int send_file(struct delivery *delivery)
 	AUTO_PROFILE struct profile *window = NULL;
 	uint32_t done;
 
-	if (access(delivery->path, F_OK))
+	if (!store_has(delivery->path))
 		return DELETED;
 	if (profile_load(&delivery->path, 1, &window)) {
 		delivery->partly_refused = true;

@@ -57,6 +57,14 @@ char *store_mark_path(const char *directory, const struct window_file *window)
 	return xasprintf("%s/.%s.unpushed", directory, basename(path));
 }
 
+/* access() would look without our capabilities. */
+bool store_has(const char *path)
+{
+	struct stat status;
+
+	return !lstat(path, &status);
+}
+
 static int make_directories(const char *path)
 {
 	AUTO_FREE char *partial = xstrdup(path);
@@ -184,7 +192,7 @@ static int adopt_earlier_windows(struct store *store)
 		AUTO_FREE char *mark = store_mark_path(options->directory, file);
 
 		if (file->writer == store->writer && keep(store, file, uptime_ms - age_ms) &&
-		    options->announce && !access(mark, F_OK))
+		    options->announce && store_has(mark))
 			options->announce(options->context, file);
 	}
 	return error;
@@ -239,7 +247,7 @@ static char *unused_path(const struct store *store, struct window_file *file)
 	for (;; file->start_ms++) {
 		AUTO_FREE char *path = window_file_path(store->options.directory, file);
 
-		if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW))
+		if (!store_has(path))
 			return TAKE(path);
 	}
 }

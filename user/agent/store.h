@@ -42,3 +42,5 @@ struct store_health store_health(const struct store *store);
 
 /* The path of a window's mark, for the caller to free. */
 char *store_mark_path(const char *directory, const struct window_file *window);
+/* Whether a window or a mark is there. */
+bool store_has(const char *path);
