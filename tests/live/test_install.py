@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
-from support.packages import check_known_path, deb, known_path, make, run
+from support.packages import STATIC, check_known_path, deb, known_path, make, run
 from support.tool import ROOT
 
 
@@ -67,3 +68,10 @@ def test_deb_installs_profiles_upgrades_and_purges(tmp_path):
                                   "after upgrade: enabled, STACKTALLY_OPTIONS=--dwarf",
                                   "after purge: /var/lib/stacktally/window"]
     check_known_path(files / "stacktally.pb.gz")
+
+
+def test_static_binary_records_without_debuginfod_and_says_so(tmp_path):
+    result = subprocess.run([STATIC, "record", f"--debuginfod={tmp_path.as_uri()}", "--",
+                             known_path()], capture_output=True, text=True, cwd=tmp_path)
+    assert result.stderr.count("static build leaves out --debuginfod") == 1
+    check_known_path(tmp_path / "stacktally.pb.gz")
