@@ -142,7 +142,8 @@ def test_a_gzip_bomb_is_refused(convert, unit):
     assert "expands more than 200 times" in convert.refusal(mebibyte * 4096)
 
 
-@pytest.mark.parametrize("path, cause", [("absent", "No such file"), (".", "Is a directory")])
+@pytest.mark.parametrize("path, cause", [
+    ("absent", "cannot read absent: No such file"), (".", ". is a directory with no windows")])
 def test_a_path_that_cannot_be_read(tmp_path, path, cause):
     result = stacktally("export", path, cwd=tmp_path, status=1)
-    assert f"cannot read {path}: {cause}" in result.stderr
+    assert cause in result.stderr
