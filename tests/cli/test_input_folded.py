@@ -147,3 +147,10 @@ def test_a_gzip_bomb_is_refused(convert, unit):
 def test_a_path_that_cannot_be_read(tmp_path, path, cause):
     result = stacktally("export", path, cwd=tmp_path, status=1)
     assert cause in result.stderr
+
+
+def test_weights_with_an_exponent(convert):
+    assert convert.folded("a;b 1.23457e+06\na;c 7\na;d 9E+18\n") == (
+        "a;b 1234570\na;c 7\na;d 9000000000000000000\n")
+    assert convert.folded("a 2.5e-05\n") == convert.folded("a 0.000025\n")
+    assert "line 1" in convert.refusal("a 1e+9999\n")

@@ -42,6 +42,10 @@ static struct span last_number(struct span line)
 
 	if (rest > digits && *rest == '.')
 		rest += 1 + strspn(rest + 1, DIGITS);
+	/* As awk prints large sums. Without the sign it could be an address. */
+	if (rest > digits && tolower(*rest) == 'e' && (rest[1] == '+' || rest[1] == '-') &&
+	    isdigit(rest[2]))
+		rest += 2 + strspn(rest + 2, DIGITS);
 	return rest > digits && rest == word.end ? word : none;
 }
 
@@ -69,16 +73,15 @@ static bool switch_to_millionths(struct folded_reader *reader)
 static bool parse_weight(struct folded_reader *reader, const char *text, int64_t *weight)
 {
 	bool negative = *text == '-';
-	int64_t millionths = 0;
+	/* It holds every int64_t exactly. */
+	long double number = strtold(text + negative, NULL);
 
-	*weight = 0;
-	for (text += negative; isdigit(*text); text++) {
-		if (__builtin_mul_overflow(*weight, 10, weight) ||
-		    __builtin_add_overflow(*weight, *text - '0', weight))
-			return false;
-	}
-	if (*text == '.')
-		millionths = (int64_t)(strtod(text, NULL) * MILLION + 0.5);
+	if (number > INT64_MAX)
+		return false;
+	*weight = (int64_t)number;
+
+	int64_t millionths = (int64_t)((number - *weight) * MILLION + 0.5);
+
 	if (millionths && !reader->in_millionths && !switch_to_millionths(reader))
 		return false;
 	if (reader->in_millionths && (__builtin_mul_overflow(*weight, MILLION, weight) ||
