@@ -199,7 +199,8 @@ class Guest:
         self.channel, far_end = socket.socketpair()
         self.running.enter_context(self.channel)
         command = [
-            "qemu-system-x86_64", "-cpu", "Nehalem", "-smp", 2,
+            # Without RDRAND, the first reader of /dev/urandom gathers entropy for seconds.
+            "qemu-system-x86_64", "-cpu", "Nehalem,+rdrand", "-smp", 2,
             # With a thread for each CPU, QEMU 7.2 now and then leaves one of them stuck.
             "-accel", "tcg,thread=single",
             "-nodefaults", "-display", "none", "-no-reboot", "-m", MEMORY,

@@ -123,6 +123,17 @@ static void read_storage(struct container *container, const char *root, uid_t ow
 	}
 }
 
+static void read_usual_docker(struct container *container)
+{
+	read_docker(container, "{/var/lib/docker,/var/snap/docker/common/var-lib-docker}",
+		    CONTAINER_NO_USER);
+}
+
+static void read_usual_storage(struct container *container)
+{
+	read_storage(container, "{/run,/var/lib}/containers/storage", CONTAINER_NO_USER);
+}
+
 static void read_moved_docker(struct container *container)
 {
 	AUTO_GLOBFREE glob_t files = { 0 };
@@ -195,18 +206,15 @@ static void read_kubelet_link(struct container *container)
 
 void container_engines_describe(struct container *container, uid_t user)
 {
+	static void (*const readers[])(struct container *) = {
+		read_containerd,   read_usual_docker,  read_usual_storage,
+		read_moved_docker, read_moved_storage, read_kubelet_link,
+	};
+
 	if (user != CONTAINER_NO_USER)
 		read_rootless(container, user);
-	read_containerd(container);
-	read_docker(container, "{/var/lib/docker,/var/snap/docker/common/var-lib-docker}",
-		    CONTAINER_NO_USER);
-	read_storage(container, "{/run,/var/lib}/containers/storage", CONTAINER_NO_USER);
-	if (!container->name)
-		read_moved_docker(container);
-	if (!container->name)
-		read_moved_storage(container);
-	if (!container->name)
-		read_kubelet_link(container);
+	for (size_t i = 0; i < ARRAY_SIZE(readers) && !container->name; i++)
+		readers[i](container);
 }
 
 char *container_engines_pod_name(const char *pod_uid)
