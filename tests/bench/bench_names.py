@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bench.bench_answer import recorded
 from bench.measure import peak_memory, run
 from support import naming, workloads
 from support.tool import BINARY
@@ -38,18 +39,42 @@ def bench_against_llvm_symbolizer(bench):
         compare_with_llvm(bench, title, *files)
 
 
+def report_with_inlined_frames(bench, *command):
+    with open(bench.scratch / "report", "w+") as report:
+        cost = run(command, stdout=report, cwd=bench.scratch)
+        report.seek(0)
+        assert "(inlined)" in report.read(), command
+    return cost
+
+
+def together(*steps):
+    return {metric: sum(step[metric] for step in steps) for metric in ("wall", "cpu")}
+
+
 def bench_report_with_inlined_frames(bench):
-    """perf names while it reports and we while we record, so `symbolize` does that work again."""
+    """perf unwinds and names while it reports, and we while we record.
+
+    So the first comparison counts both recorders. In the second, `symbolize` names once more.
+    """
     job = [workloads.build("names.cc", "-O2", "-g", "-Wl,--build-id"), 10000]
-    for tool in BINARY, "perf":
-        run([tool, "record", "-F", 999, "--call-graph", "dwarf", "--", *job], cwd=bench.scratch)
+    ours, named, perfs = (bench.scratch / name for name in ("ours", "named", "perf.data"))
 
-    def cost(*commands):
-        steps = [run(command, cwd=bench.scratch) for command in commands]
-        return {metric: sum(step[metric] for step in steps) for metric in ("wall", "cpu")}
+    def record(tool, *options):
+        return recorded(bench, [tool, "record", "-e", "cpu-clock", "-F", 999, "--call-graph",
+                                "dwarf", *options], job)
 
-    bench.compare("10 s of C++, from the recording to a report with inlined frames", {
-        "symbolize + report": lambda: cost([BINARY, "symbolize", "-o", "named"],
-                                           [BINARY, "report", "--stdio", "named"]),
-        "perf report": lambda: cost(["perf", "report", "--stdio", "--inline"]),
-    }, runs=3, warm_up=False, ratio_at_most={"wall": 0.1})
+    def our_report(path):
+        return report_with_inlined_frames(bench, BINARY, "report", "--stdio", path)
+
+    def perf_report():
+        return report_with_inlined_frames(bench, "perf", "report", "--stdio", "--inline")
+
+    bench.compare("10 s of C++ with inlined frames: record and report, less the workload", {
+        "stacktally": lambda: together(record(BINARY, "-o", ours), our_report(ours)),
+        "perf": lambda: together(record("perf", "--no-buildid-cache", "-o", perfs), perf_report()),
+    }, runs=1, warm_up=False)
+    bench.compare("from those recordings to the report", {
+        "symbolize + report": lambda: together(run([BINARY, "symbolize", ours, "-o", named]),
+                                               our_report(named)),
+        "perf report": perf_report,
+    }, runs=3, warm_up=False, ratio_at_most={"wall": 0.1, "cpu": 0.1})
