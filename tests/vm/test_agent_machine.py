@@ -8,9 +8,10 @@ from support.recording import through
 from support.tool import BINARY
 
 STEP = 30 * 86400
+# Without kernel frames, whose names take emulation long to read.
 SCRIPT = """
 cd {folder}
-{binary} agent -a --dir windows --window 1s --keep 1h 2>log &
+{binary} agent -a -e cpu-clock:u --dir windows --window 1s --keep 1h 2>log &
 agent=$!
 await() {{ until grep -qs "$1" log; do kill -0 $agent || exit 1; sleep 0.2; done; }}
 step() {{ date -s "@$(($(date +%s) + $1))" >/dev/null; }}
