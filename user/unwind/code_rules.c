@@ -7,6 +7,7 @@
 #define MAX_GAP_BYTES (16 << 20)
 #define RECENT_SWITCHES 4
 #define BLOB_BYTES (512 << 10)
+#define INT3 0xcc
 
 static uint64_t total_size(const struct address_range *ranges)
 {
@@ -17,14 +18,19 @@ static uint64_t total_size(const struct address_range *ranges)
 	return size;
 }
 
-/* By how the forms of nop and int3 begin, which is far quicker than decoding. */
+/* By how the forms of nop begin, which is far quicker than decoding. Go pads further, with int3. */
 static bool is_padding(const struct load_image *image, struct address_range gap)
 {
-	uint16_t start = cursor_peek(load_image_at(image, gap.start), 0, 2);
+	struct cursor bytes = load_image_at(image, gap.start);
+	uint64_t size = gap.end - gap.start, traps = 0;
+	uint16_t start = cursor_peek(bytes, 0, 2);
 	uint8_t first = start;
 
-	return gap.end - gap.start < FUNCTION_ALIGNMENT &&
-	       (first == 0x66 || first == 0x90 || first == 0xcc || start == 0x1f0f);
+	if (size < FUNCTION_ALIGNMENT)
+		return first == 0x66 || first == 0x90 || first == INT3 || start == 0x1f0f;
+	while (traps < size && cursor_read(&bytes, 1) == INT3)
+		traps++;
+	return traps == size;
 }
 
 static struct address_range *affordable_gaps(const struct unwind_builder *builder)
