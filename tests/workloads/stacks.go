@@ -1,4 +1,4 @@
-// stacks MILLISECONDS: leaves without frames, the collector, the scheduler and the vDSO.
+// stacks MILLISECONDS [TURNS]: leaves without frames, the collector, the scheduler and the vDSO.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 )
 
 var sink int
+var leafTurns = 200000
 
 //go:noinline
 func leaf(turns int) (sum int) {
@@ -26,7 +27,7 @@ func inlined(turns int) int {
 
 //go:noinline
 func middle() {
-	sink += inlined(200000)
+	sink += inlined(leafTurns)
 }
 
 //go:noinline
@@ -70,6 +71,9 @@ func cpuTime() time.Duration {
 
 func main() {
 	milliseconds, _ := strconv.Atoi(os.Args[1])
+	if len(os.Args) > 2 {
+		leafTurns, _ = strconv.Atoi(os.Args[2])
+	}
 	for cpuTime() < time.Duration(milliseconds)*time.Millisecond {
 		var done sync.WaitGroup
 		for i := 0; i < 4; i++ {
