@@ -1,6 +1,7 @@
 """Leaves the agent on, pushing, while 100 processes start each second: make soak [MINUTES=20]."""
 
 import os
+import random
 import shutil
 import sys
 import tempfile
@@ -18,7 +19,9 @@ def start_processes(seconds, folder):
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     start, fresh = time.monotonic(), Path(folder) / "fresh"
     for number in range(int(seconds) * PROCESSES_PER_SECOND):
-        time.sleep(max(start + number / PROCESSES_PER_SECOND - time.monotonic(), 0))
+        # A load that repeated each second would be sampled at the same 99 points every time.
+        due = start + (number + random.random()) / PROCESSES_PER_SECOND
+        time.sleep(max(due - time.monotonic(), 0))
         command = PROGRAMS[number % len(PROGRAMS)]
         if number % PROCESSES_PER_SECOND == 0:
             fresh.unlink(missing_ok=True)
@@ -36,6 +39,12 @@ def growth(values):
     return median(values[-quarter:]) / median(values[-2 * quarter:-quarter])
 
 
+def stolen_and_busy_ticks():
+    user, nice, system, _, _, irq, softirq, steal = map(
+        int, Path("/proc/stat").read_text().split()[1:9])
+    return steal, user + nice + system + irq + softirq
+
+
 def soak(bench, seconds):
     from bench.harness import MEGABYTE
     from bench.measure import cpu_time, memory, own_processes
@@ -46,7 +55,7 @@ def soak(bench, seconds):
     folder, sizes, descriptors = bench.scratch / "windows", [], []
     with new_cgroup() as cgroup, Pyroscope() as server:
         with agent(folder, "--cgroup", cgroup, "--push", server.url, window="10s") as sampler:
-            start = time.monotonic()
+            start, ticks = time.monotonic(), stolen_and_busy_ticks()
             with running(*inside(cgroup), sys.executable, __file__, "--load", seconds,
                          bench.scratch) as load:
                 while time.sleep(5) or load.poll() is None:
@@ -58,11 +67,14 @@ def soak(bench, seconds):
                               f"  {descriptors[-1]:5} descriptors", flush=True)
                 assert load.returncode == 0
             share = cpu_time(own_processes(sampler.pid)) / (time.monotonic() - start)
+            stolen, busy = (now - then for now, then in zip(stolen_and_busy_ticks(), ticks))
             sampler.stop()
             metrics = sampler.metrics()
         sampled = sum(profile.weight() for profile in profiles(folder))
         bench.figure("sampled over used CPU time", sampled / 1e9 / cgroup_cpu_seconds(cgroup),
                      at_least=0.98, at_most=1.02)
+        bench.figure("time that a hypervisor took, which is sampled but not used, in %",
+                     100 * stolen / busy)
         bench.figure("pushed over sampled", server.weight() / sampled, at_least=1, at_most=1)
     bench.figure("samples", metrics["samples_total"])
     bench.figure("samples lost", metrics["samples_lost_total"], at_most=0)
