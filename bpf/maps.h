@@ -74,10 +74,14 @@ struct chunk_cursor {
 struct copy_cursor {
 	__u64 next_page;
 	__u64 top;
+	/* Where the frame pointers lead so far, and how many were followed. */
+	__u64 chain;
+	__u32 links;
+	bool switched;
+	bool failed;
 	__u64 cost;
 	__u32 next_word;
 	__u32 lookups;
-	bool failed;
 	/* The VMAs and gaps that were looked up last. */
 	struct {
 		__u64 start;

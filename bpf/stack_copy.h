@@ -4,7 +4,9 @@
 #include "bpf/sources.h"
 
 #define COPY_BYTE_LIMIT (128 << 10)
-#define COPY_STEP_LIMIT ((COPY_BYTE_LIMIT / STACK_PAGE_SIZE + 1) * (PAGE_WORDS + 1))
+#define OTHER_STACK_BYTES (16 << 10)
+#define COPY_STEP_LIMIT \
+	(((COPY_BYTE_LIMIT + OTHER_STACK_BYTES) / STACK_PAGE_SIZE + 1) * (PAGE_WORDS + 1))
 /* Bounds the time in the interrupt. The copy ends before the page that passes it. */
 #define COPY_LOOKUP_LIMIT 1024
 /* Looking up a VMA takes about as long as copying this much. */
@@ -39,8 +41,13 @@ VERIFIED_ONCE int scan_word(struct scratch *scratch)
 		return 1;
 
 	struct copy_cursor *copy = &scratch->copy;
-	__u64 word = copy->page.words[copy->next_word++ % PAGE_WORDS];
+	__u32 index = copy->next_word++ % PAGE_WORDS;
+	__u64 word = copy->page.words[index];
 
+	if (copy->page.address && copy->page.address + index * sizeof(word) == copy->chain) {
+		copy->chain = word;
+		copy->links++;
+	}
 	if (!needs_lookup(copy, word))
 		return 0;
 	if (locate_code(scratch, word) != LOCATE_NOT_CODE) {
@@ -60,6 +67,18 @@ VERIFIED_ONCE int scan_word(struct scratch *scratch)
 	return copy->failed || copy->lookups > COPY_LOOKUP_LIMIT;
 }
 
+/* Go's runtime and cgo run on a stack of their own, whose frame pointers lead to the goroutine's.
+ */
+static __always_inline void follow_stack_switch(struct copy_cursor *copy, __u64 sp)
+{
+	if (copy->switched || !copy->links || copy->chain - sp < copy->top - sp ||
+	    copy->chain < LOWEST_USER_ADDRESS)
+		return;
+	copy->switched = true;
+	copy->next_page = copy->chain & -(__u64)STACK_PAGE_SIZE;
+	copy->top = copy->next_page + OTHER_STACK_BYTES;
+}
+
 /* Sends the page that has been scanned. Returns whether there is another to read into its place. */
 static __always_inline bool turn_page(struct scratch *scratch)
 {
@@ -67,6 +86,8 @@ static __always_inline bool turn_page(struct scratch *scratch)
 
 	if (copy->page.address)
 		send_part(scratch, &copy->page, sizeof(copy->page));
+	if (copy->next_page >= copy->top)
+		follow_stack_switch(copy, scratch->walk.state.registers[UNWIND_SP]);
 	copy->page.address = copy->next_page;
 	copy->next_page += STACK_PAGE_SIZE;
 	return !copy->failed && copy->page.address < copy->top;
@@ -117,6 +138,7 @@ static __always_inline void load_registers(struct copy_cursor *copy,
 {
 	const __u32 first = PAGE_WORDS - UNWIND_REGISTERS - 1;
 
+	copy->chain = state->registers[UNWIND_BP];
 	copy->page.address = 0;
 	copy->next_word = first;
 	copy->page.words[first] = unwind_address(state);

@@ -22,8 +22,8 @@ def profile(guest):
     """One recording a kernel, since loading the walker is slow too."""
     programs = [f"{build_tree(name)[1]} 300" for name in TREES]
     programs.append(f"{build_places()} 200 kernel vdso 3000_calls {' '.join(SPIN_STACKS)}")
-    # Emulation slows all but the leaf's loop, which therefore takes more turns.
-    programs.append(f"{build('stacks.go', '-ldflags=-s -w')} 2000 30000000")
+    # Emulated CPUs take turns, so with two, Go would spend its time spinning on locks.
+    programs.append(f"GOMAXPROCS=1 {build('stacks.go', '-ldflags=-s -w')} 3000")
     output = guest.new_folder() / "profile.pb.gz"
     guest.stacktally("record", "-F", 199, "-o", output, "--", "sh", "-ec", ";".join(programs))
     return Profile(output)

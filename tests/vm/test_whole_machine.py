@@ -42,7 +42,7 @@ def test_all_shows_every_busy_process_and_kernel_threads(guest):
     busy = [f"{relay('one')} 100", f"{relay('two')} 100",
             "sh -c 'while :; do ip netns add n; ip netns del n; done'"]
     before = "".join(f"{command} & pids=\"$pids $!\"\n" for command in busy)
-    profile = record(guest, "-ag -F 499 -- sleep 1", before, "kill $pids; wait; ip netns del n")
+    profile = record(guest, "-ag -F 199 -- sleep 1", before, "kill $pids; wait; ip netns del n")
     for name in ("one", "two"):
         whole = profile.count(lambda s: by(name)(s) and f"{name}_work" in s.names
                               and not is_truncated(s))

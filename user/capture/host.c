@@ -42,7 +42,7 @@ bool host_has_capability(int capability)
 
 bool host_has_btf(void)
 {
-	return access("/sys/kernel/btf/vmlinux", R_OK) == 0;
+	return access(KERNEL_BTF_PATH, R_OK) == 0;
 }
 
 bool host_is_locked_down(void)
@@ -128,7 +128,7 @@ static char *describe_refusal(int error)
 		return xstrdup("this kernel is older than 5.17\n  Boot a newer one.");
 	if (!host_has_btf())
 		return xstrdup(
-			"this kernel has no BTF (/sys/kernel/btf/vmlinux)\n"
+			"this kernel has no BTF (" KERNEL_BTF_PATH ")\n"
 			"  Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
 	if (host_is_locked_down())
 		return xstrdup("kernel lockdown is in confidentiality mode\n"

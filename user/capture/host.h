@@ -5,6 +5,7 @@
 
 #define KERNEL_RELEASE(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
 #define OLDEST_KERNEL KERNEL_RELEASE(5, 17, 0)
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
 /* A number under /proc/sys/kernel, or @fallback where there is none. */
 long host_sysctl(const char *name, long fallback);

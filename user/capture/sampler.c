@@ -187,7 +187,11 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 	sampler->listener = *listener;
 	sampler->lane_count = (size_t)cpus * CONTEXTS + 1;
 	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));
-	sampler->bpf = sampler_bpf__open();
+	/* Or libbpf would look in modules for the types of other kernels, which takes
+	 * CAP_SYS_ADMIN. */
+	LIBBPF_OPTS(bpf_object_open_opts, only_vmlinux, .btf_custom_path = KERNEL_BTF_PATH);
+
+	sampler->bpf = sampler_bpf__open_opts(&only_vmlinux);
 	if (!sampler->bpf)
 		out_of_memory();
 	configure(sampler, options);

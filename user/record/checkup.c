@@ -38,8 +38,7 @@ static struct check check_btf(void)
 {
 	bool has = host_has_btf();
 
-	return judge("BTF", xstrdup(has ? "present" : "no /sys/kernel/btf/vmlinux"), has,
-		     VERDICT_FAILURE,
+	return judge("BTF", xstrdup(has ? "present" : "no " KERNEL_BTF_PATH), has, VERDICT_FAILURE,
 		     "Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y.");
 }
 
