@@ -74,9 +74,9 @@ struct chunk_cursor {
 struct copy_cursor {
 	__u64 next_page;
 	__u64 top;
-	/* Where the frame pointers lead so far, and how many were followed. */
+	/* Where the frame pointers lead so far. */
 	__u64 chain;
-	__u32 links;
+	bool has_chain;
 	bool switched;
 	bool failed;
 	__u64 cost;

@@ -12,7 +12,8 @@
 /* Looking up a VMA takes about as long as copying this much. */
 #define LOOKUP_COST 128
 #define LOWEST_USER_ADDRESS 4096
-#define USER_ADDRESS_BITS 56
+#define USER_ADDRESS_SPAN (1ULL << 56)
+#define WORDS_AT_A_TIME 16
 
 static __always_inline void send_part(struct scratch *scratch, void *record, __u64 size)
 {
@@ -20,15 +21,30 @@ static __always_inline void send_part(struct scratch *scratch, void *record, __u
 	scratch->copy.failed |= bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP) != 0;
 }
 
-static __always_inline bool needs_lookup(const struct copy_cursor *copy, __u64 word)
+/* The next word that may point to code. Most are small numbers, or point into the stack itself. */
+static __always_inline __u64 next_pointer(struct copy_cursor *copy, __u64 sp)
 {
-	if (word < LOWEST_USER_ADDRESS || word >> USER_ADDRESS_BITS)
-		return false;
-	for (__u32 i = 0; i < SEEN_SPANS; i++) {
-		if (word - copy->seen[i].start < copy->seen[i].size)
-			return false;
+	__u64 index = copy->next_word, found = 0, stack_size = copy->top - sp;
+
+	for (__u32 i = 0; i < WORDS_AT_A_TIME && index < PAGE_WORDS; i++) {
+		__u64 word = copy->page.words[index++];
+
+		if (word - LOWEST_USER_ADDRESS < USER_ADDRESS_SPAN && word - sp >= stack_size) {
+			found = word;
+			break;
+		}
 	}
-	return true;
+	copy->next_word = index;
+	return found;
+}
+
+static __always_inline bool was_seen(const struct copy_cursor *copy, __u64 address)
+{
+	for (__u32 i = 0; i < SEEN_SPANS; i++) {
+		if (address - copy->seen[i].start < copy->seen[i].size)
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -41,14 +57,9 @@ VERIFIED_ONCE int scan_word(struct scratch *scratch)
 		return 1;
 
 	struct copy_cursor *copy = &scratch->copy;
-	__u32 index = copy->next_word++ % PAGE_WORDS;
-	__u64 word = copy->page.words[index];
+	__u64 word = next_pointer(copy, scratch->walk.state.registers[UNWIND_SP]);
 
-	if (copy->page.address && copy->page.address + index * sizeof(word) == copy->chain) {
-		copy->chain = word;
-		copy->links++;
-	}
-	if (!needs_lookup(copy, word))
+	if (!word || was_seen(copy, word))
 		return 0;
 	if (locate_code(scratch, word) != LOCATE_NOT_CODE) {
 		struct range_record record = { { RECORD_COPY_RANGE, scratch->walk.header.lane },
@@ -67,11 +78,24 @@ VERIFIED_ONCE int scan_word(struct scratch *scratch)
 	return copy->failed || copy->lookups > COPY_LOOKUP_LIMIT;
 }
 
+static __always_inline int chain_step(struct scratch *scratch)
+{
+	struct copy_cursor *copy = &scratch->copy;
+	__u64 offset = copy->chain - copy->page.address;
+
+	if (offset >= STACK_PAGE_SIZE)
+		return 1;
+	copy->chain = copy->page.words[offset / sizeof(__u64) % PAGE_WORDS];
+	copy->has_chain = true;
+	return 0;
+}
+DEFINE_LOOP(chain_step)
+
 /* Go's runtime and cgo run on a stack of their own, whose frame pointers lead to the goroutine's.
  */
 static __always_inline void follow_stack_switch(struct copy_cursor *copy, __u64 sp)
 {
-	if (copy->switched || !copy->links || copy->chain - sp < copy->top - sp ||
+	if (copy->switched || !copy->has_chain || copy->chain - sp < copy->top - sp ||
 	    copy->chain < LOWEST_USER_ADDRESS)
 		return;
 	copy->switched = true;
@@ -84,8 +108,10 @@ static __always_inline bool turn_page(struct scratch *scratch)
 {
 	struct copy_cursor *copy = &scratch->copy;
 
-	if (copy->page.address)
+	if (copy->page.address) {
 		send_part(scratch, &copy->page, sizeof(copy->page));
+		chain_step_loop(scratch, PAGE_WORDS / 2);
+	}
 	if (copy->next_page >= copy->top)
 		follow_stack_switch(copy, scratch->walk.state.registers[UNWIND_SP]);
 	copy->page.address = copy->next_page;

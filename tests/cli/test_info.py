@@ -12,6 +12,7 @@ def test_totals_and_shares():
     text = stacktally("info", "-", input=STACKS).stdout
     assert "10 on 3 distinct stacks" in text
     assert "Truncated   3 (30.00%)" in text and "Unnamed     1 (10.00%)" in text
+    assert "the input has no name" in text and "root" not in text
 
 
 def test_json_has_the_same_figures():

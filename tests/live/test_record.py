@@ -172,3 +172,9 @@ def test_a_kernel_that_could_freeze_gets_only_its_own_walk(tmp_path):
     assert profile.share(lambda sample: "main;sixty;burn" in ";".join(sample.names)) > 0.5
     assert profile.counted("truncated.unchecked") == profile.counted("walked.")
     assert re.search("warn +kernel", stacktally("doctor", env=old_kernel).stdout)
+
+
+def test_the_recorders_own_bpf_program_is_named(tmp_path):
+    profile = record(tmp_path, "-F", 20000, "--", "sh", "-c", "/bin/true;" * 50)
+    ours = profile.count(lambda s: any(name.endswith("_on_exec") for name in s.names))
+    assert ours > 0

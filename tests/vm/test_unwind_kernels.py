@@ -1,7 +1,7 @@
 """The walker on each supported kernel. The host's tests cover what does not depend on that.
 
-Under emulation a table takes seconds, in which copies run out. So these tests are of whole stacks
-being right, and of nothing else cutting them.
+Under emulation a table takes seconds, in which copies run out. So each program first runs until its
+table is in, and these tests are of whole stacks being right, and of nothing else cutting them.
 """
 
 import copy
@@ -10,22 +10,36 @@ import pytest
 
 from support.call_trees import build_tree
 from support.pprof import Profile
+from support.tool import BINARY
 from support.unwinding import (SPIN_STACKS, TRUNCATED, assert_go_leaves, assert_known_paths,
                                build_places, spin_stacks)
 from support.workloads import build
 
 TREES = ["gcc-O2", "clang-O0", "musl-static"]
+# Emulated CPUs take turns, so with two, Go would spend its time spinning on locks.
+WARM_UP = """
+export GOMAXPROCS=1
+warm_up() {
+    "$@"
+    until grep -q "$1: its table is in" /tmp/unwind.log; do sleep 0.5; "$@"; done
+}
+"""
 
 
 @pytest.fixture(scope="session")
 def profile(guest):
     """One recording a kernel, since loading the walker is slow too."""
-    programs = [f"{build_tree(name)[1]} 300" for name in TREES]
-    programs.append(f"{build_places()} 200 kernel vdso 3000_calls {' '.join(SPIN_STACKS)}")
-    # Emulated CPUs take turns, so with two, Go would spend its time spinning on locks.
-    programs.append(f"GOMAXPROCS=1 {build('stacks.go', '-ldflags=-s -w')} 3000")
-    output = guest.new_folder() / "profile.pb.gz"
-    guest.stacktally("record", "-F", 199, "-o", output, "--", "sh", "-ec", ";".join(programs))
+    folder = guest.new_folder()
+    places, go = build_places(), build("stacks.go", "-ldflags=-s -w")
+    # Each with the arguments of a short run and of a full one.
+    runs = [(build_tree(name)[1], 20, 300) for name in TREES]
+    runs += [(places, "20 alloca", f"200 kernel vdso 3000_calls {' '.join(SPIN_STACKS)}"),
+             (go, 20, "1000 20000000")]
+    (folder / "script").write_text(WARM_UP + "".join(
+        f"warm_up {program} {short}; {program} {full}\n" for program, short, full in runs))
+    output = folder / "profile.pb.gz"
+    guest.run(f"cd {folder}; {BINARY} record -v -F 199 -o {output} -- sh -e script "
+              "2>/tmp/unwind.log", status=0)
     return Profile(output)
 
 

@@ -42,7 +42,7 @@ def test_all_shows_every_busy_process_and_kernel_threads(guest):
     busy = [f"{relay('one')} 100", f"{relay('two')} 100",
             "sh -c 'while :; do ip netns add n; ip netns del n; done'"]
     before = "".join(f"{command} & pids=\"$pids $!\"\n" for command in busy)
-    profile = record(guest, "-ag -F 199 -- sleep 1", before, "kill $pids; wait; ip netns del n")
+    profile = record(guest, "-ag -F 99 -- sleep 1", before, "kill $pids; wait; ip netns del n")
     for name in ("one", "two"):
         whole = profile.count(lambda s: by(name)(s) and f"{name}_work" in s.names
                               and not is_truncated(s))
@@ -86,7 +86,7 @@ def test_cycles_without_a_pmu_points_to_cpu_clock(guest):
 
 def test_capabilities_do_instead_of_root(guest):
     with sysctl(guest, "perf_event_paranoid", 2):
-        profile = record(guest, f"-F 199 -- {relay('one')} 0.3", f"{SOME_CAPABILITIES} sh <<'END'",
+        profile = record(guest, f"-F 199 -- {relay('one')} 0.6", f"{SOME_CAPABILITIES} sh <<'END'",
                          "exit $status\nEND\nstatus=$?")
     assert profile.share(through("one_work")) > 0.3
 

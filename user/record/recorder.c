@@ -16,6 +16,7 @@
 #define DRAIN_INTERVAL_NS (3 * NS_PER_SECOND)
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
+#define DRAIN_NICENESS (-15)
 #define THREADS_AT_A_TIME 4
 #define GLANCE_NS (200 * NS_PER_MILLISECOND)
 #define SCOUT_PATIENCE_NS (5 * NS_PER_SECOND)
@@ -31,6 +32,7 @@ struct recorder {
 	struct scout *scout;
 
 	bool has_first_waits;
+	bool has_priority;
 	bool stopped;
 	uint64_t start_ns;
 	uint64_t next_drain_ns;
@@ -130,8 +132,9 @@ void recorder_destroy(struct recorder *recorder)
 	cpu_events_destroy(recorder->events);
 	finisher_destroy(recorder->finisher);
 	scout_destroy(recorder->scout);
-	sampler_destroy(recorder->sampler);
+	/* Samples can land in our own BPF program, which has names only while it is loaded. */
 	namer_destroy(recorder->namer);
+	sampler_destroy(recorder->sampler);
 	sources_destroy(recorder->sources);
 	target_deinit(&recorder->target);
 	free(recorder);
@@ -284,6 +287,13 @@ static uint64_t do_due_work(struct recorder *recorder)
 	return recorder->next_drain_ns;
 }
 
+/* The thread that drains does little, but on a crowded machine the ring would fill as it waits. */
+static void raise_priority(struct recorder *recorder)
+{
+	if (!TAKE_LEAVING(recorder->has_priority, true) && nice(DRAIN_NICENESS) == -1)
+		log_debug("cannot raise the recorder's priority: %m");
+}
+
 bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollfd *fds,
 		   size_t count)
 {
@@ -298,6 +308,7 @@ bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollf
 	};
 	bool ready = false;
 
+	raise_priority(recorder);
 	for (size_t i = 0; i < count; i++)
 		all[OWN_FDS + i] = (struct pollfd){ fds[i].fd, fds[i].events };
 	do {

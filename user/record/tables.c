@@ -169,8 +169,12 @@ void tables_publish(struct tables *tables)
 	}
 	sampler_remove_tables(tables->sampler, tables->dropped, arrlenu(tables->dropped));
 	sampler_install_tables(tables->sampler, sources, fds, count);
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < count; i++) {
+		const struct source *source = sources_find(tables->sources, sources[i]);
+
+		log_debug("%s: its table is in", source ? source->path : "a file");
 		close(fds[i]);
+	}
 	arrclear(tables->unpublished);
 	arrclear(tables->dropped);
 	tables->first_change_ns = 0;

@@ -82,6 +82,9 @@ static struct advice look_up(const struct profile *profile, const struct finding
 		if (!strncmp(basename(finding->file), by_runtime[i].key, strlen(by_runtime[i].key)))
 			advice.remedy = by_runtime[i].remedy;
 	}
+	if (!profile_fact(profile, FACT_FORMAT) && !strcmp(finding->cause, CAUSE_NO_FILE))
+		return (struct advice){ .cause = "the input has no name for the code",
+					.remedy = "Give the tool that wrote it the symbols" };
 	if (strcmp(finding->cause, CAUSE_NO_FRAME_POINTER) != 0)
 		return advice;
 	if (call_graph && !strcmp(call_graph, "fp"))
