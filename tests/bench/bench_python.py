@@ -51,9 +51,9 @@ def bench_slowdown(bench):
 
 def program_time(version, output):
     """On one CPU, so that nearly every run of the program is a sample of the workload."""
-    with running(BINARY, "record", "--no-dwarf", "-C", 1, "-o", output, "--", *ON_CPU_1,
-                 pythons.find(version).program, WORKLOAD, 10 ** 9,
-                 stderr=subprocess.DEVNULL) as recorder:
+    with (running(*ON_CPU_1, pythons.find(version).program, WORKLOAD, 10 ** 9) as workload,
+          running(BINARY, "record", "--no-dwarf", "-C", 1, "-p", workload.pid, "-o", output,
+                  stderr=subprocess.DEVNULL) as recorder):
         try:
             time.sleep(1.5)
             before = program_totals(recorder.pid)

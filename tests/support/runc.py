@@ -44,7 +44,6 @@ class Container:
             runc delete --force {name}; rm -f {" ".join(state)}
             umount {self.layers}/root {self.layers}
         """
-        self.run = self.create + self.start + self.wait + self.remove
 
     def fill_image(self, program):
         image = self.bundle / "image"

@@ -18,9 +18,9 @@ SAMPLES = RATE * MILLISECONDS / 1000
 RELEASE_SECONDS = 30
 
 
-def plain(guest, name, *arguments, parent="/default"):
+def plain(guest, name, *arguments):
     state = engines.containerd(make_id(name), {"nerdctl/name": name})
-    return Container(guest, name, f"{parent}/{make_id(name)}", state, *arguments)
+    return Container(guest, name, f"/default/{make_id(name)}", state, *arguments)
 
 
 def in_pod(guest, name, *arguments):
@@ -126,11 +126,12 @@ def test_container_scope_leaves_out_its_neighbour(guest):
 
 
 def test_cgroup_scope_covers_descendants_made_later(guest):
-    late = plain(guest, "late", MILLISECONDS, parent="/jobs/made/later")
-    profile = record(guest, ["--cgroup", "jobs"], late.run,
-                     before="mkdir /sys/fs/cgroup/jobs").profile
-    assert_all_seen(profile, "in_late")
-    assert labels_of(profile.samples, "cgroup") == {(late.cgroup,)}
+    program = workloads.build("contained.c", "-O1", "-DNAME=on_host")
+    during = f"""mkdir -p /sys/fs/cgroup/jobs/made/later
+        echo $$ > /sys/fs/cgroup/jobs/made/later/cgroup.procs; exec {program} {MILLISECONDS}"""
+    profile = record(guest, ["--cgroup", "jobs"], during, "mkdir /sys/fs/cgroup/jobs").profile
+    assert_all_seen(profile, "on_host")
+    assert labels_of(profile.samples, "cgroup") == {("/jobs/made/later",)}
 
 
 def on_v1_host(guest, hybrid, *scope):
