@@ -161,6 +161,13 @@ def test_a_stripped_function_is_one_row_and_symbolize_names_it_elsewhere(tmp_pat
     assert share_in(after, "inner") > 0
 
 
+def test_symbolize_says_which_file_has_no_build_id(tmp_path):
+    stripped, _ = split_debug_info(variant("spin", "-Wl,--build-id=none"), tmp_path)
+    record(tmp_path, "--", stripped, 50)
+    log = stacktally("symbolize", "profile", "-o", "named", cwd=tmp_path).stderr
+    assert f"in {stripped} stay unnamed: the profile has no build id for it" in log
+
+
 def test_the_vdso_is_named(tmp_path):
     profile = record(tmp_path, "--", build("names_vdso.c", "-O2"))
     leaves = [(sample.frames[-1].name, sample.count) for sample in profile.samples

@@ -157,6 +157,17 @@ static void rename_mapping(struct renaming *renaming, mapping_id id, const frame
 			    reason(error));
 }
 
+static void warn_of_missing_build_id(const struct renaming *renaming, const char *path,
+				     const frame_id *frames)
+{
+	size_t unnamed = arrlenu(frames) - count_knowing(renaming, frames, KNOWS_NAME);
+
+	if (unnamed && *path == '/')
+		log_warning("%zu of %zu addresses in %s stay unnamed: the profile has no build id "
+			    "for it",
+			    unnamed, arrlenu(frames), path);
+}
+
 static void rename_mappings(struct renaming *renaming, struct late_names_tally *tally)
 {
 	const struct profile *old = renaming->old;
@@ -165,15 +176,18 @@ static void rename_mappings(struct renaming *renaming, struct late_names_tally *
 	for (frame_id id = 0; id < old->frames.count; id++) {
 		const struct frame *frame = profile_frame(old, id);
 
-		if (frame->inlined || !profile_mapping(old, frame->mapping)->build_id)
+		if (frame->inlined)
 			continue;
 		renaming->replacements[id].knowledge = knowledge_of(old, frame);
 		arrput(by_mapping[frame->mapping], id);
 	}
 	for (mapping_id id = 0; id < old->mappings.count; id++) {
-		const char *path = profile_string(old, profile_mapping(old, id)->path);
+		const struct mapping *mapping = profile_mapping(old, id);
+		const char *path = profile_string(old, mapping->path);
 
-		if (by_mapping[id] && strcmp(path, MAPPING_KERNEL) != 0)
+		if (!mapping->build_id)
+			warn_of_missing_build_id(renaming, path, by_mapping[id]);
+		else if (by_mapping[id] && strcmp(path, MAPPING_KERNEL) != 0)
 			rename_mapping(renaming, id, by_mapping[id], tally);
 		arrfree(by_mapping[id]);
 	}
