@@ -176,15 +176,14 @@ DEFINE_LOOP(python_count_step)
 
 /* The three steps below are not global functions, since Linux 6.1 allows calls only 8 deep. */
 
-/* 3.10. The chains differ only at their inner ends: in a call, a return, or a generator's throw. */
+/*
+ * 3.10. Surplus frames are at the inner end: in a return, or a generator's throw. A surplus C frame
+ * is at the outer end, where greenlet adds one, but for two instructions of a call.
+ */
 static __always_inline int python_paired_step(struct scratch *scratch)
 {
 	struct python_cursor *cursor = &scratch->runtime.python;
 
-	if (cursor->surplus < 0) {
-		cursor->surplus++;
-		return !python_next_c_frame(scratch);
-	}
 	if (python_take_frame(scratch) != PYTHON_FRAME_TAKEN)
 		return 1;
 	if (cursor->surplus > 0) {

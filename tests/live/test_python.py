@@ -9,7 +9,7 @@ from support.pprof import KERNEL
 from support.pythons import CASES, MAPPING, python_stack, read_reports, share_right
 from support.recording import (IN_PID_NAMESPACE, by, finish, is_truncated, let_run, record,
                                recording, running, wait_for)
-from support.workloads import SOURCES
+from support.workloads import SOURCES, build
 
 LOOP = "_PyEval_EvalFrameDefault"
 QUICK = ("--no-dwarf", "-F", 2999)
@@ -115,6 +115,24 @@ def test_a_stack_too_deep_keeps_its_innermost_frames(python, tmp_path):
     for sample in samples:
         names = [frame[0] for frame in python_stack(sample)]
         assert names.count("descend") > 200 and "spin" in names[-2:]
+
+
+def test_a_greenlets_own_c_frame_shifts_no_python_frame(tmp_path):
+    python = pythons.find("3.10")
+    library = build("python_greenlet.c", "-O2", "-shared", "-fPIC", "-I", python.headers)
+    script = """if True:
+        import ctypes, sys
+        def inner(_):
+            for _ in range(5000000): pass
+        def outer(): sorted([1], key=inner)
+        ctypes.PyDLL(sys.argv[1]).run_as_greenlet(ctypes.py_object(outer))"""
+    profile = record(tmp_path, *QUICK, "--", python.program, "-c", script, library)
+    samples = [sample for sample in profile.samples if "inner" in sample.names]
+    assert sum(sample.count for sample in samples) > 50
+    for sample in samples:
+        names = sample.names[sample.names.index("run_as_greenlet"):]
+        assert LOOP not in names
+        assert any("sort" in name for name in names[names.index("outer"):names.index("inner")])
 
 
 def test_walks_finished_from_a_copy_have_their_python_frames(tmp_path):
