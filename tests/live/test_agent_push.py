@@ -215,11 +215,13 @@ def test_credentials_are_not_logged_even_if_the_server_repeats_them(tmp_path, pu
     assert not elsewhere.requests
 
 
-def test_windows_turned_away_are_sent_at_the_next_start(tmp_path, push):
+@pytest.mark.parametrize("status, page", [(401, None), (200, b"\n<!doctype html>Sign in")])
+def test_windows_turned_away_are_sent_at_the_next_start(tmp_path, push, status, page):
     leave(tmp_path, several_services())
-    with Pyroscope(refuse(401, times=1)) as server:
+    with Pyroscope(refuse(status, times=1, page=page)) as server:
         log, _ = push_all(push, server)
-        assert server.statuses == [401] and "takes windows again" not in log
+        assert server.statuses == [status]
+        assert "cannot push" in log and "takes windows again" not in log
         push_all(push, server)
     assert server.weight() == 31
 

@@ -21,8 +21,8 @@ Series = namedtuple("Series", "labels profile")
 
 
 class Refusal(Exception):
-    def __init__(self, status, message="", **headers):
-        self.status, self.message, self.headers = status, message, headers
+    def __init__(self, status, message="", page=None, **headers):
+        self.status, self.message, self.page, self.headers = status, message, page, headers
 
 
 def require(condition, message, status=400):
@@ -77,8 +77,8 @@ class Handler(BaseHTTPRequestHandler):
             status = 400
         except Refusal as refusal:
             status, headers = refusal.status, refusal.headers
-            reply = json.dumps({"code": CODES.get(status, "unknown"),
-                                "message": refusal.message}).encode()
+            reply = refusal.page or json.dumps({"code": CODES.get(status, "unknown"),
+                                                "message": refusal.message}).encode()
         server.statuses.append(status)
         self.send_response(status)
         for name, value in {"Content_Length": len(reply), **headers}.items():

@@ -102,6 +102,13 @@ static void pause_unless_stopping(struct pusher *pusher, uint64_t duration_ns)
 			      &(struct timespec){ end / NS_PER_SECOND, end % NS_PER_SECOND });
 }
 
+/* Pyroscope's answer is a message with no fields. A web page is someone else's, such as a login's.
+ */
+static bool was_taken(const struct http_reply *reply)
+{
+	return reply->status / 100 == 2 && reply->text[strspn(reply->text, " \t\r\n")] != '<';
+}
+
 static bool may_pass_later(long status)
 {
 	return !status || status == 408 || status == 429 || status >= 500;
@@ -143,6 +150,8 @@ static void log_once(struct pusher *pusher, struct http_reply *reply)
 	reply->text[strcspn(reply->text, "\r\n")] = '\0';
 	if (!reply->status)
 		log_warning("cannot push to %s: %s\n  %s", url, reply->text, sequel);
+	else if (reply->status / 100 == 2)
+		log_warning("cannot push to %s: it answers with a web page\n  %s", url, sequel);
 	else
 		log_warning("cannot push to %s: HTTP %ld %s\n  %s", url, reply->status,
 			    may_quote(pusher, reply) ? reply->text : "", sequel);
@@ -171,7 +180,7 @@ static int post_until_answered(struct delivery *delivery, const struct series_re
 		struct http_reply reply =
 			http_post(pusher->http, &pusher->credentials, request->body, request->size);
 
-		if (reply.status / 100 == 2) {
+		if (was_taken(&reply)) {
 			delivery->partly_taken = true;
 			return 0;
 		}
