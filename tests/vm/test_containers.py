@@ -16,6 +16,8 @@ RATE = 99
 MILLISECONDS = 1000
 SAMPLES = RATE * MILLISECONDS / 1000
 RELEASE_SECONDS = 30
+# Under emulation, DWARF and the kernel's names each take seconds.
+QUICK = ("--no-dwarf", "-e", "cpu-clock:u", "-F", RATE)
 
 
 def plain(guest, name, *arguments):
@@ -30,8 +32,8 @@ def in_pod(guest, name, *arguments):
 
 def record(guest, scope, during, before="", after=""):
     output = guest.new_folder() / "profile.pb.gz"
-    command = shlex.join(map(str, [BINARY, "record", *scope, "--no-dwarf", "-F", RATE,
-                                   "-o", output, "--", "sh", "-ec", during]))
+    command = shlex.join(map(str, [BINARY, "record", *scope, *QUICK, "-o", output,
+                                   "--", "sh", "-ec", during]))
     result = guest.run(f"set -e\n{before}\n{command}\n{after}", status=0)
     return SimpleNamespace(path=output, profile=Profile(output), stdout=result.stdout)
 
@@ -159,7 +161,7 @@ def test_hybrid_host_is_recorded_through_its_v2_mount(guest):
     output = guest.new_folder() / "profile.pb.gz"
     program = workloads.build("contained.c", "-O1", "-DNAME=on_host")
     result = on_v1_host(
-        guest, True, "--cgroup=/hybrid", "--no-dwarf", "-F", RATE, "-o", output, "--", "sh", "-c",
+        guest, True, "--cgroup=/hybrid", *QUICK, "-o", output, "--", "sh", "-c",
         f"echo $$ > unified/hybrid/cgroup.procs; exec {program} {MILLISECONDS}")
     assert result.returncode == 0, result.stderr
     assert labels_of(samples_in(Profile(output), "on_host"), "cgroup") == {("/hybrid",)}

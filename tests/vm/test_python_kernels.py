@@ -10,8 +10,9 @@ def test_samples_carry_the_interpreters_own_traceback(guest):
     commands = [f"{pythons.find(version).program} -IS {pythons.CASES} 0.5 {case}"
                 for version, case in versions.items()]
     output = guest.new_folder() / "profile.pb.gz"
-    run = guest.stacktally("record", "--no-dwarf", "-F", 199, "-o", output, "--", "sh", "-ec",
-                           ";".join(commands))
+    # Without kernel frames, kallsyms is not read, which takes seconds under emulation.
+    run = guest.stacktally("record", "--no-dwarf", "-e", "cpu-clock:u", "-F", 199, "-o", output,
+                           "--", "sh", "-ec", ";".join(commands))
     profile, reports = Profile(output), pythons.read_reports(run.stdout)
     assert reports.keys() == set(versions.values())
     for case, report in reports.items():
