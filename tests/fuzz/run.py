@@ -31,7 +31,7 @@ def output(*command, **options):
 
 def section(path, name):
     copy = FOLDER / "section"
-    output("objcopy", "--dump-section", f"{name}={copy}", path, "/dev/null")
+    output("objcopy", "--dump-section", f"{name}={copy}", path, FOLDER / "unused")
     return copy.read_bytes()
 
 
