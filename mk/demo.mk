@@ -5,4 +5,5 @@ $(BUILD)/demo: tests/workloads/demo.c
 	$(Q)$(CC) -O2 -g -o $@ $<
 
 run-demo: all $(BUILD)/demo
-	$(AS_ROOT) $(BUILD)/stacktally record --report -o $(BUILD)/demo.pb.gz -- $(BUILD)/demo
+	$(call say,RUN,"stacktally record --report -- $(BUILD)/demo")
+	$(Q)$(AS_ROOT) $(BUILD)/stacktally record --report -o $(BUILD)/demo.pb.gz -- $(BUILD)/demo

@@ -51,15 +51,36 @@ STEP void split_words(void)
 	}
 }
 
+/* Not libc's strcmp() and qsort(), whose insides have no names without its debug symbols. */
 STEP int compare_words(const void *left, const void *right)
 {
-	return strcmp(left, right);
+	const char *a = left, *b = right;
+
+	while (*a && *a == *b)
+		a++, b++;
+	return *a - *b;
+}
+
+STEP void sort_words(void)
+{
+	for (int gap = WORDS / 3; gap; gap = gap == 2 ? 1 : gap * 4 / 9) {
+		for (int i = gap; i < WORDS; i++) {
+			word moved;
+			int place = i;
+
+			memcpy(moved, words[i], WORD_SIZE);
+			for (; place >= gap && compare_words(words[place - gap], moved) > 0;
+			     place -= gap)
+				memcpy(words[place], words[place - gap], WORD_SIZE);
+			memcpy(words[place], moved, WORD_SIZE);
+		}
+	}
 }
 
 STEP void build_index(void)
 {
 	split_words();
-	qsort(words, WORDS, sizeof(word), compare_words);
+	sort_words();
 	checksums += checksum(words, sizeof(words) / 2);
 }
 
