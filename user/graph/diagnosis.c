@@ -86,7 +86,10 @@ static struct finding sum_tally(const struct profile *profile, struct portion (*
 
 	for (mapping_id mapping = 0; mapping < profile->mappings.count; mapping++) {
 		portion_add(&finding.size, tallies[mapping][kind]);
-		if (tallies[mapping][kind].weight > tallies[largest][kind].weight)
+		/* Stacks that break off in JIT code name no runtime, so the others speak for them.
+		 */
+		if (tallies[mapping][kind].weight >
+		    (kind == TALLY_JIT && !largest ? 0 : tallies[largest][kind].weight))
 			largest = mapping;
 	}
 	finding.file = path_of(profile, largest);

@@ -68,7 +68,8 @@ const char *finding_kind_name(enum finding_kind kind)
 	return names[kind];
 }
 
-static struct advice look_up(const struct profile *profile, const struct finding *finding)
+static struct advice look_up(const struct profile *profile, const struct diagnosis *diagnosis,
+			     const struct finding *finding)
 {
 	struct advice advice = { .cause = finding->cause,
 				 .remedy = "A newer stacktally can say more" };
@@ -87,6 +88,11 @@ static struct advice look_up(const struct profile *profile, const struct finding
 					.remedy = "Give the tool that wrote it the symbols" };
 	if (strcmp(finding->cause, CAUSE_NO_FRAME_POINTER) != 0)
 		return advice;
+	if (!strcmp(diagnosis->truncated_in, MAPPING_JIT))
+		return (struct advice){
+			.cause = "JIT code keeps no frame pointers",
+			.remedy = "Have the runtime keep them (java: -XX:+PreserveFramePointer)"
+		};
 	if (call_graph && !strcmp(call_graph, "fp"))
 		return (struct advice){ .cause = "code has no frame pointers",
 					.remedy = "Use --call-graph dwarf, the default" };
@@ -99,7 +105,7 @@ static struct advice look_up(const struct profile *profile, const struct finding
 char *advice_for(const struct profile *profile, const struct diagnosis *diagnosis,
 		 const struct finding *finding)
 {
-	struct advice advice = look_up(profile, finding);
+	struct advice advice = look_up(profile, diagnosis, finding);
 	const char *file = finding->file;
 
 	/* Where stacks end is known for all causes together, so it goes with the one that has most.
