@@ -86,8 +86,7 @@ static struct finding sum_tally(const struct profile *profile, struct portion (*
 
 	for (mapping_id mapping = 0; mapping < profile->mappings.count; mapping++) {
 		portion_add(&finding.size, tallies[mapping][kind]);
-		/* Stacks that break off in JIT code name no runtime, so the others speak for them.
-		 */
+		/* Stacks that break off in JIT code name no runtime, so the others decide. */
 		if (tallies[mapping][kind].weight >
 		    (kind == TALLY_JIT && !largest ? 0 : tallies[largest][kind].weight))
 			largest = mapping;
