@@ -49,7 +49,8 @@ VERIFIED_ONCE int file_path_step(struct scratch *scratch)
 }
 DEFINE_LOOP(file_path_step)
 
-/* Since Linux 6.7 a VMA on overlayfs holds the layer's file, with the path that was opened beside.
+/*
+ * Since Linux 6.7 a VMA on overlayfs holds the layer's file, with the path that was opened beside.
  */
 static __always_inline void prefer_overlay_path(struct path_cursor *path, struct file *file)
 {

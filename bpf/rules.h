@@ -18,7 +18,8 @@ VERIFIED_ONCE int search_table(struct scratch *scratch, __u64 frame)
 	if (!header)
 		return false;
 
-	/* The first row is for offset 0. No branch depends on a row, so the verifier sees one path.
+	/*
+	 * The first row is for offset 0. No branch depends on a row, so the verifier sees one path.
 	 */
 	__u64 found = 1, left = header->row_count, offset = (__u32)frame;
 	const struct unwind_row *row;

@@ -91,7 +91,8 @@ static __always_inline int chain_step(struct scratch *scratch)
 }
 DEFINE_LOOP(chain_step)
 
-/* Go's runtime and cgo run on a stack of their own, whose frame pointers lead to the goroutine's.
+/*
+ * Go's runtime and cgo run on a stack of their own, whose frame pointers lead to the goroutine's.
  */
 static __always_inline void follow_stack_switch(struct copy_cursor *copy, __u64 sp)
 {

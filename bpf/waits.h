@@ -7,7 +7,8 @@
 #include "bpf/sample.h"
 
 struct wait {
-	/* Counted up to here; 0 while the thread runs. Whoever changes it counts the time between.
+	/*
+	 * Counted up to here; 0 while the thread runs. Whoever changes it counts the time between.
 	 */
 	__u64 since_ns;
 	__u64 began_ns;
@@ -37,7 +38,8 @@ static __always_inline enum thread_state waiting_state(struct task_struct *task)
 
 	if (state == TASK_RUNNING)
 		return STATE_RUNNABLE;
-	/* Idle kernel threads and vfork() also sleep uninterruptibly, but say so in further bits.
+	/*
+	 * Idle kernel threads and vfork() also sleep uninterruptibly, but say so in further bits.
 	 */
 	if (state & TASK_UNINTERRUPTIBLE &&
 	    (BPF_CORE_READ_BITFIELD(task, in_iowait) || !(state & (TASK_NOLOAD | TASK_WAKEKILL))))

@@ -76,7 +76,8 @@ UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *s
 		weave->interpreted++;
 		weave->was_short |= !holds_anchor;
 	} else {
-		/* The loop gives way to what it runs. A frame pointer may have skipped it already.
+		/*
+		 * The loop gives way to what it runs. A frame pointer may have skipped it already.
 		 */
 		if (!in_loop && (!holds_anchor || high & MARK_IN_CHAIN))
 			weave_put(weave, result, natives[index]);

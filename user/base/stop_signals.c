@@ -38,7 +38,8 @@ void stop_signals_restore(void)
 {
 	sigset_t set = stop_set();
 
-	/* A terminal that closes sends SIGHUP twice, and sudo relays what the terminal also sent.
+	/*
+	 * A terminal that closes sends SIGHUP twice, and sudo relays what the terminal also sent.
 	 */
 	while (sigtimedwait(&set, NULL, &(struct timespec){}) > 0)
 		continue;

@@ -19,14 +19,16 @@ struct event {
 	uint64_t period;
 };
 
-/* Leaves the rate alone. A tracepoint is looked for only when it is attached. Returns 0 or -EINVAL.
+/*
+ * Leaves the rate alone. A tracepoint is looked for only when it is attached. Returns 0 or -EINVAL.
  */
 int event_parse(const char *name, struct event *event);
 
 /* Whether its weights are nanoseconds of CPU time. */
 bool event_is_clock(const struct event *event);
 
-/* Sets the rate where none was asked for, and lowers it to what the kernel allows, with a warning.
+/*
+ * Sets the rate where none was asked for, and lowers it to what the kernel allows, with a warning.
  */
 void event_settle_rate(struct event *event, uint64_t default_frequency);
 

@@ -64,7 +64,8 @@ long kernel_release_parse(const char *release, const char *version, const char *
 {
 	long parts[3] = {};
 
-	/* Debian and Ubuntu keep a 0 in the release's third place, and give the true one elsewhere.
+	/*
+	 * Debian and Ubuntu keep a 0 in the release's third place, and give the true one elsewhere.
 	 */
 	if (strstr(version, "Debian "))
 		release = strstr(version, "Debian ") + strlen("Debian ");

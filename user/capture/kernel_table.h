@@ -19,7 +19,8 @@ size_t kernel_table_size(const struct unwind_table *rows);
 int kernel_table_init(struct kernel_table *table, const struct unwind_table *rows);
 void kernel_table_deinit(struct kernel_table *table);
 
-/* Each of these blocks for an RCU grace period: for every table before Linux 6.8, since then once.
+/*
+ * Each of these blocks for an RCU grace period: for every table before Linux 6.8, since then once.
  */
 void sampler_install_tables(struct sampler *sampler, uint32_t *sources, int *fds, uint32_t count);
 void sampler_remove_tables(struct sampler *sampler, uint32_t *sources, uint32_t count);

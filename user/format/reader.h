@@ -40,7 +40,8 @@ struct line_tally {
 	uint64_t first_skipped;
 };
 
-/* Counts the line last read as skipped. Fails where the file cannot be of @format, or is cut off.
+/*
+ * Counts the line last read as skipped. Fails where the file cannot be of @format, or is cut off.
  */
 int line_tally_skip(struct line_tally *tally, const struct input *input, const char *format);
 int line_tally_skip_earlier(struct line_tally *tally, const struct input *input, uint64_t line,

@@ -22,7 +22,8 @@ struct graph_function {
 
 struct call_graph {
 	const struct selection *selection;
-	/* An stb_ds array, heaviest first. A row filter leaves out functions, but not their edges.
+	/*
+	 * An stb_ds array, heaviest first. A row filter leaves out functions, but not their edges.
 	 */
 	struct graph_function *functions;
 	/* Private. */

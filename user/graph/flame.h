@@ -9,7 +9,8 @@ enum flame_role {
 	FLAME_ALL,
 	FLAME_COMMAND,
 	FLAME_FUNCTION,
-	/* Siblings too narrow to draw. Without it, their weight would look like the parent's own.
+	/*
+	 * Siblings too narrow to draw. Without it, their weight would look like the parent's own.
 	 */
 	FLAME_REST,
 };

@@ -6,7 +6,8 @@
 /* Set @report and leave the rest zero. */
 struct outline {
 	const struct report *report;
-	/* Functions whose callees were drawn, and by their id the most weight drawn in one place.
+	/*
+	 * Functions whose callees were drawn, and by their id the most weight drawn in one place.
 	 */
 	struct interner drawn;
 	int64_t *drawn_weights;

@@ -17,7 +17,8 @@ struct listing {
 	struct unfolding *unfolding;
 	const struct report_line *line;
 	struct call_tree *tree;
-	/* Opens what it meets of @least_weight: everywhere, or at and below the entry @opens_key.
+	/*
+	 * Opens what it meets of @least_weight: everywhere, or at and below the entry @opens_key.
 	 */
 	bool opens_all;
 	uint64_t opens_key;

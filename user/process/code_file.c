@@ -49,7 +49,8 @@ bool mapped_file_is_deleted(int fd)
 	       !status.stx_nlink;
 }
 
-/* Device numbers are not compared: btrfs and overlayfs report others than the kernel's inode has.
+/*
+ * Device numbers are not compared: btrfs and overlayfs report others than the kernel's inode has.
  */
 static bool is_mapped_file(int fd, const struct file_identity *identity)
 {

@@ -129,7 +129,8 @@ static void resolve_file(struct frame_names *names, const __u64 *frames, size_t 
 	struct worker_file file = { source->id, WORKER_FILE_ELF, source->fd, source_root_fd(source),
 				    source->path };
 
-	/* Checked afterwards too: names read from a file that was being overwritten are another's.
+	/*
+	 * Checked afterwards too: names read from a file that was being overwritten are another's.
 	 */
 	if (source_is_readable(source) && !ask_worker(names, &file, frames, count, &answer) &&
 	    source_is_readable(source))

@@ -36,7 +36,8 @@ static void read_frames(struct namer *namer, struct drain *drain, const struct c
 	namer->kernel_depth = stack_set_read(&drain->stacks, key->kernel_stack, namer->frames);
 	namer->depth = namer->kernel_depth + stack_set_read(&drain->stacks, key->user_stack,
 							    namer->frames + namer->kernel_depth);
-	/* The walk of user frames has already stepped back from return addresses into their calls.
+	/*
+	 * The walk of user frames has already stepped back from return addresses into their calls.
 	 */
 	for (size_t i = 0; i < namer->kernel_depth; i++)
 		namer->frames[i] = (namer->frames[i] - (i > 0)) | (__u64)FRAME_KERNEL

@@ -15,7 +15,8 @@ struct unwind_rule tables_find_rule(void *context, __u32 source, __u32 offset);
 /* How long the oldest table has waited for tables_publish(); 0 if none waits. */
 uint64_t tables_unpublished_ns(const struct tables *tables);
 
-/* Shows the BPF program the tables built and dropped since the last call. Blocks for milliseconds.
+/*
+ * Shows the BPF program the tables built and dropped since the last call. Blocks for milliseconds.
  */
 void tables_publish(struct tables *tables);
 

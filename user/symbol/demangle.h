@@ -3,6 +3,7 @@
 
 #define PLT_SUFFIX "@plt"
 
-/* Without parameters or Rust's hash, for the caller to free. NULL for a name that is not mangled.
+/*
+ * Without parameters or Rust's hash, for the caller to free. NULL for a name that is not mangled.
  */
 char *demangle(const char *name);

@@ -21,7 +21,8 @@ struct dwarf_scopes {
 	struct range_map by_address;
 };
 
-/* Walks the unit whose top entry is @top. Ranges that start outside @code were dropped in linking.
+/*
+ * Walks the unit whose top entry is @top. Ranges that start outside @code were dropped in linking.
  */
 void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct address_range code);
 void dwarf_scopes_deinit(struct dwarf_scopes *scopes);

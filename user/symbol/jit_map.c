@@ -98,7 +98,8 @@ void jit_map_update(struct jit_map *map, int fd)
 
 	char *unfinished = line_reader_rest(reader);
 
-	/* Half a name is a wrong name, and a writer's buffer cuts lines at multiples of its size.
+	/*
+	 * Half a name is a wrong name, and a writer's buffer cuts lines at multiples of its size.
 	 */
 	if ((reader->offset + strlen(unfinished)) % SMALLEST_WRITE_BUFFER)
 		add_line(map, unfinished);

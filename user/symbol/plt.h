@@ -5,7 +5,8 @@
 
 struct plt {
 	Elf *elf;
-	/* stb_ds: the sections of stubs, and by GOT slot what is stored there, read at first need.
+	/*
+	 * stb_ds: the sections of stubs, and by GOT slot what is stored there, read at first need.
 	 */
 	struct plt_section *sections;
 	struct plt_slot *slots;

@@ -78,7 +78,8 @@ static void add_file(struct candidate **candidates, Elf *elf)
 	}
 }
 
-/* By start, and at one start from the outermost to the innermost. Those without a size come last.
+/*
+ * By start, and at one start from the outermost to the innermost. Those without a size come last.
  */
 static int compare_places(const void *left, const void *right)
 {

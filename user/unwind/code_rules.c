@@ -41,7 +41,8 @@ static struct address_range *affordable_gaps(const struct unwind_builder *builde
 	uint64_t left = MAX_GAP_BYTES;
 
 	array_for_each(gap, gaps) {
-		/* Such as V8's built-in code, which has frame pointers and would hold up the rest.
+		/*
+		 * Such as V8's built-in code, which has frame pointers and would hold up the rest.
 		 */
 		bool is_blob = is_mostly_described && gap->end - gap->start > BLOB_BYTES;
 

@@ -11,7 +11,8 @@ enum go_role {
 	GO_ORDINARY,
 	/* The first frame of a goroutine or a thread. */
 	GO_OUTERMOST,
-	/* Parks the goroutine, which may then run elsewhere, and starts the thread's stack afresh.
+	/*
+	 * Parks the goroutine, which may then run elsewhere, and starts the thread's stack afresh.
 	 */
 	GO_LEAVES_GOROUTINE,
 	GO_SYSTEM_STACK,

@@ -1,4 +1,5 @@
-/* Rules for two kinds of code that are not functions: PLTs, and the returns from signal handlers.
+/*
+ * Rules for two kinds of code that are not functions: PLTs, and the returns from signal handlers.
  */
 #pragma once
 

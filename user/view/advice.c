@@ -108,7 +108,8 @@ char *advice_for(const struct profile *profile, const struct diagnosis *diagnosi
 	struct advice advice = look_up(profile, diagnosis, finding);
 	const char *file = finding->file;
 
-	/* Where stacks end is known for all causes together, so it goes with the one that has most.
+	/*
+	 * Where stacks end is known for all causes together, so it goes with the one that has most.
 	 */
 	if (finding->kind == FINDING_TRUNCATED &&
 	    finding->size.weight > diagnosis->quality.truncated.weight / 2)

@@ -5,7 +5,8 @@
 #include "graph/report.h"
 #include "view/wording.h"
 
-/* Where a live browser gets its profiles. Strings and profiles that these return are the caller's.
+/*
+ * Where a live browser gets its profiles. Strings and profiles that these return are the caller's.
  */
 struct browser_feed {
 	void *context;

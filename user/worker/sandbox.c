@@ -72,7 +72,8 @@ int sandbox_drop_privileges(void)
 	    (setresgid(NOBODY, NOBODY, NOBODY) && !may_not_change_identity()) ||
 	    (setresuid(NOBODY, NOBODY, NOBODY) && !may_not_change_identity()))
 		return -errno;
-	/* Not dumpable: other processes of the same user cannot look into the files that we hold.
+	/*
+	 * Not dumpable: other processes of the same user cannot look into the files that we hold.
 	 */
 	if (syscall(SYS_capset, &header, none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) || chdir("/") || tie_to_recorder())
