@@ -12,7 +12,7 @@
 #define DEFAULT_BACKLOG_BYTES (64 * MEGABYTE)
 #define COPY_BYTES_PER_CPU_SECOND (64 * MEGABYTE)
 #define FEWEST_ENTRIES 4096UL
-#define AMPLE_ENTRIES (1UL << 16)
+#define AMPLE_ENTRIES (1UL << 15)
 #define MOST_ENTRIES (1UL << 18)
 #define MOST_SOURCES 16384UL
 /* What to expect of an event that is not paced by time. */
@@ -99,7 +99,7 @@ static uint32_t ring_size(const struct record_options *options)
 
 	if (options->method != WALK_BY_TABLES && options->mode == MODE_EVENT)
 		return MEGABYTE / 2;
-	while (size < MIN(wanted, clamp(4 * online_cpus(), 16, 64) * MEGABYTE))
+	while (size < MIN(wanted, clamp(4 * online_cpus(), 8, 64) * MEGABYTE))
 		size *= 2;
 	return size;
 }
