@@ -1,5 +1,7 @@
 #include "unwind/builder.h"
 
+#include <string.h>
+
 #include "base/containers.h"
 
 /* Interned first. */
@@ -85,31 +87,45 @@ static void sort_spans(struct unwind_span *spans)
 	}
 }
 
+/* Empties *@spans, and returns where its @count spans now lie, with @room before them. */
+static const struct unwind_span *set_aside(struct unwind_span **spans, size_t count, size_t room)
+{
+	arrsetcap(*spans, room + count);
+	memmove(*spans + room, *spans, count * sizeof(**spans));
+	arrclear(*spans);
+	return *spans + room;
+}
+
+/* In place: a second copy of a large library's spans would be the profiler's peak of memory. */
 void unwind_builder_commit(struct unwind_builder *builder)
 {
-	struct unwind_span *old = builder->spans, *merged = NULL;
-	size_t next = 0;
+	AUTO_ARRFREE struct unwind_span *pending = TAKE(builder->pending);
+	size_t old_count = arrlenu(builder->spans), new_count = arrlenu(pending), next = 0;
+	const struct unwind_span *added = pending, *old = NULL;
 
-	if (!builder->pending)
+	if (!pending)
 		return;
-	sort_spans(builder->pending);
-	arrsetcap(merged, arrlenu(old) + arrlenu(builder->pending));
-	array_for_each(span, builder->pending) {
-		for (; next < arrlenu(old) && old[next].range.start < span->range.start; next++) {
+	sort_spans(pending);
+	if (builder->spans) {
+		/* Each new span may split an old one. */
+		old = set_aside(&builder->spans, old_count, 2 * new_count);
+	} else {
+		builder->spans = TAKE(pending);
+		arrclear(builder->spans);
+	}
+	for (const struct unwind_span *span = added; span < added + new_count; span++) {
+		for (; next < old_count && old[next].range.start < span->range.start; next++) {
 			struct unwind_span before = old[next];
 
 			before.range.end = MIN(before.range.end, span->range.start);
-			append_span(&merged, before);
+			append_span(&builder->spans, before);
 			if (old[next].range.end > span->range.start)
 				break;
 		}
-		append_span(&merged, *span);
+		append_span(&builder->spans, *span);
 	}
-	for (; next < arrlenu(old); next++)
-		append_span(&merged, old[next]);
-	arrfree(builder->spans);
-	arrfree(builder->pending);
-	builder->spans = merged;
+	for (; next < old_count; next++)
+		append_span(&builder->spans, old[next]);
 }
 
 static int compare_address(const void *key, const void *element)
