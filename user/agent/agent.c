@@ -13,6 +13,8 @@
 #include "record/recorder.h"
 
 #define CHECK_INTERVAL_NS NS_PER_SECOND
+/* Each drain finds cold caches. It must stay well below the time after which a source is idle. */
+#define DRAIN_INTERVAL_NS (15 * NS_PER_SECOND)
 #define LONGEST_SPREAD_NS (10 * NS_PER_SECOND)
 #define SHORTAGE_WARNING_INTERVAL_NS (3600 * NS_PER_SECOND)
 
@@ -197,6 +199,7 @@ static int create_recorder(struct agent *agent)
 	struct record_options *record = &agent->record;
 
 	record->table_bytes = record->table_bytes ?: memory_share(agent, TABLE_SHARE);
+	record->drain_interval_ns = DRAIN_INTERVAL_NS;
 	record->backlog_bytes = memory_share(agent, BACKLOG_SHARE);
 	record->names.cache_bytes = memory_share(agent, NAME_SHARE);
 	return recorder_create(record, (struct profile_sink){ deliver, agent }, &agent->recorder);

@@ -40,7 +40,8 @@ struct record_options {
 	const char *program;
 	struct worker_options names;
 
-	/* For these three, 0 stands for the default. */
+	/* For these four, 0 stands for the default. */
+	uint64_t drain_interval_ns;
 	uint32_t map_entries;
 	size_t table_bytes;
 	/* Stack copies, and again drained maps, that wait to be worked on. */

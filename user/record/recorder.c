@@ -13,7 +13,6 @@
 
 /* The first drains come sooner, so that a short run's files are read while it still runs. */
 #define FIRST_DRAIN_NS (250 * NS_PER_MILLISECOND)
-#define DRAIN_INTERVAL_NS (3 * NS_PER_SECOND)
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
 #define DRAIN_NICENESS (-15)
@@ -204,7 +203,8 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	if (ends_window)
 		end_window(recorder, &batch);
 	drain(recorder, batch);
-	recorder->next_drain_ns = now + MIN(now - recorder->start_ns, DRAIN_INTERVAL_NS);
+	recorder->next_drain_ns =
+		now + MIN(now - recorder->start_ns, recorder->options.drain_interval_ns);
 }
 
 /* Takes a few threads at a time, and lets the finisher keep up, so that no copy is refused. */

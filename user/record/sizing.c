@@ -8,6 +8,7 @@
 #include "capture/host.h"
 
 #define MEGABYTE (1UL << 20)
+#define DEFAULT_DRAIN_INTERVAL_NS (3 * NS_PER_SECOND)
 #define DEFAULT_TABLE_BYTES (256 * MEGABYTE)
 #define DEFAULT_BACKLOG_BYTES (64 * MEGABYTE)
 #define COPY_BYTES_PER_CPU_SECOND (64 * MEGABYTE)
@@ -69,6 +70,8 @@ void record_options_settle(struct record_options *options)
 	}
 	if (!options->map_entries)
 		options->map_entries = map_entries(options);
+	if (!options->drain_interval_ns)
+		options->drain_interval_ns = DEFAULT_DRAIN_INTERVAL_NS;
 	if (!options->table_bytes)
 		options->table_bytes = DEFAULT_TABLE_BYTES;
 	if (!options->backlog_bytes)
