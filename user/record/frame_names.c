@@ -10,7 +10,9 @@
 /* No source has this id. */
 #define KERNEL_FILE_ID (SOURCE_ID_MASK + 1)
 
-/* A run in chain_frames. */
+#define FIRST_CHAIN_SLOTS 256
+
+/* A run in chain_frames. No frame is 0, which marks an empty slot. */
 struct frame_chain {
 	__u64 key;
 	uint32_t first;
@@ -19,16 +21,47 @@ struct frame_chain {
 
 void frame_names_deinit(struct frame_names *names)
 {
-	hmfree(names->chains);
+	free(TAKE(names->chains));
+	names->chain_slots = names->chain_count = 0;
 	arrfree(names->chain_frames);
 	arrfree(names->wanted);
 }
 
+/* The slot that holds @frame, or the empty one where it belongs. */
+static struct frame_chain *chain_of(const struct frame_names *names, __u64 frame)
+{
+	for (size_t i = hash_mix(0, frame);; i++) {
+		struct frame_chain *chain = &names->chains[i & (names->chain_slots - 1)];
+
+		if (chain->key == frame || !chain->key)
+			return chain;
+	}
+}
+
+static void grow_chains(struct frame_names *names)
+{
+	AUTO_FREE struct frame_chain *old = names->chains;
+	size_t old_slots = names->chain_slots;
+
+	names->chain_slots = MAX(2 * old_slots, FIRST_CHAIN_SLOTS);
+	names->chains = xcalloc(names->chain_slots, sizeof(*names->chains));
+	for (size_t i = 0; i < old_slots; i++) {
+		if (old[i].key)
+			*chain_of(names, old[i].key) = old[i];
+	}
+}
+
 void frame_names_want(struct frame_names *names, __u64 frame)
 {
-	if (hmgeti(names->chains, frame) >= 0)
+	if (names->chain_count >= names->chain_slots / 4 * 3)
+		grow_chains(names);
+
+	struct frame_chain *chain = chain_of(names, frame);
+
+	if (chain->key)
 		return;
-	hmputs(names->chains, (struct frame_chain){ .key = frame });
+	chain->key = frame;
+	names->chain_count++;
 	arrput(names->wanted, frame);
 }
 
@@ -63,7 +96,7 @@ static void store_chain(struct frame_names *names, __u64 key, mapping_id mapping
 		frame.file = profile_add_string(names->profile, chain->frames[i].file);
 		arrput(names->chain_frames, profile_add_frame(names->profile, &frame));
 	}
-	hmputs(names->chains, stored);
+	*chain_of(names, stored.key) = stored;
 }
 
 static int ask_worker(struct frame_names *names, const struct worker_file *file,
@@ -167,7 +200,7 @@ static void resolve_interpreted(struct frame_names *names, const __u64 *frames, 
 			frame_code_id(frames[i]), frame_code_position(frames[i]));
 
 		arrput(names->chain_frames, frame);
-		hmputs(names->chains, stored);
+		*chain_of(names, stored.key) = stored;
 	}
 }
 
@@ -198,7 +231,7 @@ void frame_names_resolve(struct frame_names *names, const struct worker_file *ji
 
 void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack)
 {
-	const struct frame_chain *chain = hmgetp(names->chains, frame);
+	const struct frame_chain *chain = chain_of(names, frame);
 
 	for (uint32_t i = 0; i < chain->depth; i++)
 		arrput(*stack, names->chain_frames[chain->first + i]);

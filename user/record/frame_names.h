@@ -13,7 +13,10 @@ struct frame_names {
 	struct worker *worker;
 	struct code_names *codes;
 
+	/* A hash table of its own: a look-up for every frame of every stack touches one slot. */
 	struct frame_chain *chains;
+	size_t chain_slots;
+	size_t chain_count;
 	frame_id *chain_frames;
 	__u64 *wanted;
 };
