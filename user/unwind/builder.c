@@ -37,43 +37,55 @@ void unwind_builder_init(struct unwind_builder *builder, Elf *elf)
 	interner_add(&builder->rules, &none, sizeof(none));
 }
 
-/* Keeps of @span what lies past the last one. */
-static void append_span(struct unwind_span **spans, struct unwind_span span)
+static uint64_t end_of(const struct unwind_span *span)
+{
+	return span->start + span->size;
+}
+
+/* No table reaches further. */
+static struct unwind_span make_span(uint64_t start, uint64_t end, uint32_t rule)
+{
+	return (struct unwind_span){ start, MIN(end - start, UINT32_MAX), rule };
+}
+
+/* Keeps what lies past the last span. */
+static void append_span(struct unwind_span **spans, uint64_t start, uint64_t end, uint32_t rule)
 {
 	struct unwind_span *last = arrlen(*spans) ? &arrlast(*spans) : NULL;
 
 	if (last)
-		span.range.start = MAX(span.range.start, last->range.end);
-	if (span.range.start >= span.range.end)
+		start = MAX(start, end_of(last));
+	if (start >= end)
 		return;
-	if (last && last->range.end == span.range.start && last->rule == span.rule)
-		last->range.end = span.range.end;
+	if (last && end_of(last) == start && last->rule == rule)
+		*last = make_span(last->start, end, rule);
 	else
-		arrput(*spans, span);
+		arrput(*spans, make_span(start, end, rule));
 }
 
 void unwind_builder_add(struct unwind_builder *builder, struct address_range range,
 			struct unwind_rule rule)
 {
 	const struct load_segment *segment = load_image_segment(&builder->image, range.start);
-	struct unwind_span span = { .range = range };
 
 	if (!segment || !(segment->flags & PF_X) || rule.kind == UNWIND_NO_RULE ||
 	    range.start >= range.end)
 		return;
-	span.range.end = MIN(range.end, segment->range.end);
-	span.rule = interner_add(&builder->rules, &rule, sizeof(rule));
-	if (builder->pending && arrlast(builder->pending).range.end == range.start)
-		append_span(&builder->pending, span);
+
+	uint64_t end = MIN(range.end, segment->range.end);
+	uint32_t id = interner_add(&builder->rules, &rule, sizeof(rule));
+
+	if (builder->pending && end_of(&arrlast(builder->pending)) == range.start)
+		append_span(&builder->pending, range.start, end, id);
 	else
-		arrput(builder->pending, span);
+		arrput(builder->pending, make_span(range.start, end, id));
 }
 
 static int compare_spans(const void *left, const void *right)
 {
 	const struct unwind_span *a = left, *b = right;
 
-	return (a->range.start > b->range.start) - (a->range.start < b->range.start);
+	return (a->start > b->start) - (a->start < b->start);
 }
 
 /* The large sources come in order. */
@@ -114,18 +126,18 @@ void unwind_builder_commit(struct unwind_builder *builder)
 		arrclear(builder->spans);
 	}
 	for (const struct unwind_span *span = added; span < added + new_count; span++) {
-		for (; next < old_count && old[next].range.start < span->range.start; next++) {
-			struct unwind_span before = old[next];
+		for (; next < old_count && old[next].start < span->start; next++) {
+			uint64_t end = end_of(&old[next]);
 
-			before.range.end = MIN(before.range.end, span->range.start);
-			append_span(&builder->spans, before);
-			if (old[next].range.end > span->range.start)
+			append_span(&builder->spans, old[next].start, MIN(end, span->start),
+				    old[next].rule);
+			if (end > span->start)
 				break;
 		}
-		append_span(&builder->spans, *span);
+		append_span(&builder->spans, span->start, end_of(span), span->rule);
 	}
 	for (; next < old_count; next++)
-		append_span(&builder->spans, old[next]);
+		append_span(&builder->spans, old[next].start, end_of(&old[next]), old[next].rule);
 }
 
 static int compare_address(const void *key, const void *element)
@@ -133,7 +145,7 @@ static int compare_address(const void *key, const void *element)
 	const struct unwind_span *span = element;
 	const uint64_t *address = key;
 
-	return (*address >= span->range.end) - (*address < span->range.start);
+	return (*address >= end_of(span)) - (*address < span->start);
 }
 
 static struct unwind_rule rule_of(const struct unwind_builder *builder, uint32_t id)
@@ -168,12 +180,12 @@ struct address_range *unwind_builder_gaps(const struct unwind_builder *builder)
 	array_for_each(code, builder->code) {
 		struct address_range gap = *code;
 
-		for (; next < arrlenu(spans) && spans[next].range.start < gap.end; next++) {
-			struct address_range before = { gap.start, spans[next].range.start };
+		for (; next < arrlenu(spans) && spans[next].start < gap.end; next++) {
+			struct address_range before = { gap.start, spans[next].start };
 
 			if (is_worth_a_look(builder, before))
 				arrput(gaps, before);
-			gap.start = MAX(gap.start, spans[next].range.end);
+			gap.start = MAX(gap.start, end_of(&spans[next]));
 			if (gap.start > gap.end)
 				break;
 		}
@@ -209,10 +221,10 @@ void unwind_builder_finish(struct unwind_builder *builder, struct unwind_table *
 		table->rules[id] = rule_of(builder, id);
 	array_for_each(span, builder->spans) {
 		const struct load_segment *segment =
-			load_image_segment(&builder->image, span->range.start);
+			load_image_segment(&builder->image, span->start);
 		uint64_t shift = segment->offset - segment->range.start;
 
-		append_rows(table, span->range.start + shift, span->range.end + shift, span->rule);
+		append_rows(table, span->start + shift, end_of(span) + shift, span->rule);
 	}
 	table->rows = xrealloc(table->rows, (table->row_count + 1) * sizeof(*table->rows));
 	arrfree(builder->spans);

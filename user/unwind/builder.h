@@ -7,8 +7,10 @@
 
 #define FUNCTION_ALIGNMENT 16
 
+/* A large library has a million. */
 struct unwind_span {
-	struct address_range range;
+	uint64_t start;
+	uint32_t size;
 	uint32_t rule;
 };
 
