@@ -38,7 +38,7 @@ static void read_kallsyms(const uint8_t *data, size_t size)
 
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
-	kernel_names_update(&names, fd, NULL, 0);
+	kernel_names_update(&names, fd, (struct kernel_versions){}, NULL, 0);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		uint64_t address = strtoull(line, NULL, 16);
 

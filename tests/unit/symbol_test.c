@@ -141,7 +141,7 @@ static void kernel_symbols_name_only_their_own_code(UNUSED void **state)
 	AUTO_CLOSE int fd = memfd_create("kallsyms", 0);
 
 	rewrite(fd, kallsyms);
-	assert_int_equal(kernel_names_update(&names, fd, NULL, 0), 0);
+	assert_int_equal(kernel_names_update(&names, fd, (struct kernel_versions){}, NULL, 0), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_string_equal(kernel_names_find(&names, cases[i].address, &program, 1) ?:
 											       "none",
@@ -151,22 +151,32 @@ static void kernel_symbols_name_only_their_own_code(UNUSED void **state)
 	assert_string_equal(kernel_names_module(&names, program.start), "");
 }
 
-static void kallsyms_is_read_again_seldom_and_only_for_loaded_code(UNUSED void **state)
+static void kallsyms_is_read_again_seldom_and_only_for_changed_code(UNUSED void **state)
 {
 	const uint64_t in_core = 0xffffffff81000110, in_module = 0xffffffffc0001000;
+	const uint64_t elsewhere = 0xffffffffd0000000;
+	const struct kernel_versions at_first = { 1, 1 }, other_modules = { 2, 1 },
+				     other_programs = { 1, 2 };
 	CLEANUP(kernel_names_deinit) struct kernel_names names = {};
 	AUTO_CLOSE int fd = memfd_create("kallsyms", 0);
 
 	rewrite(fd, kallsyms);
-	kernel_names_update(&names, fd, NULL, 0);
+	kernel_names_update(&names, fd, at_first, NULL, 0);
 	rewrite(fd, "ffffffffc0001000 t successor\t[other]\n");
 	names.read_at_ns = monotonic_ns();
-	kernel_names_update(&names, fd, &in_module, 1);
+	kernel_names_update(&names, fd, other_modules, &in_module, 1);
 	names.read_at_ns -= NS_PER_SECOND;
-	kernel_names_update(&names, fd, &in_core, 1);
+	kernel_names_update(&names, fd, other_modules, &in_core, 1);
+	kernel_names_update(&names, fd, other_programs, &in_module, 1);
+	kernel_names_update(&names, fd, at_first, &elsewhere, 1);
 	assert_string_equal(kernel_names_find(&names, in_module, NULL, 0), "first");
-	kernel_names_update(&names, fd, &in_module, 1);
+	kernel_names_update(&names, fd, other_modules, &in_module, 1);
 	assert_string_equal(kernel_names_find(&names, in_module, NULL, 0), "successor");
+
+	rewrite(fd, "ffffffffd0000000 t bpf_prog_new\t[bpf]\n");
+	names.read_at_ns -= NS_PER_SECOND;
+	kernel_names_update(&names, fd, (struct kernel_versions){ 2, 2 }, &elsewhere, 1);
+	assert_string_equal(kernel_names_find(&names, elsewhere, NULL, 0), "bpf_prog_new");
 }
 
 static void hidden_kallsyms_is_refused(UNUSED void **state)
@@ -175,7 +185,8 @@ static void hidden_kallsyms_is_refused(UNUSED void **state)
 	AUTO_CLOSE int fd = memfd_create("kallsyms", 0);
 
 	rewrite(fd, "0000000000000000 T _stext\n0000000000000000 T schedule\n");
-	assert_int_equal(kernel_names_update(&names, fd, NULL, 0), -EPERM);
+	assert_int_equal(kernel_names_update(&names, fd, (struct kernel_versions){}, NULL, 0),
+			 -EPERM);
 }
 
 int main(void)
@@ -186,7 +197,7 @@ int main(void)
 		cmocka_unit_test(jit_map_follows_its_file),
 		cmocka_unit_test(jit_map_waits_for_a_line_cut_by_a_buffer),
 		cmocka_unit_test(kernel_symbols_name_only_their_own_code),
-		cmocka_unit_test(kallsyms_is_read_again_seldom_and_only_for_loaded_code),
+		cmocka_unit_test(kallsyms_is_read_again_seldom_and_only_for_changed_code),
 		cmocka_unit_test(hidden_kallsyms_is_refused),
 	};
 

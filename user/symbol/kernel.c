@@ -127,29 +127,43 @@ static void read_kallsyms(struct kernel_names *names, int kallsyms)
 	}
 }
 
-static bool needs_reading(const struct kernel_names *names, const uint64_t *addresses, size_t count)
+static bool may_have_changed(const struct kernel_names *names, struct kernel_versions now,
+			     uint64_t address)
+{
+	if (address >= names->core.start && address < names->core.end)
+		return false;
+	if (!now.modules || now.modules != names->versions.modules)
+		return true;
+	if (kernel_names_find(names, address, NULL, 0) && *kernel_names_module(names, address))
+		return false;
+	return !now.programs || now.programs != names->versions.programs;
+}
+
+static bool needs_reading(const struct kernel_names *names, struct kernel_versions versions,
+			  const uint64_t *addresses, size_t count)
 {
 	if (!names->read_at_ns)
 		return true;
 	if (monotonic_ns() - names->read_at_ns < REFRESH_INTERVAL_NS)
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		if (addresses[i] < names->core.start || addresses[i] >= names->core.end)
+		if (may_have_changed(names, versions, addresses[i]))
 			return true;
 	}
 	return false;
 }
 
-int kernel_names_update(struct kernel_names *names, int kallsyms, const uint64_t *addresses,
-			size_t count)
+int kernel_names_update(struct kernel_names *names, int kallsyms, struct kernel_versions versions,
+			const uint64_t *addresses, size_t count)
 {
-	if (needs_reading(names, addresses, count)) {
+	if (needs_reading(names, versions, addresses, count)) {
 		kernel_names_deinit(names);
 		read_kallsyms(names, kallsyms);
 		if (names->symbols)
 			qsort_r(names->symbols, arrlen(names->symbols), sizeof(*names->symbols),
 				compare_symbols, names);
 		names->read_at_ns = monotonic_ns();
+		names->versions = versions;
 	}
 	return names->symbols ? 0 : -EPERM;
 }

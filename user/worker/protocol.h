@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "symbol/kernel.h"
 #include "worker/worker.h"
 
 /* Where a helper process finds its socket, and the pipe whose closing ends it. */
@@ -36,6 +37,7 @@ struct names_request {
 	uint64_t address_count;
 	uint64_t extent_count;
 	uint64_t cache_bytes;
+	struct kernel_versions kernel_versions;
 	uint32_t id;
 	/* A worker_file_kind and an elf_detail. */
 	uint16_t kind;

@@ -111,7 +111,8 @@ static int name_kernel(struct server *server, const struct job *job, char **pack
 {
 	size_t count = job->request->address_count;
 	struct answer_packer packer = {};
-	int error = kernel_names_update(&server->kernel, job->source.fd, job->addresses, count);
+	int error = kernel_names_update(&server->kernel, job->source.fd,
+					job->request->kernel_versions, job->addresses, count);
 
 	if (error)
 		return error;

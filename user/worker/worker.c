@@ -13,11 +13,11 @@
 #include "symbol/elf_names.h"
 #include "unwind/table.h"
 #include "worker/answer.h"
-#include "worker/bpf_extents.h"
 #include "worker/broker.h"
 #include "worker/channel.h"
 #include "worker/debuginfod.h"
 #include "worker/helper.h"
+#include "worker/loaded_code.h"
 #include "worker/protocol.h"
 
 #define DEFAULT_TIME_LIMIT_NS (30 * NS_PER_SECOND)
@@ -196,6 +196,7 @@ struct names_job {
 	struct address_range *extents;
 	int fd;
 	struct symbol_answer *answer;
+	struct kernel_versions kernel_versions;
 };
 
 static int try_names(struct attempt *attempt, void *context)
@@ -209,6 +210,7 @@ static int try_names(struct attempt *attempt, void *context)
 	struct names_request request = { .address_count = job->count,
 					 .extent_count = arrlen(job->extents),
 					 .cache_bytes = worker->options.cache_bytes,
+					 .kernel_versions = job->kernel_versions,
 					 .id = file->id,
 					 .kind = file->kind,
 					 .detail = attempt->detail };
@@ -238,7 +240,7 @@ static int symbolize_kernel(struct worker *worker, const struct worker_file *fil
 	if (kallsyms < 0)
 		return -EPERM;
 	job->fd = kallsyms;
-	job->extents = bpf_extents_read();
+	job->extents = loaded_code_read(&job->kernel_versions);
 
 	int error = persist(worker, file, MESSAGE_NAMES, 0, try_names, job);
 

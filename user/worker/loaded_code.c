@@ -1,8 +1,10 @@
-#include "worker/bpf_extents.h"
+#include "worker/loaded_code.h"
 
+#include <dirent.h>
 #include <linux/bpf.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <xxhash.h>
 
 #include "base/containers.h"
 
@@ -39,14 +41,36 @@ static void add_program(struct address_range **extents, uint32_t id)
 		arrput(*extents, ((struct address_range){ starts[i], starts[i] + sizes[i] }));
 }
 
-struct address_range *bpf_extents_read(void)
+static uint64_t mix(uint64_t version, uint64_t id)
+{
+	return XXH3_64bits_withSeed(&id, sizeof(id), version);
+}
+
+/* A module that is loaded again gets a folder with a new inode number. */
+static uint64_t modules_version(void)
+{
+	DIR *folder = opendir("/sys/module");
+	uint64_t version = 0;
+
+	if (!folder)
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		version = mix(version, entry->d_ino);
+	closedir(folder);
+	return version;
+}
+
+struct address_range *loaded_code_read(struct kernel_versions *versions)
 {
 	struct address_range *extents = NULL;
 	union bpf_attr attributes;
 
+	*versions = (struct kernel_versions){ .modules = modules_version() };
 	memset(&attributes, 0, sizeof(attributes));
 	for (; !bpf_call(BPF_PROG_GET_NEXT_ID, &attributes);
-	     attributes.start_id = attributes.next_id)
+	     attributes.start_id = attributes.next_id) {
 		add_program(&extents, attributes.next_id);
+		versions->programs = mix(versions->programs, attributes.next_id);
+	}
 	return extents;
 }
