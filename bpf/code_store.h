@@ -114,7 +114,7 @@ VERIFIED_ONCE int code_announce(struct scratch *scratch)
 		return false;
 
 	struct code_record *record = &scratch->runtime.record;
-	__u64 key = hash_mix(record->code.hash, control.code_epoch);
+	__u64 key = hash_mix(record->code.hash, control.drains);
 
 	if (code_cache_find(key))
 		return true;

@@ -20,7 +20,7 @@
 #define OPAQUE(value) asm volatile("" : "+r"(value))
 
 #define MAPLE_NODE_WORDS 32
-#define RECENT_RANGES 4
+#define RECENT_RANGES 8
 #define STACK_WINDOW_BYTES 1024
 #define RULE_CACHE_BITS 9
 #define PAGE_WORDS (STACK_PAGE_SIZE / sizeof(__u64))
@@ -103,6 +103,7 @@ struct scratch {
 	struct vma_cursor vmas;
 	struct code_range range;
 	struct code_range recent[RECENT_RANGES];
+	__u64 recent_key;
 	__u32 recent_count;
 	__u32 kernel_depth;
 	struct chunk_cursor chunking;

@@ -100,7 +100,7 @@ VERIFIED_ONCE int walk_runtime(struct scratch *scratch)
 	if (!found)
 		return 0;
 	runtime->runtime = *found;
-	runtime->process_key = hash_mix(runtime->program_key, control.code_epoch);
+	runtime->process_key = hash_mix(runtime->program_key, control.drains);
 	runtime->stack.loop_frame = (__u64)FRAME_FILE << FRAME_TAG_SHIFT |
 				    (__u64)runtime->source << 32 | found->loop_offset;
 	runtime->stack.loop_size = found->loop_size;

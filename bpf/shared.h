@@ -180,8 +180,8 @@ struct control {
 	/* All times are the kernel's, which differ from those in a time namespace. */
 	__u64 start_ns;
 	__u64 cgroup_id;
-	/* Counts drains. Code is announced anew after each. */
-	__u64 code_epoch;
+	/* Code is announced, and mappings are looked up, anew after each. */
+	__u64 drains;
 	/* How many files are known to hold an interpreter, and how often that has changed. */
 	__u32 runtime_count;
 	__u32 runtime_changes;

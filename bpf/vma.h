@@ -24,6 +24,19 @@ static __always_inline void vma_cursor_reset(struct vma_cursor *cursor, struct m
 	cursor->node = 0;
 }
 
+/* Another for each mm, and after each change to its mappings. 0 before Linux 6.4. */
+static __always_inline __u64 mappings_version(struct mm_struct *mm)
+{
+	struct mm_struct___6_4 *mm_6_4 = (void *)mm;
+	__u64 identity = hash_mix(0, mm->context.ctx_id);
+
+	if (bpf_core_field_exists(mm->mm_lock_seq.sequence))
+		return hash_mix(identity, mm->mm_lock_seq.sequence);
+	if (bpf_core_field_exists(mm_6_4->mm_lock_seq))
+		return hash_mix(identity, mm_6_4->mm_lock_seq);
+	return 0;
+}
+
 static __always_inline bool maple_load(struct vma_cursor *cursor, __u64 node)
 {
 	long error = bpf_probe_read_kernel(cursor->words, sizeof(cursor->words),

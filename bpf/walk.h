@@ -69,23 +69,29 @@ static __always_inline void notice_runtime(struct scratch *scratch)
 		scratch->runtime.source = frame_source(frame);
 }
 
-/* Like locate_code(), but a stack keeps returning to the same few files. */
+static __always_inline bool recall_range(struct scratch *scratch, __u64 address)
+{
+	for (__u32 i = 0; i < RECENT_RANGES && i < scratch->recent_count; i++) {
+		if (range_holds(&scratch->recent[i], address)) {
+			scratch->range = scratch->recent[i];
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Like locate_code(), but a process's stacks keep returning to the same few files. */
 VERIFIED_ONCE int locate_frame(struct scratch *scratch, __u64 address)
 {
 	if (!scratch)
 		return LOCATE_NOT_CODE;
-	for (__u32 i = 0; i < RECENT_RANGES && i < scratch->recent_count; i++) {
-		if (range_holds(&scratch->recent[i], address)) {
-			scratch->range = scratch->recent[i];
-			return LOCATE_FOUND;
-		}
+	if (!recall_range(scratch, address)) {
+		int result = locate_code(scratch, address);
+
+		if (result != LOCATE_FOUND)
+			return result;
+		scratch->recent[scratch->recent_count++ % RECENT_RANGES] = scratch->range;
 	}
-
-	int result = locate_code(scratch, address);
-
-	if (result != LOCATE_FOUND)
-		return result;
-	scratch->recent[scratch->recent_count++ % RECENT_RANGES] = scratch->range;
 	notice_runtime(scratch);
 	if (frame_tag(scratch->range.first_frame) == FRAME_JIT && !scratch->key.process)
 		scratch->key.process = process_source(scratch);
@@ -156,9 +162,15 @@ DEFINE_LOOP(translate_step)
 
 static __always_inline void walk_reset(struct scratch *scratch, struct mm_struct *mm)
 {
+	/* Ids are retired at drains, so what is recalled lasts no longer than one. */
+	__u64 version = mappings_version(mm);
+	__u64 recent_key = hash_mix(version, control.drains);
+
+	if (!version || recent_key != scratch->recent_key)
+		scratch->recent_count = 0;
+	scratch->recent_key = recent_key;
 	vma_cursor_reset(&scratch->vmas, mm);
 	scratch->range.end = scratch->range.start;
-	scratch->recent_count = 0;
 	scratch->window.size = 0;
 	scratch->runtime.source = 0;
 	scratch->runtime.stack.depth = 0;

@@ -104,14 +104,24 @@ struct maple_tree {
 };
 
 typedef struct {
+	__u64 ctx_id;
 	void *vdso;
 } mm_context_t;
+
+typedef struct seqcount {
+	unsigned int sequence;
+} seqcount_t;
 
 struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_stack;
 	unsigned long start_code;
 	mm_context_t context;
+	seqcount_t mm_lock_seq;
+};
+
+struct mm_struct___6_4 {
+	int mm_lock_seq;
 };
 
 struct mm_struct___6_0 {

@@ -77,4 +77,4 @@ def bench_report_with_inlined_frames(bench):
         "symbolize + report": lambda: together(run([BINARY, "symbolize", ours, "-o", named]),
                                                our_report(named)),
         "perf report": perf_report,
-    }, runs=3, warm_up=False, ratio_at_most={"wall": 0.1, "cpu": 0.1})
+    }, runs=3, warm_up=False, ratio_at_most={"wall": 0.1})

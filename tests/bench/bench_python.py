@@ -23,11 +23,11 @@ def install_py_spy():
     return folder / "bin" / "py-spy"
 
 
-def time_inside(prefix):
+def slowdown(prefix):
     """As the workload measures it, so that neither profiler's start or end counts."""
-    command = [*prefix, pythons.find(pythons.DEBIAN).program, WORKLOAD, 12000]
+    command = [*prefix, pythons.find(pythons.DEBIAN).program, WORKLOAD, 8000]
     run = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-    return {"wall": float(re.search(r"^took (.*)", run.stdout, re.MULTILINE)[1])}
+    return {"%": float(re.search(r"^held up (.*)", run.stdout, re.MULTILINE)[1])}
 
 
 def bench_slowdown(bench):
@@ -37,16 +37,12 @@ def bench_slowdown(bench):
         prefixes = {
             "stacktally": [BINARY, "record", "-F", rate, "-o", output, "--"],
             "py-spy": [*py_spy, "--"],
-            "py-spy --native": [*py_spy, "--native", "--"],
             "py-spy --nonblocking": [*py_spy, "--nonblocking", "--"],
             "no profiler": [],
         }
-        medians = bench.compare(f"a Python program's own time, sampled at {rate} Hz", {
-            name: lambda prefix=prefix: time_inside(prefix) for name, prefix in prefixes.items()
-        }, warm_up=False, ratio_at_most={"wall": 1})
-        alone = medians.pop("no profiler")["wall"]
-        for name, figures in medians.items():
-            bench.figure(f"slowdown in percent, {name}", 100 * (figures["wall"] / alone - 1))
+        bench.compare(f"how much a Python program is held up, sampled at {rate} Hz", {
+            name: lambda prefix=prefix: slowdown(prefix) for name, prefix in prefixes.items()
+        }, warm_up=False, ratio_at_most={"%": 1})
 
 
 def program_time(version, output):

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from bench.harness import MEGABYTE
@@ -71,9 +72,11 @@ def with_bpftrace(bench, command):
     with new_cgroup() as cgroup:
         probe = f'profile:hz:199 /cgroup == cgroupid("{cgroup}")/ {{ printf("%s|", ustack); }}'
         with running("bpftrace", "-B", "none", "-o", output, "-e",
-                     f'BEGIN {{ system("echo >&2"); }} {probe}', "--unsafe",
+                     f'BEGIN {{ system("echo ready >&2"); }} {probe}', "--unsafe",
                      stderr=subprocess.PIPE) as tool:
-            tool.stderr.readline()
+            next(line for line in tool.stderr if line == "ready\n")
+            # BEGIN runs before the other probe is attached.
+            time.sleep(1)
             run([*inside(cgroup), *command])
             tool.send_signal(signal.SIGINT)
             tool.wait()

@@ -72,7 +72,7 @@ static void take_generation(struct sampler *sampler, uint32_t number, struct dra
 
 void sampler_drain(struct sampler *sampler, struct drain *drain)
 {
-	__atomic_fetch_add(&sampler->control->code_epoch, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&sampler->control->drains, 1, __ATOMIC_RELAXED);
 
 	uint32_t idle = __atomic_exchange_n(&sampler->control->generation,
 					    !sampler->control->generation, __ATOMIC_SEQ_CST);
