@@ -3,16 +3,14 @@
 import re
 import shlex
 import shutil
-import signal
 import subprocess
-import time
 from pathlib import Path
 
 from bench.harness import MEGABYTE
 from bench.measure import run
 from support import real_programs, workloads
 from support.pprof import Profile
-from support.recording import inside, is_truncated, new_cgroup, running
+from support.recording import is_truncated
 from support.tool import BINARY, stacktally
 from support.unwinding import total, with_user_stack
 
@@ -66,31 +64,14 @@ def with_perf(bench, command, method):
     return percent_whole(KERNEL_FRAME.sub("", stack) for stack in text.split("\n\n"))
 
 
-def with_bpftrace(bench, command):
-    """It names frames from the live process, so each stack is printed as it comes."""
-    output = bench.scratch / "bpftrace.txt"
-    with new_cgroup() as cgroup:
-        probe = f'profile:hz:199 /cgroup == cgroupid("{cgroup}")/ {{ printf("%s|", ustack); }}'
-        with running("bpftrace", "-B", "none", "-o", output, "-e",
-                     f'BEGIN {{ system("echo ready >&2"); }} {probe}', "--unsafe",
-                     stderr=subprocess.PIPE) as tool:
-            next(line for line in tool.stderr if line == "ready\n")
-            # BEGIN runs before the other probe is attached.
-            time.sleep(1)
-            run([*inside(cgroup), *command])
-            tool.send_signal(signal.SIGINT)
-            tool.wait()
-    return percent_whole(output.read_text().split("|")[1:])
-
-
 def bench_whole_stacks(bench):
-    peers = ("perf dwarf", "perf -g", "bpftrace")
+    """perf -g stands for bpftrace, which makes the same walk but cannot name what has exited."""
+    peers = ("perf dwarf", "perf -g")
     for title, command in commands().items():
         bench.compare(f"whole stacks: {title}", {
             "stacktally": lambda: with_stacktally(bench, command),
             "perf dwarf": lambda: with_perf(bench, command, "dwarf"),
             "perf -g": lambda: with_perf(bench, command, "fp"),
-            "bpftrace": lambda: with_bpftrace(bench, command),
         }, runs=1, warm_up=False, ratio_at_least={("% whole", peer): 1 for peer in peers})
 
 
