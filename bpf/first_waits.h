@@ -129,7 +129,7 @@ static __always_inline void begin_unlisted_wait(const struct workplace *place, _
 	struct scratch *scratch = place->scratch;
 
 	if (find_wait(address) || place->lane->excluded || !task_in_scope(task) ||
-	    !visible_tid(task))
+	    !visible_tid(task) || BPF_CORE_READ(task, start_time) > control.start_ns)
 		return;
 	enter(place);
 	begin_key(scratch, task, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id));

@@ -73,6 +73,8 @@ struct chunk_cursor {
 
 struct copy_cursor {
 	__u64 next_page;
+	/* Of the stack that is being copied. */
+	__u64 bottom;
 	__u64 top;
 	/* Where the frame pointers lead so far. */
 	__u64 chain;

@@ -22,14 +22,15 @@ static __always_inline void send_part(struct scratch *scratch, void *record, __u
 }
 
 /* The next word that may point to code. Most are small numbers, or point into the stack itself. */
-static __always_inline __u64 next_pointer(struct copy_cursor *copy, __u64 sp)
+static __always_inline __u64 next_pointer(struct copy_cursor *copy)
 {
-	__u64 index = copy->next_word, found = 0, stack_size = copy->top - sp;
+	__u64 index = copy->next_word, found = 0, stack_size = copy->top - copy->bottom;
 
 	for (__u32 i = 0; i < WORDS_AT_A_TIME && index < PAGE_WORDS; i++) {
 		__u64 word = copy->page.words[index++];
 
-		if (word - LOWEST_USER_ADDRESS < USER_ADDRESS_SPAN && word - sp >= stack_size) {
+		if (word - LOWEST_USER_ADDRESS < USER_ADDRESS_SPAN &&
+		    word - copy->bottom >= stack_size) {
 			found = word;
 			break;
 		}
@@ -57,7 +58,7 @@ VERIFIED_ONCE int scan_word(struct scratch *scratch)
 		return 1;
 
 	struct copy_cursor *copy = &scratch->copy;
-	__u64 word = next_pointer(copy, scratch->walk.state.registers[UNWIND_SP]);
+	__u64 word = next_pointer(copy);
 
 	if (!word || was_seen(copy, word))
 		return 0;
@@ -91,15 +92,15 @@ static __always_inline int chain_step(struct scratch *scratch)
 }
 DEFINE_LOOP(chain_step)
 
-/*
- * Go's runtime and cgo run on a stack of their own, whose frame pointers lead to the goroutine's.
- */
-static __always_inline void follow_stack_switch(struct copy_cursor *copy, __u64 sp)
+/* From Go's system stack, or a signal's, the frame pointers lead to the thread's own. */
+static __always_inline void follow_stack_switch(struct copy_cursor *copy)
 {
-	if (copy->switched || !copy->has_chain || copy->chain - sp < copy->top - sp ||
+	if (copy->switched || !copy->has_chain ||
+	    copy->chain - copy->bottom < copy->top - copy->bottom ||
 	    copy->chain < LOWEST_USER_ADDRESS)
 		return;
 	copy->switched = true;
+	copy->bottom = copy->chain;
 	copy->next_page = copy->chain & -(__u64)STACK_PAGE_SIZE;
 	copy->top = copy->next_page + OTHER_STACK_BYTES;
 }
@@ -114,7 +115,7 @@ static __always_inline bool turn_page(struct scratch *scratch)
 		chain_step_loop(scratch, PAGE_WORDS / 2);
 	}
 	if (copy->next_page >= copy->top)
-		follow_stack_switch(copy, scratch->walk.state.registers[UNWIND_SP]);
+		follow_stack_switch(copy);
 	copy->page.address = copy->next_page;
 	copy->next_page += STACK_PAGE_SIZE;
 	return !copy->failed && copy->page.address < copy->top;
@@ -150,6 +151,7 @@ static __always_inline void choose_pages(struct scratch *scratch)
 	struct copy_cursor *copy = &scratch->copy;
 	__u64 sp = state->registers[UNWIND_SP];
 
+	copy->bottom = sp;
 	copy->next_page = (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_SIZE;
 	copy->top = copy->next_page + COPY_BYTE_LIMIT;
 	/* The pointer may be below a stack that is about to grow. */

@@ -201,6 +201,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct task_struct *group_leader;
 	struct task_struct *real_parent;
+	__u64 start_time;
 	__u64 start_boottime;
 	__u64 self_exec_id;
 	struct thread_struct thread;

@@ -178,3 +178,14 @@ def test_the_recorders_own_bpf_program_is_named(tmp_path):
     profile = record(tmp_path, "-F", 20000, "--", "sh", "-c", "/bin/true;" * 50)
     ours = profile.count(lambda s: any(name.endswith("_on_exec") for name in s.names))
     assert ours > 0
+
+
+def test_a_copy_follows_frame_pointers_to_a_second_stack(tmp_path):
+    flags = ("-O0", "-fno-omit-frame-pointer")
+    library = workloads.build("second_stack.c", *flags, "-DLIBRARY", "-shared", "-fPIC")
+    # Lazy binding would leave the library's address in a register, and so on the second stack.
+    program = workloads.build("second_stack.c", *flags, "-Wl,-z,now", library)
+    profile = record(tmp_path, "-F", 4000, "--", program)
+    handled = [sample for sample in profile.samples if "handler" in sample.names]
+    assert profile.counted("walked.copy") > 0 and handled
+    assert all({"main", "through_library", "trap"} <= set(sample.names) for sample in handled)

@@ -187,6 +187,9 @@ static void hidden_kallsyms_is_refused(UNUSED void **state)
 	rewrite(fd, "0000000000000000 T _stext\n0000000000000000 T schedule\n");
 	assert_int_equal(kernel_names_update(&names, fd, (struct kernel_versions){}, NULL, 0),
 			 -EPERM);
+	rewrite(fd, kallsyms);
+	names.read_at_ns -= NS_PER_SECOND;
+	assert_int_equal(kernel_names_update(&names, fd, (struct kernel_versions){}, NULL, 0), 0);
 }
 
 int main(void)

@@ -63,17 +63,13 @@ void sources_destroy(struct sources *sources)
 /* @names has the last component first. */
 static char *join_path(const char *names, size_t size)
 {
-	char *path = xcalloc(size + 2, 1);
-	char *start = path + size;
+	char *path = xstrdup(size ? "" : "/");
 
 	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
-		size_t length = strlen(name);
+		AUTO_FREE char *rest = path;
 
-		start -= length;
-		memcpy(start, name, length);
-		*--start = '/';
+		path = xasprintf("/%s%s", name, rest);
 	}
-	path[0] = '/';
 	return path;
 }
 

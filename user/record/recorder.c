@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -15,7 +16,7 @@
 #define FIRST_DRAIN_NS (250 * NS_PER_MILLISECOND)
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
-#define DRAIN_NICENESS (-15)
+#define PRIORITY_BOOST 15
 #define THREADS_AT_A_TIME 4
 #define GLANCE_NS (200 * NS_PER_MILLISECOND)
 #define SCOUT_PATIENCE_NS (5 * NS_PER_SECOND)
@@ -31,7 +32,8 @@ struct recorder {
 	struct scout *scout;
 
 	bool has_first_waits;
-	bool has_priority;
+	pid_t draining_thread;
+	int usual_niceness;
 	bool stopped;
 	uint64_t start_ns;
 	uint64_t next_drain_ns;
@@ -290,7 +292,11 @@ static uint64_t do_due_work(struct recorder *recorder)
 /* The thread that drains does little, but on a crowded machine the ring would fill as it waits. */
 static void raise_priority(struct recorder *recorder)
 {
-	if (!TAKE_LEAVING(recorder->has_priority, true) && nice(DRAIN_NICENESS) == -1)
+	if (recorder->draining_thread)
+		return;
+	recorder->draining_thread = gettid();
+	recorder->usual_niceness = getpriority(PRIO_PROCESS, 0);
+	if (setpriority(PRIO_PROCESS, 0, recorder->usual_niceness - PRIORITY_BOOST))
 		log_debug("cannot raise the recorder's priority: %m");
 }
 
@@ -339,6 +345,8 @@ void recorder_stop(struct recorder *recorder)
 	sampler_stop(recorder->sampler);
 	recorder->stopped = true;
 	recorder_cut(recorder);
+	if (recorder->draining_thread)
+		setpriority(PRIO_PROCESS, recorder->draining_thread, recorder->usual_niceness);
 }
 
 struct recorder_progress recorder_progress(const struct recorder *recorder)

@@ -146,6 +146,9 @@ static bool needs_reading(const struct kernel_names *names, struct kernel_versio
 		return true;
 	if (monotonic_ns() - names->read_at_ns < REFRESH_INTERVAL_NS)
 		return false;
+	/* It hid its addresses, which may have been mended since. */
+	if (!names->symbols)
+		return true;
 	for (size_t i = 0; i < count; i++) {
 		if (may_have_changed(names, versions, addresses[i]))
 			return true;
