@@ -52,10 +52,10 @@ def test_wall_time_adds_up_to_each_threads_life(tmp_path):
     profile = record(tmp_path, "--wall", "-F", 4000, "--", waits(), "lives")
     assert profile.types[1] == ("wall", "nanoseconds")
     lives = measured(profile)
-    assert len(lives) == 3
-    for tid, life in lives.items():
+    assert len(lives) == 6
+    for tid in filter(str.isdigit, lives):
         counted = profile.weight(lambda sample: sample.labels["tid"] == int(tid))
-        assert counted == pytest.approx(life, rel=0.02)
+        assert 0.98 * lives[tid] < counted < 1.02 * lives[f"outer_{tid}"]
     assert in_state(profile, "live", "running") == pytest.approx(1.8e9, rel=0.05)
 
 

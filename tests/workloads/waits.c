@@ -69,23 +69,35 @@ static void known_waits(void)
 		pthread_join(threads[i], NULL);
 }
 
-/* Runs for a @share of the time, in stretches of up to 100 ms. */
-static void *live(void *share)
+struct life {
+	double share;
+	long tid;
+	double seconds;
+};
+
+/* Runs for a share of the time, in stretches of up to 100 ms. */
+static void *live(void *argument)
 {
+	struct life *life = argument;
+	double began = now();
+
 	for (int i = 1; i <= 20; i++) {
-		spin_until(i * 0.1 * *(double *)share);
-		usleep(100000 * (1 - *(double *)share));
+		spin_until(i * 0.1 * life->share);
+		usleep(100000 * (1 - life->share));
 	}
-	return (void *)(long)gettid();
+	life->tid = gettid();
+	life->seconds = now() - began;
+	return NULL;
 }
 
+/* A life is longer than the thread itself sees, and shorter than its parent does. */
 static void *time_a_life(void *share)
 {
+	struct life life = { *(double *)share };
 	double born = now();
-	void *tid;
 
-	pthread_join(start(live, share), &tid);
-	dprintf(1, "%ld %f\n", (long)tid, now() - born);
+	pthread_join(start(live, &life), NULL);
+	dprintf(1, "%ld %f\nouter_%ld %f\n", life.tid, life.seconds, life.tid, now() - born);
 	return NULL;
 }
 
