@@ -93,7 +93,7 @@ struct copy_cursor {
 	struct page_record page;
 };
 
-/* One for each lane. Only @events_passed and the caches last from one sample to the next. */
+/* One for each lane. The caches, and the two fields after @weight, last from sample to sample. */
 struct scratch {
 	struct task_struct *task;
 	struct count_key key;
@@ -102,6 +102,8 @@ struct scratch {
 	__u64 samples;
 	__u64 weight;
 	__u64 events_passed;
+	/* When the current thread came onto this CPU or was last sampled; 0 if unknown. */
+	__u64 running_since_ns;
 	struct vma_cursor vmas;
 	struct code_range range;
 	struct code_range recent[RECENT_RANGES];

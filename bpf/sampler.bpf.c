@@ -26,7 +26,8 @@ int on_sample(struct bpf_perf_event_data *ctx)
 
 	if (current_in_scope(bpf_get_current_task_btf()) &&
 	    find_cpu_workplace(&place, CONTEXT_SAMPLE))
-		take_sample(ctx, &place, !is_user_mode(&ctx->regs), ctx->sample_period);
+		take_sample(ctx, &place, !is_user_mode(&ctx->regs),
+			    settings.waits ? wall_weight(ctx->sample_period) : ctx->sample_period);
 	return 0;
 }
 
@@ -79,6 +80,7 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 
 	if (dies)
 		bpf_map_delete_elem(&waits, &leaving);
+	place.scratch->running_since_ns = 0;
 	if (!begins && !arriving)
 		return 0;
 
@@ -90,8 +92,10 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 		place.scratch->key.state = preempted ? STATE_RUNNABLE : waiting_state(task);
 		begin_wait(place.lane, place.scratch, leaving, now, false);
 	}
-	if (arriving)
+	if (arriving) {
+		place.scratch->running_since_ns = now;
 		settle_wait(place.lane, place.scratch, arriving, now, true);
+	}
 	leave(&place);
 	return 0;
 }

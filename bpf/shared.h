@@ -159,6 +159,7 @@ struct settings {
 	__u32 ring_size;
 	__u32 sample_idle;
 	__u32 recorder_lane;
+	__u32 waits;
 	__u32 first_waits;
 	__u64 min_block_ns;
 	__u64 tracepoint_period;

@@ -56,7 +56,8 @@ def test_wall_time_adds_up_to_each_threads_life(tmp_path):
     for tid in filter(str.isdigit, lives):
         counted = profile.weight(lambda sample: sample.labels["tid"] == int(tid))
         assert 0.98 * lives[tid] < counted < 1.02 * lives[f"outer_{tid}"]
-    assert in_state(profile, "live", "running") == pytest.approx(1.8e9, rel=0.05)
+    running_samples = profile.count(lambda s: "live" in s.names and s.labels["state"] == "running")
+    assert running_samples * profile.period == pytest.approx(1.8e9, rel=0.05)
 
 
 def test_sleeping_disk_and_waiting_for_a_cpu_are_told_apart(tmp_path):

@@ -41,9 +41,30 @@ WAITER(short_sleeps, for (int i = 0; i < 100; i++) usleep(4000))
 WAITER(tiny_sleeps, for (int i = 0; i < 1000; i++) usleep(100))
 WAITER(contended_mutex, pthread_mutex_lock(&locks[0]))
 WAITER(blocked_pipe, (void)!read(channel[0], &(char){ 0 }, 1))
-WAITER(crowded, spin_until(0.4))
 WAITER(synced_writes, int fd = open(argument, O_WRONLY | O_CREAT | O_SYNC, 0600);
        for (int i = 0; i < 50; i++)(void) !write(fd, "data", 4))
+
+/* Unlike the clocks, the scheduler's own count leaves out what a hypervisor takes. */
+static double seconds_in_run_queue(void)
+{
+	char text[64] = {}, *after_run_time;
+	int fd = open("/proc/thread-self/schedstat", O_RDONLY);
+
+	if (read(fd, text, sizeof(text) - 1) <= 0)
+		abort();
+	close(fd);
+	(void)strtod(text, &after_run_time);
+	return strtod(after_run_time, NULL) / 1e9;
+}
+
+NOINLINE void *crowded(void *unused)
+{
+	double before = seconds_in_run_queue();
+
+	spin_until(0.4);
+	dprintf(1, "crowded %f\n", seconds_in_run_queue() - before);
+	return unused;
+}
 
 static pthread_t start(void *(*run)(void *), void *argument)
 {

@@ -36,6 +36,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.source_capacity = options->source_capacity,
 		.ring_size = options->ring_size,
 		.sample_idle = options->sample_idle,
+		.waits = options->waits,
 		.first_waits = options->first_waits,
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
