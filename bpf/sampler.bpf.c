@@ -78,15 +78,17 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 	bool dies = task->__state & TASK_DEAD;
 	bool begins = !dies && current_may_wait(task, place.lane);
 
-	if (dies)
-		bpf_map_delete_elem(&waits, &leaving);
 	place.scratch->running_since_ns = 0;
-	if (!begins && !arriving)
+	if (!begins && !dies && !arriving)
 		return 0;
 
 	__u64 now = bpf_ktime_get_ns();
 
 	enter(&place);
+	if (begins || dies)
+		settle_unseen_return(&place, leaving, now);
+	if (dies)
+		bpf_map_delete_elem(&waits, &leaving);
 	if (begins) {
 		capture_sample(ctx, place.scratch, true);
 		place.scratch->key.state = preempted ? STATE_RUNNABLE : waiting_state(task);

@@ -15,6 +15,8 @@ struct wait {
 	/* 0 until it only waits for a CPU. */
 	__u64 woken_ns;
 	__u64 swept_ns;
+	/* The thread's CPU time when the wait began. */
+	__u64 ran_ns;
 	/* Whether there was no room for the stacks. */
 	__u64 lost;
 	struct count_key key;
@@ -30,6 +32,23 @@ struct {
 static __always_inline struct wait *find_wait(__u64 task)
 {
 	return bpf_map_lookup_elem(&waits, &task);
+}
+
+static __always_inline __u64 cpu_time(__u64 task)
+{
+	return BPF_CORE_READ((struct task_struct *)task, se.sum_exec_runtime);
+}
+
+/*
+ * Some kernels do not show every switch to a thread. If it has run since @wait began, the wait
+ * ended that long before @now.
+ */
+static __always_inline __u64 waited_until(const struct wait *wait, __u64 task, __u64 now)
+{
+	__u64 ran_before = *(volatile __u64 *)&wait->ran_ns;
+	__u64 ran = cpu_time(task) - ran_before;
+
+	return ran < now ? now - ran : now;
 }
 
 static __always_inline enum thread_state waiting_state(struct task_struct *task)
@@ -76,6 +95,7 @@ VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 t
 	}
 	wait->lost = !identify_stacks(scratch, true);
 	wait->began_ns = now;
+	wait->ran_ns = cpu_time(task);
 	wait->woken_ns = scratch->key.state == STATE_RUNNABLE ? now : 0;
 	wait->key = scratch->key;
 	/* A sweep on another CPU must not see the time before the key. */
@@ -140,6 +160,16 @@ VERIFIED_ONCE int settle_wait(struct lane *lane, struct scratch *scratch, struct
 	return now > woken ? count_wait(lane, scratch, now - woken) : 0;
 }
 
+/* For a thread that leaves the CPU with a wait still open. */
+static __always_inline void settle_unseen_return(const struct workplace *place, __u64 task,
+						 __u64 now)
+{
+	struct wait *wait = find_wait(task);
+
+	if (wait && wait->since_ns)
+		settle_wait(place->lane, place->scratch, wait, waited_until(wait, task, now), true);
+}
+
 /* The idle task waits for nothing, and tasks outside the PID namespace have no stacks. */
 static __always_inline bool current_may_wait(struct task_struct *current, const struct lane *lane)
 {
@@ -183,6 +213,7 @@ static long sweep_wait(void *map, const __u64 *task, struct wait *wait, struct s
 		return 1;
 	}
 	wait->swept_ns = sweep->now;
-	settle_wait(sweep->lane, sweep->scratch, wait, sweep->now, sweep->ends);
+	settle_wait(sweep->lane, sweep->scratch, wait, waited_until(wait, *task, sweep->now),
+		    sweep->ends);
 	return 0;
 }

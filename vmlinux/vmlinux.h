@@ -181,6 +181,10 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	unsigned int flags;
 	unsigned int __state;
@@ -189,6 +193,7 @@ struct task_struct {
 	int exit_state;
 	int on_cpu;
 	int wake_cpu;
+	struct sched_entity se;
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	int pid;

@@ -88,6 +88,7 @@ def test_a_deadlock_attached_to_afterwards_shows_where_it_waits(tmp_path, mode, 
 
 
 def test_a_wait_that_ends_before_its_thread_is_listed_is_counted(tmp_path):
+    """So is one whose end the kernel does not show, which some do to a few of these 20,000."""
     with running(waits(), "nappers", 2000) as process:
         process.stdout.readline()
         profile = record(tmp_path, "--off-cpu", "-p", process.pid, "-d", 1)
@@ -96,7 +97,7 @@ def test_a_wait_that_ends_before_its_thread_is_listed_is_counted(tmp_path):
         by_thread[sample.labels["tid"]] += sample.weight
     assert len(by_thread) == 2001 and profile.counted("truncated.woke_early") > 0
     usual = statistics.median(by_thread.values())
-    assert sum(weight < usual - 5e6 for weight in by_thread.values()) < 20
+    assert sum(weight < usual - 5e6 for weight in by_thread.values()) < 8
     assert profile.counted("truncated_ns.") == profile.weight(is_truncated)
 
 
