@@ -18,14 +18,14 @@ step() {{ date -s "@$(($(date +%s) + $1))" >/dev/null; }}
 cpu=/sys/devices/system/cpu/cpu1/online
 
 await sampling
-taskset -c 1 {before} 0.3
+taskset -c 1 {before} 1.5
 until ls windows/*.pb.gz; do sleep 0.2; done
 step {step}; await 'stepped by +'
 echo 0 >$cpu; await 'CPU 1 went offline'
 echo 1 >$cpu; await 'CPU 1 came online'
-taskset -c 1 {between} 0.3
+taskset -c 1 {between} 1.5
 step -{step}; await 'stepped by -'
-taskset -c 1 {after} 0.3
+taskset -c 1 {after} 1.5
 kill $agent; wait $agent
 """
 
