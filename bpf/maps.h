@@ -102,6 +102,7 @@ struct scratch {
 	__u64 samples;
 	__u64 weight;
 	__u64 events_passed;
+	__u64 chosen_event;
 	/* When the current thread came onto this CPU or was last sampled; 0 if unknown. */
 	__u64 running_since_ns;
 	struct vma_cursor vmas;

@@ -19,15 +19,38 @@ static __always_inline void announce_code(struct task_struct *task, __u64 addres
 	leave(&place);
 }
 
+/* Chosen at random within each period: a fixed stride falls in step with events that take turns. */
+static __always_inline bool is_chosen_event(struct scratch *scratch)
+{
+	if (settings.counted_period == 1)
+		return true;
+	if (!scratch->events_passed) {
+		__u64 random = (__u64)bpf_get_prandom_u32() << 32;
+
+		scratch->chosen_event = (random | bpf_get_prandom_u32()) % settings.counted_period;
+	}
+
+	bool is_chosen = scratch->events_passed == scratch->chosen_event;
+
+	if (++scratch->events_passed == settings.counted_period)
+		scratch->events_passed = 0;
+	return is_chosen;
+}
+
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
 {
 	struct workplace place;
 
-	if (current_in_scope(bpf_get_current_task_btf()) &&
-	    find_cpu_workplace(&place, CONTEXT_SAMPLE))
-		take_sample(ctx, &place, !is_user_mode(&ctx->regs),
-			    settings.waits ? wall_weight(ctx->sample_period) : ctx->sample_period);
+	if (!current_in_scope(bpf_get_current_task_btf()) ||
+	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) ||
+	    (settings.counted_period && !is_chosen_event(place.scratch)))
+		return 0;
+
+	__u64 period = settings.counted_period ? settings.counted_period : ctx->sample_period;
+
+	take_sample(ctx, &place, !is_user_mode(&ctx->regs),
+		    settings.waits ? wall_weight(period) : period);
 	return 0;
 }
 
@@ -53,10 +76,9 @@ int on_tracepoint(void *ctx)
 
 	if (!control.sampling || !current_in_scope(bpf_get_current_task_btf()) ||
 	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || place.lane->excluded ||
-	    ++place.scratch->events_passed < settings.tracepoint_period)
+	    !is_chosen_event(place.scratch))
 		return 1;
-	place.scratch->events_passed = 0;
-	take_sample(ctx, &place, true, settings.tracepoint_period);
+	take_sample(ctx, &place, true, settings.counted_period);
 	return 1;
 }
 

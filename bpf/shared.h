@@ -162,7 +162,8 @@ struct settings {
 	__u32 waits;
 	__u32 first_waits;
 	__u64 min_block_ns;
-	__u64 tracepoint_period;
+	/* If not 0, the program runs for every event and samples one in this many. */
+	__u64 counted_period;
 };
 
 /* Memory that both sides write while the program runs. */

@@ -41,10 +41,23 @@ def test_context_switches_have_the_stack_that_blocked(tmp_path):
     assert 100 <= asleep < 150
 
 
+def test_a_period_leaves_out_the_events_of_other_tasks(tmp_path):
+    """On a quiet CPU every second switch is the idle task's, so a shared count gives 0 or 2000."""
+    profile = record(tmp_path, "-e", "context-switches", "-c", 2, "--", waits(), "mixed")
+    assert profile.weight(through("tiny_sleeps")) == pytest.approx(1000, rel=0.1)
+
+
+def test_a_period_does_not_fall_in_step_with_events_that_take_turns(tmp_path):
+    profile = record(tmp_path, "-e", "raw_syscalls:sys_enter", "-c", 2, "--", "dd", "if=/dev/zero",
+                     "of=/dev/null", "bs=1", "count=20000")
+    for call in "read", "write":
+        assert profile.weight(through(call)) == pytest.approx(20000, rel=0.05)
+
+
 @pytest.mark.parametrize("period", [1, 100])
 def test_a_tracepoint_counts_every_hit(tmp_path, period):
-    profile = record(tmp_path, "-e", "raw_syscalls:sys_enter", "-c", period, "--", waits(),
-                     "syscalls", 30000)
+    profile = record(tmp_path, "-e", "raw_syscalls:sys_enter", "-c", period, "--", "taskset", "-c",
+                     0, waits(), "syscalls", 30000)
     assert profile.types[1] == ("raw_syscalls:sys_enter", "count")
     assert profile.weight(through("ask_for_parent")) == pytest.approx(30000, abs=2 * (period - 1))
     assert not any(name.startswith(("bpf_", "perf_trace"))

@@ -109,6 +109,18 @@ bool event_is_clock(const struct event *event)
 	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_CPU_CLOCK;
 }
 
+/* Whether the kernel passes through its own code for each one. */
+static bool comes_one_by_one(const struct event *event)
+{
+	return event->type == PERF_TYPE_TRACEPOINT ||
+	       (event->type == PERF_TYPE_SOFTWARE && !event_is_clock(event));
+}
+
+uint64_t event_counted_period(const struct event *event)
+{
+	return comes_one_by_one(event) ? event->period : 0;
+}
+
 void event_settle_rate(struct event *event, uint64_t default_frequency)
 {
 	uint64_t limit = host_sysctl("perf_event_max_sample_rate", 100000);
@@ -116,8 +128,7 @@ void event_settle_rate(struct event *event, uint64_t default_frequency)
 
 	if (!event->frequency && !event->period) {
 		/* These are rare enough to take one by one, which makes their totals exact. */
-		if (event->type == PERF_TYPE_TRACEPOINT ||
-		    (event->type == PERF_TYPE_SOFTWARE && !is_clock))
+		if (comes_one_by_one(event))
 			event->period = 1;
 		else
 			event->frequency = default_frequency;
@@ -143,11 +154,12 @@ void event_settle_rate(struct event *event, uint64_t default_frequency)
 
 int event_open(const struct event *event, int cpu, bool sample_idle)
 {
+	uint64_t period = event_counted_period(event) ? 1 : event->period;
 	struct perf_event_attr attributes = {
 		.type = event->type,
 		.size = sizeof(attributes),
 		.config = event->config,
-		.sample_period = event->frequency ? event->frequency : event->period,
+		.sample_period = event->frequency ? event->frequency : period,
 		.freq = event->frequency != 0,
 		.disabled = true,
 		.exclude_user = event->exclude_user,

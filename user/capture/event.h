@@ -28,6 +28,12 @@ int event_parse(const char *name, struct event *event);
 bool event_is_clock(const struct event *event);
 
 /*
+ * Its period if the BPF program counts it out, or 0 if the kernel does. The kernel's count is of
+ * all tasks on a CPU, so it charges a scope for the events of others.
+ */
+uint64_t event_counted_period(const struct event *event);
+
+/*
  * Sets the rate where none was asked for, and lowers it to what the kernel allows, with a warning.
  */
 void event_settle_rate(struct event *event, uint64_t default_frequency);

@@ -40,7 +40,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.first_waits = options->first_waits,
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
-		.tracepoint_period = options->tracepoint_period,
+		.counted_period = options->counted_period,
 	};
 	while (settings->index_slots < 2 * settings->capacity)
 		settings->index_slots *= 2;
@@ -73,7 +73,7 @@ static void choose_programs(struct sampler *sampler, const struct sampler_option
 
 	bpf_program__set_autoload(programs->on_sample, options->perf_events);
 	bpf_program__set_autoload(programs->on_glance, options->waits && !options->perf_events);
-	bpf_program__set_autoload(programs->on_tracepoint, options->tracepoint_period);
+	bpf_program__set_autoload(programs->on_tracepoint, options->tracepoint);
 	bpf_program__set_autoload(programs->on_fork, marks_tasks(&sampler->settings));
 	bpf_program__set_autoload(programs->on_switch, options->waits);
 	bpf_program__set_autoload(programs->on_wakeup, options->waits);
@@ -228,8 +228,9 @@ int sampler_program_fd(const struct sampler *sampler)
 
 	if (bpf_program__autoload(programs->on_glance))
 		return bpf_program__fd(programs->on_glance);
-	return bpf_program__fd(sampler->settings.tracepoint_period ? programs->on_tracepoint :
-								     programs->on_sample);
+	if (bpf_program__autoload(programs->on_tracepoint))
+		return bpf_program__fd(programs->on_tracepoint);
+	return bpf_program__fd(programs->on_sample);
 }
 
 uint64_t sampler_own_root(const struct sampler *sampler)

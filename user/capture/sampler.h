@@ -16,11 +16,13 @@ struct sampler_options {
 	bool sample_idle;
 	/* NULL for all. */
 	const struct cpu_list *cpus;
-	/* What makes samples: perf events, a tracepoint's every Nth hit, and time off the CPU. */
+	/* What makes samples: perf events, a tracepoint, and time off the CPU. */
 	bool perf_events;
-	uint64_t tracepoint_period;
+	bool tracepoint;
 	bool waits;
 	bool first_waits;
+	/* See event_counted_period(). */
+	uint64_t counted_period;
 	uint64_t min_block_ns;
 	/* Chunks, and counts, that a generation holds. */
 	uint32_t capacity;
