@@ -56,7 +56,9 @@ def seeds():
         "pprof": pprof,
         "runtime": [*programs, bytes(range(256))],
         "unwind_step": [bytes(512)],
-        "unwind_table": [*programs, go],
+        # Apart, since each try of a Go program takes as long as dozens of the others.
+        "unwind_table": programs,
+        "unwind_table.go": [go],
     }
 
 
@@ -65,8 +67,9 @@ def start(target, inputs):
     corpus.mkdir(parents=True, exist_ok=True)
     for number, content in enumerate(inputs):
         (corpus / f"seed{number}").write_bytes(content)
+    fuzzer = FOLDER / f"{target.split('.')[0]}_fuzz"
     with open(FOLDER / f"{target}.log", "w") as log:
-        return subprocess.Popen([FOLDER / f"{target}_fuzz", corpus, "-close_fd_mask=2",
+        return subprocess.Popen([fuzzer, corpus, "-close_fd_mask=2",
                                  "-print_final_stats=1", "-timeout=600", "-report_slow_units=600",
                                  f"-artifact_prefix={FOLDER}/{target}-"], stderr=log)
 
