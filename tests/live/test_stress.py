@@ -3,15 +3,18 @@
 checked_profile(), behind each recording here, holds recorded + lost to taken.
 """
 
+import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from support import workloads
 from support.recording import (by, finish, is_truncated, let_run, record, recording, running,
-                               through, with_frame_pointers)
+                               through, wait_for, with_frame_pointers)
 from support.tool import BINARY
+from support.unwinding import SPIN_STACKS, assert_whole, build_places, spin_stacks
 
 
 def relay(name):
@@ -117,6 +120,30 @@ def test_a_stopped_recorder_counts_what_it_missed(tmp_path):
         assert target.poll() is None
     assert profile.counted("taken") > 0.95 * 1.4 * 5000 and profile.counted("lost.") > 2000
     assert_paths_are_real(profile, 20)
+
+
+def table_builders(recorder):
+    return [int(pid) for thread in Path(f"/proc/{recorder.pid}/task").iterdir()
+            if (thread / "comm").read_text() == "stacktally-walk\n"
+            for pid in (thread / "children").read_text().split()]
+
+
+def test_deep_stacks_stay_whole_while_a_table_takes_seconds(tmp_path):
+    """The copies come to about 100 MB, and only 64 MB may wait, but most pages are the same."""
+    path = tmp_path / "out.pb.gz"
+    script = f"until [ -e {tmp_path}/go ]; do :; done; exec {build_places()} 60000 900_calls"
+    with running("sh", "-c", script) as target:
+        with recording(path, "-F", 999, "-p", target.pid) as recorder:
+            wait_for(lambda: table_builders(recorder))
+            [builder] = table_builders(recorder)
+            os.kill(builder, signal.SIGSTOP)
+            (tmp_path / "go").touch()
+            let_run(target.pid, 5)
+            os.kill(builder, signal.SIGCONT)
+            profile = finish(recorder, path)
+    assert profile.counted("walked.copy") > 4500
+    assert_whole(profile, 0.99, at_least=4500)
+    assert spin_stacks(profile)[SPIN_STACKS["900_calls"]] > 1000
 
 
 def test_two_recorders_at_once_each_see_everything(tmp_path):

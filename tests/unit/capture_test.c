@@ -8,6 +8,7 @@
 #include "base/containers.h"
 #include "capture/host.h"
 #include "capture/stack_set.h"
+#include "unwind/stack_page.h"
 
 static void distributions_give_their_upstream_release(UNUSED void **state)
 {
@@ -71,6 +72,35 @@ static void a_stack_is_fetched_whole_or_reported_missing(UNUSED void **state)
 	stack_set_deinit(&into);
 }
 
+static void only_equal_pages_are_shared_and_each_outlives_its_slot(UNUSED void **state)
+{
+	const __u64 address = 0x7ffc00001000;
+	const __u8 zeros[STACK_PAGE_SIZE] = {},
+		   changed[STACK_PAGE_SIZE] = { [STACK_PAGE_SIZE - 1] = 1 };
+	struct recent_pages recent = {};
+	bool is_new;
+	struct stack_page *first = recent_pages_share(&recent, address, zeros, &is_new);
+
+	assert_true(is_new);
+	assert_ptr_equal(recent_pages_share(&recent, address, zeros, &is_new), first);
+	assert_false(is_new);
+	stack_page_release(first);
+
+	struct stack_page *second = recent_pages_share(&recent, address, changed, &is_new);
+
+	assert_true(is_new);
+	for (__u64 other = 0; other < 8 * RECENT_PAGES; other++) {
+		stack_page_release(
+			recent_pages_share(&recent, other * STACK_PAGE_SIZE, changed, &is_new));
+		assert_true(is_new);
+	}
+	recent_pages_deinit(&recent);
+	assert_memory_equal(first->bytes, zeros, STACK_PAGE_SIZE);
+	assert_memory_equal(second->bytes, changed, STACK_PAGE_SIZE);
+	stack_page_release(first);
+	stack_page_release(second);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -78,6 +108,7 @@ int main(void)
 		cmocka_unit_test(only_kernels_without_the_usercopy_fix_are_avoided),
 		cmocka_unit_test(stacks_of_every_depth_read_back_and_share_their_roots),
 		cmocka_unit_test(a_stack_is_fetched_whole_or_reported_missing),
+		cmocka_unit_test(only_equal_pages_are_shared_and_each_outlives_its_slot),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,11 +14,16 @@ static struct stack_copy *begin_copy(const struct walk *walk)
 	return copy;
 }
 
-static void add_page(struct stack_copy *copy, const struct page_record *record)
+static void add_page(struct sampler *sampler, struct stack_copy *copy,
+		     const struct page_record *record)
 {
-	struct stack_page page = { record->address, xmemdup(record->words, sizeof(record->words)) };
+	bool is_new;
+	struct stack_page *page =
+		recent_pages_share(&sampler->recent_pages, record->address, record->words, &is_new);
 
 	arrput(copy->pages, page);
+	if (!is_new)
+		copy->shared_bytes += sizeof(page->bytes);
 }
 
 /* What does not fit goes unnamed. */
@@ -59,7 +64,7 @@ int sampler_read_record(void *context, void *data, size_t size)
 		arrput((*copy)->ranges, ((const struct range_record *)data)->range);
 		break;
 	case RECORD_COPY_PAGE:
-		add_page(*copy, data);
+		add_page(sampler, *copy, data);
 		break;
 	case RECORD_COPY_RUNTIME:
 		add_runtime_stack(*copy, data, size);

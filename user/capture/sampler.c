@@ -218,6 +218,7 @@ void sampler_destroy(struct sampler *sampler)
 	for (size_t i = 0; i < sampler->lane_count; i++)
 		stack_copy_destroy(sampler->copies[i]);
 	free(sampler->copies);
+	recent_pages_deinit(&sampler->recent_pages);
 	arrfree(sampler->codes);
 	free(sampler);
 }

@@ -15,6 +15,7 @@ struct sampler {
 	size_t lane_count;
 	/* For each lane, the copy whose records are arriving. */
 	struct stack_copy **copies;
+	struct recent_pages recent_pages;
 	/* For the next drain. */
 	char *codes;
 

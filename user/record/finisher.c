@@ -44,7 +44,7 @@ static void finish_copy(struct finisher *finisher, struct stack_copy *copy)
 
 	known_stacks_add_copy(&finisher->known, copy,
 			      stack_copy_finish(copy, find_rule, finisher->tables));
-	finisher->progress += copy->cost;
+	finisher->progress += copy->cost - copy->shared_bytes;
 	stack_copy_destroy(copy);
 }
 
@@ -127,6 +127,7 @@ void finisher_destroy(struct finisher *finisher)
 
 void finisher_add_copy(struct finisher *finisher, struct stack_copy *copy)
 {
+	finisher->progress += copy->shared_bytes;
 	queue_push(&finisher->jobs, xmemdup(&(struct job){ .copy = copy }, sizeof(struct job)));
 }
 

@@ -14,5 +14,5 @@ void finisher_destroy(struct finisher *finisher);
 void finisher_add_copy(struct finisher *finisher, struct stack_copy *copy);
 void finisher_add_batch(struct finisher *finisher, struct batch *batch);
 
-/* The summed cost of the copies that it is done with. */
+/* The summed cost of all copies so far, less the memory of those that wait. */
 uint64_t finisher_progress(const struct finisher *finisher);

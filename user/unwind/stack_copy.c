@@ -10,7 +10,7 @@ void stack_copy_destroy(struct stack_copy *copy)
 	if (!copy)
 		return;
 	array_for_each(page, copy->pages)
-		free(page->bytes);
+		stack_page_release(*page);
 	arrfree(copy->pages);
 	arrfree(copy->ranges);
 	arrfree(copy->frames);
@@ -23,10 +23,10 @@ static bool read_copy(void *memory, __u64 address, __u64 *value)
 	const struct stack_copy *copy = memory;
 
 	array_for_each(page, copy->pages) {
-		__u64 offset = address - page->address;
+		__u64 offset = address - (*page)->address;
 
 		if (offset <= STACK_PAGE_SIZE - sizeof(*value)) {
-			memcpy(value, page->bytes + offset, sizeof(*value));
+			memcpy(value, (*page)->bytes + offset, sizeof(*value));
 			return true;
 		}
 	}

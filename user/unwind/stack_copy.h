@@ -1,24 +1,21 @@
 /* A walk that the BPF program could not finish, with the stack and mappings that it would need. */
 #pragma once
 
-#include "bpf/shared.h"
-
-struct stack_page {
-	__u64 address;
-	__u8 *bytes;
-};
+#include "unwind/stack_page.h"
 
 /* @frames, @ranges and @pages are stb_ds arrays. */
 struct stack_copy {
 	__u64 id;
 	__u64 cost;
+	/* The part of @cost that takes no memory: pages that an earlier copy has too. */
+	__u64 shared_bytes;
 	__u32 generation;
 	struct unwind_state state;
 	/* Innermost first. Until the walk is finished, the last is the frame of @state. */
 	__u64 *frames;
 	/* Those that its registers and pages point into. */
 	struct code_range *ranges;
-	struct stack_page *pages;
+	struct stack_page **pages;
 	/* NULL unless the thread was in an interpreter. */
 	struct runtime_stack *interpreted;
 };
