@@ -13,6 +13,7 @@ import pytest
 from support import workloads
 from support.recording import (by, finish, is_truncated, let_run, record, recording, running,
                                through, wait_for, with_frame_pointers)
+from support.terminal import children_of
 from support.tool import BINARY
 from support.unwinding import SPIN_STACKS, assert_whole, build_places, spin_stacks
 
@@ -123,9 +124,9 @@ def test_a_stopped_recorder_counts_what_it_missed(tmp_path):
 
 
 def table_builders(recorder):
-    return [int(pid) for thread in Path(f"/proc/{recorder.pid}/task").iterdir()
+    return [pid for thread in Path(f"/proc/{recorder.pid}/task").iterdir()
             if (thread / "comm").read_text() == "stacktally-walk\n"
-            for pid in (thread / "children").read_text().split()]
+            for pid in children_of(thread.name)]
 
 
 def test_deep_stacks_stay_whole_while_a_table_takes_seconds(tmp_path):

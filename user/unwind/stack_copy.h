@@ -1,6 +1,7 @@
 /* A walk that the BPF program could not finish, with the stack and mappings that it would need. */
 #pragma once
 
+#include "bpf/shared.h"
 #include "unwind/stack_page.h"
 
 /* @frames, @ranges and @pages are stb_ds arrays. */

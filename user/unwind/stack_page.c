@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-/* Threads' stacks lie a power of two apart, and would otherwise compete for the same slots. */
+/* One stack's pages get slots in a row. The hash separates stacks a power of two apart. */
 static size_t slot_of(__u64 address)
 {
 	const __u64 span = (__u64)RECENT_PAGES * STACK_PAGE_SIZE;
