@@ -151,8 +151,10 @@ def test_walks_finished_from_a_copy_have_their_python_frames(tmp_path):
                and "PyModule_FromDefAndSpec2" not in sample.names and "dlopen" not in sample.names]
     assert len({sample.frames[-1].mapping for sample in samples}) > 30
     assert profile.counted("walked.copy") > 60
+    callers = [["<module>", "<string>", 8], ["encode", "<string>", 6]]
     for sample in samples:
-        assert python_stack(sample)[:2] == [["<module>", "<string>", 8], ["encode", "<string>", 6]]
+        # A library's destructors run after the interpreter has ended.
+        assert python_stack(sample)[:2] == ([] if "exit" in sample.names else callers)
         assert sample.names[0] == "_start" and LOOP not in sample.names
 
 
