@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import struct
 from contextlib import ExitStack
 from pathlib import Path
@@ -33,6 +34,13 @@ def host_can_load_bpf():
 def pytest_addoption(parser):
     parser.addoption("--live-in-guest", action="store_true",
                      help="run tests/live in QEMU, as is done where the host cannot load BPF")
+
+
+def pytest_configure():
+    """nohup and & ignore these. Programs under test would inherit that, but not a handler."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(config, items):
