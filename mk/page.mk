@@ -1,5 +1,5 @@
-# The HTML page: its markup, style and script become one array of bytes in view/html.c.
-PAGE := user/view/page
+# The HTML page: its markup, style and script become one array of bytes in picture/html.c.
+PAGE := user/picture/page
 # Joined into one module, so each comes after those that it imports.
 PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,\
 	dom profile selection tree calls wording state flame tables controls main)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "process/cgroup.h"
-#include "process/container.h"
+#include "container/cgroup.h"
+#include "container/container.h"
 
 static int print_path(int fd)
 {

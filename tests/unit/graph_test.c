@@ -40,7 +40,7 @@ static struct selection *select_all(const struct profile *profile)
 
 static void assert_node(const struct call_node *node, const char *name, int total, int self)
 {
-	assert_string_equal(node->term->text, name);
+	assert_string_equal(node->display_name->text, name);
 	assert_int_equal(node->total.weight, total);
 	assert_int_equal(node->self.weight, self);
 }
@@ -103,7 +103,7 @@ static void a_diff_tree_has_the_paths_of_both_sides(UNUSED void **state)
 	assert_int_equal(arrlen(leaves), 3);
 	assert_null(leaves[0].after);
 	assert_null(leaves[2].before);
-	assert_string_equal(diff_node_either(&leaves[2])->term->text, "c");
+	assert_string_equal(diff_node_either(&leaves[2])->display_name->text, "c");
 	assert_float_equal(leaves[0].total.points, -25, 1e-6);
 	assert_float_equal(leaves[1].total.points, -25, 1e-6);
 	assert_float_equal(leaves[2].total.points, 50, 1e-6);

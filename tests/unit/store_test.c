@@ -8,9 +8,9 @@
 
 #include <cmocka.h>
 
-#include "agent/store.h"
 #include "base/clock.h"
 #include "base/containers.h"
+#include "store/store.h"
 
 #define START_SECONDS 1700000000
 

@@ -38,7 +38,7 @@ struct agent {
 	bool scope_is_away;
 	uint64_t windows_cut;
 
-	/* The namer's thread has these while the recorder exists. */
+	/* The symbolizer's thread has these while the recorder exists. */
 	struct store *store;
 	struct metrics metrics;
 	uint64_t next_warning_ns;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/pusher.h"
-#include "agent/store.h"
 #include "profile/quality.h"
+#include "store/store.h"
 
 /* All since the start. */
 struct metrics {

@@ -10,12 +10,12 @@
 #include <sys/stat.h>
 
 #include "agent/http.h"
-#include "agent/store.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
 #include "base/queue.h"
 #include "format/load.h"
+#include "store/store.h"
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
 #define FIRST_PAUSE_NS (500 * NS_PER_MILLISECOND)

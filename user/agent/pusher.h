@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/series.h"
-#include "agent/window_file.h"
+#include "store/window_file.h"
 
 struct pusher;
 

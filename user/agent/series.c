@@ -6,13 +6,13 @@
 #include <push.pb-c.h>
 #include <string.h>
 
-#include "agent/gzipped.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "profile/facts.h"
 #include "profile/merge.h"
+#include "store/gzipped.h"
 
 /* Pyroscope's defaults. */
 #define MOST_SAMPLES 16000

@@ -149,7 +149,7 @@ static struct histogram *functions_of(const struct selection *selection)
 }
 
 static void print_annotation(const struct annotate_job *job, const struct terminal *terminal,
-			     const struct selection *selection, const struct term *function)
+			     const struct selection *selection, const struct display_name *function)
 {
 	struct annotator annotator = annotator_of_files(&job->paths);
 	AUTO_ANNOTATION struct annotation *annotation = annotation_create(selection, function);

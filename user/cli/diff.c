@@ -9,10 +9,10 @@
 #include "cli/input.h"
 #include "cli/output_format.h"
 #include "cli/pictures.h"
+#include "picture/html.h"
+#include "picture/svg.h"
 #include "view/diff_text.h"
-#include "view/html.h"
 #include "view/json.h"
-#include "view/svg.h"
 
 #define EXIT_REGRESSION 3
 

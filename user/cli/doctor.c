@@ -1,7 +1,7 @@
 /* stacktally doctor: whether this host can record. */
+#include "record/doctor.h"
 #include "base/containers.h"
 #include "cli/command.h"
-#include "record/checkup.h"
 #include "view/terminal.h"
 
 static int run_doctor(int argc, char **argv)
@@ -16,7 +16,7 @@ static int run_doctor(int argc, char **argv)
 
 	command_parse(&argp, argc, argv, 0, NULL);
 
-	struct check *checks = checkup_run();
+	struct check *checks = doctor_run();
 	struct terminal terminal = terminal_open(false);
 
 	array_for_each(check, checks) {
@@ -26,7 +26,7 @@ static int run_doctor(int argc, char **argv)
 			fprintf(terminal.stream, "%19s%s\n", "", check->remedy);
 		worst = MAX(worst, check->verdict);
 	}
-	checkup_destroy(checks);
+	doctor_destroy(checks);
 	return terminal_close(&terminal) || worst == VERDICT_FAILURE ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

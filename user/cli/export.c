@@ -6,9 +6,9 @@
 #include "cli/pictures.h"
 #include "format/folded.h"
 #include "format/pprof.h"
-#include "view/dot.h"
-#include "view/html.h"
-#include "view/svg.h"
+#include "picture/dot.h"
+#include "picture/html.h"
+#include "picture/svg.h"
 
 enum {
 	OPTION_INVERTED = 256,

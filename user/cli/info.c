@@ -1,7 +1,7 @@
 /* stacktally info: what a profile holds, and how far it can be trusted. */
+#include "view/info.h"
 #include "cli/command.h"
 #include "cli/input.h"
-#include "view/summary.h"
 #include "view/terminal.h"
 
 enum {
@@ -53,9 +53,9 @@ static int run_info(int argc, char **argv)
 	struct terminal terminal = terminal_open(false);
 
 	if (job.json)
-		summary_print_json(profile, terminal.stream);
+		info_print_json(profile, terminal.stream);
 	else
-		summary_print(profile, terminal.stream);
+		info_print(profile, terminal.stream);
 	return terminal_close(&terminal) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

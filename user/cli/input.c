@@ -4,13 +4,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/history.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "format/load.h"
 #include "format/perf_sample.h"
+#include "store/history.h"
 
 enum {
 	OPTION_SAMPLE_TYPE = 256,

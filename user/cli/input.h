@@ -3,8 +3,8 @@
 
 #include <argp.h>
 
-#include "agent/time_range.h"
 #include "profile/profile.h"
+#include "store/time_range.h"
 
 /* Which of an agent's windows to read. */
 struct input_time {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "cli/output_format.h"
-#include "view/dot.h"
-#include "view/html.h"
-#include "view/svg.h"
+#include "picture/dot.h"
+#include "picture/html.h"
+#include "picture/svg.h"
 
 static const struct picture_kind {
 	const char *endings[MAX_FORMAT_ENDINGS];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/filter_options.h"
-#include "view/picture.h"
+#include "picture/picture.h"
 
 #define SVG_ENDINGS ".svg"
 #define HTML_ENDINGS ".html", ".htm"

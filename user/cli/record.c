@@ -13,8 +13,8 @@
 #include "format/pprof.h"
 #include "record/child.h"
 #include "record/recorder.h"
+#include "view/info.h"
 #include "view/status_line.h"
-#include "view/summary.h"
 
 /* Not a round number, so that it does not fall in step with the program's own timers. */
 #define DEFAULT_FREQUENCY 999
@@ -218,7 +218,7 @@ static int record(struct record_job *job)
 	int status = command_status(job);
 
 	if (!error)
-		summary_log_closing_lines(job->profile, job->profile_path);
+		info_log_closing_lines(job->profile, job->profile_path);
 	if (job->picture.stream && write_picture(job))
 		return failure;
 	if (job->report && report_print_default(job->profile))

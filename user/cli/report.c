@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/report_options.h"
-#include "view/browser.h"
+#include "tui/tui.h"
 #include "view/csv.h"
 #include "view/json.h"
 #include "view/report_text.h"
@@ -89,12 +89,12 @@ static int print_report(const struct report_request *request, const struct profi
 static int show_report(const struct report_job *job, const struct profile *profile)
 {
 	const struct report_request *request = &job->request;
-	struct browser_options options = { request->filters.selection, request->report,
-					   request->text, annotator_of_files(&job->paths) };
+	struct tui_options options = { request->filters.selection, request->report, request->text,
+				       annotator_of_files(&job->paths) };
 
-	if (request->stdio || request->json || request->separator || !browser_is_available())
+	if (request->stdio || request->json || request->separator || !tui_is_available())
 		return print_report(request, profile, true);
-	return browser_run(profile, &options);
+	return tui_run(profile, &options);
 }
 
 int report_print_default(const struct profile *profile)

@@ -1,4 +1,4 @@
-/* stacktally top: the browser, on the last seconds of a recording that goes on. */
+/* stacktally top: the TUI, on the last seconds of a recording that goes on. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -15,7 +15,7 @@
 #include "format/pprof.h"
 #include "record/child.h"
 #include "record/live.h"
-#include "view/browser.h"
+#include "tui/tui.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_DELAY_NS NS_PER_SECOND
@@ -154,7 +154,7 @@ static void parse_arguments(struct top_job *job, int argc, char **argv)
 	job->paths.names = job->arguments.options.names;
 }
 
-/* The screen and the keys are the browser's, so the command gets /dev/null in their place. */
+/* The screen and the keys are the TUI's, so the command gets /dev/null in their place. */
 static int fork_command(struct top_job *job)
 {
 	struct record_options *record = &job->arguments.options;
@@ -246,12 +246,11 @@ static int watch(struct top_job *job)
 	signal(SIGXFSZ, SIG_IGN);
 
 	AUTO_CLOSE int signals = stop_signals_open();
-	struct browser_feed feed = { live, live_news_fd(live), signals, take, state, zero, save };
-	struct browser_options browser = { job->request.filters.selection, job->request.report,
-					   job->request.text, annotator_of_files(&job->paths),
-					   &feed };
+	struct tui_feed feed = { live, live_news_fd(live), signals, take, state, zero, save };
+	struct tui_options tui = { job->request.filters.selection, job->request.report,
+				   job->request.text, annotator_of_files(&job->paths), &feed };
 
-	error = (job->child.pid ? exec_command(&job->child) : 0) ?: browser_run(NULL, &browser);
+	error = (job->child.pid ? exec_command(&job->child) : 0) ?: tui_run(NULL, &tui);
 	stop_signals_restore();
 	end_command(&job->child);
 	live_destroy(live);
@@ -269,7 +268,7 @@ static int run_top(int argc, char **argv)
 	int error = 0;
 
 	parse_arguments(&job, argc, argv);
-	if (!browser_is_available())
+	if (!tui_is_available())
 		error = log_failure(
 			ENOTTY, "top needs a terminal\n"
 				"  `stacktally record -d 10 --report` prints the same as text.");

@@ -18,7 +18,7 @@ struct visit {
 
 struct line_key {
 	uint32_t parent;
-	term_id function;
+	display_name_id function;
 	string_id file;
 	uint32_t line;
 };
@@ -34,7 +34,8 @@ static struct visit *find_visits(const struct annotation *annotation)
 {
 	const struct selection *selection = annotation->selection;
 	const struct profile *profile = selection->profile;
-	const term_id *terms = glossary_frame_terms(selection->glossary, ASPECT_FUNCTION);
+	const display_name_id *display_names =
+		name_table_frame_display_names(selection->name_table, ASPECT_FUNCTION);
 	struct visit *visits = NULL;
 
 	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
@@ -45,7 +46,7 @@ static struct visit *find_visits(const struct annotation *annotation)
 		for (size_t i = 0; i < stack.depth; i++) {
 			size_t end = i + 1;
 
-			if (terms[stack.frames[i]] != annotation->function->id)
+			if (display_names[stack.frames[i]] != annotation->function->id)
 				continue;
 			if (visits && arrlast(visits).sample == sample)
 				arrlast(visits).recurs = true;
@@ -93,21 +94,23 @@ static void count_lines(struct annotation *annotation, struct line_set *set,
 			const struct visit *visit)
 {
 	const struct profile *profile = annotation->selection->profile;
-	struct glossary *glossary = annotation->selection->glossary;
-	const term_id *terms = glossary_frame_terms(glossary, ASPECT_FUNCTION);
+	struct name_table *name_table = annotation->selection->name_table;
+	const display_name_id *display_names =
+		name_table_frame_display_names(name_table, ASPECT_FUNCTION);
 	uint32_t id = NO_PARENT;
 
 	for (size_t depth = 0; depth < visit->frames.depth; depth++) {
 		const struct frame *frame = profile_frame(profile, visit->frames.frames[depth]);
-		struct line_key key = { id, terms[visit->frames.frames[depth]], frame->file,
+		struct line_key key = { id, display_names[visit->frames.frames[depth]], frame->file,
 					frame->line };
 
 		id = interner_add(&set->keys, &key, sizeof(key));
 		if (id == arrlenu(set->lines)) {
 			const char *path = profile_string(profile, frame->file);
-			struct annotated_line line = { annotation_place(annotation, path, key.line),
-						       glossary_term(glossary, key.function),
-						       depth };
+			struct annotated_line line = {
+				annotation_place(annotation, path, key.line),
+				name_table_display_name(name_table, key.function), depth
+			};
 
 			arrput(set->lines, line);
 		}
@@ -146,7 +149,7 @@ static int compare_lines(const void *left, const void *right, void *context)
 
 	const struct annotated_line *a = &set->lines[ours], *b = &set->lines[theirs];
 
-	return term_compare(a->function, b->function)	       ?:
+	return display_name_compare(a->function, b->function)  ?:
 		       strcmp(path_of(a), path_of(b))	       ?:
 		       (int)a->place.line - (int)b->place.line ?:
 		       ours < theirs			       ? -1 :
@@ -256,7 +259,8 @@ static void note_origin(struct annotation *annotation, const struct visit *visit
 	annotation->build_id = build_id;
 }
 
-struct annotation *annotation_create(const struct selection *selection, const struct term *function)
+struct annotation *annotation_create(const struct selection *selection,
+				     const struct display_name *function)
 {
 	struct annotation *annotation = xcalloc(1, sizeof(*annotation));
 	const struct profile *profile = selection->profile;

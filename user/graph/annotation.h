@@ -32,7 +32,7 @@ struct source_place {
 struct annotated_line {
 	struct source_place place;
 	/* The function that the line is of. From @depth 1 it was inlined in the line above. */
-	const struct term *function;
+	const struct display_name *function;
 	uint32_t depth;
 	struct annotated_tally tally;
 };
@@ -55,7 +55,7 @@ struct annotated_instruction {
 /* It owns all strings that are not const. The arrays are stb_ds's. */
 struct annotation {
 	const struct selection *selection;
-	const struct term *function;
+	const struct display_name *function;
 	/* Those of its row. */
 	struct annotated_tally tally;
 	/* The part of its Children that fell in calls inlined in it. */
@@ -83,7 +83,7 @@ struct annotator {
 
 /* Borrows @selection. @function is of ASPECT_FUNCTION. */
 struct annotation *annotation_create(const struct selection *selection,
-				     const struct term *function);
+				     const struct display_name *function);
 void annotation_destroy(struct annotation *annotation);
 
 /* Adds the file where it is new. */

@@ -18,13 +18,14 @@ struct call_graph *call_graph_create(const struct selection *selection)
 	AUTO_HISTOGRAM struct histogram *edges = histogram_by(selection, "symbol_from,symbol_to");
 
 	graph->selection = selection;
-	graph->positions_plus_one = xcalloc(glossary_size(selection->glossary), sizeof(uint32_t));
+	graph->positions_plus_one =
+		xcalloc(name_table_size(selection->name_table), sizeof(uint32_t));
 	array_for_each(row, functions->rows) {
 		struct graph_function function = { histogram_cell(functions, row, 0), row->children,
 						   row->self, row->recursive };
 
 		arrput(graph->functions, function);
-		graph->positions_plus_one[function.term->id] = arrlenu(graph->functions);
+		graph->positions_plus_one[function.display_name->id] = arrlenu(graph->functions);
 	}
 	array_for_each(row, edges->rows) {
 		struct call_edge edge = { histogram_cell(edges, row, 0),
@@ -53,9 +54,10 @@ void call_graph_destroy(struct call_graph *graph)
 	free(graph);
 }
 
-struct graph_function *call_graph_find(const struct call_graph *graph, const struct term *term)
+struct graph_function *call_graph_find(const struct call_graph *graph,
+				       const struct display_name *display_name)
 {
-	uint32_t position = graph->positions_plus_one[term->id];
+	uint32_t position = graph->positions_plus_one[display_name->id];
 
 	return position ? &graph->functions[position - 1] : NULL;
 }

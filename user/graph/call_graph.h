@@ -7,12 +7,12 @@
 
 /* Counted once a sample, however often the stack has it. */
 struct call_edge {
-	const struct term *caller, *callee;
+	const struct display_name *caller, *callee;
 	struct tally tally;
 };
 
 struct graph_function {
-	const struct term *term;
+	const struct display_name *display_name;
 	struct tally total, self;
 	/* It stands more than once in some stack, so its edges may add up to more than @total. */
 	bool recursive;
@@ -34,8 +34,9 @@ struct call_graph {
 struct call_graph *call_graph_create(const struct selection *selection);
 void call_graph_destroy(struct call_graph *graph);
 
-/* @term is of ASPECT_FUNCTION. NULL where the filter left it out. */
-struct graph_function *call_graph_find(const struct call_graph *graph, const struct term *term);
+/* @display_name is of ASPECT_FUNCTION. NULL where the filter left it out. */
+struct graph_function *call_graph_find(const struct call_graph *graph,
+				       const struct display_name *display_name);
 
 static inline void call_graph_destroy_indirect(struct call_graph **graph)
 {

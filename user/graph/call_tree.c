@@ -18,8 +18,8 @@ struct chain {
 
 /* Each node owns a range of @chains, which splitting it regroups by child. */
 struct call_tree {
-	struct glossary *glossary;
-	const term_id *terms;
+	struct name_table *name_table;
+	const display_name_id *display_names;
 	ptrdiff_t step;
 	struct chain *chains;
 	struct call_node root;
@@ -31,8 +31,8 @@ struct call_tree *call_tree_create(const struct selection *selection, enum aspec
 {
 	struct call_tree *tree = xcalloc(1, sizeof(*tree));
 
-	tree->glossary = selection->glossary;
-	tree->terms = glossary_frame_terms(selection->glossary, aspect);
+	tree->name_table = selection->name_table;
+	tree->display_names = name_table_frame_display_names(selection->name_table, aspect);
 	tree->step = order == ORDER_CALLER ? 1 : -1;
 	return tree;
 }
@@ -76,11 +76,11 @@ struct call_node *call_tree_root(struct call_tree *tree)
 	return &tree->root;
 }
 
-/* Sums @node's chains by their next term, and notes in each chain where it went. */
+/* Sums @node's chains by their next display name, and notes in each chain where it went. */
 static struct call_node *tally_children(struct call_tree *tree, struct call_node *node)
 {
 	struct chain *chains = &tree->chains[node->first_chain];
-	uint32_t *branch_of = glossary_scratch(tree->glossary);
+	uint32_t *branch_of = name_table_scratch(tree->name_table);
 	ptrdiff_t offset = tree->step * (ptrdiff_t)node->depth;
 	struct call_node *children = NULL;
 
@@ -93,17 +93,18 @@ static struct call_node *tally_children(struct call_tree *tree, struct call_node
 		if (chain->length == node->depth)
 			continue;
 
-		term_id term = tree->terms[chain->first[offset]];
+		display_name_id display_name = tree->display_names[chain->first[offset]];
 
-		if (!branch_of[term]) {
-			struct call_node child = { .term = glossary_term(tree->glossary, term),
+		if (!branch_of[display_name]) {
+			struct call_node child = { .display_name = name_table_display_name(
+							   tree->name_table, display_name),
 						   .parent = node,
 						   .depth = node->depth + 1 };
 
 			arrput(children, child);
-			branch_of[term] = arrlenu(children);
+			branch_of[display_name] = arrlenu(children);
 		}
-		chain->branch = branch_of[term];
+		chain->branch = branch_of[display_name];
 
 		struct call_node *child = &children[chain->branch - 1];
 
@@ -113,7 +114,7 @@ static struct call_node *tally_children(struct call_tree *tree, struct call_node
 			tally_add(&child->self, chain->tally);
 	}
 	array_for_each(child, children)
-		branch_of[child->term->id] = 0;
+		branch_of[child->display_name->id] = 0;
 	return children;
 }
 
@@ -144,7 +145,8 @@ static int compare_nodes(const void *left, const void *right)
 {
 	const struct call_node *a = left, *b = right;
 
-	return tally_compare(a->total, b->total) ?: term_compare(a->term, b->term);
+	return tally_compare(a->total, b->total) ?:
+		       display_name_compare(a->display_name, b->display_name);
 }
 
 struct call_nodes call_tree_children(struct call_tree *tree, struct call_node *node)
@@ -162,12 +164,12 @@ struct call_nodes call_tree_children(struct call_tree *tree, struct call_node *n
 	return (struct call_nodes){ node->children, node->child_count };
 }
 
-const struct term **call_node_path(const struct call_node *node)
+const struct display_name **call_node_path(const struct call_node *node)
 {
-	const struct term **path = NULL;
+	const struct display_name **path = NULL;
 
 	arrsetlen(path, node->depth);
 	for (; node->parent; node = node->parent)
-		path[node->depth - 1] = node->term;
+		path[node->depth - 1] = node->display_name;
 	return path;
 }

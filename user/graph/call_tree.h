@@ -17,7 +17,7 @@ enum call_order {
 
 struct call_node {
 	/* NULL at the root, which stands for the whole tree. */
-	const struct term *term;
+	const struct display_name *display_name;
 	struct call_node *parent;
 	/* @self is the part of @total whose chains end here. */
 	struct tally total, self;
@@ -49,8 +49,8 @@ struct call_tree *call_tree_of_selection(const struct selection *selection, enum
 struct call_node *call_tree_root(struct call_tree *tree);
 struct call_nodes call_tree_children(struct call_tree *tree, struct call_node *node);
 
-/* The terms from the root down to @node, as an stb_ds array for the caller to free. */
-const struct term **call_node_path(const struct call_node *node);
+/* The display names from the root down to @node, as an stb_ds array for the caller to free. */
+const struct display_name **call_node_path(const struct call_node *node);
 
 static inline void call_tree_destroy_indirect(struct call_tree **tree)
 {

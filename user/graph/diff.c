@@ -107,9 +107,10 @@ static int compare_paths(const void *left, const void *right)
 	const struct call_node *ours = diff_node_either(a), *theirs = diff_node_either(b);
 	int order = change_compare(&a->self, &b->self);
 
-	for (; !order && ours->term && theirs->term; ours = ours->parent, theirs = theirs->parent)
-		order = strcmp(ours->term->text, theirs->term->text);
-	return order ?: !!ours->term - !!theirs->term;
+	for (; !order && ours->display_name && theirs->display_name;
+	     ours = ours->parent, theirs = theirs->parent)
+		order = strcmp(ours->display_name->text, theirs->display_name->text);
+	return order ?: !!ours->display_name - !!theirs->display_name;
 }
 
 static void compare_stacks(struct diff *diff)

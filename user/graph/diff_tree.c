@@ -38,7 +38,7 @@ static int compare_names(const void *left, const void *right)
 {
 	const struct call_node *const *a = left, *const *b = right;
 
-	return strcmp((*a)->term->text, (*b)->term->text);
+	return strcmp((*a)->display_name->text, (*b)->display_name->text);
 }
 
 /* Ends with NULL. */

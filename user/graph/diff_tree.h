@@ -25,7 +25,7 @@ struct diff_node diff_tree_root(const struct diff_tree *tree);
 /* An stb_ds array for the caller to free, in the order of the names. */
 struct diff_node *diff_tree_children(const struct diff_tree *tree, const struct diff_node *node);
 
-/* The side to take the term and the path from. */
+/* The side to take the display name and the path from. */
 static inline const struct call_node *diff_node_either(const struct diff_node *node)
 {
 	return node->after ?: node->before;

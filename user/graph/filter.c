@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "graph/display_name.h"
 #include "graph/short_name.h"
-#include "graph/term.h"
 #include "profile/merge.h"
 
 static const char *const label_keys[LABEL_FILTER_COUNT] = {

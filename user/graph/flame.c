@@ -24,12 +24,12 @@ struct layout {
 };
 
 static struct branch make_branch(const struct layout *layout, enum flame_role role,
-				 const struct term *term, struct diff_node node)
+				 const struct display_name *display_name, struct diff_node node)
 {
 	double width = (double)node.total.before.weight * layout->before_scale +
 		       (double)node.total.after.weight * layout->after_scale;
 
-	return (struct branch){ { role, term, .width = width, .total = node.total }, node };
+	return (struct branch){ { role, display_name, .width = width, .total = node.total }, node };
 }
 
 static int compare_widths(const void *left, const void *right)
@@ -37,7 +37,8 @@ static int compare_widths(const void *left, const void *right)
 	const struct flame_box *a = &((const struct branch *)left)->box;
 	const struct flame_box *b = &((const struct branch *)right)->box;
 
-	return (a->width < b->width) - (a->width > b->width) ?: term_compare(a->term, b->term);
+	return (a->width < b->width) - (a->width > b->width) ?:
+		       display_name_compare(a->display_name, b->display_name);
 }
 
 /* Gives @children their places, and leaves in it those that are wide enough for a box. */
@@ -101,7 +102,7 @@ static void grow(struct layout *layout, const struct diff_tree *tree, struct bra
 
 		array_for_each(node, nodes)
 			arrput(children, make_branch(layout, FLAME_FUNCTION,
-						     diff_node_either(node)->term, *node));
+						     diff_node_either(node)->display_name, *node));
 		place(layout, parent.box, children);
 		array_for_each(child, children)
 			arrput(layout->pending, *child);

@@ -17,8 +17,8 @@ enum flame_role {
 
 struct flame_box {
 	enum flame_role role;
-	/* For a command or a function. It belongs to a selection's glossary. */
-	const struct term *term;
+	/* For a command or a function. It belongs to a selection's name table. */
+	const struct display_name *display_name;
 	uint32_t depth;
 	double left, width;
 	/* A single profile is the @after of a change whose other fields are 0. */

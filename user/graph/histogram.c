@@ -15,7 +15,7 @@
 #define FETCH_BATCH 64
 
 struct histogram_index {
-	/* Tuples with a term for every key, 0 for keys of the other kind. */
+	/* Tuples with a display name for every key, 0 for keys of the other kind. */
 	struct interner groups, sites;
 	/* By frame id, for frame keys. */
 	uint32_t *frame_sites;
@@ -23,7 +23,7 @@ struct histogram_index {
 	uint32_t *samples, *group_ends;
 	/* Each row's samples. */
 	uint32_t *members;
-	const term_id *key_terms[MAX_SORT_KEYS];
+	const display_name_id *key_display_names[MAX_SORT_KEYS];
 	bool has_frames, has_edges;
 };
 
@@ -37,14 +37,15 @@ static uint32_t intern_site(struct histogram *histogram, frame_id from, frame_id
 	const struct sort_keys *keys = &histogram->options.keys;
 	const bool *row_frames = histogram->selection->row_frames;
 	struct histogram_index *index = histogram->index;
-	term_id tuple[MAX_SORT_KEYS];
+	display_name_id tuple[MAX_SORT_KEYS];
 
 	if (row_frames && !row_frames[from] && !row_frames[to])
 		return NO_SITE;
 	for (size_t i = 0; i < keys->count; i++) {
 		frame_id frame = keys->keys[i]->scope == KEY_EDGE_FROM ? from : to;
 
-		tuple[i] = belongs_to_sample(keys->keys[i]) ? 0 : index->key_terms[i][frame];
+		tuple[i] =
+			belongs_to_sample(keys->keys[i]) ? 0 : index->key_display_names[i][frame];
 	}
 	return interner_add(&index->sites, tuple, keys->count * sizeof(*tuple));
 }
@@ -67,21 +68,23 @@ static uint32_t intern_group(struct histogram *histogram, uint32_t sample, const
 	label_set_id labels = profile_sample(selection->profile, sample)->labels;
 	struct stack stack = selection_stack(selection, sample);
 	const frame_id *parent = innermost_parent(stack, parents);
-	term_id tuple[MAX_SORT_KEYS] = {};
+	display_name_id tuple[MAX_SORT_KEYS] = {};
 
 	if (!parent && histogram->options.hide_other)
 		return NO_GROUP;
 	for (size_t i = 0; i < keys->count; i++) {
 		const struct sort_key *key = keys->keys[i];
-		const term_id *terms = histogram->index->key_terms[i];
+		const display_name_id *display_names = histogram->index->key_display_names[i];
 
 		if (key->scope == KEY_LABEL)
-			tuple[i] = glossary_label_term(selection->glossary, labels, key->name);
+			tuple[i] = name_table_label_display_name(selection->name_table, labels,
+								 key->name);
 		else if (key->scope == KEY_ENTRY_POINT)
-			tuple[i] = terms[stack.frames[0]];
+			tuple[i] = display_names[stack.frames[0]];
 		else if (key->scope == KEY_PARENT)
-			tuple[i] = parent ? terms[*parent] :
-					    glossary_plain_term(selection->glossary, PARENT_OTHER);
+			tuple[i] = parent ? display_names[*parent] :
+					    name_table_plain_display_name(selection->name_table,
+									  PARENT_OTHER);
 	}
 	return interner_add(&histogram->index->groups, tuple, keys->count * sizeof(*tuple));
 }
@@ -202,10 +205,10 @@ static int compare_rows(const void *left, const void *right, void *context)
 	if (!order && histogram->options.children)
 		order = (a->least_depth > b->least_depth) - (a->least_depth < b->least_depth);
 	for (size_t key = 0; !order && key < histogram->options.keys.count; key++) {
-		const struct term *ours = histogram_cell(histogram, a, key);
-		const struct term *theirs = histogram_cell(histogram, b, key);
+		const struct display_name *ours = histogram_cell(histogram, a, key);
+		const struct display_name *theirs = histogram_cell(histogram, b, key);
 
-		order = ours == theirs ? 0 : term_compare(ours, theirs);
+		order = ours == theirs ? 0 : display_name_compare(ours, theirs);
 	}
 	return order;
 }
@@ -220,8 +223,8 @@ static void prepare_index(struct histogram *histogram)
 	index->has_edges = sort_keys_have_edges(keys);
 	for (size_t i = 0; i < keys->count; i++) {
 		if (keys->keys[i]->scope != KEY_LABEL)
-			index->key_terms[i] =
-				glossary_frame_terms(selection->glossary, keys->keys[i]->aspect);
+			index->key_display_names[i] = name_table_frame_display_names(
+				selection->name_table, keys->keys[i]->aspect);
 	}
 	if (!index->has_edges) {
 		index->frame_sites = xcalloc(selection->profile->frames.count, sizeof(uint32_t));
@@ -269,18 +272,18 @@ void histogram_destroy(struct histogram *histogram)
 	free(histogram);
 }
 
-const struct term *histogram_cell(const struct histogram *histogram, const struct row *row,
-				  size_t key)
+const struct display_name *histogram_cell(const struct histogram *histogram, const struct row *row,
+					  size_t key)
 {
-	const term_id *tuple = belongs_to_sample(histogram->options.keys.keys[key]) ?
-				       interner_key(&histogram->index->groups, row->group) :
-				       interner_key(&histogram->index->sites, row->site);
+	const display_name_id *tuple = belongs_to_sample(histogram->options.keys.keys[key]) ?
+					       interner_key(&histogram->index->groups, row->group) :
+					       interner_key(&histogram->index->sites, row->site);
 
-	return glossary_term(histogram->selection->glossary, tuple[key]);
+	return name_table_display_name(histogram->selection->name_table, tuple[key]);
 }
 
 void histogram_cells(const struct histogram *histogram, const struct row *row,
-		     const struct term **cells)
+		     const struct display_name **cells)
 {
 	for (size_t key = 0; key < histogram->options.keys.count; key++)
 		cells[key] = histogram_cell(histogram, row, key);

@@ -43,11 +43,11 @@ struct histogram *histogram_create(const struct selection *selection,
 void histogram_destroy(struct histogram *histogram);
 
 /* The value of the sort key at position @key. */
-const struct term *histogram_cell(const struct histogram *histogram, const struct row *row,
-				  size_t key);
+const struct display_name *histogram_cell(const struct histogram *histogram, const struct row *row,
+					  size_t key);
 /* Fills @cells with the value of each key. */
 void histogram_cells(const struct histogram *histogram, const struct row *row,
-		     const struct term **cells);
+		     const struct display_name **cells);
 
 /*
  * The chains that @row's samples add to it, which weigh as much as its Children. Edges have none.

@@ -1,13 +1,15 @@
 #include "graph/neighbours.h"
 
-struct call_graph *call_graph_around(const struct selection *selection, const struct term *function)
+struct call_graph *call_graph_around(const struct selection *selection,
+				     const struct display_name *function)
 {
-	const term_id *terms = glossary_frame_terms(selection->glossary, ASPECT_FUNCTION);
+	const display_name_id *display_names =
+		name_table_frame_display_names(selection->name_table, ASPECT_FUNCTION);
 	AUTO_FREE bool *frames = xcalloc(selection->profile->frames.count, sizeof(*frames));
 	struct selection narrowed = *selection;
 
 	for (frame_id frame = 0; frame < selection->profile->frames.count; frame++)
-		frames[frame] = terms[frame] == function->id;
+		frames[frame] = display_names[frame] == function->id;
 	narrowed.row_frames = frames;
 
 	struct call_graph *graph = call_graph_create(&narrowed);

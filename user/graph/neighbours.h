@@ -5,4 +5,4 @@
 
 /* The graph has no function but @function, which is of ASPECT_FUNCTION. */
 struct call_graph *call_graph_around(const struct selection *selection,
-				     const struct term *function);
+				     const struct display_name *function);

@@ -33,7 +33,7 @@ static const struct call_node *heaviest_shown(const struct report *report, struc
 }
 
 static int64_t *drawn_weight(struct outline *outline, const struct row *row,
-			     const struct term *function)
+			     const struct display_name *function)
 {
 	uint32_t key[] = { row->group, function->id };
 	uint32_t id = interner_add(&outline->drawn, key, sizeof(key));
@@ -52,7 +52,7 @@ static void note_drawn(struct outline *outline, const struct row *row, struct ca
 	while (arrlen(pending)) {
 		struct call_node *node = arrpop(pending);
 		struct branch *branches = pruned_branches(tree, node, &outline->report->pruning);
-		int64_t *weight = drawn_weight(outline, row, node->term);
+		int64_t *weight = drawn_weight(outline, row, node->display_name);
 
 		array_for_each(branch, branches) {
 			if (branch->node) {
@@ -74,7 +74,7 @@ static bool is_drawn_already(struct outline *outline, const struct report_line *
 	if (key < 0 || !report->pruning.most_forks)
 		return false;
 
-	const struct term *function = histogram_cell(line->histogram, line->row, key);
+	const struct display_name *function = histogram_cell(line->histogram, line->row, key);
 
 	return is_nearly_all(report, *drawn_weight(outline, line->row, function), line->row);
 }

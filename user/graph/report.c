@@ -22,7 +22,7 @@ struct nesting {
 static uint32_t intern_prefix(struct nesting *nesting, const struct histogram *histogram,
 			      const struct row *row, size_t length)
 {
-	term_id prefix[MAX_SORT_KEYS];
+	display_name_id prefix[MAX_SORT_KEYS];
 
 	for (size_t key = 0; key < length; key++)
 		prefix[key] = histogram_cell(histogram, row, key)->id;

@@ -83,7 +83,7 @@ int selection_create(const struct profile *profile, const struct selection_optio
 			return error;
 	}
 	selection->total = options->relative ? selection->kept : selection->whole;
-	selection->glossary = glossary_create(selection->profile, options->by_name);
+	selection->name_table = name_table_create(selection->profile, options->by_name);
 	*result = TAKE(selection);
 	return 0;
 }
@@ -92,7 +92,7 @@ void selection_destroy(struct selection *selection)
 {
 	if (!selection)
 		return;
-	glossary_destroy(selection->glossary);
+	name_table_destroy(selection->name_table);
 	free(selection->row_frames);
 	profile_destroy(selection->filtered);
 	free(selection);

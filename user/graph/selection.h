@@ -1,8 +1,8 @@
 /* One sample type of a profile, after a filter: where every view starts. */
 #pragma once
 
+#include "graph/display_name.h"
 #include "graph/filter.h"
-#include "graph/term.h"
 
 #define AUTO_SELECTION CLEANUP(selection_destroy_indirect)
 
@@ -17,7 +17,7 @@ struct selection_options {
 	size_t column;
 	/* Shares are of what the filter kept, not of everything. */
 	bool relative;
-	/* See glossary_create(). */
+	/* See name_table_create(). */
 	bool by_name;
 };
 
@@ -32,7 +32,7 @@ struct selection {
 	struct tally whole, kept, total;
 	/* As filter_row_frames() gives it. */
 	bool *row_frames;
-	struct glossary *glossary;
+	struct name_table *name_table;
 	struct profile *filtered;
 };
 

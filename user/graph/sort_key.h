@@ -1,7 +1,7 @@
 /* The keys that rows are made by. */
 #pragma once
 
-#include "graph/term.h"
+#include "graph/display_name.h"
 
 #define MAX_SORT_KEYS 17
 

@@ -1,4 +1,4 @@
-/* Zooming: the filters that a browser lays over those of its command line, one at a time. */
+/* Zooming: the filters that a TUI lays over those of its command line, one at a time. */
 #pragma once
 
 #include "graph/filter.h"

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "container/container.h"
 #include "process/code_file.h"
-#include "process/container.h"
 
 struct sources;
 

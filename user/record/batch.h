@@ -1,4 +1,4 @@
-/* One drain on its way from the recorder, through the finisher, to the namer. */
+/* One drain on its way from the recorder, through the unwind thread, to the symbolizer. */
 #pragma once
 
 #include "capture/sampler.h"

@@ -7,10 +7,10 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "capture/cpu_events.h"
-#include "record/finisher.h"
-#include "record/scout.h"
+#include "record/runtime_finder.h"
 #include "record/sizing.h"
 #include "record/target.h"
+#include "record/unwind_thread.h"
 
 /* The first drains come sooner, so that a short run's files are read while it still runs. */
 #define FIRST_DRAIN_NS (250 * NS_PER_MILLISECOND)
@@ -19,7 +19,7 @@
 #define PRIORITY_BOOST 15
 #define THREADS_AT_A_TIME 4
 #define GLANCE_NS (200 * NS_PER_MILLISECOND)
-#define SCOUT_PATIENCE_NS (5 * NS_PER_SECOND)
+#define RUNTIME_FINDER_PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct recorder {
 	struct record_options options;
@@ -27,9 +27,9 @@ struct recorder {
 	struct sampler *sampler;
 	struct cpu_events *events;
 	struct sources *sources;
-	struct namer *namer;
-	struct finisher *finisher;
-	struct scout *scout;
+	struct symbolizer *symbolizer;
+	struct unwind_thread *unwind_thread;
+	struct runtime_finder *runtime_finder;
 
 	bool has_first_waits;
 	pid_t draining_thread;
@@ -70,7 +70,8 @@ static void on_source(void *context, const struct source_record *record, size_t 
 	struct recorder *recorder = context;
 
 	sources_add(recorder->sources, record, names_size);
-	if (scout_add_source(recorder->scout, sources_find(recorder->sources, record->id)))
+	if (runtime_finder_add_source(recorder->runtime_finder,
+				      sources_find(recorder->sources, record->id)))
 		begin_glances(recorder);
 }
 
@@ -79,7 +80,7 @@ static void on_copy(void *context, struct stack_copy *copy)
 	struct recorder *recorder = context;
 
 	recorder->copy_costs += copy->cost;
-	finisher_add_copy(recorder->finisher, copy);
+	unwind_thread_add_copy(recorder->unwind_thread, copy);
 }
 
 static int prepare(struct recorder *recorder, struct profile_sink sink)
@@ -101,10 +102,10 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	recorder->has_first_waits = sizes.first_waits;
 	recorder->sources =
 		sources_create(sampler_own_root(recorder->sampler), sizes.source_capacity);
-	recorder->scout = scout_create(recorder->sampler);
-	recorder->namer = namer_create(options, recorder->sources, sink);
-	recorder->finisher =
-		finisher_create(recorder->sampler, recorder->sources, recorder->namer, options);
+	recorder->runtime_finder = runtime_finder_create(recorder->sampler);
+	recorder->symbolizer = symbolizer_create(options, recorder->sources, sink);
+	recorder->unwind_thread = unwind_thread_create(recorder->sampler, recorder->sources,
+						       recorder->symbolizer, options);
 	return 0;
 }
 
@@ -131,24 +132,24 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	cpu_events_destroy(recorder->events);
-	finisher_destroy(recorder->finisher);
-	scout_destroy(recorder->scout);
+	unwind_thread_destroy(recorder->unwind_thread);
+	runtime_finder_destroy(recorder->runtime_finder);
 	/* Samples can land in our own BPF program, which has names only while it is loaded. */
-	namer_destroy(recorder->namer);
+	symbolizer_destroy(recorder->symbolizer);
 	sampler_destroy(recorder->sampler);
 	sources_destroy(recorder->sources);
 	target_deinit(&recorder->target);
 	free(recorder);
 }
 
-/* Copies are limited both in bytes a second and in bytes that wait for the finisher. */
+/* Copies are limited both in bytes a second and in bytes that wait for the unwind thread. */
 static void allow_copies(struct recorder *recorder, uint64_t now)
 {
 	uint64_t elapsed = MIN(now - recorder->copy_allowance_ns, NS_PER_SECOND);
 
-	recorder->copy_allowance =
-		MIN(recorder->copy_allowance + elapsed * recorder->copy_rate / NS_PER_SECOND,
-		    finisher_progress(recorder->finisher) + recorder->options.backlog_bytes);
+	recorder->copy_allowance = MIN(
+		recorder->copy_allowance + elapsed * recorder->copy_rate / NS_PER_SECOND,
+		unwind_thread_progress(recorder->unwind_thread) + recorder->options.backlog_bytes);
 	recorder->copy_allowance_ns = now;
 	sampler_allow_copies(recorder->sampler, recorder->copy_allowance);
 }
@@ -183,7 +184,7 @@ static void drain(struct recorder *recorder, struct batch request)
 	recorder->drained_bytes += batch->bytes;
 	recorder->drained_taken += batch->drain.taken;
 	recorder->drained_lost += batch->drain.lost;
-	finisher_add_batch(recorder->finisher, batch);
+	unwind_thread_add_batch(recorder->unwind_thread, batch);
 }
 
 /* A drain that also counts the waits that go on, and lets go of sources. */
@@ -200,7 +201,7 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	batch.retired = sources_retire(recorder->sources, now);
 	array_for_each(source, batch.retired) {
 		sampler_retire_source(recorder->sampler, (*source)->key, (*source)->id);
-		scout_retire_source(recorder->scout, *source);
+		runtime_finder_retire_source(recorder->runtime_finder, *source);
 	}
 	if (ends_window)
 		end_window(recorder, &batch);
@@ -209,7 +210,7 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 		now + MIN(now - recorder->start_ns, recorder->options.drain_interval_ns);
 }
 
-/* Takes a few threads at a time, and lets the finisher keep up, so that no copy is refused. */
+/* Takes a few threads at a time, and lets the unwind thread keep up, so that no copy is refused. */
 static void find_first_waits(struct recorder *recorder)
 {
 	AUTO_CLOSE int threads = sampler_open_first_waits(recorder->sampler);
@@ -217,7 +218,7 @@ static void find_first_waits(struct recorder *recorder)
 	ssize_t size;
 
 	do {
-		while (recorder->copy_costs - finisher_progress(recorder->finisher) >
+		while (recorder->copy_costs - unwind_thread_progress(recorder->unwind_thread) >
 		       recorder->options.backlog_bytes / 2)
 			usleep(1000);
 		sampler_allow_copies(recorder->sampler, UINT64_MAX);
@@ -243,7 +244,7 @@ static void find_interpreters(struct recorder *recorder)
 		size = read(threads, taken, sizeof(taken));
 		sampler_consume(recorder->sampler);
 	} while (size > 0 || (size < 0 && errno == EAGAIN));
-	scout_wait(recorder->scout, SCOUT_PATIENCE_NS);
+	runtime_finder_wait(recorder->runtime_finder, RUNTIME_FINDER_PATIENCE_NS);
 }
 
 void recorder_start(struct recorder *recorder)
@@ -261,9 +262,9 @@ void recorder_start(struct recorder *recorder)
 }
 
 /* While it is, the maps are left to fill, and the kernel counts what does not fit. */
-static bool namer_is_behind(const struct recorder *recorder)
+static bool symbolizer_is_behind(const struct recorder *recorder)
 {
-	return recorder->drained_bytes - namer_progress(recorder->namer) >
+	return recorder->drained_bytes - symbolizer_progress(recorder->symbolizer) >
 	       recorder->options.backlog_bytes;
 }
 
@@ -275,7 +276,7 @@ static uint64_t do_due_work(struct recorder *recorder)
 	uint64_t now = monotonic_ns();
 
 	allow_copies(recorder, now);
-	if (namer_is_behind(recorder))
+	if (symbolizer_is_behind(recorder))
 		return now + BEHIND_POLL_NS;
 	if (now >= recorder->next_drain_ns || sources_are_crowded(recorder->sources))
 		drain_fully(recorder, false);

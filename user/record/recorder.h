@@ -7,7 +7,7 @@
 
 #include <poll.h>
 
-#include "record/namer.h"
+#include "record/symbolizer.h"
 
 #define RECORDER_WAIT_FDS 4
 

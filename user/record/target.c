@@ -8,8 +8,8 @@
 
 #include "base/containers.h"
 #include "base/log.h"
-#include "process/cgroup.h"
-#include "process/container.h"
+#include "container/cgroup.h"
+#include "container/container.h"
 
 static bool task_exists(pid_t id)
 {

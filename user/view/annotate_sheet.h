@@ -1,4 +1,4 @@
-/* An annotation in words, for the pager and the browser alike. */
+/* An annotation in words, for the pager and the TUI alike. */
 #pragma once
 
 #include "graph/annotation.h"

@@ -26,11 +26,12 @@ static void print_share(const struct listing *listing, struct tally tally)
 
 /* The rest of a line, from the column of weights on. */
 static void print_function(const struct listing *listing, struct tally tally, const char *lead,
-			   const struct term *term, enum colour colour, bool recursive)
+			   const struct display_name *display_name, enum colour colour,
+			   bool recursive)
 {
 	AUTO_FREE char *weight = wording_weight(listing->selection, tally.weight);
-	AUTO_FREE char *name = wording_name(term, listing->full_names);
-	AUTO_FREE char *dso = text_printable(term->dso);
+	AUTO_FREE char *name = wording_name(display_name, listing->full_names);
+	AUTO_FREE char *dso = text_printable(display_name->dso);
 	FILE *out = listing->terminal->stream;
 
 	fprintf(out, " %13s  %s", weight, lead);
@@ -84,8 +85,8 @@ void calls_text_print(const struct terminal *terminal, const struct call_graph *
 		print_share(&listing, function->self);
 		fprintf(out, "%10s", "");
 		print_function(&listing, function->total,
-			       function->term->kind == CODE_KERNEL ? "[k] " : "[.] ",
-			       function->term, COLOUR_BOLD, function->recursive);
+			       function->display_name->kind == CODE_KERNEL ? "[k] " : "[.] ",
+			       function->display_name, COLOUR_BOLD, function->recursive);
 		print_edges(&listing, function->callees, false);
 		fputc('\n', out);
 	}

@@ -58,7 +58,7 @@ static void print_self_rows(const struct terminal *terminal, const struct diff *
 			    bool full_names)
 {
 	struct key_columns columns = { &diff->options.rows.keys, full_names };
-	const struct term *cells[MAX_SORT_KEYS];
+	const struct display_name *cells[MAX_SORT_KEYS];
 
 	array_for_each(row, diff->self_rows) {
 		histogram_cells((*row)->histogram, (*row)->row, cells);
@@ -77,7 +77,7 @@ static void print_rows(const struct terminal *terminal, const struct diff *diff,
 {
 	struct key_columns columns = { &diff->options.rows.keys, full_names };
 	bool children = diff->options.rows.children;
-	const struct term *cells[MAX_SORT_KEYS];
+	const struct display_name *cells[MAX_SORT_KEYS];
 
 	for (size_t i = 0; i < diff->shown_rows; i++) {
 		histogram_cells(diff->rows[i].histogram, diff->rows[i].row, cells);
@@ -103,7 +103,8 @@ static void print_paths(const struct terminal *terminal, const struct diff *diff
 	print_headings(terminal->stream, "Call paths");
 	fputs("  Path\n", terminal->stream);
 	for (size_t i = 0; i < arrlenu(diff->paths) && !ferror(terminal->stream); i++) {
-		const struct term **path = call_node_path(diff_node_either(&diff->paths[i]));
+		const struct display_name **path =
+			call_node_path(diff_node_either(&diff->paths[i]));
 
 		print_sides(terminal, diff, &diff->paths[i].self);
 		fputs("  ", terminal->stream);

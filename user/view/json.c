@@ -62,35 +62,35 @@ static json_object *new_tally(const struct selection *selection, struct tally ta
 	return with_tally(json_object_new_object(), selection, tally);
 }
 
-static json_object *new_term(const struct term *term)
+static json_object *new_display_name(const struct display_name *display_name)
 {
 	json_object *object = json_object_new_object();
 
-	json_set(object, "name", new_text(term->text));
-	if (*term->dso)
-		json_set(object, "dso", new_text(term->dso));
-	if (term->inlined)
+	json_set(object, "name", new_text(display_name->text));
+	if (*display_name->dso)
+		json_set(object, "dso", new_text(display_name->dso));
+	if (display_name->inlined)
 		json_set(object, "inlined", json_object_new_boolean(true));
-	if (term->kind == CODE_KERNEL)
+	if (display_name->kind == CODE_KERNEL)
 		json_set(object, "kernel", json_object_new_boolean(true));
 	return object;
 }
 
-static json_object *new_keys(const struct sort_keys *keys, const struct term *const *cells)
+static json_object *new_keys(const struct sort_keys *keys, const struct display_name *const *cells)
 {
 	json_object *object = json_object_new_object();
 
 	for (size_t key = 0; key < keys->count; key++)
-		json_set(object, keys->keys[key]->name, new_term(cells[key]));
+		json_set(object, keys->keys[key]->name, new_display_name(cells[key]));
 	return object;
 }
 
-static json_object *new_path(const struct term **path)
+static json_object *new_path(const struct display_name **path)
 {
 	json_object *array = json_object_new_array();
 
 	for (size_t i = 0; i < arrlenu(path); i++)
-		json_append(array, new_term(path[i]));
+		json_append(array, new_display_name(path[i]));
 	return array;
 }
 
@@ -152,8 +152,8 @@ static void emit_with_tree(FILE *out, json_object *row, const struct report *rep
 		fputs(list->written ? "," : "", out);
 
 		struct branch branch = list->branches[list->written++];
-		json_object *object =
-			branch.node ? new_term(branch.node->term) : new_marker(branch.kind);
+		json_object *object = branch.node ? new_display_name(branch.node->display_name) :
+						    new_marker(branch.kind);
 
 		with_tally(object, report->selection, branch.tally);
 		if (branch.node)
@@ -170,7 +170,7 @@ static json_object *new_chains(const struct report *report, struct call_tree *tr
 	json_object *array = json_object_new_array();
 
 	array_for_each(chain, chains) {
-		const struct term **path = chain->node ? call_node_path(chain->node) : NULL;
+		const struct display_name **path = chain->node ? call_node_path(chain->node) : NULL;
 		json_object *object = new_tally(report->selection, chain->tally);
 		json_object *frames = new_path(path);
 
@@ -189,7 +189,7 @@ static void emit_row(FILE *out, const struct report *report, const struct report
 	AUTO_CALL_TREE struct call_tree *tree = report_line_tree(report, line);
 	enum graph_type type = report->options.graph.type;
 	json_object *object = json_object_new_object();
-	const struct term *cells[MAX_SORT_KEYS];
+	const struct display_name *cells[MAX_SORT_KEYS];
 
 	histogram_cells(line->histogram, line->row, cells);
 	json_set(object, "keys", new_keys(&line->histogram->options.keys, cells));
@@ -226,8 +226,9 @@ static json_object *new_edges(const struct selection *selection, const struct ca
 	array_for_each(edge, edges) {
 		if (percent_of(edge->tally.weight, selection->total.weight) < percent_limit)
 			break;
-		json_append(array, with_tally(new_term(callers ? edge->caller : edge->callee),
-					      selection, edge->tally));
+		json_append(array,
+			    with_tally(new_display_name(callers ? edge->caller : edge->callee),
+				       selection, edge->tally));
 	}
 	return array;
 }
@@ -243,7 +244,7 @@ void json_write_calls(FILE *out, const struct call_graph *graph, double percent_
 		    percent_of(function->total.weight, selection->total.weight) < percent_limit)
 			break;
 
-		json_object *object = new_term(function->term);
+		json_object *object = new_display_name(function->display_name);
 
 		json_set(object, "total", new_tally(selection, function->total));
 		json_set(object, "self", new_tally(selection, function->self));
@@ -280,7 +281,7 @@ void json_write_diff(FILE *out, const struct diff *diff)
 	for (size_t i = 0; i < diff->shown_rows && !ferror(out); i++) {
 		const struct diff_row *row = &diff->rows[i];
 		json_object *object = json_object_new_object();
-		const struct term *cells[MAX_SORT_KEYS];
+		const struct display_name *cells[MAX_SORT_KEYS];
 
 		histogram_cells(row->histogram, row->row, cells);
 		json_set(object, "keys", new_keys(&diff->options.rows.keys, cells));
@@ -291,7 +292,8 @@ void json_write_diff(FILE *out, const struct diff *diff)
 	}
 	fputs("\n],\"paths\":[", out);
 	for (size_t i = 0; i < arrlenu(diff->paths) && !ferror(out); i++) {
-		const struct term **path = call_node_path(diff_node_either(&diff->paths[i]));
+		const struct display_name **path =
+			call_node_path(diff_node_either(&diff->paths[i]));
 		json_object *object = new_change(comparison, &diff->paths[i].self);
 
 		json_set(object, "frames", new_path(path));

@@ -5,7 +5,7 @@
 /* A longer value pushes the rest of its own line aside, not that of every line. */
 #define WIDEST_COLUMN 48
 
-void key_columns_fit(struct key_columns *columns, const struct term *const *cells)
+void key_columns_fit(struct key_columns *columns, const struct display_name *const *cells)
 {
 	for (size_t key = 0; key + 1 < columns->keys->count; key++) {
 		AUTO_FREE char *text =
@@ -33,7 +33,7 @@ void key_columns_print_headings(const struct key_columns *columns, FILE *out)
 		print_padded(columns, key, columns->keys->keys[key]->heading, out);
 }
 
-void key_columns_print(const struct key_columns *columns, const struct term *const *cells,
+void key_columns_print(const struct key_columns *columns, const struct display_name *const *cells,
 		       FILE *out)
 {
 	for (size_t key = 0; key < columns->keys->count; key++) {

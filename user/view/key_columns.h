@@ -9,10 +9,10 @@ struct key_columns {
 	int widths[MAX_SORT_KEYS];
 };
 
-/* @cells holds a term for each key. Fit every row before printing any. */
-void key_columns_fit(struct key_columns *columns, const struct term *const *cells);
+/* @cells holds a display name for each key. Fit every row before printing any. */
+void key_columns_fit(struct key_columns *columns, const struct display_name *const *cells);
 
 /* Each of these ends its line. */
 void key_columns_print_headings(const struct key_columns *columns, FILE *out);
-void key_columns_print(const struct key_columns *columns, const struct term *const *cells,
+void key_columns_print(const struct key_columns *columns, const struct display_name *const *cells,
 		       FILE *out);

@@ -49,7 +49,7 @@ static void print_share(const struct page *page, struct tally tally)
 static void print_row(const struct page *page, const struct report_line *line)
 {
 	const struct report_options *options = &page->report->options;
-	const struct term *cells[MAX_SORT_KEYS];
+	const struct display_name *cells[MAX_SORT_KEYS];
 	FILE *out = page->terminal->stream;
 
 	fprintf(out, "%*s", (int)line->first_key * LEVEL_INDENT, "");
@@ -94,7 +94,7 @@ static void print_most_self(const struct page *page)
 
 	fputs(lines ? "#\n# Most Self:\n" : "", out);
 	for (size_t i = 0; i < MIN(arrlenu(lines), MOST_SELF_LINES); i++) {
-		const struct term *cells[MAX_SORT_KEYS];
+		const struct display_name *cells[MAX_SORT_KEYS];
 
 		fprintf(out, "%-10s", "#");
 		print_share(page, lines[i].row->self);
@@ -112,7 +112,7 @@ void report_text_print(const struct terminal *terminal, const struct report *rep
 	};
 
 	array_for_each(line, report->options.hierarchy ? NULL : report->lines) {
-		const struct term *cells[MAX_SORT_KEYS];
+		const struct display_name *cells[MAX_SORT_KEYS];
 
 		histogram_cells(line->histogram, line->row, cells);
 		key_columns_fit(&page.columns, cells);

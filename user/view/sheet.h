@@ -1,8 +1,8 @@
-/* A page of worded lines, for a pager or for the browser. Its text is printable. */
+/* A page of worded lines, for a pager or for the TUI. Its text is printable. */
 #pragma once
 
 #include "base/memory.h"
-#include "graph/term.h"
+#include "graph/display_name.h"
 #include "view/terminal.h"
 
 #define AUTO_SHEET CLEANUP(sheet_deinit)
@@ -16,7 +16,7 @@ struct sheet_line {
 	/* Only there as context. */
 	bool idle;
 	/* Where Enter leads, or NULL. */
-	const struct term *function;
+	const struct display_name *function;
 	/* Of an instruction, and of the one that it jumps to; else 0. */
 	uint64_t address, jump_target;
 };

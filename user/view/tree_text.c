@@ -45,7 +45,8 @@ static size_t print_value(const struct drawing *drawing, struct tally tally, int
 static void print_name(const struct drawing *drawing, const struct branch *branch)
 {
 	if (branch->kind == BRANCH_NODE) {
-		AUTO_FREE char *name = wording_name(branch->node->term, drawing->full_names);
+		AUTO_FREE char *name =
+			wording_name(branch->node->display_name, drawing->full_names);
 
 		fputs(name, drawing->terminal->stream);
 	} else {
@@ -121,7 +122,7 @@ static void draw_below(struct drawing *drawing, struct call_node *node)
 	}
 }
 
-void tree_text_print_path(FILE *out, const struct term **path, const char *separator,
+void tree_text_print_path(FILE *out, const struct display_name **path, const char *separator,
 			  bool full_names)
 {
 	for (size_t i = 0; i < arrlenu(path); i++) {
@@ -146,7 +147,7 @@ static void draw_chains(const struct drawing *drawing, bool flat)
 		print_value(drawing, chain->tally, 0);
 		fputs(flat ? next_frame : " ", out);
 		if (chain->kind == BRANCH_NODE) {
-			const struct term **path = call_node_path(chain->node);
+			const struct display_name **path = call_node_path(chain->node);
 
 			tree_text_print_path(out, path, flat ? next_frame : ";",
 					     drawing->full_names);

@@ -8,5 +8,5 @@ void tree_text_print(const struct terminal *terminal, const struct report *repor
 		     struct call_tree *tree, bool full_names);
 
 /* Prints the names in the stb_ds array @path with @separator between them. */
-void tree_text_print_path(FILE *out, const struct term **path, const char *separator,
+void tree_text_print_path(FILE *out, const struct display_name **path, const char *separator,
 			  bool full_names);

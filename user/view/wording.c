@@ -15,24 +15,25 @@
 #define HOT_PERCENT 5
 #define WARM_PERCENT 0.5
 
-char *wording_name(const struct term *term, bool full_names)
+char *wording_name(const struct display_name *display_name, bool full_names)
 {
-	AUTO_FREE char *shortened = full_names ? NULL : short_name(term->text);
-	AUTO_FREE char *printable = text_printable(shortened ?: term->text);
+	AUTO_FREE char *shortened = full_names ? NULL : short_name(display_name->text);
+	AUTO_FREE char *printable = text_printable(shortened ?: display_name->text);
 
-	return term->inlined ? xasprintf("%s (inlined)", printable) : TAKE(printable);
+	return display_name->inlined ? xasprintf("%s (inlined)", printable) : TAKE(printable);
 }
 
-char *wording_cell(const struct sort_key *key, const struct term *term, bool full_names)
+char *wording_cell(const struct sort_key *key, const struct display_name *display_name,
+		   bool full_names)
 {
 	if (!sort_key_is_function(key))
-		return wording_name(term, full_names || key->aspect != ASPECT_SOURCE_LINE);
+		return wording_name(display_name, full_names || key->aspect != ASPECT_SOURCE_LINE);
 
-	AUTO_FREE char *name = wording_name(term, full_names);
+	AUTO_FREE char *name = wording_name(display_name, full_names);
 
 	if (key->scope == KEY_PARENT)
 		return TAKE(name);
-	return xasprintf("[%c] %s", term->kind == CODE_KERNEL ? 'k' : '.', name);
+	return xasprintf("[%c] %s", display_name->kind == CODE_KERNEL ? 'k' : '.', name);
 }
 
 static char *word_duration(int64_t nanoseconds)

@@ -12,9 +12,10 @@ struct text_options {
 };
 
 /* Shortened unless @full_names, marked if inlined, and safe for a terminal. */
-char *wording_name(const struct term *term, bool full_names);
+char *wording_name(const struct display_name *display_name, bool full_names);
 /* The same, after "[k] " or "[.] " if @key's values are functions. */
-char *wording_cell(const struct sort_key *key, const struct term *term, bool full_names);
+char *wording_cell(const struct sort_key *key, const struct display_name *display_name,
+		   bool full_names);
 
 /* "12.3 ms" where @selection weighs time, else the bare number. */
 char *wording_weight(const struct selection *selection, int64_t weight);

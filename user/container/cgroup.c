@@ -1,0 +1,94 @@
+#include "container/cgroup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+
+#define V2_LINE_START "0::"
+
+static long file_system_of(const char *path)
+{
+	struct statfs status;
+
+	return statfs(path, &status) ? 0 : status.f_type;
+}
+
+char *cgroup_find_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char line[2 * PATH_MAX];
+	struct mntent mount;
+	char *found = NULL;
+
+	if (!mounts)
+		return NULL;
+	/* The list also has the mounts that later ones cover. */
+	while (!found && getmntent_r(mounts, &mount, line, sizeof(line))) {
+		if (!strcmp(mount.mnt_type, "cgroup2") &&
+		    file_system_of(mount.mnt_dir) == CGROUP2_SUPER_MAGIC)
+			found = xstrdup(mount.mnt_dir);
+	}
+	endmntent(mounts);
+	return found;
+}
+
+int cgroup_refuse_v1_host(void)
+{
+	return log_failure(EOPNOTSUPP,
+			   "cgroup v2 is not mounted here, and BPF cannot filter by a v1 cgroup\n"
+			   "  Choose the processes with -p, or boot with "
+			   "systemd.unified_cgroup_hierarchy=1.");
+}
+
+/* Such as "4:cpu,cpuacct:/docker". */
+static bool is_v1_line(const char *path)
+{
+	int length = 0;
+
+	sscanf(path, "%*[0-9]:%*[^:/]:/%n", &length);
+	return length > 0;
+}
+
+static char *path_below(const char *mount, const char *path)
+{
+	if (!strncmp(path, V2_LINE_START, strlen(V2_LINE_START)))
+		path += strlen(V2_LINE_START);
+	return xasprintf("%s/%s", mount, path + strspn(path, "/"));
+}
+
+int cgroup_open(const char *path)
+{
+	AUTO_FREE char *mount = cgroup_find_mount();
+	long file_system = path[0] == '/' ? file_system_of(path) : 0;
+
+	if (!mount)
+		return cgroup_refuse_v1_host();
+	/* An unset shell variable must not turn into the whole machine. */
+	if (!path[0])
+		return log_failure(EINVAL, "the cgroup's path is empty");
+	if (file_system == CGROUP_SUPER_MAGIC || is_v1_line(path))
+		return log_failure(EOPNOTSUPP,
+				   "%s is a v1 cgroup, which BPF cannot filter by\n"
+				   "  Name one under %s: the \"0::\" line of /proc/PID/cgroup.",
+				   path, mount);
+
+	AUTO_FREE char *full_path =
+		file_system == CGROUP2_SUPER_MAGIC ? xstrdup(path) : path_below(mount, path);
+	AUTO_CLOSE int fd = open(full_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 && errno != ENOENT)
+		return log_failure(errno, "cannot open cgroup %s: %m", full_path);
+	if (fd < 0 || file_system_of(full_path) != CGROUP2_SUPER_MAGIC)
+		return log_failure(
+			ENOENT,
+			"there is no cgroup %s under %s\n"
+			"  The \"0::\" line of /proc/PID/cgroup gives a process's cgroup.",
+			path, mount);
+	return TAKE_FD(fd);
+}

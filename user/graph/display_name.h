@@ -1,0 +1,74 @@
+/*
+ * Display names: what frames and labels are called in a view. Things that merge there share one
+ * display name. Text is as the profile has it, neither escaped nor shortened.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Dense, and meaningful only within one name table. */
+typedef uint32_t display_name_id;
+
+/* What is looked at in a frame. */
+enum aspect {
+	ASPECT_FUNCTION,
+	/* "name file.c:12" and "name 0x1a40" */
+	ASPECT_FUNCTION_AND_LINE,
+	ASPECT_FUNCTION_AND_ADDRESS,
+	ASPECT_DSO,
+	ASPECT_SOURCE_LINE,
+	ASPECT_SOURCE_FILE,
+	ASPECT_COUNT,
+};
+
+enum code_kind {
+	/* A label, a file, or a reserved frame such as [truncated]. */
+	CODE_NONE,
+	CODE_USER,
+	CODE_KERNEL,
+	CODE_JIT,
+	CODE_PYTHON,
+};
+
+struct display_name {
+	display_name_id id;
+	/* One of the frames that it stands for, or 0. */
+	frame_id frame;
+	enum code_kind kind;
+	bool inlined;
+	/* The file of code, without its directory; "" where there is none. */
+	const char *dso;
+	char text[];
+};
+
+/* Display names live as long as their name table, which must not outlive its profile. */
+struct name_table;
+
+/* With @by_name, only text tells display names apart, so that two builds of a program can be
+ * compared. */
+struct name_table *name_table_create(const struct profile *profile, bool by_name);
+void name_table_destroy(struct name_table *name_table);
+
+/* By frame id. Worked out on first use. */
+const display_name_id *name_table_frame_display_names(struct name_table *name_table,
+						      enum aspect aspect);
+display_name_id name_table_label_display_name(struct name_table *name_table, label_set_id labels,
+					      const char *key);
+display_name_id name_table_plain_display_name(struct name_table *name_table, const char *text);
+
+const struct display_name *name_table_display_name(const struct name_table *name_table,
+						   display_name_id id);
+size_t name_table_size(const struct name_table *name_table);
+
+/* A number for each display name, all 0, for grouping without hashing. To be left all 0. */
+uint32_t *name_table_scratch(struct name_table *name_table);
+
+/* An order that depends on the names alone, not on the order of the input. */
+int display_name_compare(const struct display_name *a, const struct display_name *b);
+
+/* A sample without frames stands under the empty frame, whose name is [unknown]. */
+struct stack stack_or_unknown(struct stack stack);
+
+const char *frame_mapping_path(const struct profile *profile, const struct frame *frame);
+/* The name that views show, for the caller to free. */
+char *frame_function_name(const struct profile *profile, const struct frame *frame);

@@ -1,0 +1,233 @@
+#include "picture/html_data.h"
+
+#include <json.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "view/json_value.h"
+#include "view/wording.h"
+
+struct encoder {
+	const struct picture *picture;
+	/* Gives functions their numbers. The two sides of a comparison share one by name. */
+	struct interner numbers;
+	json_object *functions, *label_sets, *sides;
+	unsigned char *samples;
+	uint64_t frame_count;
+};
+
+struct side {
+	const struct selection *selection;
+	const display_name_id *display_names;
+	/* By display name; 0 until it is first met. */
+	uint32_t *numbers_plus_one;
+	size_t first_label_set;
+};
+
+static void put_number(struct encoder *encoder, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		arrput(encoder->samples, (number & 0x7f) | 0x80);
+	arrput(encoder->samples, number);
+}
+
+static json_object *new_printable(const char *bytes)
+{
+	AUTO_FREE char *text = text_printable(bytes);
+
+	return json_object_new_string(text);
+}
+
+static json_object *new_function(const struct encoder *encoder, const struct side *side,
+				 const struct display_name *display_name)
+{
+	AUTO_FREE char *name = wording_name(display_name, encoder->picture->options.full_names);
+	AUTO_FREE char *full_name = wording_name(display_name, true);
+	const bool *row_frames = side->selection->row_frames;
+	json_object *function = json_object_new_object();
+
+	json_set(function, "name", json_object_new_string(name));
+	if (strcmp(name, full_name) != 0)
+		json_set(function, "fullName", json_object_new_string(full_name));
+	json_set(function, "dso", new_printable(display_name->dso));
+	json_set_number(function, "paint", picture_paint(display_name));
+	json_set_number(function, "colour", picture_display_name_colour(display_name));
+	if (row_frames && !row_frames[display_name->frame])
+		json_set(function, "unlisted", json_object_new_boolean(true));
+	return function;
+}
+
+static uint32_t function_number(struct encoder *encoder, struct side *side, frame_id frame)
+{
+	display_name_id id = side->display_names[frame];
+
+	if (side->numbers_plus_one[id])
+		return side->numbers_plus_one[id] - 1;
+
+	const struct display_name *display_name =
+		name_table_display_name(side->selection->name_table, id);
+	uint32_t number = encoder->picture->sides.before ?
+				  interner_add(&encoder->numbers, display_name->text,
+					       strlen(display_name->text)) :
+				  interner_add(&encoder->numbers, &id, sizeof(id));
+
+	if (number == json_object_array_length(encoder->functions))
+		json_append(encoder->functions, new_function(encoder, side, display_name));
+	side->numbers_plus_one[id] = number + 1;
+	return number;
+}
+
+static size_t shared_depth(const struct side *side, struct stack a, struct stack b)
+{
+	size_t depth = 0;
+
+	while (depth < MIN(a.depth, b.depth) &&
+	       side->display_names[a.frames[depth]] == side->display_names[b.frames[depth]])
+		depth++;
+	return depth;
+}
+
+/* Brings stacks with a common root together. */
+static int compare_stacks(const void *left, const void *right, void *context)
+{
+	const struct side *side = context;
+	struct stack a = selection_stack(side->selection, *(const uint32_t *)left);
+	struct stack b = selection_stack(side->selection, *(const uint32_t *)right);
+	size_t depth = shared_depth(side, a, b);
+
+	if (depth == MIN(a.depth, b.depth))
+		return (a.depth > b.depth) - (a.depth < b.depth);
+	return side->display_names[a.frames[depth]] < side->display_names[b.frames[depth]] ? -1 : 1;
+}
+
+/* Returns how many there are. */
+static size_t put_samples(struct encoder *encoder, struct side *side)
+{
+	const struct selection *selection = side->selection;
+	AUTO_ARRFREE uint32_t *samples = NULL;
+	struct stack previous = {};
+
+	for (uint32_t sample = 0; sample < selection->profile->samples.count; sample++) {
+		if (selection_tally(selection, sample).weight)
+			arrput(samples, sample);
+	}
+	if (samples)
+		qsort_r(samples, arrlenu(samples), sizeof(*samples), compare_stacks, side);
+	array_for_each(sample, samples) {
+		struct stack stack = selection_stack(selection, *sample);
+		struct tally tally = selection_tally(selection, *sample);
+		size_t shared = shared_depth(side, previous, stack);
+
+		put_number(encoder, shared);
+		put_number(encoder, stack.depth - shared);
+		for (size_t i = shared; i < stack.depth; i++)
+			put_number(encoder, function_number(encoder, side, stack.frames[i]));
+		put_number(encoder, side->first_label_set +
+					    profile_sample(selection->profile, *sample)->labels);
+		put_number(encoder, tally.weight);
+		put_number(encoder, tally.count);
+		encoder->frame_count += stack.depth;
+		previous = stack;
+	}
+	return arrlenu(samples);
+}
+
+static json_object *new_label_set(const struct selection *selection, label_set_id set)
+{
+	static const char *const keys[] = { LABEL_COMM, LABEL_PID,    LABEL_TID,  LABEL_CONTAINER,
+					    LABEL_POD,	LABEL_CGROUP, LABEL_STATE };
+	json_object *labels = json_object_new_object();
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (!profile_find_label(selection->profile, set, keys[i]))
+			continue;
+
+		display_name_id value =
+			name_table_label_display_name(selection->name_table, set, keys[i]);
+
+		json_set(
+			labels, keys[i],
+			new_printable(name_table_display_name(selection->name_table, value)->text));
+	}
+	return labels;
+}
+
+static void add_side(struct encoder *encoder, const struct selection *selection)
+{
+	const display_name_id *display_names =
+		name_table_frame_display_names(selection->name_table, ASPECT_FUNCTION);
+	AUTO_FREE uint32_t *numbers =
+		xcalloc(name_table_size(selection->name_table), sizeof(uint32_t));
+	struct side side = { selection, display_names, numbers,
+			     json_object_array_length(encoder->label_sets) };
+	json_object *object = json_object_new_object();
+
+	json_set_number(object, "samples", (int64_t)put_samples(encoder, &side));
+	json_set_number(object, "weight", selection->total.weight);
+	json_set_number(object, "count", selection->total.count);
+	json_append(encoder->sides, object);
+	for (label_set_id set = 0; set < selection->profile->label_sets.count; set++)
+		json_append(encoder->label_sets, new_label_set(selection, set));
+}
+
+static json_object *new_palette(void)
+{
+	json_object *palette = json_object_new_array();
+
+	for (enum paint paint = 0; paint < PAINT_COUNT; paint++) {
+		json_object *swatch = json_object_new_object();
+
+		json_set(swatch, "name", json_object_new_string(picture_swatch(paint)->name));
+		json_set_number(swatch, "colour", picture_swatch(paint)->colour);
+		json_append(palette, swatch);
+	}
+	return palette;
+}
+
+static json_object *new_header(const struct encoder *encoder)
+{
+	const struct picture *picture = encoder->picture;
+	AUTO_FREE char *title = picture_title(picture);
+	AUTO_FREE char *summary = picture_summary(picture);
+	json_object *header = json_object_new_object();
+
+	json_set(header, "title", json_object_new_string(title));
+	json_set(header, "summary", json_object_new_string(summary));
+	json_set(header, "unit", new_printable(picture->sides.after->unit));
+	json_set(header, "inverted", json_object_new_boolean(picture->options.inverted));
+	json_set(header, "absolute", json_object_new_boolean(picture->sides.absolute));
+	json_set(header, "percentLimit", json_object_new_double(picture->options.percent_limit));
+	json_set_number(header, "noiseStandardErrors", NOISE_STANDARD_ERRORS);
+	json_set_number(header, "frames", (int64_t)encoder->frame_count);
+	json_set(header, "palette", new_palette());
+	json_set(header, "sides", encoder->sides);
+	json_set(header, "labelSets", encoder->label_sets);
+	json_set(header, "functions", encoder->functions);
+	return header;
+}
+
+unsigned char *html_data_encode(const struct picture *picture)
+{
+	struct encoder encoder = { picture, .functions = json_object_new_array(),
+				   .label_sets = json_object_new_array(),
+				   .sides = json_object_new_array() };
+
+	if (picture->sides.before)
+		add_side(&encoder, picture->sides.before);
+	add_side(&encoder, picture->sides.after);
+
+	json_object *header = new_header(&encoder);
+	size_t length;
+	const char *text =
+		json_object_to_json_string_length(header, JSON_C_TO_STRING_PLAIN, &length);
+
+	if (!text)
+		out_of_memory();
+	arrinsn(encoder.samples, 0, length + 1);
+	memcpy(encoder.samples, text, length);
+	encoder.samples[length] = '\n';
+	json_object_put(header);
+	interner_deinit(&encoder.numbers);
+	return encoder.samples;
+}

@@ -1,0 +1,146 @@
+#include "picture/picture.h"
+
+#include <math.h>
+#include <string.h>
+#include <wchar.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "profile/facts.h"
+#include "view/wording.h"
+
+#define WHITE 0xffffff
+#define SHADE_COUNT 8
+#define PALEST_SHADE 0.4
+#define SCOPE "::"
+#define ELLIPSIS "\u2026"
+
+const struct swatch *picture_swatch(enum paint paint)
+{
+	static const struct swatch swatches[PAINT_COUNT] = {
+		[PAINT_USER] = { "user", 0xf5a54a },
+		[PAINT_INLINED] = { "inlined", 0xefd96b },
+		[PAINT_KERNEL] = { "kernel", 0x6fb1ea },
+		[PAINT_JIT] = { "JIT", 0x6cc793 },
+		[PAINT_PYTHON] = { "Python", 0xc39aeb },
+		[PAINT_OTHER] = { "other", 0xc2c6cc },
+		[PAINT_GREW] = { "grew", 0xf4645a },
+		[PAINT_SHRANK] = { "shrank", 0x4f9df0 },
+		[PAINT_STEADY] = { "no clear change", 0xd9dbdf },
+	};
+
+	return &swatches[paint];
+}
+
+enum paint picture_paint(const struct display_name *display_name)
+{
+	switch (display_name->kind) {
+	case CODE_USER:
+		return display_name->inlined ? PAINT_INLINED : PAINT_USER;
+	case CODE_KERNEL:
+		return PAINT_KERNEL;
+	case CODE_JIT:
+		return PAINT_JIT;
+	case CODE_PYTHON:
+		return PAINT_PYTHON;
+	default:
+		return PAINT_OTHER;
+	}
+}
+
+uint32_t picture_blend(uint32_t from, uint32_t to, double amount)
+{
+	uint32_t blend = 0;
+
+	for (int shift = 0; shift < 24; shift += 8) {
+		double start = (from >> shift) & 0xff, end = (to >> shift) & 0xff;
+
+		blend |= (uint32_t)lround(start + (end - start) * amount) << shift;
+	}
+	return blend;
+}
+
+uint32_t picture_display_name_colour(const struct display_name *display_name)
+{
+	uint32_t shade = XXH32(display_name->text, strlen(display_name->text), 0) % SHADE_COUNT;
+
+	return picture_blend(picture_swatch(picture_paint(display_name))->colour, WHITE,
+			     PALEST_SHADE * shade / SHADE_COUNT);
+}
+
+char *picture_title(const struct picture *picture)
+{
+	const struct selection *selection = picture->sides.after;
+	const char *program = profile_fact(selection->source, FACT_PROGRAM);
+	AUTO_FREE char *title =
+		xasprintf("%s%s%s%s", program ?: "", program ? ": " : "", selection->event,
+			  picture->sides.before ? ", before and after" : " profile");
+
+	return text_printable(title);
+}
+
+static void append_summary(char **text, const char *prefix, const struct selection *selection)
+{
+	AUTO_FREE char *summary = wording_summary(selection);
+	char *rest = summary;
+
+	for (const char *line; *(line = strsep(&rest, "\n"));) {
+		AUTO_FREE char *earlier = *text;
+
+		*text = xasprintf("%s%s%s\n", earlier ?: "", prefix, line);
+	}
+}
+
+char *picture_summary(const struct picture *picture)
+{
+	char *text = NULL;
+
+	if (picture->sides.before)
+		append_summary(&text, "Before: ", picture->sides.before);
+	append_summary(&text, picture->sides.before ? "After: " : "", picture->sides.after);
+	return text;
+}
+
+char *picture_amount(const struct selection *selection, struct tally tally)
+{
+	AUTO_FREE char *weight = wording_weight(selection, tally.weight);
+
+	return xasprintf("%.2f%% (%s)", percent_of(tally.weight, selection->total.weight), weight);
+}
+
+char *picture_clip(const char *text, int columns)
+{
+	size_t length = strlen(text), fitting = 0;
+	int used = 0;
+
+	for (size_t at = 0; at < length;) {
+		wchar_t character;
+
+		at += mbrtowc(&character, text + at, length - at, &(mbstate_t){});
+		/* Marks of no width count too, or any number of them would fit. */
+		used += MAX(wcwidth(character), 1);
+		if (used > columns)
+			return xasprintf("%.*s" ELLIPSIS, (int)fitting, text);
+		if (used < columns)
+			fitting = at;
+	}
+	return xstrdup(text);
+}
+
+char *picture_clip_name(const char *name, int columns)
+{
+	const char *rest = name, *end = name + strlen(name), *scope;
+
+	if (end - name <= columns)
+		return xstrdup(name);
+	while (end - rest >= columns && (scope = strstr(rest, SCOPE)))
+		rest = scope + strlen(SCOPE);
+
+	/* Room to spare goes to the end of the class's name: "run" alone could be anyone's. */
+	if (2 * (end - rest) < columns) {
+		for (rest = end - columns + 1; (*rest & 0xc0) == 0x80;)
+			rest++;
+	}
+	/* With an ellipsis at each end, a narrow box would have no room for letters. */
+	return end - rest < columns ? xasprintf(ELLIPSIS "%s", rest) : picture_clip(rest, columns);
+}

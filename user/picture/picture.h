@@ -1,0 +1,57 @@
+/* What the SVG, the page and the dot graph share: their subject, colours and wording. */
+#pragma once
+
+#include "graph/call_tree.h"
+#include "graph/change.h"
+
+#define PICTURE_EMPTY_MESSAGE "No samples to draw"
+
+struct picture_options {
+	bool inverted, full_names;
+	/* Without one, each picture prunes to what it can show. */
+	bool has_percent_limit;
+	double percent_limit;
+};
+
+struct picture {
+	/* For a single profile, @before is NULL. */
+	struct comparison sides;
+	struct picture_options options;
+};
+
+enum paint {
+	PAINT_USER,
+	PAINT_INLINED,
+	PAINT_KERNEL,
+	PAINT_JIT,
+	PAINT_PYTHON,
+	PAINT_OTHER,
+	PAINT_GREW,
+	PAINT_SHRANK,
+	PAINT_STEADY,
+	PAINT_COUNT,
+};
+
+struct swatch {
+	const char *name;
+	/* 0xRRGGBB, light enough for black text. */
+	uint32_t colour;
+};
+
+const struct swatch *picture_swatch(enum paint paint);
+enum paint picture_paint(const struct display_name *display_name);
+/* Its paint, in a shade that depends on its name, so that neighbours differ. */
+uint32_t picture_display_name_colour(const struct display_name *display_name);
+/* From @from at 0 to @to at 1. */
+uint32_t picture_blend(uint32_t from, uint32_t to, double amount);
+
+/* Strings are printable, and the caller's. */
+char *picture_title(const struct picture *picture);
+/* Lines that each end in a newline. */
+char *picture_summary(const struct picture *picture);
+/* "12.34% (1.20 ms)" */
+char *picture_amount(const struct selection *selection, struct tally tally);
+/* Printable @text in at most @columns, with an ellipsis where it was cut. */
+char *picture_clip(const char *text, int columns);
+/* The same, but namespaces go first: they would be all that a narrow box says. */
+char *picture_clip_name(const char *name, int columns);

@@ -1,0 +1,136 @@
+#include "record/runtime_finder.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "base/interner.h"
+#include "base/log.h"
+#include "base/queue.h"
+#include "runtime/runtime.h"
+#include "worker/worker.h"
+
+/* Titles come from other people's files. */
+#define MOST_NOTES 16
+
+/* With no @path, the source is retired. */
+struct job {
+	uint32_t source;
+	int fd;
+	char *path;
+};
+
+struct runtime_finder {
+	struct queue jobs;
+	_Atomic size_t jobs_left;
+	pthread_t thread;
+	struct sampler *sampler;
+	struct worker_options worker_options;
+	struct worker *worker;
+	struct interner noted_titles;
+};
+
+static void note_unsupported(struct runtime_finder *runtime_finder, const char *path,
+			     const struct runtime_finding *finding)
+{
+	uint32_t notes = runtime_finder->noted_titles.count;
+
+	if (notes < MOST_NOTES && interner_add(&runtime_finder->noted_titles, finding->title,
+					       strlen(finding->title)) == notes)
+		log_warning("%s is %s, so its stacks show native frames only\n"
+			    "  Interpreted frames are shown for %s.",
+			    path, finding->title,
+			    runtime_support(finding->runtime.kind)->supported);
+}
+
+static void inspect(struct runtime_finder *runtime_finder, const struct job *job)
+{
+	struct worker_file file = { job->source, WORKER_FILE_ELF, job->fd, -1, job->path };
+	struct runtime_finding finding;
+
+	if (worker_find_runtime(runtime_finder->worker, &file, &finding))
+		return;
+	if (!finding.supported)
+		note_unsupported(runtime_finder, job->path, &finding);
+	else if (sampler_add_runtime(runtime_finder->sampler, job->source, &finding.runtime))
+		log_warning("%s will show native frames only: too many interpreters are in use",
+			    job->path);
+	else
+		log_debug("%s: %s", job->path, finding.title);
+}
+
+static void *run(void *argument)
+{
+	struct runtime_finder *runtime_finder = argument;
+
+	for (struct job *job; (job = queue_pop(&runtime_finder->jobs)); free(job)) {
+		if (job->path)
+			inspect(runtime_finder, job);
+		else
+			sampler_remove_runtime(runtime_finder->sampler, job->source);
+		close_indirect(&job->fd);
+		free(job->path);
+		runtime_finder->jobs_left--;
+	}
+	return NULL;
+}
+
+struct runtime_finder *runtime_finder_create(struct sampler *sampler)
+{
+	struct runtime_finder *runtime_finder = xcalloc(1, sizeof(*runtime_finder));
+
+	queue_init(&runtime_finder->jobs);
+	runtime_finder->sampler = sampler;
+	runtime_finder->worker = worker_create(&runtime_finder->worker_options);
+	runtime_finder->thread = thread_start("stacktally-find", run, runtime_finder);
+	return runtime_finder;
+}
+
+void runtime_finder_destroy(struct runtime_finder *runtime_finder)
+{
+	if (!runtime_finder)
+		return;
+	queue_close(&runtime_finder->jobs);
+	pthread_join(runtime_finder->thread, NULL);
+	queue_deinit(&runtime_finder->jobs);
+	worker_destroy(runtime_finder->worker);
+	interner_deinit(&runtime_finder->noted_titles);
+	free(runtime_finder);
+}
+
+void runtime_finder_wait(struct runtime_finder *runtime_finder, uint64_t limit_ns)
+{
+	uint64_t deadline_ns = monotonic_ns() + limit_ns;
+
+	while (runtime_finder->jobs_left && monotonic_ns() < deadline_ns)
+		usleep(1000);
+}
+
+static void add_job(struct runtime_finder *runtime_finder, struct job job)
+{
+	runtime_finder->jobs_left++;
+	queue_push(&runtime_finder->jobs, xmemdup(&job, sizeof(job)));
+}
+
+static bool is_candidate(const struct source *source)
+{
+	return source->kind == SOURCE_FILE && source->fd >= 0 &&
+	       runtime_may_be_in(source->path, source->identity.size);
+}
+
+bool runtime_finder_add_source(struct runtime_finder *runtime_finder, const struct source *source)
+{
+	if (!is_candidate(source))
+		return false;
+	add_job(runtime_finder, (struct job){ source->id, fcntl(source->fd, F_DUPFD_CLOEXEC, 0),
+					      xstrdup(source->path) });
+	return true;
+}
+
+void runtime_finder_retire_source(struct runtime_finder *runtime_finder,
+				  const struct source *source)
+{
+	if (is_candidate(source))
+		add_job(runtime_finder, (struct job){ source->id, -1 });
+}

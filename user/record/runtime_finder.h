@@ -1,0 +1,21 @@
+/*
+ * The thread that looks for interpreters in the files that the BPF program announces. It has a
+ * worker of its own, since a short script can be over before an unwind table is built.
+ */
+#pragma once
+
+#include "capture/sampler.h"
+#include "process/sources.h"
+
+struct runtime_finder;
+
+struct runtime_finder *runtime_finder_create(struct sampler *sampler);
+void runtime_finder_destroy(struct runtime_finder *runtime_finder);
+
+/* Until it has looked at all that it was given, or for @limit_ns. */
+void runtime_finder_wait(struct runtime_finder *runtime_finder, uint64_t limit_ns);
+
+/* Neither waits, nor keeps @source. The first returns whether it is worth a look. */
+bool runtime_finder_add_source(struct runtime_finder *runtime_finder, const struct source *source);
+void runtime_finder_retire_source(struct runtime_finder *runtime_finder,
+				  const struct source *source);

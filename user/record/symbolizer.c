@@ -1,0 +1,252 @@
+#include "record/symbolizer.h"
+
+#include <stdatomic.h>
+
+#include "base/containers.h"
+#include "base/queue.h"
+#include "capture/host.h"
+#include "record/frame_names.h"
+#include "record/jit_stacks.h"
+#include "record/window.h"
+
+#define MOST_TRACING_FRAMES 6
+#define KEPT_CODE_BYTES (4U << 20)
+
+struct symbolizer {
+	const struct record_options *options;
+	struct profile_sink sink;
+	struct queue batches;
+	pthread_t thread;
+	_Atomic uint64_t progress;
+	size_t kernel_depth_limit;
+	/* Its profile is the open window's. */
+	struct frame_names names;
+	struct jit_stacks jit_stacks;
+	struct code_names codes;
+
+	/* The count at hand: its kernel frames and then its user frames, innermost first. */
+	__u64 frames[2 * MAX_USER_FRAMES];
+	size_t depth;
+	size_t kernel_depth;
+	frame_id *stack;
+};
+
+static void read_frames(struct symbolizer *symbolizer, struct drain *drain,
+			const struct count_key *key)
+{
+	symbolizer->kernel_depth =
+		stack_set_read(&drain->stacks, key->kernel_stack, symbolizer->frames);
+	symbolizer->depth = symbolizer->kernel_depth +
+			    stack_set_read(&drain->stacks, key->user_stack,
+					   symbolizer->frames + symbolizer->kernel_depth);
+	/*
+	 * The walk of user frames has already stepped back from return addresses into their calls.
+	 */
+	for (size_t i = 0; i < symbolizer->kernel_depth; i++)
+		symbolizer->frames[i] =
+			(symbolizer->frames[i] - (i > 0)) | (__u64)FRAME_KERNEL << FRAME_TAG_SHIFT;
+}
+
+static void name_frames(struct symbolizer *symbolizer, struct drain *drain)
+{
+	array_for_each(count, drain->counts) {
+		read_frames(symbolizer, drain, &count->key);
+		for (size_t i = 0; i < symbolizer->depth; i++) {
+			if (frame_tag(symbolizer->frames[i]) != FRAME_JIT)
+				frame_names_want(&symbolizer->names, symbolizer->frames[i]);
+		}
+	}
+	frame_names_resolve(&symbolizer->names, NULL);
+}
+
+static bool repeats_hidden_kernel(const struct symbolizer *symbolizer)
+{
+	const frame_id *end = symbolizer->stack + arrlen(symbolizer->stack);
+	const struct profile *profile = symbolizer->names.profile;
+
+	return arrlen(symbolizer->stack) > 1 && end[-1] == end[-2] &&
+	       !strcmp(profile_string(profile, profile_frame(profile, end[-1])->name),
+		       FRAME_NAME_KERNEL);
+}
+
+/* Moves the named frames so far to the end of @entries. */
+static void move_stack(struct symbolizer *symbolizer, __u64 **entries)
+{
+	array_for_each(frame, symbolizer->stack)
+		arrput(*entries, *frame);
+	arrclear(symbolizer->stack);
+}
+
+static void add_count(struct symbolizer *symbolizer, const struct count *count,
+		      enum walk_ending ending)
+{
+	struct profile *profile = symbolizer->names.profile;
+	const struct source *cgroup = sources_find(symbolizer->names.sources, count->key.cgroup);
+	label_set_id labels = window_add_labels(profile, &count->key, cgroup,
+						symbolizer->options->mode != MODE_EVENT);
+	const char *root = walk_ending_root(ending);
+	AUTO_ARRFREE __u64 *with_jit = NULL;
+
+	arrclear(symbolizer->stack);
+	if (root || !symbolizer->depth)
+		arrput(symbolizer->stack,
+		       profile_add_reserved_frame(profile, root ? root : FRAME_NAME_UNKNOWN));
+	for (size_t i = symbolizer->depth; i--;) {
+		if (frame_tag(symbolizer->frames[i]) == FRAME_JIT) {
+			move_stack(symbolizer, &with_jit);
+			arrput(with_jit, symbolizer->frames[i]);
+			continue;
+		}
+		frame_names_append(&symbolizer->names, symbolizer->frames[i], &symbolizer->stack);
+		if (i < symbolizer->kernel_depth && repeats_hidden_kernel(symbolizer))
+			(void)arrpop(symbolizer->stack);
+	}
+	if (!with_jit) {
+		window_add_sample(profile, symbolizer->stack, labels, count->samples,
+				  count->weight);
+		return;
+	}
+	move_stack(symbolizer, &with_jit);
+	jit_stacks_hold(&symbolizer->jit_stacks, count->key.process, labels, with_jit,
+			arrlenu(with_jit), count);
+}
+
+static bool is_tracing_frame(struct symbolizer *symbolizer, __u64 frame)
+{
+	static const char *const starts[] = { "bpf_trace_run", "__bpf_trace_",	"__traceiter_",
+					      "perf_trace_",   "perf_syscall_", "perf_call_bpf_",
+					      "trace_syscall_" };
+	const struct profile *profile = symbolizer->names.profile;
+
+	arrclear(symbolizer->stack);
+	frame_names_append(&symbolizer->names, frame, &symbolizer->stack);
+
+	const char *name =
+		profile_string(profile, profile_frame(profile, symbolizer->stack[0])->name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		if (!strncmp(name, starts[i], strlen(starts[i])))
+			return true;
+	}
+	return false;
+}
+
+/* A stack taken at a tracepoint begins with the calls that led from there to our program. */
+static void drop_tracing_frames(struct symbolizer *symbolizer)
+{
+	size_t dropped = MIN(symbolizer->kernel_depth, MOST_TRACING_FRAMES);
+
+	while (dropped && !is_tracing_frame(symbolizer, symbolizer->frames[dropped - 1]))
+		dropped--;
+	symbolizer->kernel_depth -= dropped;
+	symbolizer->depth -= dropped;
+	memmove(symbolizer->frames, symbolizer->frames + dropped,
+		symbolizer->depth * sizeof(*symbolizer->frames));
+}
+
+static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
+{
+	struct portion endings[WALK_ENDINGS] = {};
+
+	array_for_each(count, batch->drain.counts) {
+		enum walk_ending ending = count->key.ending;
+
+		read_frames(symbolizer, &batch->drain, &count->key);
+		if (symbolizer->kernel_depth >= symbolizer->kernel_depth_limit)
+			ending = WALK_KERNEL_TOO_DEEP;
+		portion_add(&endings[ending], (struct portion){ count->samples, count->weight });
+		if (count->key.state != STATE_RUNNING ||
+		    symbolizer->options->event.type == PERF_TYPE_TRACEPOINT)
+			drop_tracing_frames(symbolizer);
+		if (count->samples)
+			add_count(symbolizer, count, ending);
+	}
+	window_add_counts(symbolizer->names.profile, batch, endings,
+			  symbolizer->options->mode != MODE_EVENT);
+}
+
+static void release_retired(struct symbolizer *symbolizer, struct batch *batch)
+{
+	array_for_each(source, batch->retired) {
+		jit_stacks_forget(&symbolizer->jit_stacks, symbolizer->names.profile,
+				  (*source)->id);
+		worker_forget(symbolizer->names.worker, (*source)->id);
+		sources_release(symbolizer->names.sources, *source);
+	}
+}
+
+static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
+{
+	struct frame_names *names = &symbolizer->names;
+
+	if (!names->profile)
+		names->profile = window_create(symbolizer->options);
+	code_names_add(&symbolizer->codes, batch->drain.codes, arrlenu(batch->drain.codes));
+	name_frames(symbolizer, &batch->drain);
+	code_names_trim(&symbolizer->codes, KEPT_CODE_BYTES);
+	add_counts(symbolizer, batch);
+	jit_stacks_release(&symbolizer->jit_stacks, names->profile, batch->ends_window);
+	release_retired(symbolizer, batch);
+	if (!batch->ends_window)
+		return;
+	names->profile->start_ns = batch->window_start_ns;
+	names->profile->duration_ns = batch->window_duration_ns;
+	frame_names_deinit(names);
+	symbolizer->sink.deliver(symbolizer->sink.context, TAKE(names->profile));
+}
+
+static void *run(void *argument)
+{
+	struct symbolizer *symbolizer = argument;
+
+	for (struct batch *batch; (batch = queue_pop(&symbolizer->batches)); free(batch)) {
+		add_batch(symbolizer, batch);
+		symbolizer->progress += batch->bytes;
+		drain_deinit(&batch->drain);
+		arrfree(batch->retired);
+	}
+	return NULL;
+}
+
+struct symbolizer *symbolizer_create(const struct record_options *options, struct sources *sources,
+				     struct profile_sink sink)
+{
+	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+	struct worker *worker = worker_create(&options->names);
+
+	symbolizer->options = options;
+	symbolizer->sink = sink;
+	symbolizer->kernel_depth_limit =
+		MIN(host_sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES), MAX_KERNEL_FRAMES);
+	symbolizer->names = (struct frame_names){ NULL, sources, worker, &symbolizer->codes };
+	symbolizer->jit_stacks = (struct jit_stacks){ sources, worker };
+	queue_init(&symbolizer->batches);
+	symbolizer->thread = thread_start("stacktally-name", run, symbolizer);
+	return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	queue_close(&symbolizer->batches);
+	pthread_join(symbolizer->thread, NULL);
+	queue_deinit(&symbolizer->batches);
+	jit_stacks_deinit(&symbolizer->jit_stacks);
+	code_names_deinit(&symbolizer->codes);
+	frame_names_deinit(&symbolizer->names);
+	profile_destroy(symbolizer->names.profile);
+	worker_destroy(symbolizer->names.worker);
+	arrfree(symbolizer->stack);
+	free(symbolizer);
+}
+
+void symbolizer_add_batch(struct symbolizer *symbolizer, struct batch *batch)
+{
+	queue_push(&symbolizer->batches, batch);
+}
+
+uint64_t symbolizer_progress(const struct symbolizer *symbolizer)
+{
+	return symbolizer->progress;
+}

@@ -1,0 +1,87 @@
+#include "store/history.h"
+
+#include <errno.h>
+
+#include "base/containers.h"
+#include "base/log.h"
+
+/* Names are rounded to milliseconds, and the clock may be nudged. */
+#define SMALLEST_GAP_MS 200
+
+struct coverage {
+	size_t windows;
+	int64_t start_ms;
+	int64_t end_ms;
+	int64_t missing_ms;
+};
+
+bool history_includes(const struct time_range *range, const struct window_file *window)
+{
+	int64_t middle = window->start_ms + window->duration_ms / 2;
+
+	return range->since_ms <= middle && middle < range->until_ms;
+}
+
+static bool holds_middle_of(const struct time_range *range, const struct window_file *window)
+{
+	if (!time_range_is_closed(range))
+		return false;
+
+	int64_t middle = (range->since_ms + range->until_ms) / 2;
+
+	return window->start_ms <= middle && middle < window_file_end_ms(window);
+}
+
+static void cover(struct coverage *coverage, const struct window_file *window)
+{
+	if (!coverage->windows++)
+		coverage->start_ms = coverage->end_ms = window->start_ms;
+	if (window->start_ms - coverage->end_ms >= SMALLEST_GAP_MS)
+		coverage->missing_ms += window->start_ms - coverage->end_ms;
+	coverage->end_ms = MAX(coverage->end_ms, window_file_end_ms(window));
+}
+
+static int refuse_range(const char *directory, const struct window_file *windows)
+{
+	struct coverage all = {};
+
+	array_for_each(window, windows)
+		cover(&all, window);
+	if (!all.windows)
+		return log_failure(ENOENT,
+				   "%s is a directory with no windows from `stacktally agent`\n"
+				   "  Other profiles are given by name.",
+				   directory);
+	return log_failure(ENOENT, "%s has no window in that time\n  It runs from %s to %s%s.",
+			   directory, time_spell(all.start_ms).text, time_spell(all.end_ms).text,
+			   all.missing_ms ? ", with gaps" : "");
+}
+
+int history_choose(const char *directory, const struct time_range *range, char ***paths)
+{
+	/* The second is for a range that is shorter than a window. */
+	static typeof(&history_includes) const rules[] = { history_includes, holds_middle_of };
+	AUTO_ARRFREE struct window_file *windows = NULL;
+	struct coverage chosen = {};
+	int error = window_file_list(directory, &windows);
+
+	if (error)
+		return error;
+	for (size_t rule = 0; rule < ARRAY_SIZE(rules) && !chosen.windows; rule++) {
+		array_for_each(window, windows) {
+			if (!rules[rule](range, window))
+				continue;
+			cover(&chosen, window);
+			arrput(*paths, window_file_path(directory, window));
+		}
+	}
+	if (!chosen.windows)
+		return refuse_range(directory, windows);
+	log_info("%s: %zu window%s, from %s to %s", directory, chosen.windows,
+		 chosen.windows == 1 ? "" : "s", time_spell(chosen.start_ms).text,
+		 time_spell(chosen.end_ms).text);
+	if (chosen.missing_ms)
+		log_warning("%s has no window for %.1f s of that time", directory,
+			    chosen.missing_ms / 1e3);
+	return 0;
+}

@@ -1,6 +1,0 @@
-/* The call graph of one profile, in Graphviz's language. */
-#pragma once
-
-#include "view/picture.h"
-
-void dot_write(FILE *out, const struct picture *picture);
