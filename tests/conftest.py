@@ -34,6 +34,7 @@ def host_can_load_bpf():
 def pytest_addoption(parser):
     parser.addoption("--live-in-guest", action="store_true",
                      help="run tests/live in QEMU, as is done where the host cannot load BPF")
+    parser.addoption("--full", action="store_true", help="also run the tests marked full")
 
 
 def pytest_configure():
@@ -46,7 +47,8 @@ def pytest_configure():
 def pytest_collection_modifyitems(config, items):
     in_guest = config.getoption("--live-in-guest") or not host_can_load_bpf()
     unwanted = TESTS / ("live" if in_guest else "vm/test_live_in_guest.py")
-    items[:] = [item for item in items if not item.path.is_relative_to(unwanted)]
+    items[:] = [item for item in items if not item.path.is_relative_to(unwanted)
+                and (config.getoption("--full") or not item.get_closest_marker("full"))]
 
 
 @pytest.fixture(scope="session", params=KERNELS)
