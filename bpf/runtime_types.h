@@ -3,14 +3,11 @@
 
 #include <linux/types.h>
 
+#include "bpf/runtime/table.h"
+
 #define MAX_CODE_NAME_BYTES 1024
 #define MAX_CODE_FILE_BYTES 4096
 #define MAX_CODE_LINES_BYTES 16384
-
-enum runtime_kind {
-	RUNTIME_PYTHON,
-	RUNTIME_KINDS,
-};
 
 /* What ties a version's frames to the C stack. */
 enum python_linkage {

@@ -1,8 +1,8 @@
 /* Finds which interpreter the current thread runs, if any, and adds its frames to the walk. */
 #pragma once
 
+#include "bpf/arch/registers.h"
 #include "bpf/python.h"
-#include "bpf/registers.h"
 #include "bpf/stack_copy.h"
 #include "bpf/walk.h"
 
@@ -20,7 +20,7 @@ static __always_inline bool may_run_interpreter(struct scratch *scratch)
 
 static __always_inline void walk_interpreter(struct scratch *scratch)
 {
-	if (scratch->runtime.runtime.kind == RUNTIME_PYTHON)
+	if (scratch->runtime.runtime.kind == RUNTIME_python)
 		python_walk(scratch);
 }
 

@@ -1,7 +1,7 @@
 /* One sample of the current thread, from its registers to its count. */
 #pragma once
 
-#include "bpf/registers.h"
+#include "bpf/arch/registers.h"
 #include "bpf/runtimes.h"
 #include "bpf/stack_copy.h"
 #include "bpf/stack_store.h"

@@ -1,8 +1,8 @@
 /* What the BPF program and user space both see. */
 #pragma once
 
+#include "bpf/arch/unwind.h"
 #include "bpf/runtime_types.h"
-#include "bpf/unwind_step.h"
 
 #define MAX_USER_FRAMES 1024
 #define MAX_KERNEL_FRAMES 256

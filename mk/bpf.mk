@@ -1,5 +1,5 @@
 # The BPF object, embedded in the binary through its skeleton.
-BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
+BPF_FLAGS = -target bpf -D__TARGET_ARCH_x86 -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 	$(if $(WERROR),-Werror) -iquote . -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 GENERATED_HEADERS += $(BUILD)/generated/sampler.skel.h
 

@@ -15,7 +15,7 @@ static void name_code(const uint8_t *data, size_t size)
 
 	code_names_add(&names, (const char *)data, size);
 	for (uint32_t position = 0; position <= CODE_POSITION_UNKNOWN; position = 2 * position + 1)
-		code_names_frame(&names, profile, RUNTIME_PYTHON, code_id(hash), position);
+		code_names_frame(&names, profile, RUNTIME_python, code_id(hash), position);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "binary/cursor.h"
-#include "bpf/unwind_step.h"
+#include "bpf/arch/unwind.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

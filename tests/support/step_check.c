@@ -19,7 +19,7 @@
 
 #include "base/containers.h"
 #include "base/interner.h"
-#include "bpf/unwind_step.h"
+#include "bpf/arch/unwind.h"
 #include "unwind/table.h"
 
 #define MAX_DEPTH 2048

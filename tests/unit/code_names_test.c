@@ -25,7 +25,7 @@ static void announce(struct code_names *names, uint64_t hash, const void *name, 
 static void assert_name(struct code_names *names, uint64_t id, const char *expected)
 {
 	AUTO_PROFILE struct profile *profile = profile_create();
-	frame_id frame = code_names_frame(names, profile, RUNTIME_PYTHON, id, CODE_POSITION_START);
+	frame_id frame = code_names_frame(names, profile, RUNTIME_python, id, CODE_POSITION_START);
 
 	assert_string_equal(profile_string(profile, profile_frame(profile, frame)->name), expected);
 }

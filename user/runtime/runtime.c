@@ -3,7 +3,7 @@
 #include "binary/load_image.h"
 
 static const struct runtime_support *const supports[RUNTIME_KINDS] = {
-	[RUNTIME_PYTHON] = &python_support,
+	[RUNTIME_python] = &python_support,
 };
 
 const struct runtime_support *runtime_support(uint32_t kind)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/load_image.h"
-#include "bpf/unwind_rule.h"
+#include "bpf/arch/unwind.h"
 
 #define NO_REGISTER UNWIND_REGISTERS
 

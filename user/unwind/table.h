@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "bpf/unwind_rule.h"
+#include "bpf/arch/unwind.h"
 
 /* Both arrays come from malloc(). A zeroed table is empty: no offset has a rule. */
 struct unwind_table {

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "bpf/unwind_rule.h"
+#include "bpf/arch/x86_64/unwind_rule.h"
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 #define UNWIND_BIT(reg) (1U << (reg))

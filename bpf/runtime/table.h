@@ -1,0 +1,20 @@
+/*
+ * The runtimes whose own frames are shown, one to a line. The columns are:
+ * - the name of its two files, bpf/runtime/NAME.h and user/runtime/NAME.c, and of their functions;
+ * - the mapping that marks its frames in a profile;
+ * - its language, for people;
+ * - its colour in pictures.
+ */
+#pragma once
+
+/* clang-format off */
+#define FOR_EACH_RUNTIME(X) \
+	X(python, "[python]", "Python", 0xc39aeb)
+/* clang-format on */
+
+enum runtime_kind {
+#define RUNTIME_KIND(name, ...) RUNTIME_##name,
+	FOR_EACH_RUNTIME(RUNTIME_KIND)
+#undef RUNTIME_KIND
+	RUNTIME_KINDS
+};
