@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "worker/function_code.h"
+#include "cli/function_code.h"
 
 /* Child parsers whose input is a struct annotate_paths. The first leaves its @names alone. */
 extern const struct argp source_dir_argp;

@@ -1,6 +1,7 @@
 /* One function's samples by source line and by instruction. */
 #pragma once
 
+#include "format/source_file.h"
 #include "graph/selection.h"
 
 #define AUTO_ANNOTATION CLEANUP(annotation_destroy_indirect)
@@ -12,15 +13,6 @@ struct annotated_tally {
 	int64_t heat;
 	/* Private. */
 	uint32_t last_sample_plus_one;
-};
-
-struct source_file {
-	char *path;
-	/* An stb_ds array that points into @text; NULL where the file is not at hand. */
-	char **lines;
-	char *text;
-	/* Why it is not, or why it may mislead; else NULL. */
-	char *remark;
 };
 
 struct source_place {

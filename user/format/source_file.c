@@ -1,4 +1,4 @@
-#include "symbol/source_file.h"
+#include "format/source_file.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,16 @@
 /* Source text, from a path that a profile names. */
 #pragma once
 
-#include "graph/annotation.h"
+#include <stdint.h>
+
+struct source_file {
+	char *path;
+	/* An stb_ds array that points into @text; NULL where the file is not at hand. */
+	char **lines;
+	char *text;
+	/* Why it is not, or why it may mislead; else NULL. */
+	char *remark;
+};
 
 /*
  * Sets @file's lines, or its remark, or both. It looks in each of the stb_ds array @directories

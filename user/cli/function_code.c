@@ -2,7 +2,7 @@
  * The worker names addresses and knows no more of a function. So its bounds are where the name
  * changes, which holds for every source of names: symbols, debug files, .eh_frame, Go's table.
  */
-#include "worker/function_code.h"
+#include "cli/function_code.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 #include "base/containers.h"
 #include "base/root_path.h"
 #include "binary/code_layout.h"
-#include "symbol/source_file.h"
+#include "format/source_file.h"
 #include "worker/build_id_index.h"
 #include "worker/disassembler.h"
 
