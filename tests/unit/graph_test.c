@@ -50,7 +50,7 @@ static void nodes_can_be_opened_in_any_order_and_again(UNUSED void **state)
 	AUTO_PROFILE struct profile *profile = profile_of("ax by a bz by b ay");
 	AUTO_SELECTION struct selection *selection = select_all(profile);
 	AUTO_CALL_TREE struct call_tree *tree =
-		call_tree_of_selection(selection, ASPECT_FUNCTION, ORDER_CALLER);
+		call_tree_of_selection(selection, GRANULARITY_FUNCTION, ORDER_CALLER);
 	struct call_nodes top = call_tree_children(tree, call_tree_root(tree));
 	struct call_nodes under_a = call_tree_children(tree, &top.nodes[1]);
 	struct call_nodes under_b = call_tree_children(tree, &top.nodes[0]);
@@ -74,10 +74,10 @@ static void trees_of_two_rows_can_be_open_at_once(UNUSED void **state)
 	assert_int_equal(sort_keys_parse(&options.keys, "sym"), 0);
 
 	AUTO_HISTOGRAM struct histogram *histogram = histogram_create(selection, &options);
-	AUTO_CALL_TREE struct call_tree *of_m =
-		histogram_row_tree(histogram, &histogram->rows[0], ASPECT_FUNCTION, ORDER_CALLER);
-	AUTO_CALL_TREE struct call_tree *of_f =
-		histogram_row_tree(histogram, &histogram->rows[1], ASPECT_FUNCTION, ORDER_CALLEE);
+	AUTO_CALL_TREE struct call_tree *of_m = histogram_row_tree(
+		histogram, &histogram->rows[0], GRANULARITY_FUNCTION, ORDER_CALLER);
+	AUTO_CALL_TREE struct call_tree *of_f = histogram_row_tree(
+		histogram, &histogram->rows[1], GRANULARITY_FUNCTION, ORDER_CALLEE);
 	struct call_node *m = call_tree_children(of_m, call_tree_root(of_m)).nodes;
 	struct call_node *f = call_tree_children(of_f, call_tree_root(of_f)).nodes;
 

@@ -35,7 +35,7 @@ static struct visit *find_visits(const struct annotation *annotation)
 	const struct selection *selection = annotation->selection;
 	const struct profile *profile = selection->profile;
 	const display_name_id *display_names =
-		name_table_frame_display_names(selection->name_table, ASPECT_FUNCTION);
+		name_table_of_frames(selection->name_table, GRANULARITY_FUNCTION);
 	struct visit *visits = NULL;
 
 	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
@@ -96,7 +96,7 @@ static void count_lines(struct annotation *annotation, struct line_set *set,
 	const struct profile *profile = annotation->selection->profile;
 	struct name_table *name_table = annotation->selection->name_table;
 	const display_name_id *display_names =
-		name_table_frame_display_names(name_table, ASPECT_FUNCTION);
+		name_table_of_frames(name_table, GRANULARITY_FUNCTION);
 	uint32_t id = NO_PARENT;
 
 	for (size_t depth = 0; depth < visit->frames.depth; depth++) {
@@ -107,10 +107,9 @@ static void count_lines(struct annotation *annotation, struct line_set *set,
 		id = interner_add(&set->keys, &key, sizeof(key));
 		if (id == arrlenu(set->lines)) {
 			const char *path = profile_string(profile, frame->file);
-			struct annotated_line line = {
-				annotation_place(annotation, path, key.line),
-				name_table_display_name(name_table, key.function), depth
-			};
+			struct annotated_line line = { annotation_place(annotation, path, key.line),
+						       name_table_get(name_table, key.function),
+						       depth };
 
 			arrput(set->lines, line);
 		}

@@ -73,7 +73,7 @@ struct annotator {
 	void *context;
 };
 
-/* Borrows @selection. @function is of ASPECT_FUNCTION. */
+/* Borrows @selection. @function is of GRANULARITY_FUNCTION. */
 struct annotation *annotation_create(const struct selection *selection,
 				     const struct display_name *function);
 void annotation_destroy(struct annotation *annotation);

@@ -25,9 +25,9 @@ static const struct word {
 	{ "none", FIELD_TYPE, GRAPH_NONE },
 	{ "caller", FIELD_ORDER, ORDER_CALLER },
 	{ "callee", FIELD_ORDER, ORDER_CALLEE },
-	{ "function", FIELD_KEY, ASPECT_FUNCTION },
-	{ "srcline", FIELD_KEY, ASPECT_FUNCTION_AND_LINE },
-	{ "address", FIELD_KEY, ASPECT_FUNCTION_AND_ADDRESS },
+	{ "function", FIELD_KEY, GRANULARITY_FUNCTION },
+	{ "srcline", FIELD_KEY, GRANULARITY_FUNCTION_AND_LINE },
+	{ "address", FIELD_KEY, GRANULARITY_FUNCTION_AND_ADDRESS },
 	{ "percent", FIELD_VALUE, VALUE_PERCENT },
 	{ "period", FIELD_VALUE, VALUE_PERIOD },
 	{ "count", FIELD_VALUE, VALUE_COUNT },
@@ -73,7 +73,7 @@ static char *parse_word(struct call_graph_option *option, const char *text)
 		option->has_order = true;
 		break;
 	case FIELD_KEY:
-		option->aspect = found->value;
+		option->granularity = found->value;
 		break;
 	case FIELD_VALUE:
 		option->value = found->value;

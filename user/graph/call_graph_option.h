@@ -23,7 +23,7 @@ enum graph_value {
 struct call_graph_option {
 	enum graph_type type;
 	enum call_order order;
-	enum aspect aspect;
+	enum granularity granularity;
 	enum graph_value value;
 	double threshold;
 	size_t limit;

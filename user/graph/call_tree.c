@@ -26,13 +26,13 @@ struct call_tree {
 	struct call_node **allocations;
 };
 
-struct call_tree *call_tree_create(const struct selection *selection, enum aspect aspect,
+struct call_tree *call_tree_create(const struct selection *selection, enum granularity granularity,
 				   enum call_order order)
 {
 	struct call_tree *tree = xcalloc(1, sizeof(*tree));
 
 	tree->name_table = selection->name_table;
-	tree->display_names = name_table_frame_display_names(selection->name_table, aspect);
+	tree->display_names = name_table_of_frames(selection->name_table, granularity);
 	tree->step = order == ORDER_CALLER ? 1 : -1;
 	return tree;
 }
@@ -57,10 +57,10 @@ void call_tree_add(struct call_tree *tree, struct stack chain, struct tally tall
 	tree->root.chain_count++;
 }
 
-struct call_tree *call_tree_of_selection(const struct selection *selection, enum aspect aspect,
-					 enum call_order order)
+struct call_tree *call_tree_of_selection(const struct selection *selection,
+					 enum granularity granularity, enum call_order order)
 {
-	struct call_tree *tree = call_tree_create(selection, aspect, order);
+	struct call_tree *tree = call_tree_create(selection, granularity, order);
 
 	for (uint32_t sample = 0; sample < selection->profile->samples.count; sample++) {
 		struct tally tally = selection_tally(selection, sample);
@@ -96,8 +96,8 @@ static struct call_node *tally_children(struct call_tree *tree, struct call_node
 		display_name_id display_name = tree->display_names[chain->first[offset]];
 
 		if (!branch_of[display_name]) {
-			struct call_node child = { .display_name = name_table_display_name(
-							   tree->name_table, display_name),
+			struct call_node child = { .display_name = name_table_get(tree->name_table,
+										  display_name),
 						   .parent = node,
 						   .depth = node->depth + 1 };
 

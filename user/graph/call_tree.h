@@ -35,7 +35,7 @@ struct call_nodes {
 /* It borrows from its selection. Nodes stay where they are until it is destroyed. */
 struct call_tree;
 
-struct call_tree *call_tree_create(const struct selection *selection, enum aspect aspect,
+struct call_tree *call_tree_create(const struct selection *selection, enum granularity granularity,
 				   enum call_order order);
 void call_tree_destroy(struct call_tree *tree);
 
@@ -43,8 +43,8 @@ void call_tree_destroy(struct call_tree *tree);
 void call_tree_add(struct call_tree *tree, struct stack chain, struct tally tally);
 
 /* The tree of every whole stack, as a flame graph draws it. */
-struct call_tree *call_tree_of_selection(const struct selection *selection, enum aspect aspect,
-					 enum call_order order);
+struct call_tree *call_tree_of_selection(const struct selection *selection,
+					 enum granularity granularity, enum call_order order);
 
 struct call_node *call_tree_root(struct call_tree *tree);
 struct call_nodes call_tree_children(struct call_tree *tree, struct call_node *node);

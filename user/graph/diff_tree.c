@@ -8,8 +8,8 @@ void diff_tree_init(struct diff_tree *tree, const struct comparison *comparison,
 		    enum call_order order)
 {
 	tree->comparison = comparison;
-	tree->before = call_tree_of_selection(comparison->before, ASPECT_FUNCTION, order);
-	tree->after = call_tree_of_selection(comparison->after, ASPECT_FUNCTION, order);
+	tree->before = call_tree_of_selection(comparison->before, GRANULARITY_FUNCTION, order);
+	tree->after = call_tree_of_selection(comparison->after, GRANULARITY_FUNCTION, order);
 }
 
 void diff_tree_deinit(struct diff_tree *tree)

@@ -11,41 +11,41 @@ struct name_table {
 	const struct profile *profile;
 	bool by_name;
 	struct interner identities;
-	struct display_name **display_names;
+	struct display_name **names;
 	uint32_t *scratch;
-	display_name_id *frame_display_names[ASPECT_COUNT];
+	display_name_id *of_frames[GRANULARITY_COUNT];
 };
 
-/* The fields of a frame that an aspect looks at. It has no padding, and is hashed as bytes. */
+/* The fields of a frame that a granularity looks at. It has no padding, and is hashed as bytes. */
 struct identity {
 	uint64_t address;
 	string_id path, name, file;
 	uint32_t line, inlined;
 	/* No text holds a zero byte, so this field also keeps identities apart from texts. */
-	uint32_t aspect;
+	uint32_t granularity;
 };
 
 struct name_table *name_table_create(const struct profile *profile, bool by_name)
 {
-	struct name_table *name_table = xcalloc(1, sizeof(*name_table));
+	struct name_table *table = xcalloc(1, sizeof(*table));
 
-	name_table->profile = profile;
-	name_table->by_name = by_name;
-	return name_table;
+	table->profile = profile;
+	table->by_name = by_name;
+	return table;
 }
 
-void name_table_destroy(struct name_table *name_table)
+void name_table_destroy(struct name_table *table)
 {
-	if (!name_table)
+	if (!table)
 		return;
-	for (size_t i = 0; i < arrlenu(name_table->display_names); i++)
-		free(name_table->display_names[i]);
-	for (size_t aspect = 0; aspect < ASPECT_COUNT; aspect++)
-		free(name_table->frame_display_names[aspect]);
-	arrfree(name_table->display_names);
-	arrfree(name_table->scratch);
-	interner_deinit(&name_table->identities);
-	free(name_table);
+	for (size_t i = 0; i < arrlenu(table->names); i++)
+		free(table->names[i]);
+	for (size_t granularity = 0; granularity < GRANULARITY_COUNT; granularity++)
+		free(table->of_frames[granularity]);
+	arrfree(table->names);
+	arrfree(table->scratch);
+	interner_deinit(&table->identities);
+	free(table);
 }
 
 struct stack stack_or_unknown(struct stack stack)
@@ -89,164 +89,162 @@ static enum code_kind frame_kind(const struct profile *profile, const struct fra
 	return !*dso && *name == '[' ? CODE_NONE : CODE_USER;
 }
 
-static struct display_name *append_display_name(struct name_table *name_table, const char *text)
+static struct display_name *append_display_name(struct name_table *table, const char *text)
 {
 	size_t size = strlen(text) + 1;
 	struct display_name *display_name = xmalloc(sizeof(*display_name) + size);
 
-	*display_name =
-		(struct display_name){ .id = arrlenu(name_table->display_names), .dso = "" };
+	*display_name = (struct display_name){ .id = arrlenu(table->names), .dso = "" };
 	memcpy(display_name->text, text, size);
-	arrput(name_table->display_names, display_name);
-	arrput(name_table->scratch, 0);
+	arrput(table->names, display_name);
+	arrput(table->scratch, 0);
 	return display_name;
 }
 
-display_name_id name_table_plain_display_name(struct name_table *name_table, const char *text)
+display_name_id name_table_add_text(struct name_table *table, const char *text)
 {
-	display_name_id id = interner_add(&name_table->identities, text, strlen(text));
+	display_name_id id = interner_add(&table->identities, text, strlen(text));
 
-	if (id == arrlenu(name_table->display_names))
-		append_display_name(name_table, text);
+	if (id == arrlenu(table->names))
+		append_display_name(table, text);
 	return id;
 }
 
-display_name_id name_table_label_display_name(struct name_table *name_table, label_set_id labels,
-					      const char *key)
+display_name_id name_table_add_label(struct name_table *table, label_set_id labels, const char *key)
 {
-	const struct label *label = profile_find_label(name_table->profile, labels, key);
+	const struct label *label = profile_find_label(table->profile, labels, key);
 
 	if (!label)
-		return name_table_plain_display_name(name_table, NO_LABEL);
+		return name_table_add_text(table, NO_LABEL);
 	if (label->text)
-		return name_table_plain_display_name(
-			name_table, profile_string(name_table->profile, label->text));
+		return name_table_add_text(table, profile_string(table->profile, label->text));
 
 	AUTO_FREE char *number = xasprintf("%" PRId64, label->number);
 
-	return name_table_plain_display_name(name_table, number);
+	return name_table_add_text(table, number);
 }
 
-static bool names_function(enum aspect aspect)
+static bool names_function(enum granularity granularity)
 {
-	return aspect <= ASPECT_FUNCTION_AND_ADDRESS;
+	return granularity <= GRANULARITY_FUNCTION_AND_ADDRESS;
 }
 
 /* Code with no line or address is still told apart by its function. */
-static enum aspect available_aspect(const struct frame *frame, enum aspect aspect)
+static enum granularity available_granularity(const struct frame *frame,
+					      enum granularity granularity)
 {
-	if ((aspect == ASPECT_FUNCTION_AND_LINE || aspect == ASPECT_SOURCE_LINE) && !frame->file)
-		return ASPECT_FUNCTION;
-	if (aspect == ASPECT_FUNCTION_AND_ADDRESS && (!frame->address || !frame->name))
-		return ASPECT_FUNCTION;
-	return aspect;
+	if ((granularity == GRANULARITY_FUNCTION_AND_LINE ||
+	     granularity == GRANULARITY_SOURCE_LINE) &&
+	    !frame->file)
+		return GRANULARITY_FUNCTION;
+	if (granularity == GRANULARITY_FUNCTION_AND_ADDRESS && (!frame->address || !frame->name))
+		return GRANULARITY_FUNCTION;
+	return granularity;
 }
 
 static struct identity frame_identity(const struct profile *profile, const struct frame *frame,
-				      enum aspect aspect)
+				      enum granularity granularity)
 {
-	struct identity identity = { .aspect = aspect };
+	struct identity identity = { .granularity = granularity };
 
-	if (names_function(aspect)) {
+	if (names_function(granularity)) {
 		identity.path = profile_mapping(profile, frame->mapping)->path;
 		identity.name = frame->name;
 		identity.inlined = frame->inlined;
-		if (aspect == ASPECT_FUNCTION_AND_ADDRESS || !frame->name)
+		if (granularity == GRANULARITY_FUNCTION_AND_ADDRESS || !frame->name)
 			identity.address = frame->address;
 	}
-	if (aspect == ASPECT_FUNCTION_AND_LINE || aspect == ASPECT_SOURCE_LINE)
+	if (granularity == GRANULARITY_FUNCTION_AND_LINE || granularity == GRANULARITY_SOURCE_LINE)
 		identity.line = frame->line;
-	if (aspect == ASPECT_FUNCTION_AND_LINE || aspect == ASPECT_SOURCE_LINE ||
-	    aspect == ASPECT_SOURCE_FILE)
+	if (granularity == GRANULARITY_FUNCTION_AND_LINE ||
+	    granularity == GRANULARITY_SOURCE_LINE || granularity == GRANULARITY_SOURCE_FILE)
 		identity.file = frame->file;
 	return identity;
 }
 
 static char *frame_text(const struct profile *profile, const struct frame *frame,
-			enum aspect aspect)
+			enum granularity granularity)
 {
 	const char *file = basename(profile_string(profile, frame->file));
 	const char *dso = basename(frame_mapping_path(profile, frame));
 	AUTO_FREE char *name = frame_function_name(profile, frame);
 
-	switch (aspect) {
-	case ASPECT_FUNCTION_AND_LINE:
+	switch (granularity) {
+	case GRANULARITY_FUNCTION_AND_LINE:
 		return xasprintf("%s %s:%d", name, file, (int)frame->line);
-	case ASPECT_FUNCTION_AND_ADDRESS:
+	case GRANULARITY_FUNCTION_AND_ADDRESS:
 		return xasprintf("%s 0x%" PRIx64, name, frame->address);
-	case ASPECT_DSO:
+	case GRANULARITY_DSO:
 		return xstrdup(*dso ? dso : FRAME_NAME_UNKNOWN);
-	case ASPECT_SOURCE_LINE:
+	case GRANULARITY_SOURCE_LINE:
 		return xasprintf("%s:%d", file, (int)frame->line);
-	case ASPECT_SOURCE_FILE:
+	case GRANULARITY_SOURCE_FILE:
 		return xstrdup(*file ? file : FRAME_NAME_UNKNOWN);
 	default:
 		return TAKE(name);
 	}
 }
 
-static display_name_id frame_display_name(struct name_table *name_table, frame_id id,
-					  enum aspect aspect)
+static display_name_id frame_display_name(struct name_table *table, frame_id id,
+					  enum granularity granularity)
 {
-	const struct profile *profile = name_table->profile;
+	const struct profile *profile = table->profile;
 	const struct frame *frame = profile_frame(profile, id);
-	size_t known = arrlenu(name_table->display_names);
+	size_t known = arrlenu(table->names);
 	AUTO_FREE char *text = NULL;
 	display_name_id found;
 
-	aspect = available_aspect(frame, aspect);
+	granularity = available_granularity(frame, granularity);
 	/* As in perf, copies of a library under several paths are one `dso` row. */
-	if (name_table->by_name || aspect == ASPECT_DSO) {
-		text = frame_text(profile, frame, aspect);
-		found = name_table_plain_display_name(name_table, text);
+	if (table->by_name || granularity == GRANULARITY_DSO) {
+		text = frame_text(profile, frame, granularity);
+		found = name_table_add_text(table, text);
 	} else {
-		struct identity identity = frame_identity(profile, frame, aspect);
+		struct identity identity = frame_identity(profile, frame, granularity);
 
-		found = interner_add(&name_table->identities, &identity, sizeof(identity));
+		found = interner_add(&table->identities, &identity, sizeof(identity));
 		if (found == known)
-			append_display_name(name_table, text = frame_text(profile, frame, aspect));
+			append_display_name(table, text = frame_text(profile, frame, granularity));
 	}
-	if (found == known && aspect != ASPECT_DSO) {
-		struct display_name *display_name = name_table->display_names[found];
+	if (found == known && granularity != GRANULARITY_DSO) {
+		struct display_name *display_name = table->names[found];
 
 		display_name->frame = id;
-		if (names_function(aspect)) {
+		if (names_function(granularity)) {
 			display_name->kind = frame_kind(profile, frame);
-			display_name->inlined = frame->inlined && !name_table->by_name;
+			display_name->inlined = frame->inlined && !table->by_name;
 			display_name->dso = basename(frame_mapping_path(profile, frame));
 		}
 	}
 	return found;
 }
 
-const display_name_id *name_table_frame_display_names(struct name_table *name_table,
-						      enum aspect aspect)
+const display_name_id *name_table_of_frames(struct name_table *table, enum granularity granularity)
 {
-	if (name_table->frame_display_names[aspect])
-		return name_table->frame_display_names[aspect];
+	if (table->of_frames[granularity])
+		return table->of_frames[granularity];
 
-	size_t count = name_table->profile->frames.count;
+	size_t count = table->profile->frames.count;
 	display_name_id *display_names = xcalloc(count, sizeof(*display_names));
 
 	for (frame_id frame = 0; frame < count; frame++)
-		display_names[frame] = frame_display_name(name_table, frame, aspect);
-	return name_table->frame_display_names[aspect] = display_names;
+		display_names[frame] = frame_display_name(table, frame, granularity);
+	return table->of_frames[granularity] = display_names;
 }
 
-const struct display_name *name_table_display_name(const struct name_table *name_table,
-						   display_name_id id)
+const struct display_name *name_table_get(const struct name_table *table, display_name_id id)
 {
-	return name_table->display_names[id];
+	return table->names[id];
 }
 
-size_t name_table_size(const struct name_table *name_table)
+size_t name_table_size(const struct name_table *table)
 {
-	return arrlenu(name_table->display_names);
+	return arrlenu(table->names);
 }
 
-uint32_t *name_table_scratch(struct name_table *name_table)
+uint32_t *name_table_scratch(struct name_table *table)
 {
-	return name_table->scratch;
+	return table->scratch;
 }
 
 int display_name_compare(const struct display_name *a, const struct display_name *b)

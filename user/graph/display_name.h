@@ -9,16 +9,16 @@
 /* Dense, and meaningful only within one name table. */
 typedef uint32_t display_name_id;
 
-/* What is looked at in a frame. */
-enum aspect {
-	ASPECT_FUNCTION,
+/* Which parts of a frame tell it from another, as pprof's option of this name does. */
+enum granularity {
+	GRANULARITY_FUNCTION,
 	/* "name file.c:12" and "name 0x1a40" */
-	ASPECT_FUNCTION_AND_LINE,
-	ASPECT_FUNCTION_AND_ADDRESS,
-	ASPECT_DSO,
-	ASPECT_SOURCE_LINE,
-	ASPECT_SOURCE_FILE,
-	ASPECT_COUNT,
+	GRANULARITY_FUNCTION_AND_LINE,
+	GRANULARITY_FUNCTION_AND_ADDRESS,
+	GRANULARITY_DSO,
+	GRANULARITY_SOURCE_LINE,
+	GRANULARITY_SOURCE_FILE,
+	GRANULARITY_COUNT,
 };
 
 enum code_kind {
@@ -42,26 +42,24 @@ struct display_name {
 };
 
 /* Display names live as long as their name table, which must not outlive its profile. */
-struct name_table;
+struct table;
 
 /* With @by_name, only text tells display names apart, so that two builds of a program can be
  * compared. */
 struct name_table *name_table_create(const struct profile *profile, bool by_name);
-void name_table_destroy(struct name_table *name_table);
+void name_table_destroy(struct name_table *table);
 
 /* By frame id. Worked out on first use. */
-const display_name_id *name_table_frame_display_names(struct name_table *name_table,
-						      enum aspect aspect);
-display_name_id name_table_label_display_name(struct name_table *name_table, label_set_id labels,
-					      const char *key);
-display_name_id name_table_plain_display_name(struct name_table *name_table, const char *text);
+const display_name_id *name_table_of_frames(struct name_table *table, enum granularity granularity);
+display_name_id name_table_add_label(struct name_table *table, label_set_id labels,
+				     const char *key);
+display_name_id name_table_add_text(struct name_table *table, const char *text);
 
-const struct display_name *name_table_display_name(const struct name_table *name_table,
-						   display_name_id id);
-size_t name_table_size(const struct name_table *name_table);
+const struct display_name *name_table_get(const struct name_table *table, display_name_id id);
+size_t name_table_size(const struct name_table *table);
 
 /* A number for each display name, all 0, for grouping without hashing. To be left all 0. */
-uint32_t *name_table_scratch(struct name_table *name_table);
+uint32_t *name_table_scratch(struct name_table *table);
 
 /* An order that depends on the names alone, not on the order of the input. */
 int display_name_compare(const struct display_name *a, const struct display_name *b);

@@ -314,7 +314,7 @@ const struct display_name *entry_function(const struct entry *entry)
 		display_name = entry_cell(entry, keys[i]);
 	if (!display_name || !display_name->frame)
 		return NULL;
-	return name_table_display_name(
+	return name_table_get(
 		name_table,
-		name_table_frame_display_names(name_table, ASPECT_FUNCTION)[display_name->frame]);
+		name_table_of_frames(name_table, GRANULARITY_FUNCTION)[display_name->frame]);
 }

@@ -59,7 +59,7 @@ void expanded_rows_close_all(struct expanded_rows *expanded_rows);
 size_t expanded_rows_parent(const struct expanded_rows *expanded_rows, size_t position);
 size_t expanded_rows_find(const struct expanded_rows *expanded_rows, uint64_t key, size_t position);
 
-/* The function that @entry stands for, as a display name of ASPECT_FUNCTION, or NULL. */
+/* The function that @entry stands for, as a display name of GRANULARITY_FUNCTION, or NULL. */
 const struct display_name *entry_function(const struct entry *entry);
 /* The value of the sort key @name in @entry's row, or NULL. */
 const struct display_name *entry_cell(const struct entry *entry, const char *name);

@@ -15,7 +15,7 @@ static const char *const label_keys[LABEL_FILTER_COUNT] = {
 };
 
 /* The filter's answers, by id in the profile. Those of frames are NULL where it does not ask. */
-struct verdicts {
+struct matches {
 	bool *label_sets;
 	bool *focus, *ignore, *from, *from_dso, *last, *rows;
 };
@@ -206,9 +206,9 @@ bool *filter_row_frames(const struct filter *filter, const struct profile *profi
 	return results;
 }
 
-static struct verdicts judge(const struct filter *filter, const struct profile *profile)
+static struct matches find_matches(const struct filter *filter, const struct profile *profile)
 {
-	struct verdicts verdicts = {
+	struct matches matches = {
 		.label_sets = xcalloc(profile->label_sets.count, sizeof(bool)),
 		.focus = frames_matching(profile, filter->focus),
 		.ignore = frames_matching(profile, filter->ignore),
@@ -219,19 +219,19 @@ static struct verdicts judge(const struct filter *filter, const struct profile *
 	};
 
 	for (label_set_id set = 0; set < profile->label_sets.count; set++)
-		verdicts.label_sets[set] = keeps_labels(filter, profile, set);
-	return verdicts;
+		matches.label_sets[set] = keeps_labels(filter, profile, set);
+	return matches;
 }
 
-static void verdicts_deinit(struct verdicts *verdicts)
+static void matches_deinit(struct matches *matches)
 {
-	free(verdicts->label_sets);
-	free(verdicts->focus);
-	free(verdicts->ignore);
-	free(verdicts->from);
-	free(verdicts->from_dso);
-	free(verdicts->last);
-	free(verdicts->rows);
+	free(matches->label_sets);
+	free(matches->focus);
+	free(matches->ignore);
+	free(matches->from);
+	free(matches->from_dso);
+	free(matches->last);
+	free(matches->rows);
 }
 
 /* @stack.depth where there is none. */
@@ -266,23 +266,23 @@ static struct stack physical_frames(const struct profile *profile, struct stack 
 }
 
 /* Empty for a stack that is dropped. */
-static struct stack trim_stack(const struct verdicts *verdicts, struct stack stack)
+static struct stack trim_stack(const struct matches *matches, struct stack stack)
 {
-	if ((verdicts->focus && !has_match(stack, verdicts->focus)) ||
-	    (verdicts->ignore && has_match(stack, verdicts->ignore)))
+	if ((matches->focus && !has_match(stack, matches->focus)) ||
+	    (matches->ignore && has_match(stack, matches->ignore)))
 		return (struct stack){};
-	if (verdicts->from)
-		stack = without_outermost(stack, outermost_match(stack, verdicts->from));
-	if (verdicts->from_dso)
-		stack = without_outermost(stack, outermost_match(stack, verdicts->from_dso));
-	if (verdicts->last && has_match(stack, verdicts->last))
-		stack.depth = outermost_match(stack, verdicts->last) + 1;
+	if (matches->from)
+		stack = without_outermost(stack, outermost_match(stack, matches->from));
+	if (matches->from_dso)
+		stack = without_outermost(stack, outermost_match(stack, matches->from_dso));
+	if (matches->last && has_match(stack, matches->last))
+		stack.depth = outermost_match(stack, matches->last) + 1;
 	return stack;
 }
 
 struct filtering {
 	const struct filter *filter;
-	struct verdicts verdicts;
+	struct matches matches;
 	struct profile_copier copier;
 	frame_id *physical, *copied;
 };
@@ -296,7 +296,7 @@ static bool copy_kept_frames(struct filtering *filtering, const struct sample *s
 
 	if (filter->no_inline)
 		stack = physical_frames(profile, stack, &filtering->physical);
-	stack = trim_stack(&filtering->verdicts, stack);
+	stack = trim_stack(&filtering->matches, stack);
 	if (!stack.depth)
 		return false;
 
@@ -304,9 +304,9 @@ static bool copy_kept_frames(struct filtering *filtering, const struct sample *s
 
 	if (cut)
 		stack = without_outermost(stack, stack.depth - filter->max_stack);
-	if (filtering->verdicts.rows &&
+	if (filtering->matches.rows &&
 	    !has_match(without_outermost(stack, filter->self_only ? stack.depth - 1 : 0),
-		       filtering->verdicts.rows))
+		       filtering->matches.rows))
 		return false;
 	arrclear(filtering->copied);
 	if (cut)
@@ -320,13 +320,13 @@ static bool copy_kept_frames(struct filtering *filtering, const struct sample *s
 struct profile *filter_apply(const struct filter *filter, const struct profile *profile)
 {
 	struct profile *kept = profile_create();
-	struct filtering filtering = { filter, judge(filter, profile), { kept, profile } };
+	struct filtering filtering = { filter, find_matches(filter, profile), { kept, profile } };
 
 	profile_copy_header(kept, profile);
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
 		const struct sample *sample = profile_sample(profile, i);
 
-		if (!filtering.verdicts.label_sets[sample->labels] ||
+		if (!filtering.matches.label_sets[sample->labels] ||
 		    !copy_kept_frames(&filtering, sample))
 			continue;
 
@@ -344,6 +344,6 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 	arrfree(filtering.physical);
 	arrfree(filtering.copied);
 	profile_copier_deinit(&filtering.copier);
-	verdicts_deinit(&filtering.verdicts);
+	matches_deinit(&filtering.matches);
 	return kept;
 }

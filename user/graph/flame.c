@@ -134,8 +134,8 @@ static void grow_commands(struct layout *layout, struct histogram *commands)
 	arrput(layout->boxes, all);
 	place(layout, all, branches);
 	array_for_each(branch, branches) {
-		AUTO_CALL_TREE struct call_tree *tree =
-			histogram_row_tree(commands, branch->row, ASPECT_FUNCTION, ORDER_CALLER);
+		AUTO_CALL_TREE struct call_tree *tree = histogram_row_tree(
+			commands, branch->row, GRANULARITY_FUNCTION, ORDER_CALLER);
 
 		branch->node = one_sided(call_tree_root(tree));
 		grow(layout, &(struct diff_tree){ .after = tree }, *branch);
@@ -162,7 +162,7 @@ struct flame_box *flame_lay_out(const struct selection *selection, enum call_ord
 	}
 
 	AUTO_CALL_TREE struct call_tree *tree =
-		call_tree_of_selection(selection, ASPECT_FUNCTION, order);
+		call_tree_of_selection(selection, GRANULARITY_FUNCTION, order);
 
 	grow_whole(&layout, &(struct diff_tree){ .after = tree }, one_sided(call_tree_root(tree)));
 	return layout.boxes;

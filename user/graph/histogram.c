@@ -23,7 +23,7 @@ struct histogram_index {
 	uint32_t *samples, *group_ends;
 	/* Each row's samples. */
 	uint32_t *members;
-	const display_name_id *key_display_names[MAX_SORT_KEYS];
+	const display_name_id *key_names[MAX_SORT_KEYS];
 	bool has_frames, has_edges;
 };
 
@@ -44,8 +44,7 @@ static uint32_t intern_site(struct histogram *histogram, frame_id from, frame_id
 	for (size_t i = 0; i < keys->count; i++) {
 		frame_id frame = keys->keys[i]->scope == KEY_EDGE_FROM ? from : to;
 
-		tuple[i] =
-			belongs_to_sample(keys->keys[i]) ? 0 : index->key_display_names[i][frame];
+		tuple[i] = belongs_to_sample(keys->keys[i]) ? 0 : index->key_names[i][frame];
 	}
 	return interner_add(&index->sites, tuple, keys->count * sizeof(*tuple));
 }
@@ -74,17 +73,16 @@ static uint32_t intern_group(struct histogram *histogram, uint32_t sample, const
 		return NO_GROUP;
 	for (size_t i = 0; i < keys->count; i++) {
 		const struct sort_key *key = keys->keys[i];
-		const display_name_id *display_names = histogram->index->key_display_names[i];
+		const display_name_id *display_names = histogram->index->key_names[i];
 
 		if (key->scope == KEY_LABEL)
-			tuple[i] = name_table_label_display_name(selection->name_table, labels,
-								 key->name);
+			tuple[i] = name_table_add_label(selection->name_table, labels, key->name);
 		else if (key->scope == KEY_ENTRY_POINT)
 			tuple[i] = display_names[stack.frames[0]];
 		else if (key->scope == KEY_PARENT)
-			tuple[i] = parent ? display_names[*parent] :
-					    name_table_plain_display_name(selection->name_table,
-									  PARENT_OTHER);
+			tuple[i] = parent ?
+					   display_names[*parent] :
+					   name_table_add_text(selection->name_table, PARENT_OTHER);
 	}
 	return interner_add(&histogram->index->groups, tuple, keys->count * sizeof(*tuple));
 }
@@ -223,8 +221,8 @@ static void prepare_index(struct histogram *histogram)
 	index->has_edges = sort_keys_have_edges(keys);
 	for (size_t i = 0; i < keys->count; i++) {
 		if (keys->keys[i]->scope != KEY_LABEL)
-			index->key_display_names[i] = name_table_frame_display_names(
-				selection->name_table, keys->keys[i]->aspect);
+			index->key_names[i] = name_table_of_frames(selection->name_table,
+								   keys->keys[i]->granularity);
 	}
 	if (!index->has_edges) {
 		index->frame_sites = xcalloc(selection->profile->frames.count, sizeof(uint32_t));
@@ -279,7 +277,7 @@ const struct display_name *histogram_cell(const struct histogram *histogram, con
 					       interner_key(&histogram->index->groups, row->group) :
 					       interner_key(&histogram->index->sites, row->site);
 
-	return name_table_display_name(histogram->selection->name_table, tuple[key]);
+	return name_table_get(histogram->selection->name_table, tuple[key]);
 }
 
 void histogram_cells(const struct histogram *histogram, const struct row *row,
@@ -359,10 +357,10 @@ static struct stack row_chain(const struct histogram *histogram, const struct ro
 }
 
 struct call_tree *histogram_row_tree(struct histogram *histogram, const struct row *row,
-				     enum aspect aspect, enum call_order order)
+				     enum granularity granularity, enum call_order order)
 {
 	const struct selection *selection = histogram->selection;
-	struct call_tree *tree = call_tree_create(selection, aspect, order);
+	struct call_tree *tree = call_tree_create(selection, granularity, order);
 
 	if (histogram->index->has_edges)
 		return tree;

@@ -54,7 +54,7 @@ void histogram_cells(const struct histogram *histogram, const struct row *row,
  * The first call indexes the samples; later ones cost only as much as the row has samples.
  */
 struct call_tree *histogram_row_tree(struct histogram *histogram, const struct row *row,
-				     enum aspect aspect, enum call_order order);
+				     enum granularity granularity, enum call_order order);
 
 static inline void histogram_destroy_indirect(struct histogram **histogram)
 {

@@ -4,7 +4,7 @@ struct call_graph *call_graph_around(const struct selection *selection,
 				     const struct display_name *function)
 {
 	const display_name_id *display_names =
-		name_table_frame_display_names(selection->name_table, ASPECT_FUNCTION);
+		name_table_of_frames(selection->name_table, GRANULARITY_FUNCTION);
 	AUTO_FREE bool *frames = xcalloc(selection->profile->frames.count, sizeof(*frames));
 	struct selection narrowed = *selection;
 

@@ -3,6 +3,6 @@
 
 #include "graph/call_graph.h"
 
-/* The graph has no function but @function, which is of ASPECT_FUNCTION. */
+/* The graph has no function but @function, which is of GRANULARITY_FUNCTION. */
 struct call_graph *call_graph_around(const struct selection *selection,
 				     const struct display_name *function);

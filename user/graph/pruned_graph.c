@@ -41,24 +41,23 @@ static int compare_interest(const void *left, const void *right)
 	return (ours < theirs) - (ours > theirs) ?: compare_places(left, right);
 }
 
-static void choose_functions(struct pruned_graph *pruned_graph, const struct call_graph *graph,
+static void choose_functions(struct pruned_graph *pruned, const struct call_graph *graph,
 			     double least_percent, size_t most)
 {
 	array_for_each(function, graph->functions) {
 		if (percent_of(function->total.weight, graph->selection->total.weight) >=
 		    least_percent)
-			arrput(pruned_graph->functions, function);
+			arrput(pruned->functions, function);
 	}
-	if (!most || arrlenu(pruned_graph->functions) <= most)
+	if (!most || arrlenu(pruned->functions) <= most)
 		return;
-	qsort(pruned_graph->functions, arrlenu(pruned_graph->functions), sizeof(void *),
-	      compare_interest);
-	arrsetlen(pruned_graph->functions, most);
-	qsort(pruned_graph->functions, most, sizeof(void *), compare_places);
+	qsort(pruned->functions, arrlenu(pruned->functions), sizeof(void *), compare_interest);
+	arrsetlen(pruned->functions, most);
+	qsort(pruned->functions, most, sizeof(void *), compare_places);
 }
 
 struct edge_counter {
-	struct pruned_graph *pruned_graph;
+	struct pruned_graph *pruned;
 	struct interner keys;
 	/* By edge, the last sample that was counted. */
 	uint32_t *last_samples;
@@ -71,24 +70,24 @@ static void count_edge(struct edge_counter *counter, struct edge_key key, uint32
 
 	if (id == arrlenu(counter->last_samples)) {
 		arrput(counter->last_samples, sample);
-		arrput(counter->pruned_graph->edges,
-		       ((struct pruned_graph_edge){ key.caller, key.callee, key.indirect, tally }));
+		arrput(counter->pruned->edges,
+		       ((struct pruned_edge){ key.caller, key.callee, key.indirect, tally }));
 	} else if (counter->last_samples[id] != sample) {
 		counter->last_samples[id] = sample;
-		tally_add(&counter->pruned_graph->edges[id].tally, tally);
+		tally_add(&counter->pruned->edges[id].tally, tally);
 	}
 }
 
-static void count_edges(struct pruned_graph *pruned_graph, const struct selection *selection)
+static void count_edges(struct pruned_graph *pruned, const struct selection *selection)
 {
 	const display_name_id *display_names =
-		name_table_frame_display_names(selection->name_table, ASPECT_FUNCTION);
+		name_table_of_frames(selection->name_table, GRANULARITY_FUNCTION);
 	AUTO_FREE uint32_t *positions_plus_one =
 		xcalloc(name_table_size(selection->name_table), sizeof(uint32_t));
-	struct edge_counter counter = { pruned_graph };
+	struct edge_counter counter = { pruned };
 
-	for (size_t i = 0; i < arrlenu(pruned_graph->functions); i++)
-		positions_plus_one[pruned_graph->functions[i]->display_name->id] = i + 1;
+	for (size_t i = 0; i < arrlenu(pruned->functions); i++)
+		positions_plus_one[pruned->functions[i]->display_name->id] = i + 1;
 	for (uint32_t sample = 0; sample < selection->profile->samples.count; sample++) {
 		struct tally tally = selection_tally(selection, sample);
 		struct stack stack = selection_stack(selection, sample);
@@ -112,7 +111,7 @@ static void count_edges(struct pruned_graph *pruned_graph, const struct selectio
 
 static int compare_edges(const void *left, const void *right)
 {
-	const struct pruned_graph_edge *a = left, *b = right;
+	const struct pruned_edge *a = left, *b = right;
 
 	return tally_compare(a->tally, b->tally)    ?:
 		       (int)(a->caller - b->caller) ?:
@@ -120,11 +119,11 @@ static int compare_edges(const void *left, const void *right)
 						      a->indirect - b->indirect;
 }
 
-static void prune_edges(struct pruned_graph *pruned_graph, int64_t total, double least_percent,
+static void prune_edges(struct pruned_graph *pruned, int64_t total, double least_percent,
 			size_t most)
 {
-	AUTO_ARRFREE struct pruned_graph_edge *all = TAKE(pruned_graph->edges);
-	AUTO_FREE bool *has_caller = xcalloc(arrlenu(pruned_graph->functions), sizeof(bool));
+	AUTO_ARRFREE struct pruned_edge *all = TAKE(pruned->edges);
+	AUTO_FREE bool *has_caller = xcalloc(arrlenu(pruned->functions), sizeof(bool));
 
 	qsort(all, arrlenu(all), sizeof(*all), compare_edges);
 	array_for_each(edge, all) {
@@ -132,25 +131,25 @@ static void prune_edges(struct pruned_graph *pruned_graph, int64_t total, double
 
 		has_caller[edge->callee] |= first;
 		if (first || (percent_of(edge->tally.weight, total) >= least_percent &&
-			      (!most || arrlenu(pruned_graph->edges) < most)))
-			arrput(pruned_graph->edges, *edge);
+			      (!most || arrlenu(pruned->edges) < most)))
+			arrput(pruned->edges, *edge);
 	}
-	pruned_graph->dropped_edges = arrlenu(all) - arrlenu(pruned_graph->edges);
+	pruned->dropped_edges = arrlenu(all) - arrlenu(pruned->edges);
 }
 
-void pruned_graph_init(struct pruned_graph *pruned_graph, const struct call_graph *graph,
+void pruned_graph_init(struct pruned_graph *pruned, const struct call_graph *graph,
 		       double least_percent, size_t most_functions)
 {
-	*pruned_graph = (struct pruned_graph){};
-	choose_functions(pruned_graph, graph, least_percent, most_functions);
-	count_edges(pruned_graph, graph->selection);
-	if (pruned_graph->edges)
-		prune_edges(pruned_graph, graph->selection->total.weight, least_percent,
+	*pruned = (struct pruned_graph){};
+	choose_functions(pruned, graph, least_percent, most_functions);
+	count_edges(pruned, graph->selection);
+	if (pruned->edges)
+		prune_edges(pruned, graph->selection->total.weight, least_percent,
 			    EDGES_PER_FUNCTION * most_functions);
 }
 
-void pruned_graph_deinit(struct pruned_graph *pruned_graph)
+void pruned_graph_deinit(struct pruned_graph *pruned)
 {
-	arrfree(pruned_graph->functions);
-	arrfree(pruned_graph->edges);
+	arrfree(pruned->functions);
+	arrfree(pruned->edges);
 }

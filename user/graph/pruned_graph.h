@@ -3,7 +3,7 @@
 
 #include "graph/call_graph.h"
 
-struct pruned_graph_edge {
+struct pruned_edge {
 	/* Positions in the pruned graph's functions. */
 	uint32_t caller, callee;
 	/* It passes through functions that were left out. */
@@ -15,7 +15,7 @@ struct pruned_graph_edge {
 struct pruned_graph {
 	/* stb_ds arrays, heaviest first. */
 	const struct graph_function **functions;
-	struct pruned_graph_edge *edges;
+	struct pruned_edge *edges;
 	size_t dropped_edges;
 };
 
@@ -24,6 +24,6 @@ struct pruned_graph {
  * Of more than @most_functions, those that only pass weight along go first; 0 is any number.
  * Borrows @graph.
  */
-void pruned_graph_init(struct pruned_graph *pruned_graph, const struct call_graph *graph,
+void pruned_graph_init(struct pruned_graph *pruned, const struct call_graph *graph,
 		       double least_percent, size_t most_functions);
-void pruned_graph_deinit(struct pruned_graph *pruned_graph);
+void pruned_graph_deinit(struct pruned_graph *pruned);

@@ -142,7 +142,7 @@ struct call_tree *report_line_tree(const struct report *report, const struct rep
 
 	if (graph->type == GRAPH_NONE || line->histogram != arrlast(report->levels))
 		return NULL;
-	return histogram_row_tree(line->histogram, line->row, graph->aspect, graph->order);
+	return histogram_row_tree(line->histogram, line->row, graph->granularity, graph->order);
 }
 
 bool report_trees_continue(const struct report *report)

@@ -16,7 +16,7 @@ struct report_options {
 	double least_branch_percent;
 	/* A level of lines for each key. */
 	bool hierarchy;
-	/* For people who asked for nothing in particular: see outline.h. */
+	/* For people who asked for nothing in particular: see drawn_trees.h. */
 	bool brief;
 };
 

@@ -13,16 +13,16 @@ static const struct sort_key known_keys[] = {
 	{ LABEL_CONTAINER, "Container", KEY_LABEL },
 	{ LABEL_POD, "Pod", KEY_LABEL },
 	{ LABEL_STATE, "State", KEY_LABEL },
-	{ "caller", "Entry Point", KEY_ENTRY_POINT, ASPECT_FUNCTION },
-	{ "parent", "Parent Symbol", KEY_PARENT, ASPECT_FUNCTION },
-	{ "dso", "Shared Object", KEY_FRAME, ASPECT_DSO },
-	{ "sym", "Symbol", KEY_FRAME, ASPECT_FUNCTION },
-	{ "srcline", "Source:Line", KEY_FRAME, ASPECT_SOURCE_LINE },
-	{ "srcfile", "Source File", KEY_FRAME, ASPECT_SOURCE_FILE },
-	{ "symbol_from", "Source Symbol", KEY_EDGE_FROM, ASPECT_FUNCTION },
-	{ "symbol_to", "Target Symbol", KEY_EDGE_TO, ASPECT_FUNCTION },
-	{ "dso_from", "Source Shared Object", KEY_EDGE_FROM, ASPECT_DSO },
-	{ "dso_to", "Target Shared Object", KEY_EDGE_TO, ASPECT_DSO },
+	{ "caller", "Entry Point", KEY_ENTRY_POINT, GRANULARITY_FUNCTION },
+	{ "parent", "Parent Symbol", KEY_PARENT, GRANULARITY_FUNCTION },
+	{ "dso", "Shared Object", KEY_FRAME, GRANULARITY_DSO },
+	{ "sym", "Symbol", KEY_FRAME, GRANULARITY_FUNCTION },
+	{ "srcline", "Source:Line", KEY_FRAME, GRANULARITY_SOURCE_LINE },
+	{ "srcfile", "Source File", KEY_FRAME, GRANULARITY_SOURCE_FILE },
+	{ "symbol_from", "Source Symbol", KEY_EDGE_FROM, GRANULARITY_FUNCTION },
+	{ "symbol_to", "Target Symbol", KEY_EDGE_TO, GRANULARITY_FUNCTION },
+	{ "dso_from", "Source Shared Object", KEY_EDGE_FROM, GRANULARITY_DSO },
+	{ "dso_to", "Target Shared Object", KEY_EDGE_TO, GRANULARITY_DSO },
 };
 
 _Static_assert(ARRAY_SIZE(known_keys) <= MAX_SORT_KEYS, "each key can be given once");
@@ -88,5 +88,5 @@ int sort_keys_find(const struct sort_keys *keys, const char *name)
 
 bool sort_key_is_function(const struct sort_key *key)
 {
-	return key->scope != KEY_LABEL && key->aspect == ASPECT_FUNCTION;
+	return key->scope != KEY_LABEL && key->granularity == GRANULARITY_FUNCTION;
 }

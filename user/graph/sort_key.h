@@ -22,7 +22,7 @@ struct sort_key {
 	const char *name;
 	const char *heading;
 	enum key_scope scope;
-	enum aspect aspect;
+	enum granularity granularity;
 };
 
 struct sort_keys {

@@ -64,8 +64,7 @@ static void put_function(FILE *out, const struct picture *picture, size_t positi
 		picture_blend(WHITE, colour, PALEST_FILL + (1 - PALEST_FILL) * heat));
 }
 
-static void put_edge(FILE *out, const struct selection *selection,
-		     const struct pruned_graph_edge *edge)
+static void put_edge(FILE *out, const struct selection *selection, const struct pruned_edge *edge)
 {
 	double part = part_of_kept(selection, edge->tally);
 
@@ -75,7 +74,7 @@ static void put_edge(FILE *out, const struct selection *selection,
 }
 
 static void put_caption(FILE *out, const struct picture *picture, const struct call_graph *graph,
-			const struct pruned_graph *pruned_graph)
+			const struct pruned_graph *pruned)
 {
 	AUTO_FREE char *summary = picture_summary(picture);
 
@@ -84,14 +83,12 @@ static void put_caption(FILE *out, const struct picture *picture, const struct c
 		put_escaped(out, line, LONG_NAME_COLUMNS);
 		fputs("\\l", out);
 	}
-	if (arrlen(pruned_graph->functions) < arrlen(graph->functions) ||
-	    pruned_graph->dropped_edges)
+	if (arrlen(pruned->functions) < arrlen(graph->functions) || pruned->dropped_edges)
 		fprintf(out,
 			"Shown: %td of %td functions, and %td of the %zu edges between them. "
 			"A dashed edge passes through functions left out.\\l",
-			arrlen(pruned_graph->functions), arrlen(graph->functions),
-			arrlen(pruned_graph->edges),
-			arrlenu(pruned_graph->edges) + pruned_graph->dropped_edges);
+			arrlen(pruned->functions), arrlen(graph->functions), arrlen(pruned->edges),
+			arrlenu(pruned->edges) + pruned->dropped_edges);
 	fputs("\"\n", out);
 }
 
@@ -99,28 +96,27 @@ void dot_write(FILE *out, const struct picture *picture)
 {
 	const struct picture_options *options = &picture->options;
 	AUTO_CALL_GRAPH struct call_graph *graph = call_graph_create(picture->sides.after);
-	CLEANUP(pruned_graph_deinit) struct pruned_graph pruned_graph;
+	CLEANUP(pruned_graph_deinit) struct pruned_graph pruned;
 	int64_t most_self = 0;
 
 	if (options->has_percent_limit)
-		pruned_graph_init(&pruned_graph, graph, options->percent_limit, 0);
+		pruned_graph_init(&pruned, graph, options->percent_limit, 0);
 	else
-		pruned_graph_init(&pruned_graph, graph, DEFAULT_LEAST_PERCENT,
-				  DEFAULT_MOST_FUNCTIONS);
+		pruned_graph_init(&pruned, graph, DEFAULT_LEAST_PERCENT, DEFAULT_MOST_FUNCTIONS);
 	fprintf(out,
 		"digraph stacktally {\n"
 		"\tgraph [fontname=Helvetica labelloc=t labeljust=l ranksep=0.3 rankdir=%s]\n"
 		"\tnode [fontname=Helvetica shape=box style=\"filled,rounded\" color=\"#555b66\"]\n"
 		"\tedge [fontname=Helvetica fontsize=10 color=\"#7b828f\"]\n",
 		options->inverted ? "BT" : "TB");
-	put_caption(out, picture, graph, &pruned_graph);
+	put_caption(out, picture, graph, &pruned);
 	if (!graph->functions)
 		fputs("\tempty [label=\"" PICTURE_EMPTY_MESSAGE "\" fillcolor=white]\n", out);
-	array_for_each(function, pruned_graph.functions)
+	array_for_each(function, pruned.functions)
 		most_self = MAX(most_self, (*function)->self.weight);
-	for (size_t i = 0; i < arrlenu(pruned_graph.functions); i++)
-		put_function(out, picture, i, pruned_graph.functions[i], most_self);
-	array_for_each(edge, pruned_graph.edges)
+	for (size_t i = 0; i < arrlenu(pruned.functions); i++)
+		put_function(out, picture, i, pruned.functions[i], most_self);
+	array_for_each(edge, pruned.edges)
 		put_edge(out, graph->selection, edge);
 	fputs("}\n", out);
 }

@@ -65,8 +65,7 @@ static uint32_t function_number(struct encoder *encoder, struct side *side, fram
 	if (side->numbers_plus_one[id])
 		return side->numbers_plus_one[id] - 1;
 
-	const struct display_name *display_name =
-		name_table_display_name(side->selection->name_table, id);
+	const struct display_name *display_name = name_table_get(side->selection->name_table, id);
 	uint32_t number = encoder->picture->sides.before ?
 				  interner_add(&encoder->numbers, display_name->text,
 					       strlen(display_name->text)) :
@@ -143,12 +142,10 @@ static json_object *new_label_set(const struct selection *selection, label_set_i
 		if (!profile_find_label(selection->profile, set, keys[i]))
 			continue;
 
-		display_name_id value =
-			name_table_label_display_name(selection->name_table, set, keys[i]);
+		display_name_id value = name_table_add_label(selection->name_table, set, keys[i]);
 
-		json_set(
-			labels, keys[i],
-			new_printable(name_table_display_name(selection->name_table, value)->text));
+		json_set(labels, keys[i],
+			 new_printable(name_table_get(selection->name_table, value)->text));
 	}
 	return labels;
 }
@@ -156,7 +153,7 @@ static json_object *new_label_set(const struct selection *selection, label_set_i
 static void add_side(struct encoder *encoder, const struct selection *selection)
 {
 	const display_name_id *display_names =
-		name_table_frame_display_names(selection->name_table, ASPECT_FUNCTION);
+		name_table_of_frames(selection->name_table, GRANULARITY_FUNCTION);
 	AUTO_FREE uint32_t *numbers =
 		xcalloc(name_table_size(selection->name_table), sizeof(uint32_t));
 	struct side side = { selection, display_names, numbers,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/containers.h"
-#include "graph/outline.h"
+#include "graph/drawn_trees.h"
 #include "view/key_columns.h"
 #include "view/tree_text.h"
 
@@ -15,7 +15,7 @@ struct page {
 	const struct report *report;
 	const struct text_options *options;
 	struct key_columns columns;
-	struct outline outline;
+	struct drawn_trees drawn;
 };
 
 static void print_headings(const struct page *page)
@@ -79,7 +79,7 @@ static void print_row(const struct page *page, const struct report_line *line)
 static void print_graph(struct page *page, const struct report_line *line)
 {
 	AUTO_CALL_TREE struct call_tree *tree = page->report->options.brief ?
-							outline_line_tree(&page->outline, line) :
+							drawn_trees_next(&page->drawn, line) :
 							report_line_tree(page->report, line);
 
 	if (tree)
@@ -123,12 +123,12 @@ void report_text_print(const struct terminal *terminal, const struct report *rep
 	if (report->abridged && report->options.rows.children)
 		print_most_self(&page);
 	print_headings(&page);
-	page.outline.report = report;
+	page.drawn.report = report;
 	for (size_t i = 0; i < arrlenu(report->lines) && !ferror(terminal->stream); i++) {
 		print_row(&page, &report->lines[i]);
 		print_graph(&page, &report->lines[i]);
 	}
-	outline_deinit(&page.outline);
+	drawn_trees_deinit(&page.drawn);
 	if (report->options.brief)
 		fprintf(terminal->stream,
 			"#\n# Left out: what is under %g%% (%zu rows) and repeated trees. "

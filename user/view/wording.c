@@ -27,7 +27,8 @@ char *wording_cell(const struct sort_key *key, const struct display_name *displa
 		   bool full_names)
 {
 	if (!sort_key_is_function(key))
-		return wording_name(display_name, full_names || key->aspect != ASPECT_SOURCE_LINE);
+		return wording_name(display_name,
+				    full_names || key->granularity != GRANULARITY_SOURCE_LINE);
 
 	AUTO_FREE char *name = wording_name(display_name, full_names);
 

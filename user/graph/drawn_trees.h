@@ -4,16 +4,16 @@
 #include "graph/report.h"
 
 /* Set @report and leave the rest zero. */
-struct outline {
+struct drawn_trees {
 	const struct report *report;
 	/*
 	 * Functions whose callees were drawn, and by their id the most weight drawn in one place.
 	 */
-	struct interner drawn;
-	int64_t *drawn_weights;
+	struct interner functions;
+	int64_t *weights;
 };
 
-void outline_deinit(struct outline *outline);
+void drawn_trees_deinit(struct drawn_trees *drawn);
 
 /* As report_line_tree(), but NULL where it would say nothing new. Ask in the lines' order. */
-struct call_tree *outline_line_tree(struct outline *outline, const struct report_line *line);
+struct call_tree *drawn_trees_next(struct drawn_trees *drawn, const struct report_line *line);

@@ -1,13 +1,13 @@
-#include "graph/outline.h"
+#include "graph/drawn_trees.h"
 
 #include "base/containers.h"
 
 #define NEARLY_ALL_PERCENT 90
 
-void outline_deinit(struct outline *outline)
+void drawn_trees_deinit(struct drawn_trees *drawn)
 {
-	interner_deinit(&outline->drawn);
-	arrfree(outline->drawn_weights);
+	interner_deinit(&drawn->functions);
+	arrfree(drawn->weights);
 }
 
 /* Whether the rest of @row would be too small to show, and is small beside @part too. */
@@ -32,18 +32,18 @@ static const struct call_node *heaviest_shown(const struct report *report, struc
 	return heaviest;
 }
 
-static int64_t *drawn_weight(struct outline *outline, const struct row *row,
+static int64_t *drawn_weight(struct drawn_trees *drawn, const struct row *row,
 			     const struct display_name *function)
 {
 	uint32_t key[] = { row->group, function->id };
-	uint32_t id = interner_add(&outline->drawn, key, sizeof(key));
+	uint32_t id = interner_add(&drawn->functions, key, sizeof(key));
 
-	if (id == arrlenu(outline->drawn_weights))
-		arrput(outline->drawn_weights, 0);
-	return &outline->drawn_weights[id];
+	if (id == arrlenu(drawn->weights))
+		arrput(drawn->weights, 0);
+	return &drawn->weights[id];
 }
 
-static void note_drawn(struct outline *outline, const struct row *row, struct call_tree *tree,
+static void note_drawn(struct drawn_trees *drawn, const struct row *row, struct call_tree *tree,
 		       struct call_node *top)
 {
 	struct call_node **pending = NULL;
@@ -51,8 +51,8 @@ static void note_drawn(struct outline *outline, const struct row *row, struct ca
 	arrput(pending, top);
 	while (arrlen(pending)) {
 		struct call_node *node = arrpop(pending);
-		struct branch *branches = pruned_branches(tree, node, &outline->report->pruning);
-		int64_t *weight = drawn_weight(outline, row, node->display_name);
+		struct branch *branches = pruned_branches(tree, node, &drawn->report->pruning);
+		int64_t *weight = drawn_weight(drawn, row, node->display_name);
 
 		array_for_each(branch, branches) {
 			if (branch->node) {
@@ -66,9 +66,9 @@ static void note_drawn(struct outline *outline, const struct row *row, struct ca
 }
 
 /* What can be told without building the tree. */
-static bool is_drawn_already(struct outline *outline, const struct report_line *line)
+static bool is_drawn_already(struct drawn_trees *drawn, const struct report_line *line)
 {
-	const struct report *report = outline->report;
+	const struct report *report = drawn->report;
 	int key = sort_keys_find(&line->histogram->options.keys, "sym");
 
 	if (key < 0 || !report->pruning.most_forks)
@@ -76,7 +76,7 @@ static bool is_drawn_already(struct outline *outline, const struct report_line *
 
 	const struct display_name *function = histogram_cell(line->histogram, line->row, key);
 
-	return is_nearly_all(report, *drawn_weight(outline, line->row, function), line->row);
+	return is_nearly_all(report, *drawn_weight(drawn, line->row, function), line->row);
 }
 
 static bool says_something(const struct report *report, const struct row *row,
@@ -94,11 +94,11 @@ static bool says_something(const struct report *report, const struct row *row,
 			!is_nearly_all(report, next->total.weight, row));
 }
 
-struct call_tree *outline_line_tree(struct outline *outline, const struct report_line *line)
+struct call_tree *drawn_trees_next(struct drawn_trees *drawn, const struct report_line *line)
 {
-	const struct report *report = outline->report;
+	const struct report *report = drawn->report;
 
-	if (is_drawn_already(outline, line))
+	if (is_drawn_already(drawn, line))
 		return NULL;
 
 	AUTO_CALL_TREE struct call_tree *tree = report_line_tree(report, line);
@@ -106,7 +106,7 @@ struct call_tree *outline_line_tree(struct outline *outline, const struct report
 	if (!tree || !says_something(report, line->row, tree))
 		return NULL;
 	if (report->pruning.most_forks)
-		note_drawn(outline, line->row, tree,
+		note_drawn(drawn, line->row, tree,
 			   call_tree_children(tree, call_tree_root(tree)).nodes);
 	return TAKE(tree);
 }
