@@ -1,6 +1,7 @@
 """The guest fixtures, and the choice of where the live tests run."""
 
 import ctypes
+import functools
 import os
 import signal
 import struct
@@ -16,6 +17,10 @@ TESTS = Path(__file__).parent
 # One worker gets all of a kernel's tests, and so boots it once.
 KERNELS = [pytest.param(version, marks=pytest.mark.xdist_group(f"linux-{version}"))
            for version in META_PACKAGES]
+# Where a guest test runs in `make test`, unless it is marked with kernels of its own.
+USUAL_KERNELS = ("6.1", "6.12")
+# 4 ns an instruction is about as fast as the emulation itself.
+ICOUNT_SHIFT = 2
 
 
 def host_can_load_bpf():
@@ -44,11 +49,18 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+def only_in_full_run(item):
+    version = item.callspec.params.get("kernel_version") if hasattr(item, "callspec") else None
+    kernels = item.get_closest_marker("kernels")
+    return (item.get_closest_marker("full")
+            or version and version not in (kernels.args if kernels else USUAL_KERNELS))
+
+
 def pytest_collection_modifyitems(config, items):
     in_guest = config.getoption("--live-in-guest") or not host_can_load_bpf()
     unwanted = TESTS / ("live" if in_guest else "vm/test_live_in_guest.py")
     items[:] = [item for item in items if not item.path.is_relative_to(unwanted)
-                and (config.getoption("--full") or not item.get_closest_marker("full"))]
+                and (config.getoption("--full") or not only_in_full_run(item))]
 
 
 @pytest.fixture(scope="session", params=KERNELS)
@@ -57,10 +69,30 @@ def kernel_version(request):
 
 
 @pytest.fixture(scope="session")
-def guest(kernel_version):
+def shared_guests():
+    """Keeps each guest to the end, so that no order of tests boots one twice."""
+    with ExitStack() as machines:
+        yield functools.cache(lambda *arguments, **options:
+                              machines.enter_context(Guest(*arguments, **options)))
+
+
+@pytest.fixture(scope="session")
+def guest(shared_guests, kernel_version):
     """Other tests use this guest too: put back what you change, and end what you start."""
-    with Guest(kernel_version) as machine:
-        yield machine
+    return shared_guests(kernel_version)
+
+
+@pytest.fixture(scope="session")
+def icount_guest(shared_guests, kernel_version):
+    """Like `guest`, with one CPU whose speed does not depend on the host's."""
+    return shared_guests(kernel_version, icount=ICOUNT_SHIFT)
+
+
+@pytest.fixture(autouse=True)
+def clean_kernel_logs():
+    yield
+    for machine in Guest.in_use:
+        machine.check_kernel_log()
 
 
 @pytest.fixture

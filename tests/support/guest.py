@@ -2,12 +2,14 @@
 
 The guest's root is the host's, read-only, so every host program runs there under its usual path.
 /tmp, /var/tmp and /run are the guest's own. `guest.shared` is writable on both sides, under one
-path. overlayfs is loaded, and `modprobe dummy` loads a further module.
+path. overlayfs and FUSE are loaded, and `modprobe dummy` loads a further module.
 
-Emulation is slow: starting a program takes up to 0.1 s, and timers come late on a busy host.
+Emulation is slow: starting a program takes up to 0.1 s, and timers come late on a busy host. A guest
+with `icount` has one CPU, whose clock counts instructions, and so does not feel the host's load.
 """
 
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -21,6 +23,15 @@ from support.tool import BINARY, ROOT
 
 BOOT_SECONDS = 180
 MEMORY = "2G"
+KERNEL_OPTIONS = [
+    # Warnings and worse go to the console.
+    "console=ttyS0", "loglevel=5", "panic=-1", "tsc=reliable", "no_timer_check",
+    # For speed.
+    "mitigations=off", "cryptomgr.notests", "audit=0", "i8042.nokbd", "i8042.noaux",
+]
+# How the kernel begins a warning, an oops or a report of a stall.
+KERNEL_COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|Kernel panic|Call Trace:|(?i:(soft|hard) lockup)"
+                              r"|detected (expedited )?stall|blocked for more than")
 
 # Runs in a mount namespace of its own. The host, not the guest, enforces that its root is safe.
 SERVE_READ_ONLY = """
@@ -43,11 +54,14 @@ class Guest:
 
     With `files`, a mapping from paths in the guest to files on the host, the guest is bare: it has
     busybox, those files and the shared folder, and no libc. `writable` lists further host folders
-    to share. Use it in a `with` statement.
+    to share. With `icount`, each instruction takes 2**icount ns of the guest's time. Use it in a
+    `with` statement, which fails at its end if the kernel has complained.
     """
 
-    def __init__(self, version, files=None, writable=()):
-        self.version, self.files = version, files
+    in_use = set()
+
+    def __init__(self, version, files=None, writable=(), icount=None):
+        self.version, self.files, self.icount = version, files, icount
         self.kernel = Kernel(version)
         self.folder = Path(tempfile.mkdtemp(prefix="run-", dir=GUESTS))
         self.folder.chmod(0o755)
@@ -57,13 +71,20 @@ class Guest:
         self.writable = [self.shared, *writable]
         self.running = ExitStack()
         self.channel = None
+        (self.folder / "console").touch()
+        self.log_checked = 0
 
     def __enter__(self):
+        Guest.in_use.add(self)
         return self
 
     def __exit__(self, *exception):
+        Guest.in_use.remove(self)
         self.stop()
-        shutil.rmtree(self.folder)
+        try:
+            self.check_kernel_log()
+        finally:
+            shutil.rmtree(self.folder)
 
     def stop(self):
         self.running.close()
@@ -96,6 +117,12 @@ class Guest:
 
     def console(self):
         return (self.folder / "console").read_text(errors="replace")
+
+    def check_kernel_log(self):
+        """Fails on a warning, stall or oops since the last check. A dead guest's console has it."""
+        log = self.console()[self.log_checked:]
+        self.log_checked += len(log)
+        assert not KERNEL_COMPLAINT.search(log), f"Linux {self.version} complained:\n{log[:8000]}"
 
     def preamble(self):
         variables = {
@@ -200,16 +227,18 @@ class Guest:
         self.running.enter_context(self.channel)
         command = [
             # Without RDRAND, the first reader of /dev/urandom gathers entropy for seconds.
-            "qemu-system-x86_64", "-cpu", "Nehalem,+rdrand", "-smp", 2,
+            "qemu-system-x86_64", "-cpu", "Nehalem,+rdrand",
+            # With -icount, a second CPU does not boot.
+            *(["-smp", 2] if self.icount is None else ["-icount", f"shift={self.icount}"]),
             # With a thread for each CPU, QEMU 7.2 now and then leaves one of them stuck.
             "-accel", "tcg,thread=single",
             "-nodefaults", "-display", "none", "-no-reboot", "-m", MEMORY,
             "-object", f"memory-backend-memfd,id=memory,size={MEMORY},share=on",
             "-machine", "q35,memory-backend=memory",
             "-kernel", self.kernel.image, "-initrd", self.folder / "initramfs",
-            "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests "
-                       "tsc=reliable no_timer_check",
-            "-serial", f"file:{self.folder / 'console'}",
+            "-append", " ".join(KERNEL_OPTIONS + (["preempt=full"] if self.version == "7" else [])),
+            "-chardev", f"file,id=console,append=on,path={self.folder / 'console'}",
+            "-serial", "chardev:console",
             "-chardev", f"socket,id=jobs,fd={far_end.fileno()}", "-serial", "chardev:jobs",
         ]
         for tag, server in servers.items():

@@ -3,6 +3,7 @@
 import fcntl
 import lzma
 import re
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,7 +11,12 @@ from pathlib import Path
 from support.tool import BUILD
 
 GUESTS = BUILD / "guest"
-META_PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
+META_PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64",
+                 "7": "linux-image-cloud-amd64"}
+# The kernels that Debian 12 does not have.
+OTHER_SUITES = {"7": "trixie-backports"}
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def output_of(*command, **options):
@@ -20,21 +26,65 @@ def output_of(*command, **options):
     return result.stdout
 
 
-def download(meta_package, folder):
-    dependencies = output_of("apt-cache", "depends", meta_package)
-    output_of("apt-get", "download", *re.findall(r": (linux-image-\S+)", dependencies), cwd=folder)
+def private_apt(suite, folder, architecture="amd64"):
+    """Options for apt that use `suite` of this machine's Debian mirror, with state in `folder`."""
+    mirror = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian",
+                       "Label: Debian").split()[0]
+    (folder / "lists/partial").mkdir(parents=True)
+    (folder / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirror} {suite} main\n")
+    settings = {"Dir::State": folder, "Dir::State::status": "/dev/null", "Dir::Cache": folder,
+                "Dir::Etc::SourceList": folder / "sources.list",
+                "Dir::Etc::SourceParts": "/dev/null",
+                "APT::Architecture": architecture, "APT::Architectures": architecture}
+    options = [f"-o{name}={value}" for name, value in settings.items()]
+    output_of("apt-get", *options, "--error-on=any", "update")
+    return options
 
 
-def unpack(meta_package, tree):
+def download(meta_package, folder, apt_options=()):
+    """Newer kernels come in several packages, each with the release in its name."""
+    needed = output_of("apt-cache", *apt_options, "depends", "--recurse", "--important",
+                       meta_package)
+    packages = re.findall(r"^linux-(?:image|binary|modules|base)-\d\S+", needed, re.MULTILINE)
+    output_of("apt-get", *apt_options, "download", *packages, cwd=folder)
+
+
+def fetch(version, folder):
+    if version in OTHER_SUITES:
+        download(META_PACKAGES[version], folder, private_apt(OTHER_SUITES[version], folder))
+        return
+    try:
+        download(META_PACKAGES[version], folder)
+    except RuntimeError:
+        # Mirrors drop old kernels, so stale package lists name one that is gone.
+        subprocess.run(["apt-get", "-qq", "update"])
+        download(META_PACKAGES[version], folder)
+
+
+def write_boot_image(tree):
+    """QEMU also boots a plain ELF kernel, which saves undoing zstd under emulation.
+
+    LZ4 is quick, and a kernel that unpacks itself has randomized addresses, so 6.1 stays as it is.
+    """
+    packed, = *tree.glob("boot/vmlinuz-*"), *tree.glob("lib/modules/*/vmlinuz")
+    image = packed.read_bytes()
+    # The x86 boot protocol's setup_sects, payload_offset and payload_length.
+    offset, length = struct.unpack_from("<II", image, 0x248)
+    payload = image[(image[0x1F1] + 1) * 512 + offset:][:length]
+    if payload.startswith(ZSTD_MAGIC):
+        # The last four bytes give the unpacked size.
+        image = subprocess.check_output(["zstd", "-d"], input=payload[:-4])
+    (tree / "image").write_bytes(image)
+
+
+def unpack(version, tree):
     with tempfile.TemporaryDirectory(dir=GUESTS) as scratch:
-        try:
-            download(meta_package, scratch)
-        except RuntimeError:
-            # Mirrors drop old kernels, so stale package lists name one that is gone.
-            subprocess.run(["apt-get", "-qq", "update"])
-            download(meta_package, scratch)
+        fetch(version, Path(scratch))
         partial = Path(scratch) / "tree"
-        output_of("dpkg", "-x", next(Path(scratch).glob("*.deb")), partial)
+        for package in Path(scratch).glob("*.deb"):
+            output_of("dpkg", "-x", package, partial)
+        if not (partial / "lib").exists():
+            (partial / "lib").symlink_to("usr/lib")
         output_of("/sbin/depmod", "-b", partial, next(partial.glob("lib/modules/*")).name)
         partial.rename(tree)
 
@@ -42,13 +92,15 @@ def unpack(meta_package, tree):
 class Kernel:
     def __init__(self, version):
         self.tree = GUESTS / f"linux-{version}"
+        self.image = self.tree / "image"
         GUESTS.mkdir(parents=True, exist_ok=True)
         with open(GUESTS / f"linux-{version}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not self.tree.exists():
-                unpack(META_PACKAGES[version], self.tree)
-        self.image = next(self.tree.glob("boot/vmlinuz-*"))
-        self.release = self.image.name.removeprefix("vmlinuz-")
+                unpack(version, self.tree)
+            if not self.image.exists():
+                write_boot_image(self.tree)
+        self.release = next(self.tree.glob("lib/modules/*")).name
 
     def modules(self, *names):
         """The contents of these modules and of what they need, in the order to load them."""
