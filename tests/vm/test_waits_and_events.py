@@ -7,6 +7,7 @@ from support.recording import checked_profile, is_truncated, through
 from support.tool import BINARY
 
 
+@pytest.mark.kernels("6.1", "6.12", "7")
 def test_wall_time_of_a_deadlock(guest):
     path = guest.new_folder() / "out.pb.gz"
     guest.run(f"{workloads.build('waits.c', '-O2', '-pthread')} deadlock & sleep 1\n"
@@ -16,6 +17,7 @@ def test_wall_time_of_a_deadlock(guest):
     assert not profile.count(is_truncated)
 
 
+@pytest.mark.kernels("6.1", "6.12", "7")
 def test_a_tracepoint_counts_every_hit(guest):
     path = guest.new_folder() / "out.pb.gz"
     guest.stacktally("record", "--no-dwarf", "-e", "syscalls:sys_enter_getppid", "-o", path, "--",
