@@ -4,8 +4,8 @@ The guest's root is the host's, read-only, so every host program runs there unde
 /tmp, /var/tmp and /run are the guest's own. `guest.shared` is writable on both sides, under one
 path. overlayfs and FUSE are loaded, and `modprobe dummy` loads a further module.
 
-Emulation is slow: starting a program takes up to 0.1 s, and timers come late on a busy host. A guest
-with `icount` has one CPU, whose clock counts instructions, and so does not feel the host's load.
+Emulation is slow: starting a program takes up to 0.1 s, and timers come late on a busy host. A
+guest with `icount` has one CPU, whose clock counts instructions, whatever the host's load.
 """
 
 import os
