@@ -4,7 +4,7 @@ import time
 
 from bench.bench_report import write_profile
 from bench.measure import run
-from support.browser import start_browser
+from support.web_browser import start_browser
 from support.page import Page
 from support.tool import BINARY
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from selenium.webdriver import Keys
 
-from support.browser import start_browser
+from support.web_browser import start_browser
 from support.page import Page
 from support.pictures import (HOSTILE, HOSTILE_SAMPLES, HOSTILE_SHOWN, KERNEL, MILLISECOND, TIME,
                               percent, random_profile, shown_name)

@@ -5,7 +5,7 @@ from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select
 
-from support.browser import open_page
+from support.web_browser import open_page
 
 ROW_HEIGHT = 18
 

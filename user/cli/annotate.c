@@ -11,7 +11,7 @@
 #include "cli/input.h"
 #include "cli/symbol_options.h"
 #include "graph/histogram.h"
-#include "view/annotate_sheet.h"
+#include "view/annotate_listing.h"
 #include "view/wording.h"
 #include "worker/disassembler.h"
 
@@ -156,16 +156,16 @@ static void print_annotation(const struct annotate_job *job, const struct termin
 
 	annotator.complete(annotator.context, annotation);
 
-	AUTO_SHEET struct sheet source = annotate_source_sheet(annotation, &job->style);
-	AUTO_SHEET struct sheet code = annotate_code_sheet(annotation, &job->style);
+	AUTO_LISTING struct listing source = annotate_source_listing(annotation, &job->style);
+	AUTO_LISTING struct listing code = annotate_code_listing(annotation, &job->style);
 
 	fprintf(terminal->stream, "#\n# %s\n#\n", source.title);
 	if (!job->no_source)
-		sheet_print(terminal, &source, job->full);
+		listing_print(terminal, &source, job->full);
 	if (!job->no_source && !job->no_code)
 		fputs("#\n", terminal->stream);
 	if (!job->no_code)
-		sheet_print(terminal, &code, job->full);
+		listing_print(terminal, &code, job->full);
 }
 
 static int annotate(const struct annotate_job *job, const struct profile *profile)

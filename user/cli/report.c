@@ -122,7 +122,7 @@ static int run_report(int argc, char **argv)
 	const struct argp_child children[] = {
 		{ &input_options_argp },
 		{ &report_request_argp },
-		{ &annotate_paths_argp, 0, "Programs and source, for the browser's key a:", 11 },
+		{ &annotate_paths_argp, 0, "Programs and source, for the TUI's key a:", 11 },
 		{}
 	};
 	const struct argp argp = {

@@ -246,9 +246,11 @@ static int watch(struct top_job *job)
 	signal(SIGXFSZ, SIG_IGN);
 
 	AUTO_CLOSE int signals = stop_signals_open();
-	struct tui_feed feed = { live, live_news_fd(live), signals, take, state, zero, save };
+	struct tui_live_source source = {
+		live, live_news_fd(live), signals, take, state, zero, save
+	};
 	struct tui_options tui = { job->request.filters.selection, job->request.report,
-				   job->request.text, annotator_of_files(&job->paths), &feed };
+				   job->request.text, annotator_of_files(&job->paths), &source };
 
 	error = (job->child.pid ? exec_command(&job->child) : 0) ?: tui_run(NULL, &tui);
 	stop_signals_restore();

@@ -10,7 +10,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "tui/rescue.h"
+#include "tui/terminal_guard.h"
 #include "view/wording.h"
 
 /* How long an Esc waits to turn out to be the start of an arrow key. */
@@ -45,7 +45,7 @@ int screen_open(struct screen *screen)
 		return log_failure(ENOTTY, "cannot draw on this terminal\n  Check TERM.");
 	}
 	reset_shell_mode();
-	screen->messages_fd = rescue_arm(fileno(screen->input));
+	screen->messages_fd = terminal_guard_start(fileno(screen->input));
 	reset_prog_mode();
 	cbreak();
 	noecho();
@@ -66,61 +66,61 @@ int screen_open(struct screen *screen)
 void screen_close(struct screen *screen)
 {
 	endwin();
-	rescue_disarm();
+	terminal_guard_stop();
 	delscreen(screen->curses);
 	fclose(screen->input);
-	free(screen->notice);
+	free(screen->status);
 }
 
-void screen_notice(struct screen *screen, const char *format, ...)
+void screen_status(struct screen *screen, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	free(screen->notice);
-	screen->notice = xvasprintf(format, arguments);
+	free(screen->status);
+	screen->status = xvasprintf(format, arguments);
 	va_end(arguments);
 }
 
 static void show_messages(struct screen *screen)
 {
 	static const char prefix[] = "stacktally: ";
-	const char *messages = rescue_new_messages();
+	const char *messages = terminal_guard_new_messages();
 
 	if (!strncmp(messages, prefix, strlen(prefix)))
-		screen_notice(screen, "%.*s (l: all messages)",
+		screen_status(screen, "%.*s (l: all messages)",
 			      (int)(strcspn(messages, "\n") - strlen(prefix)),
 			      messages + strlen(prefix));
 }
 
-static int wait_for_event(struct screen *screen, int news_fd, const sigset_t *signals)
+static int wait_for_event(struct screen *screen, int update_fd, const sigset_t *signals)
 {
 	enum {
 		KEYBOARD,
 		STOP,
 		MESSAGES,
-		NEWS
+		UPDATE
 	};
 	struct pollfd fds[] = { { fileno(screen->input), POLLIN },
 				{ screen->stop_fd, POLLIN },
 				{ screen->messages_fd, POLLIN },
-				{ news_fd, POLLIN } };
+				{ update_fd, POLLIN } };
 
 	ppoll(fds, ARRAY_SIZE(fds), NULL, signals);
-	screen->gone = (fds[KEYBOARD].revents & ~POLLIN) || fds[STOP].revents;
+	screen->quitting = (fds[KEYBOARD].revents & ~POLLIN) || fds[STOP].revents;
 	if (fds[MESSAGES].revents)
 		show_messages(screen);
 	if (fds[KEYBOARD].revents)
 		return getch();
-	return fds[NEWS].revents ? SCREEN_NEWS : ERR;
+	return fds[UPDATE].revents ? SCREEN_UPDATE : ERR;
 }
 
-int screen_key(struct screen *screen, int news_fd)
+int screen_key(struct screen *screen, int update_fd)
 {
 	sigset_t resize, usual;
 
-	if (screen->gone)
-		return SCREEN_GONE;
+	if (screen->quitting)
+		return SCREEN_QUIT;
 	/* Or one that comes between getch() and ppoll() would wait for the next key. */
 	sigemptyset(&resize);
 	sigaddset(&resize, SIGWINCH);
@@ -130,23 +130,23 @@ int screen_key(struct screen *screen, int news_fd)
 	int key = getch();
 
 	if (key == ERR)
-		key = wait_for_event(screen, news_fd, &usual);
+		key = wait_for_event(screen, update_fd, &usual);
 	pthread_sigmask(SIG_SETMASK, &usual, NULL);
 	if (key == KEY_WITH_CONTROL('l'))
 		clearok(curscr, true);
 	if (key == ERR || key == KEY_RESIZE || key == KEY_WITH_CONTROL('l'))
-		return SCREEN_STALE;
-	if (key != SCREEN_NEWS)
-		free(TAKE(screen->notice));
+		return SCREEN_REDRAW;
+	if (key != SCREEN_UPDATE)
+		free(TAKE(screen->status));
 	if (key == '\r' || key == '\n')
 		return KEY_ENTER;
 	return key == '\b' || key == '\177' ? KEY_BACKSPACE : key;
 }
 
-void screen_line(struct screen *screen, int y, int shift, bool highlighted)
+void screen_line(struct screen *screen, int y, int scroll_x, bool highlighted)
 {
 	screen->y = y;
-	screen->x = -shift;
+	screen->x = -scroll_x;
 	screen->line_attributes = highlighted ? A_REVERSE : A_NORMAL;
 	attrset(A_NORMAL);
 	mvhline(y, 0, ' ' | screen->line_attributes, COLS);
@@ -208,4 +208,11 @@ void screen_column(struct screen *screen, enum colour colour, const char *text, 
 	if (cut)
 		put(screen, COLOUR_DIM, "~", MIN(end, COLS));
 	screen->x = end;
+}
+
+void screen_status_bar(struct screen *screen, const char *hints)
+{
+	screen_line(screen, LINES - 1, 0, true);
+	screen_print(screen, screen->status ? COLOUR_BOLD : COLOUR_NONE, "%s",
+		     screen->status ?: hints);
 }

@@ -1,11 +1,15 @@
-/* What the keys do on the page of rows. They are perf's where perf has one. */
+#include "tui/report_keys.h"
+
 #include <string.h>
 #include <time.h>
 
 #include "base/containers.h"
-#include "tui/rescue.h"
-#include "tui/sheet.h"
-#include "tui/state.h"
+#include "tui/annotate_screen.h"
+#include "tui/calls_screen.h"
+#include "tui/pager.h"
+#include "tui/prompt.h"
+#include "tui/report_draw.h"
+#include "tui/terminal_guard.h"
 
 static const struct zoom dso_zoom = { ZOOM_DSO, "dso" };
 
@@ -14,7 +18,7 @@ static const char help[] = "Moving\n"
 			   "  < >      scroll sideways\n"
 			   "  /        show only rows with some text\n"
 			   "  Esc      end the search, or zoom out\n"
-			   "  q        quit, or leave a page\n"
+			   "  q        quit, or leave a screen\n"
 			   "Call graphs\n"
 			   "  Enter +  open or close one level\n"
 			   "  Right    open; Left: close, or go up\n"
@@ -52,49 +56,49 @@ static const char help[] = "Moving\n"
 			   "  p        shares of the function, or of the total\n"
 			   "  / n      search, search again\n";
 
-static void search(struct tui *tui)
+static void search(struct report_screen *view)
 {
-	enum answer answer;
+	enum prompt_state state;
 
 	do {
-		tui_draw_rows(tui);
-		answer = ask_step(&tui->screen, "Search", &tui->search);
-		if (answer == ANSWER_WITHDRAWN)
-			*tui->search = '\0';
-		tui_relist(tui);
-		tui->list.cursor = 0;
-	} while (answer == ANSWER_OPEN);
+		report_screen_draw(view);
+		state = prompt_step(view->screen, "Search", &view->search);
+		if (state == PROMPT_CANCELLED)
+			*view->search = '\0';
+		report_screen_apply_search(view);
+		view->list.cursor = 0;
+	} while (state == PROMPT_EDITING);
 }
 
-static void ask_for_keys(struct tui *tui)
+static void prompt_for_keys(struct report_screen *view)
 {
-	struct histogram_options *rows = &tui->options.report.rows;
-	AUTO_FREE char *text = ask(&tui->screen, "Sort keys, such as pid,tid,dso,sym", "");
+	struct histogram_options *rows = &view->options.report.rows;
+	AUTO_FREE char *text = prompt_read(view->screen, "Sort keys, such as pid,tid,dso,sym", "");
 	struct sort_keys keys = {};
 
 	if (!text || sort_keys_parse(&keys, text))
 		return;
 	if (sort_keys_have_edges(&keys) != sort_keys_have_edges(&rows->keys) ||
 	    (sort_keys_have_edges(&keys) && sort_keys_have_scope(&keys, KEY_FRAME))) {
-		screen_notice(&tui->screen, "The keys of edges go with -b, and no others do");
+		screen_status(view->screen, "The keys of edges go with -b, and no others do");
 	} else if (sort_keys_have_scope(&keys, KEY_PARENT) && !rows->parent) {
-		screen_notice(&tui->screen, "The key 'parent' needs --parent REGEX");
+		screen_status(view->screen, "The key 'parent' needs --parent REGEX");
 	} else {
 		rows->keys = keys;
 		rows->children |= keys.wants_children;
 	}
 }
 
-static void ask_for_limit(struct tui *tui)
+static void prompt_for_limit(struct report_screen *view)
 {
-	struct report_options *report = &tui->options.report;
-	AUTO_FREE char *text = ask(&tui->screen, "Hide what is under (percent)", "");
+	struct report_options *report = &view->options.report;
+	AUTO_FREE char *text = prompt_read(view->screen, "Hide what is under (percent)", "");
 	double percent;
 
 	if (!text)
 		return;
 	if (parse_percent(text, 100, &percent)) {
-		screen_notice(&tui->screen, "'%s' is no percentage from 0 to 100", text);
+		screen_status(view->screen, "'%s' is no percentage from 0 to 100", text);
 		return;
 	}
 	report->percent_limit = report->graph.threshold = percent;
@@ -102,16 +106,16 @@ static void ask_for_limit(struct tui *tui)
 }
 
 /* False for a key that changes no option. */
-static bool change_option(struct tui *tui, int key)
+static bool change_option(struct report_screen *view, int key)
 {
-	struct tui_options *options = &tui->options;
+	struct tui_options *options = &view->options;
 	struct call_graph_option *graph = &options->report.graph;
-	bool has_counts = tui->selection->count_column >= 0;
+	bool has_counts = view->selection->count_column >= 0;
 
 	switch (key) {
 	case 'o':
-		graph->order = tui->report->options.graph.order == ORDER_CALLER ? ORDER_CALLEE :
-										  ORDER_CALLER;
+		graph->order = view->report->options.graph.order == ORDER_CALLER ? ORDER_CALLEE :
+										   ORDER_CALLER;
 		graph->has_order = true;
 		break;
 	case 'g':
@@ -127,10 +131,10 @@ static bool change_option(struct tui *tui, int key)
 						!sort_keys_have_edges(&options->report.rows.keys);
 		break;
 	case 's':
-		ask_for_keys(tui);
+		prompt_for_keys(view);
 		break;
 	case 'L':
-		ask_for_limit(tui);
+		prompt_for_limit(view);
 		break;
 	case 'F':
 		options->selection.relative ^= true;
@@ -146,49 +150,49 @@ static bool change_option(struct tui *tui, int key)
 		break;
 	case 'T':
 		options->selection.column =
-			(options->selection.column + 1) % profile_type_count(tui->profile);
+			(options->selection.column + 1) % profile_type_count(view->profile);
 		break;
 	default:
 		return false;
 	}
-	if (tui_rebuild(tui))
-		options->selection.column = tui->selection->column;
+	if (report_screen_rebuild(view))
+		options->selection.column = view->selection->column;
 	if (key == 'S')
-		tui->list.cursor = 0;
+		view->list.cursor = 0;
 	return true;
 }
 
-static void zoom_in(struct tui *tui, struct zoom zoom, const char *name)
+static void zoom_in(struct report_screen *view, struct zoom zoom, const char *name)
 {
-	if (!zoom_push(&tui->zooms, zoom, name)) {
-		screen_notice(&tui->screen, "Cannot zoom into a name that is not valid text");
+	if (!zoom_push(&view->zooms, zoom, name)) {
+		screen_status(view->screen, "Cannot zoom into a name that is not valid text");
 		return;
 	}
-	*tui->search = '\0';
-	tui_rebuild(tui);
+	*view->search = '\0';
+	report_screen_rebuild(view);
 }
 
 /* False where there is no zoom at @position. */
-static bool zoom_out(struct tui *tui, int position)
+static bool zoom_out(struct report_screen *view, int position)
 {
 	if (position < 0)
 		return false;
-	zoom_remove(tui->zooms, position);
-	tui_rebuild(tui);
+	zoom_remove(view->zooms, position);
+	report_screen_rebuild(view);
 	return true;
 }
 
-static void go_back(struct tui *tui)
+static void go_back(struct report_screen *view)
 {
-	if (*tui->search) {
-		*tui->search = '\0';
-		tui_rebuild(tui);
-	} else if (!zoom_out(tui, arrlen(tui->zooms) - 1)) {
-		screen_notice(&tui->screen, "q quits");
+	if (*view->search) {
+		*view->search = '\0';
+		report_screen_rebuild(view);
+	} else if (!zoom_out(view, arrlen(view->zooms) - 1)) {
+		screen_status(view->screen, "q quits");
 	}
 }
 
-static void zoom_into_thread(struct tui *tui, const struct entry *entry)
+static void zoom_into_thread(struct report_screen *view, const struct entry *entry)
 {
 	static const struct zoom labels[] = {
 		{ ZOOM_LABEL, LABEL_TID, FILTER_TID },
@@ -201,50 +205,51 @@ static void zoom_into_thread(struct tui *tui, const struct entry *entry)
 
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
 		const struct display_name *cell = entry_cell(entry, labels[i].subject);
-		int last = zoom_find(tui->zooms, ZOOM_LABEL);
+		int last = zoom_find(view->zooms, ZOOM_LABEL);
 
 		if (!cell)
 			continue;
-		if (last >= 0 && tui->zooms[last].label == labels[i].label)
-			zoom_out(tui, last);
+		if (last >= 0 && view->zooms[last].label == labels[i].label)
+			zoom_out(view, last);
 		else
-			zoom_in(tui, labels[i], cell->text);
+			zoom_in(view, labels[i], cell->text);
 		return;
 	}
-	screen_notice(&tui->screen, "This row is of all threads: sort by tid or comm with s");
+	screen_status(view->screen, "This row is of all threads: sort by tid or comm with s");
 }
 
-static void zoom_into_dso(struct tui *tui, const struct entry *entry)
+static void zoom_into_dso(struct report_screen *view, const struct entry *entry)
 {
 	const struct display_name *function = entry_function(entry),
 				  *cell = entry_cell(entry, "dso");
 
 	if (function)
-		zoom_in(tui, dso_zoom, *function->dso ? function->dso : FRAME_NAME_UNKNOWN);
+		zoom_in(view, dso_zoom, *function->dso ? function->dso : FRAME_NAME_UNKNOWN);
 	else if (cell)
-		zoom_in(tui, dso_zoom, cell->text);
+		zoom_in(view, dso_zoom, cell->text);
 	else
-		screen_notice(&tui->screen, "There is no library at the cursor");
+		screen_status(view->screen, "There is no library at the cursor");
 }
 
-static void obey_about_function(struct tui *tui, const struct display_name *function, int key)
+static void handle_function_key(struct report_screen *view, const struct display_name *function,
+				int key)
 {
 	if (!function) {
-		screen_notice(&tui->screen, "There is no function at the cursor");
+		screen_status(view->screen, "There is no function at the cursor");
 	} else if (key == 'a') {
-		tui_show_annotation(tui, function);
+		annotate_screen_run(view->screen, &view->options, view->selection, function);
 	} else if (key == 'b') {
-		tui_show_calls(tui, function);
+		calls_screen_run(view->screen, &view->options, view->selection, function);
 	} else {
-		zoom_in(tui, (struct zoom){ ZOOM_FUNCTION, "function" }, function->text);
-		tui->list.cursor = 0;
+		zoom_in(view, (struct zoom){ ZOOM_FUNCTION, "function" }, function->text);
+		view->list.cursor = 0;
 	}
 }
 
-static void obey_about_entry(struct tui *tui, const struct entry *entry, int key)
+static void handle_entry_key(struct report_screen *view, const struct entry *entry, int key)
 {
-	struct expanded_rows *expanded_rows = &tui->expanded_rows;
-	size_t *cursor = &tui->list.cursor;
+	struct expanded_rows *expanded_rows = &view->expanded_rows;
+	size_t *cursor = &view->list.cursor;
 
 	switch (key) {
 	case KEY_ENTER:
@@ -283,20 +288,20 @@ static void obey_about_entry(struct tui *tui, const struct entry *entry, int key
 		break;
 	}
 	case 't':
-		zoom_into_thread(tui, entry);
+		zoom_into_thread(view, entry);
 		break;
 	case 'd':
-		zoom_into_dso(tui, entry);
+		zoom_into_dso(view, entry);
 		break;
 	case 'a':
 	case 'b':
 	case 'r':
-		obey_about_function(tui, entry_function(entry), key);
+		handle_function_key(view, entry_function(entry), key);
 		break;
 	}
 }
 
-static void save(struct tui *tui)
+static void save(struct report_screen *view)
 {
 	char name[sizeof("stacktally-YYYYMMDD-HHMMSS.pb.gz")];
 	struct tm now;
@@ -304,47 +309,48 @@ static void save(struct tui *tui)
 	strftime(name, sizeof(name), "stacktally-%Y%m%d-%H%M%S.pb.gz",
 		 localtime_r(&(time_t){ time(NULL) }, &now));
 
-	AUTO_FREE char *path = ask(&tui->screen, "Save as", name);
+	AUTO_FREE char *path = prompt_read(view->screen, "Save as", name);
 
-	if (path && !tui->options.feed->save(tui->profile, path))
-		screen_notice(&tui->screen, "Saved %s", path);
+	if (path && !view->options.live->save(view->profile, path))
+		screen_status(view->screen, "Saved %s", path);
 }
 
-static bool obey_about_feed(struct tui *tui, const struct tui_feed *feed, int key)
+static bool handle_live_key(struct report_screen *view, const struct tui_live_source *live, int key)
 {
 	if (key == 'p' || key == 'f') {
-		tui->paused ^= true;
+		view->paused ^= true;
 	} else if (key == 'z') {
-		feed->zero(feed->context);
-		tui->paused = false;
+		live->zero(live->context);
+		view->paused = false;
 	} else if (key == 'w') {
-		save(tui);
+		save(view);
 	} else {
 		return false;
 	}
 	return true;
 }
 
-void tui_obey(struct tui *tui, int key)
+void report_screen_handle_key(struct report_screen *view, int key)
 {
-	const struct tui_feed *feed = tui->options.feed;
-	const struct entry *entry = tui_entry(tui);
+	const struct tui_live_source *live = view->options.live;
+	const struct entry *entry = report_screen_entry(view);
 
-	if (change_option(tui, key) || (feed && obey_about_feed(tui, feed, key)))
+	if (change_option(view, key) || (live && handle_live_key(view, live, key)))
 		return;
-	if ((key == 'd' || key == 'k') && zoom_out(tui, zoom_find(tui->zooms, ZOOM_DSO)))
+	if ((key == 'd' || key == 'k') && zoom_out(view, zoom_find(view->zooms, ZOOM_DSO)))
 		return;
 	if (key == '?' || key == 'h' || key == KEY_F(1))
-		sheet_browse_text(&tui->screen, "Keys", help);
+		pager_show_text(view->screen, "Keys", help);
 	else if (key == 'l')
-		sheet_browse_text(&tui->screen, "Messages",
-				  *rescue_all_messages() ? rescue_all_messages() : "None.");
+		pager_show_text(view->screen, "Messages",
+				*terminal_guard_all_messages() ? terminal_guard_all_messages() :
+								 "None.");
 	else if (key == '/')
-		search(tui);
+		search(view);
 	else if (key == KEY_ESCAPE || key == KEY_BACKSPACE)
-		go_back(tui);
+		go_back(view);
 	else if (key == 'k')
-		zoom_in(tui, dso_zoom, MAPPING_KERNEL);
+		zoom_in(view, dso_zoom, MAPPING_KERNEL);
 	else if (entry)
-		obey_about_entry(tui, entry, key);
+		handle_entry_key(view, entry, key);
 }

@@ -31,25 +31,25 @@ def shop(profile):
 
 
 @pytest.fixture
-def browser(terminal, shop):
+def tui(terminal, shop):
     terminal.run("report", shop)
     return terminal
 
 
-def expect_rows(browser, path, *options):
+def expect_rows(tui, path, *options):
     rows = [(row.shares, row.cells) for row in report_rows(path, "-g", "none", *options)]
     assert rows
-    browser.wait_until(lambda text: screen_rows(text) == rows)
+    tui.wait_until(lambda text: screen_rows(text) == rows)
 
 
-def expect_lines(browser, *lines):
+def expect_lines(tui, *lines):
     """Somewhere on the screen, one after the other, whatever the blanks."""
     wanted = "\n" + "\n".join(lines) + "\n"
-    browser.wait_until(lambda text: wanted in re.sub(r"(?m)^ +| +(?= )", "", text))
+    tui.wait_until(lambda text: wanted in re.sub(r"(?m)^ +| +(?= )", "", text))
 
 
-def go_to(browser, name):
-    browser.type("/" + name, until=f"[search {name}]")
+def go_to(tui, name):
+    tui.type("/" + name, until=f"[search {name}]")
 
 
 @pytest.mark.parametrize("keys, options", [
@@ -65,9 +65,9 @@ def go_to(browser, name):
     (["L", "20", "Enter"], ["--percent-limit", "20"]),
     (["i"], ["--no-inline"]),
 ], ids=lambda words: " ".join(words))
-def test_a_key_gives_the_rows_of_its_option(browser, shop, keys, options):
-    browser.press(*keys)
-    expect_rows(browser, shop, *options)
+def test_a_key_gives_the_rows_of_its_option(tui, shop, keys, options):
+    tui.press(*keys)
+    expect_rows(tui, shop, *options)
 
 
 @pytest.mark.parametrize("options", [["-s", "caller"], ["-b"], ["--focus", "store", "-s", "sym"]])
@@ -76,37 +76,37 @@ def test_options_count_as_in_text(terminal, shop, options):
     expect_rows(terminal, shop, *options)
 
 
-def test_escape_undoes_the_search_and_then_each_zoom(browser, shop):
-    browser.press("t", "k", "/nothing", "Enter", until="No row matches the search")
+def test_escape_undoes_the_search_and_then_each_zoom(tui, shop):
+    tui.press("t", "k", "/nothing", "Enter", until="No row matches the search")
     for options in (["--comms", "app", "--dsos", "[kernel.kallsyms]"], ["--comms", "app"], []):
-        browser.press("Escape")
-        expect_rows(browser, shop, *options)
+        tui.press("Escape")
+        expect_rows(tui, shop, *options)
 
 
-def test_opens_a_level_at_a_time_and_accounts_for_all_weight(browser):
-    browser.press("Enter")
-    expect_lines(browser, "main", "serve", "+ 55.56% parse", "+ 38.78% store",
+def test_opens_a_level_at_a_time_and_accounts_for_all_weight(tui):
+    tui.press("Enter")
+    expect_lines(tui, "main", "serve", "+ 55.56% parse", "+ 38.78% store",
                  "5.56% check (inlined)", "+ 0.11% [...]")
-    browser.press("Down", "Down", "Down", "Right", until="50.00% of total: 500.00 ms in 500 sam")
-    expect_lines(browser, "- 55.56% parse", "80.00% copy", "20.00% [self]", "+ 38.78% store")
-    browser.press("Left", "Down", "Down", "Down", "Enter")
-    expect_lines(browser, "+ 55.56% parse", "+ 38.78% store", "5.56% check (inlined)", "0.11% rare")
-    browser.press("C")
-    browser.wait_until(lambda text: "55.56%" not in text)
+    tui.press("Down", "Down", "Down", "Right", until="50.00% of total: 500.00 ms in 500 sam")
+    expect_lines(tui, "- 55.56% parse", "80.00% copy", "20.00% [self]", "+ 38.78% store")
+    tui.press("Left", "Down", "Down", "Down", "Enter")
+    expect_lines(tui, "+ 55.56% parse", "+ 38.78% store", "5.56% check (inlined)", "0.11% rare")
+    tui.press("C")
+    tui.wait_until(lambda text: "55.56%" not in text)
 
 
-def test_switches_order_type_and_value(browser):
-    go_to(browser, "copy")
-    browser.press("o", "Enter")
-    expect_lines(browser, "copy", "+ 66.67% parse", "+ 33.33% store")
-    browser.press("g")
-    expect_lines(browser, "copy", "+ 40.00% parse", "+ 20.00% store")
-    browser.press("v")
-    expect_lines(browser, "copy", "+ 400.00 ms parse", "+ 200.00 ms store")
-    browser.press("v", "g")
-    expect_lines(browser, "400", "copy", "parse", "serve", "main", "200")
-    browser.press("g")
-    expect_lines(browser, "400 copy;parse;serve;main", "200 copy;store;serve;main")
+def test_switches_order_type_and_value(tui):
+    go_to(tui, "copy")
+    tui.press("o", "Enter")
+    expect_lines(tui, "copy", "+ 66.67% parse", "+ 33.33% store")
+    tui.press("g")
+    expect_lines(tui, "copy", "+ 40.00% parse", "+ 20.00% store")
+    tui.press("v")
+    expect_lines(tui, "copy", "+ 400.00 ms parse", "+ 200.00 ms store")
+    tui.press("v", "g")
+    expect_lines(tui, "400", "copy", "parse", "serve", "main", "200")
+    tui.press("g")
+    expect_lines(tui, "400 copy;parse;serve;main", "200 copy;store;serve;main")
 
 
 @pytest.mark.parametrize("graph", ["fractal,caller", "graph,callee"])
@@ -132,17 +132,17 @@ def test_a_hierarchy_opens_key_by_key(terminal, shop):
                  "- 10.00% [.] copy", "copy", "f(a+b)[0]", "start")
 
 
-def test_walks_callers_and_callees(browser):
-    go_to(browser, "store")
-    browser.press("b")
-    expect_lines(browser, "34.90% 100.00% 349.00 ms <- serve app",
+def test_walks_callers_and_callees(tui):
+    go_to(tui, "store")
+    tui.press("b")
+    expect_lines(tui, "34.90% 100.00% 349.00 ms <- serve app",
                  "34.90% 100.00% 349.00 ms store app", "20.00% 57.31% 200.00 ms -> copy libc.so",
                  "14.90% 42.69% 149.00 ms -> write libc.so")
-    browser.press("Down", "Enter")
-    expect_lines(browser, "10.00% 14.29% 100.00 ms <- f(a+b)[0] app",
+    tui.press("Down", "Enter")
+    expect_lines(tui, "10.00% 14.29% 100.00 ms <- f(a+b)[0] app",
                  "20.00% 28.57% 200.00 ms <- store app", "40.00% 57.14% 400.00 ms <- parse app")
-    browser.press("Left", until="callees of store")
-    browser.press("q", until="[search store]")
+    tui.press("Left", until="callees of store")
+    tui.press("q", until="[search store]")
 
 
 def test_annotates_the_function_at_the_cursor(terminal, profile, tmp_path):
@@ -166,13 +166,13 @@ def test_shows_time_with_its_unit(terminal, profile):
     expect_lines(terminal, "+ 71.43% 5 5 [.] lock")
 
 
-def test_help_and_errors_stay_on_the_screen_and_errors_outlast_it(browser):
-    browser.press("?", until="callers first or callees first")
-    browser.press("q", "s", "colour", "Enter", until="there is no sort key 'colour'")
-    browser.press("l", until="The keys are comm")
-    browser.press("q", "q")
-    assert browser.status() == 0
-    assert "stacktally: there is no sort key 'colour'" in browser.text()
+def test_help_and_errors_stay_on_the_screen_and_errors_outlast_it(tui):
+    tui.press("?", until="callers first or callees first")
+    tui.press("q", "s", "colour", "Enter", until="there is no sort key 'colour'")
+    tui.press("l", until="The keys are comm")
+    tui.press("q", "q")
+    assert tui.status() == 0
+    assert "stacktally: there is no sort key 'colour'" in tui.text()
 
 
 @pytest.mark.parametrize("before, options", [("", ["--stdio"]), ("TERM=dumb", []),

@@ -1,4 +1,4 @@
-"""The browser and its terminal: sizes, endings, and names that would like to be commands."""
+"""The TUI and its terminal: sizes, endings, and names that would like to be commands."""
 
 import os
 import random
@@ -25,25 +25,25 @@ def path(profile):
 
 
 @pytest.fixture
-def browser(terminal, path):
+def tui(terminal, path):
     terminal.run("report", path, before="ulimit -c 0;")
     assert terminal.state() != terminal.usual_state
     return terminal
 
 
 @pytest.mark.parametrize("key, status", [("q", 0), ("C-c", 130), ("C-\\", 131)])
-def test_a_key_that_ends_it_restores_the_terminal(browser, key, status):
-    browser.press(key)
-    assert browser.status() == status
+def test_a_key_that_ends_it_restores_the_terminal(tui, key, status):
+    tui.press(key)
+    assert tui.status() == status
 
 
 @pytest.mark.parametrize("name", ["TERM", "HUP", "SEGV", "ABRT", "BUS", "KILL"])
-def test_a_signal_restores_the_terminal_and_leaves_no_process(browser, name):
+def test_a_signal_restores_the_terminal_and_leaves_no_process(tui, name):
     number = signal.Signals["SIG" + name]
-    (heir,) = children_of(browser.program())
-    os.kill(browser.program(), number)
-    assert browser.status() == 128 + number
-    eventually(lambda: has_ended(heir))
+    (watchdog,) = children_of(tui.program())
+    os.kill(tui.program(), number)
+    assert tui.status() == 128 + number
+    eventually(lambda: has_ended(watchdog))
 
 
 def has_ended(pid):
@@ -62,15 +62,15 @@ def test_running_out_of_memory_restores_the_terminal_and_says_so(terminal, tmp_p
     assert "stacktally: out of memory" in terminal.text()
 
 
-def test_ctrl_z_lends_the_terminal_to_the_shell(browser):
-    browser.press("C-z", until="Stopped")
-    browser.wait_until_restored()
-    browser.resize(90, 20)
-    browser.type("fg")
-    browser.wait_until(lambda text: text.splitlines()[-1].startswith(HINTS))
-    browser.press("S", until="Overhead")
-    browser.press("q")
-    assert browser.status() == 0
+def test_ctrl_z_lends_the_terminal_to_the_shell(tui):
+    tui.press("C-z", until="Stopped")
+    tui.wait_until_restored()
+    tui.resize(90, 20)
+    tui.type("fg")
+    tui.wait_until(lambda text: text.splitlines()[-1].startswith(HINTS))
+    tui.press("S", until="Overhead")
+    tui.press("q")
+    assert tui.status() == 0
 
 
 def test_ends_with_its_terminal_even_under_nohup(terminal, path):
@@ -81,33 +81,33 @@ def test_ends_with_its_terminal_even_under_nohup(terminal, path):
     eventually(lambda: has_ended(program))
 
 
-def test_a_narrow_window_keeps_the_shares_and_the_name(browser):
-    browser.resize(44, 12)
-    browser.wait_until(lambda text: re.search(r"75.00% +75.00%  \[.\] a_function_with_a_l", text))
-    browser.resize(140, 50)
-    browser.wait_until(lambda text: text.splitlines()[-1].startswith(HINTS))
-    assert re.search(r"75.00%  app +app +\[.\] a_function_with_a_long_name\n", browser.text())
+def test_a_narrow_window_keeps_the_shares_and_the_name(tui):
+    tui.resize(44, 12)
+    tui.wait_until(lambda text: re.search(r"75.00% +75.00%  \[.\] a_function_with_a_l", text))
+    tui.resize(140, 50)
+    tui.wait_until(lambda text: text.splitlines()[-1].startswith(HINTS))
+    assert re.search(r"75.00%  app +app +\[.\] a_function_with_a_long_name\n", tui.text())
 
 
-def mash_keys(browser, choose):
+def mash_keys(tui, choose):
     for size in [(1, 1), (3, 2), (20, 5), (200, 3), (9, 60), (80, 24)]:
-        browser.resize(*size)
+        tui.resize(*size)
         for _ in range(3):
-            browser.press(*choose.choices(KEYS, k=40))
+            tui.press(*choose.choices(KEYS, k=40))
     # What follows a page's key must not quit if there was no function, and so no page.
     for page in PAGES:
-        browser.press(page, *choose.choices(KEYS, k=20))
-        browser.resize(choose.randint(1, 60), choose.randint(1, 9))
-        browser.resize(80, 24)
-        browser.press("Escape", "Escape")
-    browser.press("/", "the end", until="Search: the end")
-    browser.press("Enter", "q")
-    assert browser.status() == 0
+        tui.press(page, *choose.choices(KEYS, k=20))
+        tui.resize(choose.randint(1, 60), choose.randint(1, 9))
+        tui.resize(80, 24)
+        tui.press("Escape", "Escape")
+    tui.press("/", "the end", until="Search: the end")
+    tui.press("Enter", "q")
+    assert tui.status() == 0
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_survives_any_keys_at_any_size(browser, seed):
-    mash_keys(browser, random.Random(seed))
+def test_survives_any_keys_at_any_size(tui, seed):
+    mash_keys(tui, random.Random(seed))
 
 
 def test_an_empty_profile_draws_a_message(terminal, profile):

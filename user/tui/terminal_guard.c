@@ -1,4 +1,4 @@
-#include "tui/rescue.h"
+#include "tui/terminal_guard.h"
 
 #include <curses.h>
 #include <fcntl.h>
@@ -16,15 +16,15 @@
 
 /* Signal handlers and atexit() take no argument, and a process has one terminal. */
 static struct {
-	atomic_bool armed;
-	int terminal_fd, messages_fd, real_stderr, lifeline;
-	pid_t heir;
+	atomic_bool active;
+	int terminal_fd, messages_fd, real_stderr, watchdog_pipe;
+	pid_t watchdog;
 	struct termios modes;
-	char farewell[256];
+	char reset_sequence[256];
 	char messages[MESSAGE_BYTES + 1];
 	size_t message_size;
 	char signal_stack[SIGNAL_STACK_BYTES];
-} rescue;
+} guard;
 
 bool terminal_moves_cursor(void)
 {
@@ -44,63 +44,63 @@ static void write_text(int fd, const char *text)
 	UNUSED ssize_t written = write(fd, text, strlen(text));
 }
 
-const char *rescue_new_messages(void)
+const char *terminal_guard_new_messages(void)
 {
 	const size_t half = MESSAGE_BYTES / 2;
 
-	if (rescue.message_size > half) {
-		const char *oldest = rescue.messages + rescue.message_size - half;
+	if (guard.message_size > half) {
+		const char *oldest = guard.messages + guard.message_size - half;
 
 		oldest = strchrnul(oldest, '\n');
-		rescue.message_size = strlen(oldest);
-		memmove(rescue.messages, oldest, rescue.message_size + 1);
+		guard.message_size = strlen(oldest);
+		memmove(guard.messages, oldest, guard.message_size + 1);
 	}
 
-	char *end = rescue.messages + rescue.message_size;
-	ssize_t size = read(rescue.messages_fd, end, half);
+	char *end = guard.messages + guard.message_size;
+	ssize_t size = read(guard.messages_fd, end, half);
 
-	rescue.message_size += MAX(size, 0);
-	rescue.messages[rescue.message_size] = '\0';
+	guard.message_size += MAX(size, 0);
+	guard.messages[guard.message_size] = '\0';
 	return end;
 }
 
-const char *rescue_all_messages(void)
+const char *terminal_guard_all_messages(void)
 {
-	return rescue.messages;
+	return guard.messages;
 }
 
 static void restore_terminal(void)
 {
-	write_text(STDOUT_FILENO, rescue.farewell);
-	tcsetattr(rescue.terminal_fd, TCSANOW, &rescue.modes);
+	write_text(STDOUT_FILENO, guard.reset_sequence);
+	tcsetattr(guard.terminal_fd, TCSANOW, &guard.modes);
 }
 
-static void dismiss_heir(void)
+static void stop_watchdog(void)
 {
-	if (rescue.heir > 0) {
-		kill(rescue.heir, SIGKILL);
-		waitpid(rescue.heir, NULL, 0);
+	if (guard.watchdog > 0) {
+		kill(guard.watchdog, SIGKILL);
+		waitpid(guard.watchdog, NULL, 0);
 	}
-	close(rescue.lifeline);
+	close(guard.watchdog_pipe);
 }
 
 /* Safe in a signal handler. */
 static void finish(bool restores)
 {
-	if (!atomic_exchange(&rescue.armed, false))
+	if (!atomic_exchange(&guard.active, false))
 		return;
-	dismiss_heir();
+	stop_watchdog();
 	/* After Ctrl-Z the terminal is as it was, and the shell's. */
 	if (restores && !isendwin())
 		restore_terminal();
-	if (rescue.messages_fd < 0)
+	if (guard.messages_fd < 0)
 		return;
-	dup2(rescue.real_stderr, STDERR_FILENO);
-	while (*rescue_new_messages())
+	dup2(guard.real_stderr, STDERR_FILENO);
+	while (*terminal_guard_new_messages())
 		continue;
-	write_text(STDERR_FILENO, rescue.messages);
-	close(rescue.messages_fd);
-	close(rescue.real_stderr);
+	write_text(STDERR_FILENO, guard.messages);
+	close(guard.messages_fd);
+	close(guard.real_stderr);
 }
 
 static void on_exit_call(void)
@@ -123,7 +123,7 @@ static void catch_fatal_signals(void)
 	struct sigaction action = { .sa_handler = on_fatal_signal,
 				    .sa_flags = SA_RESETHAND | SA_ONSTACK };
 
-	sigaltstack(&(stack_t){ rescue.signal_stack, 0, sizeof(rescue.signal_stack) }, NULL);
+	sigaltstack(&(stack_t){ guard.signal_stack, 0, sizeof(guard.signal_stack) }, NULL);
 	sigfillset(&action.sa_mask);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
 		struct sigaction old;
@@ -134,7 +134,7 @@ static void catch_fatal_signals(void)
 }
 
 /* No handler runs for SIGKILL, which is how the kernel ends a program when memory runs out. */
-static _Noreturn void outlive(int lifeline)
+static _Noreturn void run_watchdog(int watchdog_pipe)
 {
 	struct termios now;
 	sigset_t all;
@@ -142,59 +142,59 @@ static _Noreturn void outlive(int lifeline)
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	dup2(rescue.terminal_fd, STDERR_FILENO);
-	dup2(lifeline, STDIN_FILENO);
+	dup2(guard.terminal_fd, STDERR_FILENO);
+	dup2(watchdog_pipe, STDIN_FILENO);
 	closefrom(STDERR_FILENO + 1);
 	if (read(STDIN_FILENO, &byte, 1) == 0) {
-		write_text(STDOUT_FILENO, rescue.farewell);
+		write_text(STDOUT_FILENO, guard.reset_sequence);
 		/* Curses' modes, and not yet those of a shell's line editor. */
 		if (!tcgetattr(STDERR_FILENO, &now) && !(now.c_oflag & ONLCR))
-			tcsetattr(STDERR_FILENO, TCSANOW, &rescue.modes);
+			tcsetattr(STDERR_FILENO, TCSANOW, &guard.modes);
 	}
 	_exit(EXIT_SUCCESS);
 }
 
-static void start_heir(void)
+static void start_watchdog(void)
 {
 	int ends[2] = { -1, -1 };
 
-	rescue.heir = pipe2(ends, O_CLOEXEC) ? -1 : fork();
-	if (rescue.heir == 0)
-		outlive(ends[0]);
+	guard.watchdog = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+	if (guard.watchdog == 0)
+		run_watchdog(ends[0]);
 	close(ends[0]);
-	rescue.lifeline = ends[1];
+	guard.watchdog_pipe = ends[1];
 }
 
 /* A full pipe drops messages rather than hold up the thread that has them. */
-static void divert_messages(void)
+static void capture_stderr(void)
 {
 	int ends[2];
 
-	rescue.messages_fd = -1;
+	guard.messages_fd = -1;
 	if (!isatty(STDERR_FILENO) || pipe2(ends, O_CLOEXEC | O_NONBLOCK))
 		return;
-	rescue.messages_fd = ends[0];
-	rescue.real_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+	guard.messages_fd = ends[0];
+	guard.real_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	dup2(ends[1], STDERR_FILENO);
 	close(ends[1]);
 }
 
-int rescue_arm(int terminal_fd)
+int terminal_guard_start(int terminal_fd)
 {
-	rescue.terminal_fd = terminal_fd;
-	tcgetattr(terminal_fd, &rescue.modes);
+	guard.terminal_fd = terminal_fd;
+	tcgetattr(terminal_fd, &guard.modes);
 	/* CAN first: the end may come in the middle of an escape sequence. */
-	snprintf(rescue.farewell, sizeof(rescue.farewell), "\030\033[m%s%s%s", keypad_local ?: "",
-		 cursor_normal ?: "", exit_ca_mode ?: "\r\n");
-	start_heir();
-	divert_messages();
-	rescue.armed = true;
+	snprintf(guard.reset_sequence, sizeof(guard.reset_sequence), "\030\033[m%s%s%s",
+		 keypad_local ?: "", cursor_normal ?: "", exit_ca_mode ?: "\r\n");
+	start_watchdog();
+	capture_stderr();
+	guard.active = true;
 	catch_fatal_signals();
 	atexit(on_exit_call);
-	return rescue.messages_fd;
+	return guard.messages_fd;
 }
 
-void rescue_disarm(void)
+void terminal_guard_stop(void)
 {
 	finish(false);
 }

@@ -1,0 +1,119 @@
+#include "tui/report_screen.h"
+
+#include "base/containers.h"
+
+/* Columns are as wide as the heaviest rows need. */
+#define FITTED_ROWS 500
+
+const struct entry *report_screen_entry(const struct report_screen *view)
+{
+	const struct entry *entries = view->expanded_rows.entries;
+
+	return arrlen(entries) ? &entries[MIN(view->list.cursor, arrlenu(entries) - 1)] : NULL;
+}
+
+static void fit_columns(struct report_screen *view)
+{
+	const struct report *report = view->report;
+	size_t fitted = 0;
+
+	view->columns =
+		(struct key_columns){ &report->options.rows.keys, view->options.text.full_names };
+	array_for_each(entry, report->options.hierarchy ? NULL : view->expanded_rows.entries) {
+		const struct display_name *cells[MAX_SORT_KEYS];
+
+		if (entry->kind != ENTRY_ROW)
+			continue;
+		histogram_cells(entry->line->histogram, entry->line->row, cells);
+		key_columns_fit(&view->columns, cells);
+		if (++fitted == FITTED_ROWS)
+			break;
+	}
+}
+
+void report_screen_apply_search(struct report_screen *view)
+{
+	expanded_rows_attach(&view->expanded_rows, view->report, view->search);
+	fit_columns(view);
+}
+
+static void drop_report(struct report_screen *view)
+{
+	expanded_rows_detach(&view->expanded_rows);
+	report_destroy(TAKE(view->report));
+	selection_destroy(TAKE(view->selection));
+	free(TAKE(view->header));
+}
+
+int report_screen_rebuild(struct report_screen *view)
+{
+	const struct histogram_options *rows = &view->options.report.rows;
+	const struct entry *entry = report_screen_entry(view);
+	uint64_t key = entry ? entry->key : 0;
+	struct selection_options options = view->options.selection;
+	struct selection *selection;
+
+	options.filter = zoom_filter(view->zooms, options.filter);
+	options.filter.self_only = !rows->children && !sort_keys_have_edges(&rows->keys);
+
+	int error = selection_create(view->profile, &options, &selection);
+
+	if (error)
+		return error;
+	if (selection->count_column < 0 && view->options.report.graph.value == VALUE_COUNT)
+		view->options.report.graph.value = VALUE_PERIOD;
+	drop_report(view);
+	view->selection = selection;
+	view->header = wording_summary(selection);
+	view->report = report_create(selection, &view->options.report);
+	report_screen_apply_search(view);
+	view->list.cursor = expanded_rows_find(&view->expanded_rows, key, 0);
+	return 0;
+}
+
+int report_screen_update(struct report_screen *view)
+{
+	const struct tui_live_source *live = view->options.live;
+	AUTO_PROFILE struct profile *old = view->live_profile;
+	const struct entry *entry = report_screen_entry(view);
+	/* Who has not moved is watching the top, not the row that happened to be there. */
+	bool stays_at_top = !view->list.cursor && !(entry && entry->open);
+
+	view->profile = view->live_profile = live->take(live->context);
+	if (!old || profile_type_count(old) != profile_type_count(view->profile))
+		view->options.selection.column = view->profile->default_type;
+
+	int error = report_screen_rebuild(view);
+
+	if (error)
+		drop_report(view);
+	if (stays_at_top)
+		view->list.cursor = 0;
+	return error;
+}
+
+int report_screen_init(struct report_screen *view, struct screen *screen,
+		       const struct profile *profile, const struct tui_options *options)
+{
+	struct report_options *report = &view->options.report;
+
+	*view = (struct report_screen){ screen, *options, .profile = profile,
+					.search = xstrdup("") };
+	/* What keeps a printed report short is not needed where all starts closed. */
+	if (report->brief)
+		report->percent_limit = report->least_branch_percent = 0;
+	report->brief = false;
+	view->options.selection.column = profile ? profile->default_type : 0;
+	return profile ? report_screen_rebuild(view) : report_screen_update(view);
+}
+
+void report_screen_deinit(struct report_screen *view)
+{
+	drop_report(view);
+	expanded_rows_deinit(&view->expanded_rows);
+	while (arrlen(view->zooms))
+		zoom_remove(view->zooms, 0);
+	arrfree(view->zooms);
+	profile_destroy(view->live_profile);
+	free(view->search);
+}
