@@ -4,9 +4,9 @@ import time
 
 from bench.bench_report import write_profile
 from bench.measure import run
-from support.web_browser import start_browser
 from support.page import Page
 from support.tool import BINARY
+from support.web_browser import start_browser
 
 STACKS = 100_000
 # From each click or key, as the browser stamped it, to the end of the frame that follows.

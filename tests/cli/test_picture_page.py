@@ -5,12 +5,12 @@ import json
 import pytest
 from selenium.webdriver import Keys
 
-from support.web_browser import start_browser
 from support.page import Page
 from support.pictures import (HOSTILE, HOSTILE_SAMPLES, HOSTILE_SHOWN, KERNEL, MILLISECOND, TIME,
                               percent, random_profile, shown_name)
 from support.reports import write_profile
 from support.tool import stacktally
+from support.web_browser import start_browser
 
 pytestmark = pytest.mark.xdist_group("chromium")
 SMALL = [("main;parse;copy", [50]), ("main;draw;copy", [20]), (f"main;draw;write{KERNEL}", [10]),
@@ -234,7 +234,7 @@ def test_it_states_the_program_the_units_and_the_losses(export):
                   comments=["stacktally.program=server", "stacktally.count.lost.full=8",
                             "stacktally.count.truncated.deep=1"])
     assert page.browser.title == "server: cpu profile"
-    assert "20.00% lost (8), 3.12% truncated (1)" in page.text("#summary")
+    assert "20.00% lost (8), 3.12% truncated (1)" in page.text("#caption")
     assert [row[3] for row in page.table("functions")] == ["1.500 s", "1.12 us", "0 ns"]
 
 

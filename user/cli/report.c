@@ -119,12 +119,11 @@ static error_t parse_option(int key, UNUSED char *argument, struct argp_state *s
 
 static int run_report(int argc, char **argv)
 {
-	const struct argp_child children[] = {
-		{ &input_options_argp },
-		{ &report_request_argp },
-		{ &annotate_paths_argp, 0, "Programs and source, for the TUI's key a:", 11 },
-		{}
-	};
+	const struct argp_child children[] = { { &input_options_argp },
+					       { &report_request_argp },
+					       { &annotate_paths_argp, 0,
+						 "Programs and source, for the TUI's key a:", 11 },
+					       {} };
 	const struct argp argp = {
 		NULL, parse_option, "[FILE...]",
 		"Show where the weight is, and who calls what. A FILE is pprof, folded stacks or "

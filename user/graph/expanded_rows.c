@@ -6,23 +6,23 @@
 #include "base/containers.h"
 
 /* Opening everything would list each stack once for each of its frames. */
-#define SLIVER_PERCENT 1.0
+#define MIN_OPENED_PERCENT 1.0
 
 struct open_entry {
 	uint64_t key;
 };
 
 /* One pass over the report. */
-struct listing {
+struct traversal {
 	struct expanded_rows *expanded_rows;
 	const struct report_line *line;
 	struct call_tree *tree;
 	/*
-	 * Opens what it meets of @least_weight: everywhere, or at and below the entry @opens_key.
+	 * Opens what it meets of @min_weight: everywhere, or at and below the entry @opens_key.
 	 */
 	bool opens_all;
 	uint64_t opens_key;
-	int64_t least_weight;
+	int64_t min_weight;
 };
 
 static uint64_t key_below(uint64_t key, const struct display_name *display_name)
@@ -46,27 +46,27 @@ static void set_open(struct expanded_rows *expanded_rows, uint64_t key, bool ope
 }
 
 /* Returns whether it is open. @opening says whether all is being opened here, and is updated. */
-static bool add_entry(struct listing *listing, struct entry entry, bool *opening)
+static bool add_entry(struct traversal *traversal, struct entry entry, bool *opening)
 {
-	struct expanded_rows *expanded_rows = listing->expanded_rows;
+	struct expanded_rows *expanded_rows = traversal->expanded_rows;
 
-	*opening |= entry.key == listing->opens_key;
+	*opening |= entry.key == traversal->opens_key;
 	if (*opening && entry.can_open && entry.branch.kind == BRANCH_NODE &&
-	    entry.branch.tally.weight >= listing->least_weight)
+	    entry.branch.tally.weight >= traversal->min_weight)
 		set_open(expanded_rows, entry.key, true);
-	entry.line = listing->line;
+	entry.line = traversal->line;
 	entry.open = entry.can_open && is_open(expanded_rows, entry.key);
 	arrput(expanded_rows->entries, entry);
 	return entry.open;
 }
 
-static void add_sequel(struct listing *listing, struct call_node *node, uint64_t key,
-		       uint32_t depth)
+static void add_only_child(struct traversal *traversal, struct call_node *node, uint64_t key,
+			   uint32_t depth)
 {
 	struct entry entry = { key, .branch = { BRANCH_NODE, node, node->total },
-			       .kind = ENTRY_SEQUEL, .depth = depth };
+			       .kind = ENTRY_ONLY_CHILD, .depth = depth };
 
-	add_entry(listing, entry, &(bool){ 0 });
+	add_entry(traversal, entry, &(bool){ 0 });
 }
 
 /* A branch whose children are still to be listed. Stacks are too deep for recursion. */
@@ -75,24 +75,24 @@ struct pending {
 	bool opening;
 };
 
-static void push_branches(struct listing *listing, struct pending **pending, struct call_node *node,
-			  struct pending above)
+static void push_branches(struct traversal *traversal, struct pending **pending,
+			  struct call_node *node, struct pending above)
 {
-	const struct report *report = listing->expanded_rows->report;
+	const struct report *report = traversal->expanded_rows->report;
 	struct call_nodes children;
 	uint64_t key = above.entry.key;
 	uint32_t depth = above.entry.depth + 1;
 
-	while ((children = call_tree_children(listing->tree, node)).count &&
+	while ((children = call_tree_children(traversal->tree, node)).count &&
 	       children.nodes->total.weight == node->total.weight) {
 		node = children.nodes;
-		add_sequel(listing, node, key = key_below(key, node->display_name), depth);
+		add_only_child(traversal, node, key = key_below(key, node->display_name), depth);
 	}
 
 	/* An open [...] gives way to what it stood for. */
-	bool whole = is_open(listing->expanded_rows, key + BRANCH_PRUNED);
+	bool whole = is_open(traversal->expanded_rows, key + BRANCH_PRUNED);
 	AUTO_ARRFREE struct branch *branches = pruned_branches(
-		listing->tree, node, whole ? &(struct pruning){} : &report->pruning);
+		traversal->tree, node, whole ? &(struct pruning){} : &report->pruning);
 
 	for (size_t i = arrlenu(branches); i--;) {
 		struct call_node *child = branches[i].node;
@@ -112,23 +112,23 @@ static void push_branches(struct listing *listing, struct pending **pending, str
 	}
 }
 
-static void add_tree(struct listing *listing, struct pending row)
+static void add_tree(struct traversal *traversal, struct pending row)
 {
 	AUTO_ARRFREE struct pending *pending = NULL;
 
-	push_branches(listing, &pending, call_tree_root(listing->tree), row);
+	push_branches(traversal, &pending, call_tree_root(traversal->tree), row);
 	while (arrlen(pending)) {
 		struct pending next = arrpop(pending);
 
-		if (add_entry(listing, next.entry, &next.opening) && next.entry.branch.node)
-			push_branches(listing, &pending, next.entry.branch.node, next);
+		if (add_entry(traversal, next.entry, &next.opening) && next.entry.branch.node)
+			push_branches(traversal, &pending, next.entry.branch.node, next);
 	}
 }
 
-static void add_chains(struct listing *listing, struct pending row)
+static void add_chains(struct traversal *traversal, struct pending row)
 {
-	const struct report *report = listing->expanded_rows->report;
-	AUTO_ARRFREE struct branch *chains = pruned_chains(listing->tree, &report->pruning);
+	const struct report *report = traversal->expanded_rows->report;
+	AUTO_ARRFREE struct branch *chains = pruned_chains(traversal->tree, &report->pruning);
 
 	array_for_each(chain, chains) {
 		AUTO_ARRFREE struct call_node **nodes = NULL;
@@ -142,35 +142,35 @@ static void add_chains(struct listing *listing, struct pending row)
 			entry.key = key_below(entry.key, node->display_name);
 			arrput(nodes, node);
 		}
-		add_entry(listing, entry, &(bool){ 0 });
+		add_entry(traversal, entry, &(bool){ 0 });
 		for (size_t i = arrlenu(nodes); report->options.graph.type == GRAPH_FLAT && i--;) {
-			add_sequel(listing, nodes[i], entry.key + i + 1, entry.depth + 1);
-			arrlast(listing->expanded_rows->entries).branch.tally = chain->tally;
+			add_only_child(traversal, nodes[i], entry.key + i + 1, entry.depth + 1);
+			arrlast(traversal->expanded_rows->entries).branch.tally = chain->tally;
 		}
 	}
 }
 
-static void add_graph(struct listing *listing, struct pending row)
+static void add_graph(struct traversal *traversal, struct pending row)
 {
-	const struct report *report = listing->expanded_rows->report;
-	struct call_tree **tree = &listing->expanded_rows->trees[listing->line - report->lines];
+	const struct report *report = traversal->expanded_rows->report;
+	struct call_tree **tree = &traversal->expanded_rows->trees[traversal->line - report->lines];
 	enum graph_type type = report->options.graph.type;
 
-	listing->tree = *tree = *tree ?: report_line_tree(report, listing->line);
+	traversal->tree = *tree = *tree ?: report_line_tree(report, traversal->line);
 	if (type == GRAPH_FLAT || type == GRAPH_FOLDED)
-		add_chains(listing, row);
+		add_chains(traversal, row);
 	else
-		add_tree(listing, row);
+		add_tree(traversal, row);
 }
 
-static void list_entries(struct listing listing)
+static void list_entries(struct traversal traversal)
 {
-	struct expanded_rows *expanded_rows = listing.expanded_rows;
+	struct expanded_rows *expanded_rows = traversal.expanded_rows;
 	const struct report *report = expanded_rows->report;
 	bool searching = *expanded_rows->search;
 	/* Of a hierarchy: the deepest level that shows, and which levels are being opened. */
 	size_t deepest = 0;
-	bool opening[MAX_SORT_KEYS + 1] = { listing.opens_all };
+	bool opening[MAX_SORT_KEYS + 1] = { traversal.opens_all };
 
 	arrclear(expanded_rows->entries);
 	array_for_each(line, report->lines) {
@@ -194,14 +194,14 @@ static void list_entries(struct listing listing)
 			continue;
 		entry.can_open =
 			is_last_level ? report->options.graph.type != GRAPH_NONE : !searching;
-		listing.line = line;
+		traversal.line = line;
 		opening[level + 1] = opening[level];
 
-		bool open = add_entry(&listing, entry, &opening[level + 1]);
+		bool open = add_entry(&traversal, entry, &opening[level + 1]);
 
 		deepest = level + open;
 		if (open && is_last_level)
-			add_graph(&listing, (struct pending){ entry, opening[level + 1] });
+			add_graph(&traversal, (struct pending){ entry, opening[level + 1] });
 	}
 }
 
@@ -228,7 +228,7 @@ void expanded_rows_attach(struct expanded_rows *expanded_rows, const struct repo
 	expanded_rows->report = report;
 	expanded_rows->search = search;
 	expanded_rows->trees = xcalloc(arrlenu(report->lines), sizeof(*expanded_rows->trees));
-	list_entries((struct listing){ expanded_rows });
+	list_entries((struct traversal){ expanded_rows });
 }
 
 void expanded_rows_toggle(struct expanded_rows *expanded_rows, size_t position)
@@ -236,28 +236,29 @@ void expanded_rows_toggle(struct expanded_rows *expanded_rows, size_t position)
 	const struct entry *entry = &expanded_rows->entries[position];
 
 	set_open(expanded_rows, entry->key, entry->can_open && !entry->open);
-	list_entries((struct listing){ expanded_rows });
+	list_entries((struct traversal){ expanded_rows });
 }
 
-static int64_t sliver_of(int64_t weight)
+static int64_t min_opened_weight(int64_t weight)
 {
-	return (int64_t)((double)weight * SLIVER_PERCENT / 100);
+	return (int64_t)((double)weight * MIN_OPENED_PERCENT / 100);
 }
 
 void expanded_rows_open_below(struct expanded_rows *expanded_rows, size_t position)
 {
 	const struct entry *entry = &expanded_rows->entries[position];
 
-	list_entries((struct listing){ expanded_rows, .opens_key = entry->key,
-				       .least_weight = sliver_of(entry->branch.tally.weight) });
+	list_entries(
+		(struct traversal){ expanded_rows, .opens_key = entry->key,
+				    .min_weight = min_opened_weight(entry->branch.tally.weight) });
 }
 
 void expanded_rows_open_all(struct expanded_rows *expanded_rows)
 {
 	int64_t kept = expanded_rows->report->selection->kept.weight;
 
-	list_entries((struct listing){ expanded_rows, .opens_all = true,
-				       .least_weight = sliver_of(kept) });
+	list_entries((struct traversal){ expanded_rows, .opens_all = true,
+					 .min_weight = min_opened_weight(kept) });
 }
 
 void expanded_rows_close_below(struct expanded_rows *expanded_rows, size_t position)
@@ -267,13 +268,13 @@ void expanded_rows_close_below(struct expanded_rows *expanded_rows, size_t posit
 	do
 		set_open(expanded_rows, entry->key, false);
 	while (entry++ < &arrlast(expanded_rows->entries) && entry->depth > first->depth);
-	list_entries((struct listing){ expanded_rows });
+	list_entries((struct traversal){ expanded_rows });
 }
 
 void expanded_rows_close_all(struct expanded_rows *expanded_rows)
 {
 	hmfree(expanded_rows->open);
-	list_entries((struct listing){ expanded_rows });
+	list_entries((struct traversal){ expanded_rows });
 }
 
 size_t expanded_rows_parent(const struct expanded_rows *expanded_rows, size_t position)

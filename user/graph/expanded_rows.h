@@ -12,7 +12,7 @@ enum entry_kind {
 	/* A whole chain, which ends at the branch's node. */
 	ENTRY_CHAIN,
 	/* A frame that follows the entry above without a fork, and so weighs the same. */
-	ENTRY_SEQUEL,
+	ENTRY_ONLY_CHILD,
 };
 
 struct entry {
@@ -49,7 +49,7 @@ void expanded_rows_attach(struct expanded_rows *expanded_rows, const struct repo
 			  const char *search);
 
 void expanded_rows_toggle(struct expanded_rows *expanded_rows, size_t position);
-/* Opens, or closes, the entry and all below it. Slivers stay closed. */
+/* Opens, or closes, the entry and all below it. What has under 1% of its weight stays closed. */
 void expanded_rows_open_below(struct expanded_rows *expanded_rows, size_t position);
 void expanded_rows_close_below(struct expanded_rows *expanded_rows, size_t position);
 void expanded_rows_open_all(struct expanded_rows *expanded_rows);

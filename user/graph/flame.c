@@ -17,7 +17,7 @@ struct layout {
 	const struct comparison *comparison;
 	/* The width of one unit of weight on each side. */
 	double before_scale, after_scale;
-	double least_width;
+	double min_width;
 	struct flame_box *boxes;
 	/* Placed, but their children are not. */
 	struct branch *pending;
@@ -44,7 +44,7 @@ static int compare_widths(const void *left, const void *right)
 /* Gives @children their places, and leaves in it those that are wide enough for a box. */
 static void place(struct layout *layout, struct flame_box parent, struct branch *children)
 {
-	struct flame_box rest = { FLAME_REST, .depth = parent.depth + 1, .left = parent.left };
+	struct flame_box pruned = { FLAME_PRUNED, .depth = parent.depth + 1, .left = parent.left };
 	size_t placed = 0;
 
 	if (children)
@@ -52,23 +52,23 @@ static void place(struct layout *layout, struct flame_box parent, struct branch 
 	array_for_each(child, children) {
 		struct flame_box *box = &child->box;
 
-		if (box->width < layout->least_width) {
-			rest.width += box->width;
-			tally_add(&rest.total.before, box->total.before);
-			tally_add(&rest.total.after, box->total.after);
+		if (box->width < layout->min_width) {
+			pruned.width += box->width;
+			tally_add(&pruned.total.before, box->total.before);
+			tally_add(&pruned.total.after, box->total.after);
 			continue;
 		}
-		box->depth = rest.depth;
-		box->left = rest.left;
-		rest.left += box->width;
+		box->depth = pruned.depth;
+		box->left = pruned.left;
+		pruned.left += box->width;
 		arrput(layout->boxes, *box);
 		placed++;
 	}
 	if (layout->comparison)
-		rest.total =
-			change_between(layout->comparison, rest.total.before, rest.total.after);
-	if (placed < arrlenu(children) && rest.width >= layout->least_width)
-		arrput(layout->boxes, rest);
+		pruned.total =
+			change_between(layout->comparison, pruned.total.before, pruned.total.after);
+	if (placed < arrlenu(children) && pruned.width >= layout->min_width)
+		arrput(layout->boxes, pruned);
 	while (arrlenu(children) > placed)
 		(void)arrpop(children);
 }
@@ -92,7 +92,7 @@ static struct diff_node *children_of(const struct diff_tree *tree, const struct 
 }
 
 /* Lays out all that stands on @root. It does not recurse, since stacks may be very deep. */
-static void grow(struct layout *layout, const struct diff_tree *tree, struct branch root)
+static void lay_out_subtree(struct layout *layout, const struct diff_tree *tree, struct branch root)
 {
 	arrput(layout->pending, root);
 	while (arrlen(layout->pending)) {
@@ -110,15 +110,15 @@ static void grow(struct layout *layout, const struct diff_tree *tree, struct bra
 	arrfree(layout->pending);
 }
 
-static void grow_whole(struct layout *layout, const struct diff_tree *tree, struct diff_node root)
+static void lay_out_tree(struct layout *layout, const struct diff_tree *tree, struct diff_node root)
 {
 	struct branch all = make_branch(layout, FLAME_ALL, NULL, root);
 
 	arrput(layout->boxes, all.box);
-	grow(layout, tree, all);
+	lay_out_subtree(layout, tree, all);
 }
 
-static void grow_commands(struct layout *layout, struct histogram *commands)
+static void lay_out_commands(struct layout *layout, struct histogram *commands)
 {
 	struct flame_box all = { FLAME_ALL, .width = 1, .total.after = commands->selection->kept };
 	AUTO_ARRFREE struct branch *branches = NULL;
@@ -138,18 +138,18 @@ static void grow_commands(struct layout *layout, struct histogram *commands)
 			commands, branch->row, GRANULARITY_FUNCTION, ORDER_CALLER);
 
 		branch->node = one_sided(call_tree_root(tree));
-		grow(layout, &(struct diff_tree){ .after = tree }, *branch);
+		lay_out_subtree(layout, &(struct diff_tree){ .after = tree }, *branch);
 	}
 }
 
 struct flame_box *flame_lay_out(const struct selection *selection, enum call_order order,
-				double least_width)
+				double min_width)
 {
 	if (!selection->kept.weight)
 		return NULL;
 
 	struct layout layout = { .after_scale = 1 / (double)selection->kept.weight,
-				 .least_width = least_width };
+				 .min_width = min_width };
 	struct histogram_options by_command = {};
 
 	sort_keys_parse(&by_command.keys, LABEL_COMM);
@@ -157,19 +157,20 @@ struct flame_box *flame_lay_out(const struct selection *selection, enum call_ord
 	AUTO_HISTOGRAM struct histogram *commands = histogram_create(selection, &by_command);
 
 	if (order == ORDER_CALLER && arrlen(commands->rows) > 1) {
-		grow_commands(&layout, commands);
+		lay_out_commands(&layout, commands);
 		return layout.boxes;
 	}
 
 	AUTO_CALL_TREE struct call_tree *tree =
 		call_tree_of_selection(selection, GRANULARITY_FUNCTION, order);
 
-	grow_whole(&layout, &(struct diff_tree){ .after = tree }, one_sided(call_tree_root(tree)));
+	lay_out_tree(&layout, &(struct diff_tree){ .after = tree },
+		     one_sided(call_tree_root(tree)));
 	return layout.boxes;
 }
 
 struct flame_box *flame_lay_out_changes(const struct comparison *comparison, enum call_order order,
-					double least_width)
+					double min_width)
 {
 	const struct selection *before = comparison->before, *after = comparison->after;
 	double before_unit = comparison->absolute ? 1 : percent_of(1, before->total.weight);
@@ -180,10 +181,10 @@ struct flame_box *flame_lay_out_changes(const struct comparison *comparison, enu
 	if (whole == 0)
 		return NULL;
 
-	struct layout layout = { comparison, before_unit / whole, after_unit / whole, least_width };
+	struct layout layout = { comparison, before_unit / whole, after_unit / whole, min_width };
 	CLEANUP(diff_tree_deinit) struct diff_tree tree;
 
 	diff_tree_init(&tree, comparison, order);
-	grow_whole(&layout, &tree, diff_tree_root(&tree));
+	lay_out_tree(&layout, &tree, diff_tree_root(&tree));
 	return layout.boxes;
 }

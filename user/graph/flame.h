@@ -12,7 +12,7 @@ enum flame_role {
 	/*
 	 * Siblings too narrow to draw. Without it, their weight would look like the parent's own.
 	 */
-	FLAME_REST,
+	FLAME_PRUNED,
 };
 
 struct flame_box {
@@ -27,13 +27,13 @@ struct flame_box {
 
 /*
  * Both return an stb_ds array for the caller to free, parents before children and the widest
- * sibling leftmost; NULL where there is nothing to draw. @least_width is a fraction.
+ * sibling leftmost; NULL where there is nothing to draw. @min_width is a fraction.
  */
 
 /* With callers first, the stacks of several commands stand on a box for each. */
 struct flame_box *flame_lay_out(const struct selection *selection, enum call_order order,
-				double least_width);
+				double min_width);
 
 /* A box is as wide as its two sides together, so what vanished shows as well as what is new. */
 struct flame_box *flame_lay_out_changes(const struct comparison *comparison, enum call_order order,
-					double least_width);
+					double min_width);

@@ -8,12 +8,12 @@
 #include "graph/pruned_graph.h"
 #include "view/wording.h"
 
-#define DEFAULT_LEAST_PERCENT 0.5
-#define DEFAULT_MOST_FUNCTIONS 50
+#define DEFAULT_MIN_PERCENT 0.5
+#define DEFAULT_MAX_FUNCTIONS 50
 #define NAME_COLUMNS 48
 /* Graphviz refuses a string of more than 16 KB. */
 #define LONG_NAME_COLUMNS 1000
-#define LEAST_FONT_SIZE 10
+#define MIN_FONT_SIZE 10
 #define FONT_SIZE_RANGE 16
 #define PEN_WIDTH_RANGE 6
 #define PALEST_FILL 0.25
@@ -22,9 +22,9 @@
 /* Printable @text inside a quoted string, where Graphviz would expand "\N" and "&lt;". */
 static void put_escaped(FILE *out, const char *text, int columns)
 {
-	AUTO_FREE char *clipped = picture_clip(text, columns);
+	AUTO_FREE char *truncated = picture_truncate(text, columns);
 
-	for (const char *at = clipped; *at; at++) {
+	for (const char *at = truncated; *at; at++) {
 		if (*at == '"' || *at == '\\')
 			fputc('\\', out);
 		fputc(*at, out);
@@ -39,18 +39,18 @@ static double part_of_kept(const struct selection *selection, struct tally tally
 }
 
 static void put_function(FILE *out, const struct picture *picture, size_t position,
-			 const struct graph_function *function, int64_t most_self)
+			 const struct graph_function *function, int64_t max_self)
 {
 	const struct selection *selection = picture->sides.after;
 	bool full_names = picture->options.full_names;
 	AUTO_FREE char *name = wording_name(function->display_name, full_names);
 	AUTO_FREE char *label =
-		picture_clip_name(name, full_names ? LONG_NAME_COLUMNS : NAME_COLUMNS);
+		picture_truncate_name(name, full_names ? LONG_NAME_COLUMNS : NAME_COLUMNS);
 	AUTO_FREE char *dso = text_printable(function->display_name->dso);
-	AUTO_FREE char *total = picture_amount(selection, function->total);
-	AUTO_FREE char *self = picture_amount(selection, function->self);
-	double heat = sqrt(percent_of(function->self.weight, most_self) / 100);
-	uint32_t colour = picture_swatch(picture_paint(function->display_name))->colour;
+	AUTO_FREE char *total = picture_format_tally(selection, function->total);
+	AUTO_FREE char *self = picture_format_tally(selection, function->self);
+	double heat = sqrt(percent_of(function->self.weight, max_self) / 100);
+	uint32_t colour = picture_palette_entry(picture_category(function->display_name))->colour;
 
 	fprintf(out, "\tf%zu [label=\"", position);
 	put_escaped(out, label, LONG_NAME_COLUMNS);
@@ -60,7 +60,7 @@ static void put_function(FILE *out, const struct picture *picture, size_t positi
 	if (function->self.weight)
 		fprintf(out, "\\nself %s", self);
 	fprintf(out, "\" fontsize=%.0f fillcolor=\"#%06x\"]\n",
-		LEAST_FONT_SIZE + FONT_SIZE_RANGE * heat,
+		MIN_FONT_SIZE + FONT_SIZE_RANGE * heat,
 		picture_blend(WHITE, colour, PALEST_FILL + (1 - PALEST_FILL) * heat));
 }
 
@@ -76,10 +76,10 @@ static void put_edge(FILE *out, const struct selection *selection, const struct 
 static void put_caption(FILE *out, const struct picture *picture, const struct call_graph *graph,
 			const struct pruned_graph *pruned)
 {
-	AUTO_FREE char *summary = picture_summary(picture);
+	AUTO_FREE char *caption = picture_caption(picture);
 
 	fputs("\tlabel=\"", out);
-	for (char *rest = summary, *line; *(line = strsep(&rest, "\n"));) {
+	for (char *rest = caption, *line; *(line = strsep(&rest, "\n"));) {
 		put_escaped(out, line, LONG_NAME_COLUMNS);
 		fputs("\\l", out);
 	}
@@ -97,12 +97,12 @@ void dot_write(FILE *out, const struct picture *picture)
 	const struct picture_options *options = &picture->options;
 	AUTO_CALL_GRAPH struct call_graph *graph = call_graph_create(picture->sides.after);
 	CLEANUP(pruned_graph_deinit) struct pruned_graph pruned;
-	int64_t most_self = 0;
+	int64_t max_self = 0;
 
 	if (options->has_percent_limit)
 		pruned_graph_init(&pruned, graph, options->percent_limit, 0);
 	else
-		pruned_graph_init(&pruned, graph, DEFAULT_LEAST_PERCENT, DEFAULT_MOST_FUNCTIONS);
+		pruned_graph_init(&pruned, graph, DEFAULT_MIN_PERCENT, DEFAULT_MAX_FUNCTIONS);
 	fprintf(out,
 		"digraph stacktally {\n"
 		"\tgraph [fontname=Helvetica labelloc=t labeljust=l ranksep=0.3 rankdir=%s]\n"
@@ -113,9 +113,9 @@ void dot_write(FILE *out, const struct picture *picture)
 	if (!graph->functions)
 		fputs("\tempty [label=\"" PICTURE_EMPTY_MESSAGE "\" fillcolor=white]\n", out);
 	array_for_each(function, pruned.functions)
-		most_self = MAX(most_self, (*function)->self.weight);
+		max_self = MAX(max_self, (*function)->self.weight);
 	for (size_t i = 0; i < arrlenu(pruned.functions); i++)
-		put_function(out, picture, i, pruned.functions[i], most_self);
+		put_function(out, picture, i, pruned.functions[i], max_self);
 	array_for_each(edge, pruned.edges)
 		put_edge(out, graph->selection, edge);
 	fputs("}\n", out);

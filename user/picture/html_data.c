@@ -51,8 +51,8 @@ static json_object *new_function(const struct encoder *encoder, const struct sid
 	if (strcmp(name, full_name) != 0)
 		json_set(function, "fullName", json_object_new_string(full_name));
 	json_set(function, "dso", new_printable(display_name->dso));
-	json_set_number(function, "paint", picture_paint(display_name));
-	json_set_number(function, "colour", picture_display_name_colour(display_name));
+	json_set_number(function, "category", picture_category(display_name));
+	json_set_number(function, "colour", picture_function_colour(display_name));
 	if (row_frames && !row_frames[display_name->frame])
 		json_set(function, "unlisted", json_object_new_boolean(true));
 	return function;
@@ -172,12 +172,13 @@ static json_object *new_palette(void)
 {
 	json_object *palette = json_object_new_array();
 
-	for (enum paint paint = 0; paint < PAINT_COUNT; paint++) {
-		json_object *swatch = json_object_new_object();
+	for (enum category category = 0; category < CATEGORY_COUNT; category++) {
+		json_object *entry = json_object_new_object();
 
-		json_set(swatch, "name", json_object_new_string(picture_swatch(paint)->name));
-		json_set_number(swatch, "colour", picture_swatch(paint)->colour);
-		json_append(palette, swatch);
+		json_set(entry, "name",
+			 json_object_new_string(picture_palette_entry(category)->name));
+		json_set_number(entry, "colour", picture_palette_entry(category)->colour);
+		json_append(palette, entry);
 	}
 	return palette;
 }
@@ -186,11 +187,11 @@ static json_object *new_header(const struct encoder *encoder)
 {
 	const struct picture *picture = encoder->picture;
 	AUTO_FREE char *title = picture_title(picture);
-	AUTO_FREE char *summary = picture_summary(picture);
+	AUTO_FREE char *caption = picture_caption(picture);
 	json_object *header = json_object_new_object();
 
 	json_set(header, "title", json_object_new_string(title));
-	json_set(header, "summary", json_object_new_string(summary));
+	json_set(header, "caption", json_object_new_string(caption));
 	json_set(header, "unit", new_printable(picture->sides.after->unit));
 	json_set(header, "inverted", json_object_new_boolean(picture->options.inverted));
 	json_set(header, "absolute", json_object_new_boolean(picture->sides.absolute));

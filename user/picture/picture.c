@@ -15,36 +15,36 @@
 #define SCOPE "::"
 #define ELLIPSIS "\u2026"
 
-const struct swatch *picture_swatch(enum paint paint)
+const struct palette_entry *picture_palette_entry(enum category category)
 {
-	static const struct swatch swatches[PAINT_COUNT] = {
-		[PAINT_USER] = { "user", 0xf5a54a },
-		[PAINT_INLINED] = { "inlined", 0xefd96b },
-		[PAINT_KERNEL] = { "kernel", 0x6fb1ea },
-		[PAINT_JIT] = { "JIT", 0x6cc793 },
-		[PAINT_PYTHON] = { "Python", 0xc39aeb },
-		[PAINT_OTHER] = { "other", 0xc2c6cc },
-		[PAINT_GREW] = { "grew", 0xf4645a },
-		[PAINT_SHRANK] = { "shrank", 0x4f9df0 },
-		[PAINT_STEADY] = { "no clear change", 0xd9dbdf },
+	static const struct palette_entry palette[CATEGORY_COUNT] = {
+		[CATEGORY_USER] = { "user", 0xf5a54a },
+		[CATEGORY_INLINED] = { "inlined", 0xefd96b },
+		[CATEGORY_KERNEL] = { "kernel", 0x6fb1ea },
+		[CATEGORY_JIT] = { "JIT", 0x6cc793 },
+		[CATEGORY_PYTHON] = { "Python", 0xc39aeb },
+		[CATEGORY_OTHER] = { "other", 0xc2c6cc },
+		[CATEGORY_GREW] = { "grew", 0xf4645a },
+		[CATEGORY_SHRANK] = { "shrank", 0x4f9df0 },
+		[CATEGORY_UNCHANGED] = { "no clear change", 0xd9dbdf },
 	};
 
-	return &swatches[paint];
+	return &palette[category];
 }
 
-enum paint picture_paint(const struct display_name *display_name)
+enum category picture_category(const struct display_name *display_name)
 {
 	switch (display_name->kind) {
 	case CODE_USER:
-		return display_name->inlined ? PAINT_INLINED : PAINT_USER;
+		return display_name->inlined ? CATEGORY_INLINED : CATEGORY_USER;
 	case CODE_KERNEL:
-		return PAINT_KERNEL;
+		return CATEGORY_KERNEL;
 	case CODE_JIT:
-		return PAINT_JIT;
+		return CATEGORY_JIT;
 	case CODE_PYTHON:
-		return PAINT_PYTHON;
+		return CATEGORY_PYTHON;
 	default:
-		return PAINT_OTHER;
+		return CATEGORY_OTHER;
 	}
 }
 
@@ -60,11 +60,11 @@ uint32_t picture_blend(uint32_t from, uint32_t to, double amount)
 	return blend;
 }
 
-uint32_t picture_display_name_colour(const struct display_name *display_name)
+uint32_t picture_function_colour(const struct display_name *display_name)
 {
 	uint32_t shade = XXH32(display_name->text, strlen(display_name->text), 0) % SHADE_COUNT;
 
-	return picture_blend(picture_swatch(picture_paint(display_name))->colour, WHITE,
+	return picture_blend(picture_palette_entry(picture_category(display_name))->colour, WHITE,
 			     PALEST_SHADE * shade / SHADE_COUNT);
 }
 
@@ -79,10 +79,10 @@ char *picture_title(const struct picture *picture)
 	return text_printable(title);
 }
 
-static void append_summary(char **text, const char *prefix, const struct selection *selection)
+static void append_caption(char **text, const char *prefix, const struct selection *selection)
 {
-	AUTO_FREE char *summary = wording_summary(selection);
-	char *rest = summary;
+	AUTO_FREE char *caption = wording_summary(selection);
+	char *rest = caption;
 
 	for (const char *line; *(line = strsep(&rest, "\n"));) {
 		AUTO_FREE char *earlier = *text;
@@ -91,24 +91,24 @@ static void append_summary(char **text, const char *prefix, const struct selecti
 	}
 }
 
-char *picture_summary(const struct picture *picture)
+char *picture_caption(const struct picture *picture)
 {
 	char *text = NULL;
 
 	if (picture->sides.before)
-		append_summary(&text, "Before: ", picture->sides.before);
-	append_summary(&text, picture->sides.before ? "After: " : "", picture->sides.after);
+		append_caption(&text, "Before: ", picture->sides.before);
+	append_caption(&text, picture->sides.before ? "After: " : "", picture->sides.after);
 	return text;
 }
 
-char *picture_amount(const struct selection *selection, struct tally tally)
+char *picture_format_tally(const struct selection *selection, struct tally tally)
 {
 	AUTO_FREE char *weight = wording_weight(selection, tally.weight);
 
 	return xasprintf("%.2f%% (%s)", percent_of(tally.weight, selection->total.weight), weight);
 }
 
-char *picture_clip(const char *text, int columns)
+char *picture_truncate(const char *text, int columns)
 {
 	size_t length = strlen(text), fitting = 0;
 	int used = 0;
@@ -127,7 +127,7 @@ char *picture_clip(const char *text, int columns)
 	return xstrdup(text);
 }
 
-char *picture_clip_name(const char *name, int columns)
+char *picture_truncate_name(const char *name, int columns)
 {
 	const char *rest = name, *end = name + strlen(name), *scope;
 
@@ -142,5 +142,6 @@ char *picture_clip_name(const char *name, int columns)
 			rest++;
 	}
 	/* With an ellipsis at each end, a narrow box would have no room for letters. */
-	return end - rest < columns ? xasprintf(ELLIPSIS "%s", rest) : picture_clip(rest, columns);
+	return end - rest < columns ? xasprintf(ELLIPSIS "%s", rest) :
+				      picture_truncate(rest, columns);
 }

@@ -19,39 +19,39 @@ struct picture {
 	struct picture_options options;
 };
 
-enum paint {
-	PAINT_USER,
-	PAINT_INLINED,
-	PAINT_KERNEL,
-	PAINT_JIT,
-	PAINT_PYTHON,
-	PAINT_OTHER,
-	PAINT_GREW,
-	PAINT_SHRANK,
-	PAINT_STEADY,
-	PAINT_COUNT,
+enum category {
+	CATEGORY_USER,
+	CATEGORY_INLINED,
+	CATEGORY_KERNEL,
+	CATEGORY_JIT,
+	CATEGORY_PYTHON,
+	CATEGORY_OTHER,
+	CATEGORY_GREW,
+	CATEGORY_SHRANK,
+	CATEGORY_UNCHANGED,
+	CATEGORY_COUNT,
 };
 
-struct swatch {
+struct palette_entry {
 	const char *name;
 	/* 0xRRGGBB, light enough for black text. */
 	uint32_t colour;
 };
 
-const struct swatch *picture_swatch(enum paint paint);
-enum paint picture_paint(const struct display_name *display_name);
-/* Its paint, in a shade that depends on its name, so that neighbours differ. */
-uint32_t picture_display_name_colour(const struct display_name *display_name);
+const struct palette_entry *picture_palette_entry(enum category category);
+enum category picture_category(const struct display_name *display_name);
+/* The colour of its category, in a shade that depends on its name, so that neighbours differ. */
+uint32_t picture_function_colour(const struct display_name *display_name);
 /* From @from at 0 to @to at 1. */
 uint32_t picture_blend(uint32_t from, uint32_t to, double amount);
 
 /* Strings are printable, and the caller's. */
 char *picture_title(const struct picture *picture);
 /* Lines that each end in a newline. */
-char *picture_summary(const struct picture *picture);
+char *picture_caption(const struct picture *picture);
 /* "12.34% (1.20 ms)" */
-char *picture_amount(const struct selection *selection, struct tally tally);
+char *picture_format_tally(const struct selection *selection, struct tally tally);
 /* Printable @text in at most @columns, with an ellipsis where it was cut. */
-char *picture_clip(const char *text, int columns);
+char *picture_truncate(const char *text, int columns);
 /* The same, but namespaces go first: they would be all that a narrow box says. */
-char *picture_clip_name(const char *name, int columns);
+char *picture_truncate_name(const char *name, int columns);

@@ -19,12 +19,12 @@
 #define SWATCH_SIZE 12
 #define LABEL_INSET 3
 #define BOX_GAP 0.5
-#define LEAST_BOX_WIDTH 0.6
+#define MIN_BOX_WIDTH 0.6
 #define COLUMN_WIDTH 6.65
 
 /* Keeps a box that is exactly at the limit from being lost to rounding. */
-#define LIMIT_SLACK (1 - 1e-12)
-#define LEAST_LABEL_COLUMNS 3
+#define LIMIT_TOLERANCE (1 - 1e-12)
+#define MIN_LABEL_COLUMNS 3
 #define UNCUT_ROWS 48
 #define ROWS_PAST_LABELS 4
 #define TITLE_COLUMNS 120
@@ -56,17 +56,17 @@ static void put_escaped(FILE *out, const char *text)
 	}
 }
 
-static void put_clipped(FILE *out, const char *text, int columns)
+static void put_truncated(FILE *out, const char *text, int columns)
 {
-	AUTO_FREE char *clipped = picture_clip(text, columns);
+	AUTO_FREE char *truncated = picture_truncate(text, columns);
 
-	put_escaped(out, clipped);
+	put_escaped(out, truncated);
 }
 
 static void put_line(FILE *out, const char *class, double x, int y, const char *text, int columns)
 {
 	fprintf(out, "<text class=\"%s\" x=\"%g\" y=\"%d\">", class, x, y + BASELINE);
-	put_clipped(out, text, columns);
+	put_truncated(out, text, columns);
 	fputs("</text>\n", out);
 }
 
@@ -75,42 +75,43 @@ static void put_note(FILE *out, double x, int y, const char *text)
 	put_line(out, "note", x, y, text, (int)((WIDTH - x) / COLUMN_WIDTH));
 }
 
-static enum paint box_paint(const struct picture *picture, const struct flame_box *box)
+static enum category box_category(const struct picture *picture, const struct flame_box *box)
 {
 	if (!picture->sides.before)
-		return box->display_name ? picture_paint(box->display_name) : PAINT_OTHER;
-	/* Being narrow is what chose the rest, which biases their change. */
-	if (box->role == FLAME_REST || box->total.within_noise || box->total.points == 0)
-		return PAINT_STEADY;
-	return box->total.points > 0 ? PAINT_GREW : PAINT_SHRANK;
+		return box->display_name ? picture_category(box->display_name) : CATEGORY_OTHER;
+	/* Being narrow is what put them in this box, which biases their change. */
+	if (box->role == FLAME_PRUNED || box->total.within_noise || box->total.points == 0)
+		return CATEGORY_UNCHANGED;
+	return box->total.points > 0 ? CATEGORY_GREW : CATEGORY_SHRANK;
 }
 
 static uint32_t box_colour(const struct picture *picture, const struct flame_box *box)
 {
-	enum paint paint = box_paint(picture, box);
+	enum category category = box_category(picture, box);
 	const struct change *change = &box->total;
 
-	if (paint != PAINT_GREW && paint != PAINT_SHRANK)
-		return paint < PAINT_OTHER ? picture_display_name_colour(box->display_name) :
-					     picture_swatch(paint)->colour;
+	if (category != CATEGORY_GREW && category != CATEGORY_SHRANK)
+		return category < CATEGORY_OTHER ? picture_function_colour(box->display_name) :
+						   picture_palette_entry(category)->colour;
 
 	double part =
 		fabs(change->points) / change_bound(&picture->sides, change->before, change->after);
 
-	return picture_blend(picture_swatch(PAINT_STEADY)->colour, picture_swatch(paint)->colour,
+	return picture_blend(picture_palette_entry(CATEGORY_UNCHANGED)->colour,
+			     picture_palette_entry(category)->colour,
 			     FAINTEST_CHANGE + (1 - FAINTEST_CHANGE) * part);
 }
 
 static void put_figures(FILE *out, const struct comparison *sides, const struct change *change)
 {
-	AUTO_FREE char *after = picture_amount(sides->after, change->after);
+	AUTO_FREE char *after = picture_format_tally(sides->after, change->after);
 
 	if (!sides->before) {
 		fputs(after, out);
 		return;
 	}
 
-	AUTO_FREE char *before = picture_amount(sides->before, change->before);
+	AUTO_FREE char *before = picture_format_tally(sides->before, change->before);
 
 	fprintf(out, "%s before, %s after: %+.2f%%%s", before, after, change->points,
 		change->within_noise && change->points != 0 ? ", within noise" : "");
@@ -137,16 +138,16 @@ static void put_box(FILE *out, const struct picture *picture, const struct flame
 	int columns = label_columns(box);
 
 	fputs("<g><title>", out);
-	put_clipped(out, name, TOOLTIP_COLUMNS);
+	put_truncated(out, name, TOOLTIP_COLUMNS);
 	fputc('\n', out);
 	put_figures(out, &picture->sides, &box->total);
 	fputs(*dso ? "\n" : "", out);
-	put_clipped(out, dso, TOOLTIP_COLUMNS);
+	put_truncated(out, dso, TOOLTIP_COLUMNS);
 	fprintf(out,
 		"</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>",
 		x, y, fmax(width - BOX_GAP, width / 2), ROW_HEIGHT - 1, box_colour(picture, box));
-	if (columns >= LEAST_LABEL_COLUMNS) {
-		AUTO_FREE char *label = picture_clip_name(name, columns);
+	if (columns >= MIN_LABEL_COLUMNS) {
+		AUTO_FREE char *label = picture_truncate_name(name, columns);
 
 		fprintf(out, "<text x=\"%.1f\" y=\"%d\">", x + LABEL_INSET, y + BASELINE);
 		put_escaped(out, label);
@@ -158,21 +159,21 @@ static void put_box(FILE *out, const struct picture *picture, const struct flame
 static void put_legend(FILE *out, const struct picture *picture, const struct flame_box *boxes,
 		       int y)
 {
-	bool used[PAINT_COUNT] = {};
+	bool used[CATEGORY_COUNT] = {};
 	double x = MARGIN;
 
 	array_for_each(box, boxes)
-		used[box_paint(picture, box)] = true;
-	for (enum paint paint = 0; paint < PAINT_COUNT; paint++) {
-		const struct swatch *swatch = picture_swatch(paint);
+		used[box_category(picture, box)] = true;
+	for (enum category category = 0; category < CATEGORY_COUNT; category++) {
+		const struct palette_entry *entry = picture_palette_entry(category);
 
-		if (!used[paint])
+		if (!used[category])
 			continue;
 		fprintf(out, "<rect x=\"%g\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"#%06x\"/>",
-			x, y + 2, SWATCH_SIZE, SWATCH_SIZE, swatch->colour);
+			x, y + 2, SWATCH_SIZE, SWATCH_SIZE, entry->colour);
 		x += SWATCH_SIZE + COLUMN_WIDTH;
-		put_note(out, x, y, swatch->name);
-		x += (double)(strlen(swatch->name) + 2) * COLUMN_WIDTH;
+		put_note(out, x, y, entry->name);
+		x += (double)(strlen(entry->name) + 2) * COLUMN_WIDTH;
 	}
 
 	AUTO_FREE char *key =
@@ -189,23 +190,23 @@ static struct flame_box *lay_out(const struct picture *picture)
 	const struct picture_options *options = &picture->options;
 	const struct selection *selection = picture->sides.after;
 	enum call_order order = options->inverted ? ORDER_CALLEE : ORDER_CALLER;
-	double least_width = LEAST_BOX_WIDTH / GRAPH_WIDTH;
+	double min_width = MIN_BOX_WIDTH / GRAPH_WIDTH;
 
 	/* The limit is a share of the total, and the graph is as wide as what the filter kept. */
 	if (options->has_percent_limit)
-		least_width = options->percent_limit /
-			      (percent_of(selection->kept.weight, selection->total.weight) ?: 100) *
-			      LIMIT_SLACK;
-	return picture->sides.before ? flame_lay_out_changes(&picture->sides, order, least_width) :
-				       flame_lay_out(selection, order, least_width);
+		min_width = options->percent_limit /
+			    (percent_of(selection->kept.weight, selection->total.weight) ?: 100) *
+			    LIMIT_TOLERANCE;
+	return picture->sides.before ? flame_lay_out_changes(&picture->sides, order, min_width) :
+				       flame_lay_out(selection, order, min_width);
 }
 
-static int count_rows(const struct flame_box *boxes, int least_columns)
+static int count_rows(const struct flame_box *boxes, int min_columns)
 {
 	int rows = 1;
 
 	array_for_each(box, boxes) {
-		if (label_columns(box) >= least_columns)
+		if (label_columns(box) >= min_columns)
 			rows = MAX(rows, (int)box->depth + 1);
 	}
 	return rows;
@@ -214,20 +215,20 @@ static int count_rows(const struct flame_box *boxes, int least_columns)
 /* One thin tower would otherwise make the first screen, or the first five, all but blank. */
 static int rows_worth_drawing(const struct flame_box *boxes)
 {
-	return MAX(count_rows(boxes, LEAST_LABEL_COLUMNS) + ROWS_PAST_LABELS, UNCUT_ROWS);
+	return MAX(count_rows(boxes, MIN_LABEL_COLUMNS) + ROWS_PAST_LABELS, UNCUT_ROWS);
 }
 
 void svg_write(FILE *out, const struct picture *picture)
 {
 	AUTO_ARRFREE struct flame_box *boxes = lay_out(picture);
 	AUTO_FREE char *title = picture_title(picture);
-	AUTO_FREE char *summary = picture_summary(picture);
+	AUTO_FREE char *caption = picture_caption(picture);
 	AUTO_ARRFREE const char **lines = NULL;
 	int all_rows = count_rows(boxes, 0);
 	int rows = picture->options.has_percent_limit ? all_rows :
 							MIN(all_rows, rows_worth_drawing(boxes));
 
-	for (char *rest = summary, *line; *(line = strsep(&rest, "\n"));)
+	for (char *rest = caption, *line; *(line = strsep(&rest, "\n"));)
 		arrput(lines, line);
 	if (rows < all_rows)
 		arrput(lines,

@@ -168,7 +168,7 @@ static void draw_branch(struct report_screen *view, const struct layout *layout,
 
 	screen_print(screen, COLOUR_NONE, "%*s%c", GRAPH_MARGIN + depth * INDENT, "",
 		     fold_mark(entry));
-	if (entry->kind != ENTRY_SEQUEL) {
+	if (entry->kind != ENTRY_ONLY_CHILD) {
 		AUTO_FREE char *value = format_value(view, entry);
 
 		screen_print(screen, wording_heat(share_of_total(view, branch->tally)), " %s",

@@ -49,8 +49,8 @@ export class Controls {
     /** @param {string} inverted */
     const graphChosen = inverted => state.set({ from: state.get('function'), inverted, zoom: '' });
     const clicks = {
-      'callers-first': () => this.turn(''),
-      'inverted': () => this.turn('1'),
+      'callers-first': () => this.setInverted(''),
+      'inverted': () => this.setInverted('1'),
       'reset': () => state.set({ zoom: '', from: '' }),
       'theme': () => this.switchTheme(),
       'relative': () => state.set({ relative: inputById('relative').checked ? '1' : '' }),
@@ -65,7 +65,7 @@ export class Controls {
   }
 
   /** @param {string} inverted */
-  turn(inverted) {
+  setInverted(inverted) {
     if (inverted !== this.state.get('inverted')) this.state.set({ inverted, zoom: '' });
   }
 
@@ -94,7 +94,7 @@ export class Controls {
         inputById('search').select();
       },
       'n': this.nextMatch,
-      'i': () => this.turn(state.get('inverted') ? '' : '1'),
+      'i': () => this.setInverted(state.get('inverted') ? '' : '1'),
       't': () => this.switchTheme(),
       'g': () => byId('flame').focus(),
       'f': () => focusButton(byId('functions').querySelector('tbody')),

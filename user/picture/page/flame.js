@@ -1,8 +1,8 @@
-// The flame graph. Its canvas is as large as its pane, and only the rows in sight are painted.
+// The flame graph. Its canvas is as large as its pane, and only the rows in view are painted.
 import { byId, cssColour, element } from './dom.js';
-import { PAINT, Tally } from './profile.js';
+import { CATEGORY, Tally } from './profile.js';
 import { percentOf } from './selection.js';
-import { wordCount, wordPercent, wordTally } from './wording.js';
+import { formatCount, formatPercent, formatTally } from './format.js';
 
 /** @typedef {import('./tree.js').CallNode} CallNode */
 /** @typedef {import('./tree.js').CallTree} CallTree */
@@ -14,15 +14,15 @@ import { wordCount, wordPercent, wordTally } from './wording.js';
  * @property {CallNode} node
  * @property {number} x
  * @property {number} width
- * @property {CallNode[]} [rest] Siblings from `node` on, which are too narrow for a box each.
+ * @property {CallNode[]} [pruned] Siblings from `node` on, which are too narrow for a box each.
  */
 
 const ROW_HEIGHT = 18;
 const BASELINE = 13;
 const LABEL_INSET = 3;
-const LEAST_WIDTH = 1;
-const LEAST_LABEL_COLUMNS = 3;
-const CALLERS_IN_SIGHT = 3;
+const MIN_WIDTH = 1;
+const MIN_LABEL_COLUMNS = 3;
+const CALLERS_IN_VIEW = 3;
 const TOOLTIP_COLUMNS = 600;
 const TOOLTIP_OFFSET = 14;
 const FAINTEST_CHANGE = 0.2;
@@ -46,7 +46,7 @@ function blend(from, to, amount) {
  * @param {string} text
  * @param {number} columns
  */
-function clip(text, columns) {
+function truncate(text, columns) {
   return text.length > columns ? `${text.slice(0, columns - 1)}\u2026` : text;
 }
 
@@ -55,13 +55,13 @@ function clip(text, columns) {
  * @param {string} name
  * @param {number} columns
  */
-function clipName(name, columns) {
-  if (name.length <= columns || !name.includes('::')) return clip(name, columns);
+function truncateName(name, columns) {
+  if (name.length <= columns || !name.includes('::')) return truncate(name, columns);
   const scope = name.indexOf('::', name.length - columns - 1);
   const rest = name.slice((scope < 0 ? name.lastIndexOf('::') : scope) + 2);
   // Room to spare goes to the end of the class's name: "run" alone could be anyone's.
   if (2 * rest.length < columns) return `\u2026${name.slice(1 - columns)}`;
-  return rest.length < columns ? `\u2026${rest}` : clip(rest, columns);
+  return rest.length < columns ? `\u2026${rest}` : truncate(rest, columns);
 }
 
 /** @param {number} length In CSS pixels. */
@@ -70,10 +70,10 @@ function toDevice(length) {
 }
 
 /** @param {Box} box */
-function boxTally({ node, rest }) {
-  if (!rest) return node.total;
+function boxTally({ node, pruned }) {
+  if (!pruned) return node.total;
   const total = new Tally();
-  for (const each of rest) total.add(each.total);
+  for (const each of pruned) total.add(each.total);
   return total;
 }
 
@@ -124,33 +124,33 @@ export class FlameGraph {
     this.paint();
   }
 
-  /** Scrolling loses the reader's place, so it must show more than is in sight already. */
+  /** Scrolling loses the reader's place, so it must show more than is in view already. */
   revealMatches() {
     const boxes = this.matchingBoxes();
-    const inSight = boxes.reduce((sum, box) => sum + (this.isInSight(box) ? box.width : 0), 0);
-    if (boxes.length && boxes[0].width > inSight) this.scrollToRow(boxes[0].node.depth);
+    const inView = boxes.reduce((sum, box) => sum + (this.isInView(box) ? box.width : 0), 0);
+    if (boxes.length && boxes[0].width > inView) this.scrollToRow(boxes[0].node.depth);
   }
 
   /** @param {number} depth */
   scrollToRow(depth) {
-    this.pane.scrollTop = (depth - CALLERS_IN_SIGHT) * ROW_HEIGHT;
+    this.pane.scrollTop = (depth - CALLERS_IN_VIEW) * ROW_HEIGHT;
   }
 
   /** @param {Box} box */
-  isInSight(box) {
+  isInView(box) {
     return this.topOf(box) >= 0 && this.topOf(box) + ROW_HEIGHT <= this.pane.clientHeight;
   }
 
   /** @param {Box} box */
-  isMatch({ node, rest }) {
+  isMatch({ node, pruned }) {
     const { matches } = this.scene;
-    return matches !== null && (rest || [node]).some(({ id }) => matches.functions[id]);
+    return matches !== null && (pruned || [node]).some(({ id }) => matches.functions[id]);
   }
 
   /** Those within the zoom, widest first. */
   matchingBoxes() {
     return this.rows.slice(this.scene.zoom.depth).flat().filter(box => this.isMatch(box))
-      .sort((a, b) => Number(Boolean(a.rest)) - Number(Boolean(b.rest)) || b.width - a.width);
+      .sort((a, b) => Number(Boolean(a.pruned)) - Number(Boolean(b.pruned)) || b.width - a.width);
   }
 
   moveToNextMatch() {
@@ -168,16 +168,16 @@ export class FlameGraph {
     for (let depth = zoom.depth; depth < rows.length; depth++) {
       /** @type {Box[]} */
       const row = [];
-      for (const parent of rows[depth].filter(box => !box.rest)) {
+      for (const parent of rows[depth].filter(box => !box.pruned)) {
         const children = tree.childrenOf(parent.node);
         let x = parent.x, wide = 0;
-        for (; wide < children.length && children[wide].size * scale >= LEAST_WIDTH; wide++) {
+        for (; wide < children.length && children[wide].size * scale >= MIN_WIDTH; wide++) {
           row.push({ node: children[wide], x, width: children[wide].size * scale });
           x += children[wide].size * scale;
         }
-        const rest = children.slice(wide);
-        const width = rest.reduce((sum, node) => sum + node.size * scale, 0);
-        if (width >= LEAST_WIDTH) row.push({ node: rest[0], x, width, rest });
+        const pruned = children.slice(wide);
+        const width = pruned.reduce((sum, node) => sum + node.size * scale, 0);
+        if (width >= MIN_WIDTH) row.push({ node: pruned[0], x, width, pruned });
       }
       if (row.length) rows.push(row);
     }
@@ -189,13 +189,13 @@ export class FlameGraph {
     const { tree } = this.scene;
     const { header, isDiff } = tree.selection.profile;
     if (this.isMatch(box)) {
-      return box.rest ? blend(header.palette[PAINT.other].colour, MATCH_COLOUR, 0.5) : MATCH_COLOUR;
+      return blend(MATCH_COLOUR, header.palette[CATEGORY.other].colour, box.pruned ? 0.5 : 0);
     }
-    if (box.rest) return header.palette[isDiff ? PAINT.steady : PAINT.other].colour;
+    if (box.pruned) return header.palette[isDiff ? CATEGORY.unchanged : CATEGORY.other].colour;
     if (!isDiff) return tree.functions[box.node.id].colour;
     const trend = tree.selection.trend(box.node.total);
-    return blend(header.palette[PAINT.steady].colour,
-      header.palette[trend > 0 ? PAINT.grew : PAINT.shrank].colour,
+    return blend(header.palette[CATEGORY.unchanged].colour,
+      header.palette[trend > 0 ? CATEGORY.grew : CATEGORY.shrank].colour,
       trend && FAINTEST_CHANGE + (1 - FAINTEST_CHANGE) * Math.abs(trend));
   }
 
@@ -247,11 +247,11 @@ export class FlameGraph {
     context.fillStyle = LABEL_COLOUR;
     for (const { box, x, width } of shapes) {
       const room = width - LABEL_INSET, columns = Math.floor(room / columnWidth);
-      if (columns >= LEAST_LABEL_COLUMNS) {
-        const name = box.rest ? '[...]' : scene.tree.functions[box.node.id].name;
-        context.fillText(clipName(name, columns), x + LABEL_INSET, y + BASELINE, room);
+      if (columns >= MIN_LABEL_COLUMNS) {
+        const name = box.pruned ? '[...]' : scene.tree.functions[box.node.id].name;
+        context.fillText(truncateName(name, columns), x + LABEL_INSET, y + BASELINE, room);
       }
-      if (!box.rest && box.node.id === scene.chosen) {
+      if (!box.pruned && box.node.id === scene.chosen) {
         context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 1, 0.1), ROW_HEIGHT - 2);
       }
     }
@@ -269,13 +269,13 @@ export class FlameGraph {
     const { name, fullName, dso } = functions[box.node.id];
     const { parent } = box.node;
     const total = boxTally(box);
-    const lines = [wordTally(selection, total)];
+    const lines = [formatTally(selection, total)];
     if (parent && !selection.profile.isDiff) {
-      lines[0] += `, ${wordPercent(percentOf(total.after, parent.total.after))} of its parent`;
+      lines[0] += `, ${formatPercent(percentOf(total.after, parent.total.after))} of its parent`;
     }
-    if (dso && !box.rest) lines.push(dso);
-    const title = box.rest ? `${wordCount(box.rest.length, 'frame')} too narrow to draw` :
-      clip(fullName || name, TOOLTIP_COLUMNS);
+    if (dso && !box.pruned) lines.push(dso);
+    const title = box.pruned ? `${formatCount(box.pruned.length, 'frame')} too narrow to draw` :
+      truncate(fullName || name, TOOLTIP_COLUMNS);
     return [element('h2', '', title), element('p', '', lines.join('\n'))];
   }
 
@@ -304,7 +304,7 @@ export class FlameGraph {
   /** @param {Box | undefined} box */
   moveTo(box) {
     if (!box) return;
-    if (!this.isInSight(box)) this.scrollToRow(box.node.depth);
+    if (!this.isInView(box)) this.scrollToRow(box.node.depth);
     const corner = this.canvas.getBoundingClientRect();
     this.point(box, corner.left + box.x, corner.top + this.topOf(box) + ROW_HEIGHT / 2);
   }
@@ -314,7 +314,7 @@ export class FlameGraph {
     if (!box) return;
     const { node } = box;
     // Where their parent already fills the width, the widest of the narrow ones is next.
-    this.onZoom(box.rest && node.parent && node.parent !== this.scene.zoom ? node.parent : node);
+    this.onZoom(box.pruned && node.parent && node.parent !== this.scene.zoom ? node.parent : node);
   }
 
   zoomedBox() {

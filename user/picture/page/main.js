@@ -3,23 +3,23 @@ import { findMatches, functionRows } from './calls.js';
 import { Controls } from './controls.js';
 import { byId, element, swatch } from './dom.js';
 import { FlameGraph, MATCH_COLOUR } from './flame.js';
-import { loadProfile, PAINT } from './profile.js';
+import { loadProfile, CATEGORY } from './profile.js';
 import { findFacets, SampleSelection } from './selection.js';
-import { remembered, ViewState } from './state.js';
+import { memoized, ViewState } from './state.js';
 import { Tables } from './tables.js';
 import { CallTree, NO_FUNCTION } from './tree.js';
-import { wordCount, wordTally } from './wording.js';
+import { formatCount, formatTally } from './format.js';
 
 /** @typedef {import('./profile.js').Profile} Profile */
 /** @typedef {import('./tree.js').CallNode} CallNode */
 
 /** @param {Profile} profile */
 function showHeading({ header, functions, isDiff, total }) {
-  const paints = new Set(isDiff ? [PAINT.grew, PAINT.shrank, PAINT.steady] :
-    functions.map(({ paint }) => paint));
+  const categories = new Set(isDiff ? [CATEGORY.grew, CATEGORY.shrank, CATEGORY.unchanged] :
+    functions.map(({ category }) => category));
   document.title = byId('title').textContent = header.title;
-  byId('summary').textContent = header.summary;
-  byId('legend').append(...header.palette.filter((_, paint) => paints.has(paint))
+  byId('caption').textContent = header.caption;
+  byId('legend').append(...header.palette.filter((_, category) => categories.has(category))
     .map(({ name, colour }) => element('span', '', swatch(colour), name)));
   if (!isDiff) return;
   byId('legend').append(`Width is before and after together. ${
@@ -46,12 +46,12 @@ class Page {
     this.tables = new Tables(this.state);
     this.flame = new FlameGraph(node => this.zoomTo(node));
     this.controls = new Controls(this.state, this.facets, () => this.flame.moveToNextMatch());
-    this.select = remembered((/** @type {string} */ wanted, /** @type {boolean} */ relative) =>
+    this.select = memoized((/** @type {string} */ wanted, /** @type {boolean} */ relative) =>
       new SampleSelection(profile, JSON.parse(wanted), relative));
-    this.growTree = remembered((/** @type {ConstructorParameters<typeof CallTree>} */ ...inputs) =>
+    this.buildTree = memoized((/** @type {ConstructorParameters<typeof CallTree>} */ ...inputs) =>
       new CallTree(...inputs));
-    this.listFunctions = remembered(functionRows);
-    this.search = remembered(findMatches);
+    this.listFunctions = memoized(functionRows);
+    this.search = memoized(findMatches);
     showHeading(profile);
     this.show();
     this.flame.listen();
@@ -75,19 +75,19 @@ class Page {
     const selection = this.select(JSON.stringify(wanted), Boolean(state.get('relative')));
     const from = this.functionIn('from'), chosen = this.functionIn('function');
     const group = facets.find(({ key }) => key === state.get('group'));
-    const tree = this.growTree(selection, Boolean(state.get('inverted')), group, from);
+    const tree = this.buildTree(selection, Boolean(state.get('inverted')), group, from);
     const zoom = tree.follow(state.get('zoom').split('.').map(id => parseInt(id)));
     const rows = this.listFunctions(selection);
     const matches = state.get('search') ? this.search(selection, rows, state.get('search')) : null;
 
     const notes = [];
-    if (wanted.length) notes.push([`The filter keeps ${wordTally(selection, selection.kept)}`]);
+    if (wanted.length) notes.push([`The filter keeps ${formatTally(selection, selection.kept)}`]);
     if (from !== NO_FUNCTION) {
       notes.push([`Merged ${state.get('inverted') ? 'callers' : 'callees'} of one function`]);
     }
     if (matches) {
-      notes.push([swatch(MATCH_COLOUR), `Found ${wordCount(matches.count, 'function')}, in ${
-        wordTally(selection, matches.total)}`]);
+      notes.push([swatch(MATCH_COLOUR), `Found ${formatCount(matches.count, 'function')}, in ${
+        formatTally(selection, matches.total)}`]);
     }
     byId('notes').replaceChildren(...notes.map(parts => element('span', '', ...parts)));
     showMessage(tree.root.size ? '' : 'No samples to draw');

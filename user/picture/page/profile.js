@@ -1,4 +1,4 @@
-// The profile, as view/html_data.h describes it.
+// The profile, as picture/html_data.h describes it.
 
 /**
  * A function, or the box of a group of samples.
@@ -6,7 +6,7 @@
  * @property {string} name
  * @property {string} [fullName] Where it differs.
  * @property {string} dso
- * @property {number} paint A position in the palette.
+ * @property {number} category A position in the palette.
  * @property {number} colour
  * @property {boolean} [unlisted] -S or --dsos leaves it out of the table.
  */
@@ -14,7 +14,7 @@
 /**
  * @typedef {object} Header
  * @property {string} title
- * @property {string} summary
+ * @property {string} caption
  * @property {string} unit
  * @property {boolean} inverted
  * @property {boolean} absolute
@@ -27,8 +27,8 @@
  * @property {Func[]} functions
  */
 
-/** The values of view/picture.h's `enum paint` that are not looked up by function. */
-export const PAINT = { other: 5, grew: 6, shrank: 7, steady: 8 };
+/** The values of picture/picture.h's `enum category` that are not looked up by function. */
+export const CATEGORY = { other: 5, grew: 6, shrank: 7, unchanged: 8 };
 
 /** Weights and sample counts. A single profile has only `after`. */
 export class Tally {

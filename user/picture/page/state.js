@@ -46,7 +46,7 @@ export class ViewState {
  * @param {(...inputs: Arguments) => Result} make
  * @returns {(...inputs: Arguments) => Result}
  */
-export function remembered(make) {
+export function memoized(make) {
   /** @type {{inputs: Arguments, result: Result} | undefined} */
   let last;
   return (...inputs) => {

@@ -2,8 +2,8 @@
 import { neighbours } from './calls.js';
 import { byId, element, swatch } from './dom.js';
 import { percentOf } from './selection.js';
-import { remembered } from './state.js';
-import { wordChange, wordPercent, wordTally, wordWeight } from './wording.js';
+import { memoized } from './state.js';
+import { formatChange, formatPercent, formatTally, formatWeight } from './format.js';
 
 /** @typedef {import('./calls.js').Matches} Matches */
 /** @typedef {import('./calls.js').Row} Row */
@@ -38,8 +38,8 @@ function shareColumn(selection, key, heading, part, side) {
   /** @param {Row} row */
   const cells = row => {
     const percent = percentOf(value(row), selection.total[side]);
-    const share = element('td', 'figure share', wordPercent(percent));
-    const weight = element('td', 'figure note', wordWeight(selection, value(row)));
+    const share = element('td', 'figure share', formatPercent(percent));
+    const weight = element('td', 'figure note', formatWeight(selection, value(row)));
     share.style.setProperty('--share', `${percent}%`);
     return isDiff ? [header.absolute ? weight : share] : [share, weight];
   };
@@ -57,7 +57,7 @@ function changeColumn(selection, key, heading, part) {
   /** @param {Row} row */
   const cells = row => {
     const look = ['shrank', 'note', 'grew'][Math.sign(selection.trend(row[part])) + 1];
-    return [element('td', `figure ${look}`, wordChange(selection, row[part]))];
+    return [element('td', `figure ${look}`, formatChange(selection, row[part]))];
   };
   /** @param {Row} row */
   const value = row => Math.abs(selection.points(row[part]));
@@ -88,10 +88,10 @@ function totalColumns(selection, heading) {
 function nameColumn({ profile }, heading) {
   /** @param {Row} row */
   const cells = row => {
-    const { name, fullName, paint } = profile.functions[row.id];
+    const { name, fullName, category } = profile.functions[row.id];
     const text = element('span', name.includes('::') ? 'text qualified' : 'text',
       Object.assign(element('bdi', '', name), { dir: 'ltr' }));
-    const button = element('button', '', swatch(profile.header.palette[paint].colour), text);
+    const button = element('button', '', swatch(profile.header.palette[category].colour), text);
     const cell = element('td', 'name', button);
     cell.title = fullName || name;
     return [cell];
@@ -177,9 +177,9 @@ export class Tables {
   constructor(state) {
     this.state = state;
     this.limit = FIRST_ROWS;
-    this.list = remembered(listRows);
-    this.showFunctions = remembered(this.fillFunctions.bind(this));
-    this.showChosen = remembered(this.fillChosen.bind(this));
+    this.list = memoized(listRows);
+    this.showFunctions = memoized(this.fillFunctions.bind(this));
+    this.showChosen = memoized(this.fillChosen.bind(this));
     for (const id of ['functions', 'callers', 'callees']) this.listen(byId(id));
     byId('more').addEventListener('click', () => {
       this.limit += MORE_ROWS;
@@ -252,7 +252,7 @@ export class Tables {
     const { callers, callees } = neighbours(selection, row.id);
     byId('chosen-name').textContent = fullName || name;
     byId('chosen-figures').textContent = [
-      `Total ${wordTally(selection, row.total)}`, `Self ${wordTally(selection, row.self)}`, dso,
+      `Total ${formatTally(selection, row.total)}`, `Self ${formatTally(selection, row.self)}`, dso,
     ].filter(Boolean).join(selection.profile.isDiff ? '\n' : ' \u00b7 ');
     /** @type {(id: string, title: string, edges: Row[]) => void} */
     const fill = (id, title, edges) => {

@@ -1,5 +1,5 @@
 // The call tree. A node's children are worked out when first asked for, so it costs what is drawn.
-import { PAINT, Tally } from './profile.js';
+import { CATEGORY, Tally } from './profile.js';
 import { labelValue } from './selection.js';
 
 /** @typedef {import('./profile.js').Func} Func */
@@ -64,8 +64,8 @@ export class CallTree {
 
   /** @param {string} name */
   addGroup(name) {
-    const { colour } = this.selection.profile.header.palette[PAINT.other];
-    return this.functions.push({ name, dso: '', paint: PAINT.other, colour }) - 1;
+    const { colour } = this.selection.profile.header.palette[CATEGORY.other];
+    return this.functions.push({ name, dso: '', category: CATEGORY.other, colour }) - 1;
   }
 
   /** @param {Facet} facet */

@@ -18,7 +18,7 @@ function fixed(number, digits) {
 }
 
 /** @param {number} percent */
-export function wordPercent(percent) {
+export function formatPercent(percent) {
   return `${fixed(percent, 2)}%`;
 }
 
@@ -26,7 +26,7 @@ export function wordPercent(percent) {
  * @param {SampleSelection} selection
  * @param {number} weight
  */
-export function wordWeight({ profile }, weight) {
+export function formatWeight({ profile }, weight) {
   if (profile.header.unit === 'millionths') return String(weight / MILLION);
   if (profile.header.unit !== 'nanoseconds') return String(weight);
   if (Math.abs(weight) >= 1e9) return `${fixed(weight / 1e9, 3)} s`;
@@ -39,10 +39,10 @@ export function wordWeight({ profile }, weight) {
  * @param {SampleSelection} selection
  * @param {Tally} tally
  */
-export function wordChange(selection, tally) {
+export function formatChange(selection, tally) {
   const points = selection.points(tally);
   const amount = selection.profile.header.absolute ?
-    wordWeight(selection, tally.after - tally.before) : wordPercent(points);
+    formatWeight(selection, tally.after - tally.before) : formatPercent(points);
   return `${points < 0 ? '' : '+'}${amount}${points && selection.withinNoise(tally) ? '~' : ''}`;
 }
 
@@ -50,18 +50,18 @@ export function wordChange(selection, tally) {
  * @param {SampleSelection} selection
  * @param {Tally} tally
  */
-export function wordTally(selection, tally) {
+export function formatTally(selection, tally) {
   /** @param {'before' | 'after'} side */
-  const amount = side => `${wordPercent(percentOf(tally[side], selection.total[side]))} ` +
-    `(${wordWeight(selection, tally[side])})`;
+  const amount = side => `${formatPercent(percentOf(tally[side], selection.total[side]))} ` +
+    `(${formatWeight(selection, tally[side])})`;
   if (!selection.profile.isDiff) return amount('after');
-  return `${amount('before')} before, ${amount('after')} after: ${wordChange(selection, tally)}`;
+  return `${amount('before')} before, ${amount('after')} after: ${formatChange(selection, tally)}`;
 }
 
 /**
  * @param {number} count
  * @param {string} noun
  */
-export function wordCount(count, noun) {
+export function formatCount(count, noun) {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
