@@ -1,7 +1,7 @@
 /* The input is a state, then rules to step by. All of it is also the memory, from address 0. */
 #include <stdlib.h>
 
-#include "binary/cursor.h"
+#include "base/cursor.h"
 #include "bpf/arch/unwind.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

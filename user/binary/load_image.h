@@ -3,12 +3,8 @@
 
 #include <gelf.h>
 
-#include "binary/cursor.h"
-
-struct address_range {
-	uint64_t start;
-	uint64_t end;
-};
+#include "base/address_range.h"
+#include "base/cursor.h"
 
 struct load_segment {
 	/* Only what the file holds of it, so never its .bss. */
@@ -35,9 +31,3 @@ struct cursor load_image_at(const struct load_image *image, uint64_t address);
 /* The first section of that name which has bytes in the file, or NULL. */
 Elf_Scn *load_image_section(Elf *elf, const char *name, GElf_Shdr *header);
 bool load_image_program_header(Elf *elf, uint32_t type, GElf_Phdr *header);
-
-/* Sorts an stb_ds array, and drops each range that is empty or overlaps an earlier one. */
-void address_ranges_sort(struct address_range *ranges);
-/* The range of a sorted array that holds @address, or NULL. */
-const struct address_range *address_ranges_find(const struct address_range *ranges,
-						uint64_t address);

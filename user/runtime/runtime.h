@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "binary/cursor.h"
+#include "base/cursor.h"
 #include "bpf/runtime_types.h"
 
 /* What a file was found to hold. */
