@@ -101,7 +101,8 @@ static void open_file(struct sources *sources, struct source *source,
 		source->idle_limit_ns = ROOT_FILESYSTEM_IDLE_NS;
 }
 
-void sources_add(struct sources *sources, const struct source_record *record, size_t names_size)
+const struct source *sources_add(struct sources *sources, const struct source_record *record,
+				 size_t names_size)
 {
 	struct source *source = xmalloc(sizeof(*source));
 
@@ -138,6 +139,7 @@ void sources_add(struct sources *sources, const struct source_record *record, si
 	hmput(sources->by_id, source->id, source);
 	sources->active++;
 	pthread_mutex_unlock(&sources->lock);
+	return source;
 }
 
 const struct source *sources_find(struct sources *sources, uint32_t id)

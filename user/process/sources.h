@@ -34,7 +34,8 @@ struct source {
 struct sources *sources_create(uint64_t own_root, size_t capacity);
 void sources_destroy(struct sources *sources);
 
-void sources_add(struct sources *sources, const struct source_record *record, size_t names_size);
+const struct source *sources_add(struct sources *sources, const struct source_record *record,
+				 size_t names_size);
 /* Notes that a sample has used @id. */
 void sources_touch(struct sources *sources, uint32_t id, uint64_t now_ns);
 

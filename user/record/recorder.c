@@ -7,6 +7,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "capture/cpu_events.h"
+#include "record/first_waits.h"
 #include "record/runtime_finder.h"
 #include "record/sizing.h"
 #include "record/target.h"
@@ -17,7 +18,6 @@
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
 #define PRIORITY_BOOST 15
-#define THREADS_AT_A_TIME 4
 #define GLANCE_NS (200 * NS_PER_MILLISECOND)
 #define RUNTIME_FINDER_PATIENCE_NS (5 * NS_PER_SECOND)
 
@@ -69,9 +69,9 @@ static void on_source(void *context, const struct source_record *record, size_t 
 {
 	struct recorder *recorder = context;
 
-	sources_add(recorder->sources, record, names_size);
-	if (runtime_finder_add_source(recorder->runtime_finder,
-				      sources_find(recorder->sources, record->id)))
+	const struct source *source = sources_add(recorder->sources, record, names_size);
+
+	if (runtime_finder_add_source(recorder->runtime_finder, source))
 		begin_glances(recorder);
 }
 
@@ -210,25 +210,30 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 		now + MIN(now - recorder->start_ns, recorder->options.drain_interval_ns);
 }
 
-/* Takes a few threads at a time, and lets the unwind thread keep up, so that no copy is refused. */
+static void take_records(void *context)
+{
+	const struct recorder *recorder = context;
+
+	sampler_consume(recorder->sampler);
+}
+
+/* Lets the unwind thread keep up, so that no copy is refused. */
+static void take_first_waits(void *context)
+{
+	struct recorder *recorder = context;
+
+	sampler_consume(recorder->sampler);
+	if (sampler_is_half_full(recorder->sampler))
+		drain(recorder, (struct batch){});
+	while (recorder->copy_costs - unwind_thread_progress(recorder->unwind_thread) >
+	       recorder->options.backlog_bytes / 2)
+		usleep(1000);
+}
+
 static void find_first_waits(struct recorder *recorder)
 {
-	AUTO_CLOSE int threads = sampler_open_first_waits(recorder->sampler);
-	char taken[THREADS_AT_A_TIME];
-	ssize_t size;
-
-	do {
-		while (recorder->copy_costs - unwind_thread_progress(recorder->unwind_thread) >
-		       recorder->options.backlog_bytes / 2)
-			usleep(1000);
-		sampler_allow_copies(recorder->sampler, UINT64_MAX);
-		size = read(threads, taken, sizeof(taken));
-		sampler_consume(recorder->sampler);
-		if (sampler_is_half_full(recorder->sampler))
-			drain(recorder, (struct batch){});
-	} while (size > 0 || (size < 0 && errno == EAGAIN));
-	if (size < 0)
-		log_warning("threads that already wait are left out: cannot list them: %m");
+	sampler_allow_copies(recorder->sampler, UINT64_MAX);
+	first_waits_list(recorder->sampler, take_first_waits, recorder);
 	sampler_end_first_waits(recorder->sampler);
 	recorder->copy_allowance += recorder->copy_costs;
 }
@@ -236,14 +241,7 @@ static void find_first_waits(struct recorder *recorder)
 /* A thread that already waits is looked at only once, so its interpreter must be known by then. */
 static void find_interpreters(struct recorder *recorder)
 {
-	AUTO_CLOSE int threads = sampler_open_first_waits(recorder->sampler);
-	char taken[THREADS_AT_A_TIME];
-	ssize_t size;
-
-	do {
-		size = read(threads, taken, sizeof(taken));
-		sampler_consume(recorder->sampler);
-	} while (size > 0 || (size < 0 && errno == EAGAIN));
+	first_waits_list(recorder->sampler, take_records, recorder);
 	runtime_finder_wait(recorder->runtime_finder, RUNTIME_FINDER_PATIENCE_NS);
 }
 
