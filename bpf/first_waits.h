@@ -75,7 +75,7 @@ static __always_inline enum walk_ending copy_foreign_stack(struct scratch *scrat
 	struct foreign_copy copy = { scratch, task };
 
 	walk_reset(scratch, task->mm);
-	if (!load_user_state(&scratch->walk.state, task))
+	if (!load_user_state(&scratch->walk.state, (const void *)bpf_task_pt_regs(task)))
 		return scratch->walk.state.ip ? WALK_32_BIT : WALK_KERNEL_THREAD;
 	if (!scratch->walk.state.ip)
 		return WALK_KERNEL_THREAD;

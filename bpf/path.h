@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/maps.h"
+#include "vmlinux/vmlinux.h"
 
 #define PATH_STEP_LIMIT 256
 

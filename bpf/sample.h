@@ -74,10 +74,11 @@ VERIFIED_ONCE int walk_user_stack(struct scratch *scratch)
 		return 0;
 
 	struct task_struct *task = bpf_get_current_task_btf();
-	bool is_64_bit = load_user_state(&scratch->walk.state, task);
+	bool is_64_bit =
+		load_user_state(&scratch->walk.state, (const void *)bpf_task_pt_regs(task));
 
 	/* The kernel's workers inside a process, such as vhost's, have never run in user mode. */
-	if (!scratch->walk.state.ip && !scratch->walk.state.registers[UNWIND_SP]) {
+	if (!scratch->walk.state.ip && !unwind_stack_pointer(&scratch->walk.state)) {
 		scratch->key.ending = WALK_KERNEL_THREAD;
 	} else if (!is_64_bit) {
 		scratch->walk.frames[0] = scratch->walk.state.ip;

@@ -64,7 +64,7 @@ int on_glance(struct bpf_perf_event_data *ctx)
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	if (is_user_mode(&ctx->regs) && current_in_scope(task) && visible_tid(task))
-		announce_code(task, ctx->regs.rip, CONTEXT_SAMPLE);
+		announce_code(task, instruction_pointer(&ctx->regs), CONTEXT_SAMPLE);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/maps.h"
+#include "vmlinux/vmlinux.h"
 
 static __always_inline struct upid *pid_at_level(struct pid *pid, __u32 level)
 {

@@ -149,7 +149,7 @@ static __always_inline void choose_pages(struct scratch *scratch)
 {
 	const struct unwind_state *state = &scratch->walk.state;
 	struct copy_cursor *copy = &scratch->copy;
-	__u64 sp = state->registers[UNWIND_SP];
+	__u64 sp = unwind_stack_pointer(state);
 
 	copy->bottom = sp;
 	copy->next_page = (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_SIZE;
@@ -167,7 +167,7 @@ static __always_inline void load_registers(struct copy_cursor *copy,
 {
 	const __u32 first = PAGE_WORDS - UNWIND_REGISTERS - 1;
 
-	copy->chain = state->registers[UNWIND_BP];
+	copy->chain = unwind_chain_start(state);
 	copy->page.address = 0;
 	copy->next_word = first;
 	copy->page.words[first] = unwind_address(state);

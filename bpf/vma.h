@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/arch/registers.h"
 #include "bpf/maps.h"
 
 /* From include/linux/maple_tree.h: a node's type is in the low bits of the pointer to it. */
@@ -28,7 +29,7 @@ static __always_inline void vma_cursor_reset(struct vma_cursor *cursor, struct m
 static __always_inline __u64 mappings_version(struct mm_struct *mm)
 {
 	struct mm_struct___6_4 *mm_6_4 = (void *)mm;
-	__u64 identity = hash_mix(0, mm->context.ctx_id);
+	__u64 identity = hash_mix(0, address_space_id(mm));
 
 	if (bpf_core_field_exists(mm->mm_lock_seq.sequence))
 		return hash_mix(identity, mm->mm_lock_seq.sequence);

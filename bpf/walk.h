@@ -172,6 +172,7 @@ static __always_inline void walk_reset(struct scratch *scratch, struct mm_struct
 	vma_cursor_reset(&scratch->vmas, mm);
 	scratch->range.end = scratch->range.start;
 	scratch->window.size = 0;
+	scratch->walk.state.start_stack = mm->start_stack;
 	scratch->runtime.source = 0;
 	scratch->runtime.stack.depth = 0;
 }

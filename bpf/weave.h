@@ -30,7 +30,7 @@ struct weave {
 
 UNWIND_INLINE __u32 stack_mark(const struct unwind_state *state)
 {
-	return (state->registers[UNWIND_SP] & ~MARK_IN_CHAIN) | (state->in_chain & MARK_IN_CHAIN);
+	return (unwind_stack_pointer(state) & ~MARK_IN_CHAIN) | (state->in_chain & MARK_IN_CHAIN);
 }
 
 /* In code without frame pointers, a chain of them can seem to end at the thread's entry. */

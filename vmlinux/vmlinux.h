@@ -4,7 +4,12 @@
  */
 #pragma once
 
-#include <linux/types.h>
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/arch/arch.h"
 
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
@@ -20,6 +25,8 @@
 #define MNT_NS_INTERNAL ((void *)-22L)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+#include ARCH_HEADER(kernel_types.h)
 
 struct timespec64 {
 	__s64 tv_sec;
@@ -103,11 +110,6 @@ struct maple_tree {
 	void *ma_root;
 };
 
-typedef struct {
-	__u64 ctx_id;
-	void *vdso;
-} mm_context_t;
-
 typedef struct seqcount {
 	unsigned int sequence;
 } seqcount_t;
@@ -175,10 +177,6 @@ typedef struct {
 
 struct cred {
 	kuid_t fsuid;
-};
-
-struct thread_struct {
-	unsigned long fsbase;
 };
 
 struct sched_entity {

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "bpf/arch/x86_64/unwind_rule.h"
+#include "bpf/walk_ending.h"
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 #define UNWIND_BIT(reg) (1U << (reg))
@@ -22,33 +23,6 @@
 /* In Go's runtime.g. */
 #define GOROUTINE_STACK_TOP 8
 
-enum walk_ending {
-	WALK_GOES_ON,
-	WALK_WHOLE,
-	/* Not over: user space finishes it from a copy of the stack. */
-	WALK_COPIED,
-
-	/* There is no user stack to walk. */
-	WALK_KERNEL_THREAD,
-	WALK_IN_EXEC,
-	WALK_IN_EXIT,
-	WALK_OUTSIDE,
-
-	/* The stack is truncated. */
-	WALK_TOO_DEEP,
-	WALK_NO_FRAME_POINTER,
-	WALK_BAD_FRAME,
-	WALK_UNREADABLE,
-	WALK_32_BIT,
-	WALK_COPY_REFUSED,
-	WALK_COPY_TOO_SHORT,
-	WALK_TOO_MANY_FILES,
-	WALK_UNCHECKED,
-	WALK_KERNEL_TOO_DEEP,
-	WALK_WOKE_EARLY,
-	WALK_ENDINGS,
-};
-
 struct unwind_state {
 	__u64 ip;
 	__u64 registers[UNWIND_REGISTERS];
@@ -64,6 +38,17 @@ struct unwind_state {
 };
 
 typedef bool unwind_reader(void *memory, __u64 address, __u64 *value);
+
+UNWIND_INLINE __u64 unwind_stack_pointer(const struct unwind_state *state)
+{
+	return state->registers[UNWIND_SP];
+}
+
+/* Where the chain of frame pointers begins, if the code keeps one. */
+UNWIND_INLINE __u64 unwind_chain_start(const struct unwind_state *state)
+{
+	return state->registers[UNWIND_BP];
+}
 
 /* The address whose rule and name describe the frame. */
 UNWIND_INLINE __u64 unwind_address(const struct unwind_state *state)
