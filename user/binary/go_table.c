@@ -48,10 +48,12 @@ struct go_layout {
 	size_t call_size;
 	/* The address of the call in its parent follows. */
 	size_t call_name;
+	/* 0 where there is none. */
+	size_t record_start_line, call_start_line;
 };
 
 static const struct go_layout layout_1_18 = { 40, 38, 20, 12 };
-static const struct go_layout layout_1_20 = { 44, 40, 16, 4 };
+static const struct go_layout layout_1_20 = { 44, 40, 16, 4, 36, 12 };
 
 struct go_table {
 	const struct go_layout *layout;
@@ -305,6 +307,11 @@ static struct go_frame frame_at(const struct go_table *table, const struct go_fu
 	return (struct go_frame){ name, path, line };
 }
 
+static uint32_t start_line_at(struct cursor record, size_t field)
+{
+	return field ? peek32(record, field) : 0;
+}
+
 static struct cursor inline_tree(const struct go_table *table, const struct go_function *function)
 {
 	size_t size = table->layout->record_size;
@@ -341,6 +348,8 @@ static int inlined_frames(const struct go_table *table, const struct go_function
 		if (call.failed || !name || parent >= function->range.end)
 			break;
 		frames[depth] = frame_at(table, function, name, *address);
+		frames[depth].start_line = start_line_at(cursor_at(tree, index * layout->call_size),
+							 layout->call_start_line);
 		*address = parent;
 	}
 	return -1;
@@ -359,6 +368,7 @@ size_t go_table_frames(const struct go_table *table, uint64_t address, struct go
 	depth = inlined_frames(table, &function, &address, inlined);
 	frames[0] = depth < 0 ? (struct go_frame){ function.name, "", 0 } :
 				frame_at(table, &function, function.name, address);
+	frames[0].start_line = start_line_at(function.record, table->layout->record_start_line);
 	while (depth > 0 && count < capacity)
 		frames[count++] = inlined[--depth];
 	return count;

@@ -25,6 +25,8 @@ struct go_frame {
 	/* "" and 0 where unknown. */
 	const char *file;
 	uint32_t line;
+	/* That of its `func` keyword, from Go 1.20 on. */
+	uint32_t start_line;
 };
 
 /* A value that changes along a function's code. */

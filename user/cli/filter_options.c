@@ -23,11 +23,15 @@ enum {
 	OPTION_FROM,
 	OPTION_FROM_DSO,
 	OPTION_IGNORE_CALLEES,
+	OPTION_HIDE,
+	OPTION_SHOW,
+	OPTION_SCRIPT_FRAMES,
 	OPTION_MAX_STACK,
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
 	OPTION_PERCENTAGE,
 	OPTION_PERCENT_LIMIT,
+	OPTION_HELP,
 };
 
 static const struct argp_option known_options[] = {
@@ -46,6 +50,13 @@ static const struct argp_option known_options[] = {
 	{ "from-dso", OPTION_FROM_DSO, "LIST", 0, "Start stacks where they enter these libraries" },
 	{ "ignore-callees", OPTION_IGNORE_CALLEES, "REGEX", 0,
 	  "End stacks at their outermost match" },
+	{ "hide", OPTION_HIDE, "REGEX", 0,
+	  "Remove frames whose function, source file or library matches" },
+	/* Scripts abbreviate --help so, and --hide would make that ambiguous. */
+	{ "h", OPTION_HELP, NULL, OPTION_HIDDEN },
+	{ "show", OPTION_SHOW, "REGEX", 0, "Remove all frames but those that match in this way" },
+	{ "script-frames", OPTION_SCRIPT_FRAMES, NULL, 0,
+	  "Keep only interpreted and JIT frames; native time goes to their callers" },
 	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Keep the innermost N frames" },
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Fold inlined calls into their callers" },
 	{ "inline", OPTION_INLINE, NULL, OPTION_HIDDEN },
@@ -178,6 +189,15 @@ static error_t parse_filter(struct filter *filter, int key, const char *argument
 	case OPTION_IGNORE_CALLEES:
 		option_pattern(&filter->ignore_callees, "--ignore-callees", argument);
 		break;
+	case OPTION_HIDE:
+		option_pattern(&filter->hide, "--hide", argument);
+		break;
+	case OPTION_SHOW:
+		option_pattern(&filter->show, "--show", argument);
+		break;
+	case OPTION_SCRIPT_FRAMES:
+		filter->script_frames = true;
+		break;
 	case OPTION_MAX_STACK:
 		if (parse_integer(argument, 1, UINT32_MAX, &depth))
 			usage_error("--max-stack: '%s' is no number of frames from 1 up", argument);
@@ -208,6 +228,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		options->percent_limit = option_percent("--percent-limit", argument);
 		options->has_percent_limit = true;
 		return 0;
+	case OPTION_HELP:
+		argp_state_help(state, state->out_stream, ARGP_HELP_STD_HELP);
+		return 0;
 	default:
 		return parse_filter(&options->selection.filter, key, argument);
 	}
@@ -235,6 +258,17 @@ void filter_options_deinit(struct filter_options *options)
 	pattern_destroy(filter->ignore);
 	pattern_destroy(filter->from);
 	pattern_destroy(filter->ignore_callees);
+	pattern_destroy(filter->hide);
+	pattern_destroy(filter->show);
+}
+
+static bool has_script_frames(const struct profile *profile)
+{
+	for (frame_id id = 0; id < profile->frames.count; id++) {
+		if (frame_is_script(profile, profile_frame(profile, id)))
+			return true;
+	}
+	return false;
 }
 
 void filter_options_warn_empty(const struct filter_options *options, const struct profile *profile)
@@ -251,6 +285,9 @@ void filter_options_warn_empty(const struct filter_options *options, const struc
 			    profile_string(profile, profile->types[profile->default_type].name));
 	else if (label)
 		log_warning("no sample matches the filter: the profile has no '%s' labels", label);
+	else if (options->selection.filter.script_frames && !has_script_frames(profile))
+		log_warning(
+			"no sample matches the filter: no frame is marked as interpreted or JIT code");
 	else
 		log_warning("no sample matches the filter");
 }

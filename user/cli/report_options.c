@@ -31,6 +31,7 @@ static const struct argp_option options[] = {
 	{ "branch-stack", 'b', "SOURCE", OPTION_ARG_OPTIONAL,
 	  "A row for each edge, from callchain or branch (whichever the file has)" },
 	{ "hierarchy", OPTION_HIERARCHY, NULL, 0, "Nest one level for each key" },
+	{ "hi", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ .doc = "Call graphs:" },
 	{ "call-graph", 'g', "FIELDS", OPTION_ARG_OPTIONAL,
 	  "Any of: fractal|graph|flat|folded|none, THRESHOLD[,LIMIT], caller|callee, "

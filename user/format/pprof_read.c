@@ -19,8 +19,8 @@ struct file_mapping {
 };
 
 struct function {
-	string_id name;
-	string_id file;
+	string_id name, file, start_file, signature;
+	uint32_t start_line;
 };
 
 struct pprof_reader {
@@ -158,8 +158,14 @@ static void read_function(struct pprof_reader *reader, const void *entry)
 	struct function function = {
 		.name = string_at(reader, message->name) ?: string_at(reader, message->system_name),
 		.file = string_at(reader, message->filename),
+		.start_file = string_at(reader, message->start_filename),
+		.signature = string_at(reader, message->system_name),
 	};
 
+	if (function.signature == function.name)
+		function.signature = 0;
+	if (message->start_line > 0 && message->start_line <= MAX_SOURCE_LINE)
+		function.start_line = message->start_line;
 	define_id(reader, &reader->function_ids, "function", message->id);
 	arrput(reader->functions, function);
 }
@@ -172,6 +178,9 @@ static void add_location_frame(struct pprof_reader *reader, struct frame frame,
 	if (function != INTERNER_MISSING) {
 		frame.name = reader->functions[function].name;
 		frame.file = reader->functions[function].file;
+		frame.start_line = reader->functions[function].start_line;
+		frame.start_file = reader->functions[function].start_file;
+		frame.signature = reader->functions[function].signature;
 	} else if (line->function_id) {
 		fail_missing(reader, "function", line->function_id);
 	}

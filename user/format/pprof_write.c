@@ -24,7 +24,7 @@ struct pprof_writer {
 	uint32_t *lone_frame_locations;
 	uint32_t string_count;
 	uint32_t mapping_count;
-	/* Keyed by name and file, and by a run of frame ids. The file's ids are these plus one. */
+	/* Keyed by their fields, and by a run of frame ids. The file's ids are these plus one. */
 	struct interner functions;
 	struct interner locations;
 	/* Holds the parts of one sample. */
@@ -89,17 +89,22 @@ static uint32_t file_mapping_id(struct pprof_writer *writer, mapping_id id)
 
 static uint32_t function_id(struct pprof_writer *writer, const struct frame *frame)
 {
-	string_id key[] = { frame->name, frame->file };
+	uint32_t key[] = { frame->name, frame->file, frame->start_line, frame->start_file,
+			   frame->signature };
 	uint32_t known = writer->functions.count;
 	uint32_t id = interner_add(&writer->functions, key, sizeof(key)) + 1;
 
 	if (id > known) {
 		Pprof__Function message = PPROF__FUNCTION__INIT;
 
-		/* No system name: where it equals the name, pprof strips C++ names further. */
 		message.id = id;
 		message.name = string_index(writer, frame->name);
 		message.filename = string_index(writer, frame->file);
+		message.start_line = frame->start_line;
+		message.start_filename = string_index(writer, frame->start_file);
+		/* Where the system name equals the name, pprof strips C++ names further. */
+		if (frame->signature != frame->name)
+			message.system_name = string_index(writer, frame->signature);
 		write_entry(writer, PPROF_FUNCTIONS, &message.base);
 	}
 	return id;
@@ -144,6 +149,14 @@ static uint32_t location_id(struct pprof_writer *writer, const frame_id *frames,
 	return id;
 }
 
+/* A filter may have removed the frame that @inner was inlined in. */
+static bool is_inlined_in(const struct profile *profile, frame_id inner, frame_id outer)
+{
+	const struct frame *a = profile_frame(profile, inner), *b = profile_frame(profile, outer);
+
+	return a->inlined && a->address == b->address && a->mapping == b->mapping;
+}
+
 static void set_locations(struct pprof_writer *writer, Pprof__Sample *message, struct stack stack)
 {
 	uint64_t *ids = ALLOCATE(writer, uint64_t, stack.depth);
@@ -152,7 +165,7 @@ static void set_locations(struct pprof_writer *writer, Pprof__Sample *message, s
 	for (size_t start = 0, end; start < stack.depth; start = end) {
 		end = start + 1;
 		while (end < stack.depth &&
-		       profile_frame(writer->profile, stack.frames[end])->inlined)
+		       is_inlined_in(writer->profile, stack.frames[end], stack.frames[start]))
 			end++;
 		*--message->location_id = location_id(writer, &stack.frames[start], end - start);
 		message->n_location_id++;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "profile/runtimes.h"
 
 #define NO_LABEL "[none]"
 
@@ -71,7 +72,7 @@ char *frame_function_name(const struct profile *profile, const struct frame *fra
 	return xasprintf("%s%s0x%" PRIx64, dso, *dso ? "+" : "", frame->address);
 }
 
-static enum code_kind frame_kind(const struct profile *profile, const struct frame *frame)
+enum code_kind frame_kind(const struct profile *profile, const struct frame *frame)
 {
 	const char *name = profile_string(profile, frame->name);
 	const char *dso = basename(frame_mapping_path(profile, frame));
@@ -81,12 +82,19 @@ static enum code_kind frame_kind(const struct profile *profile, const struct fra
 	    !strncmp(dso, "vmlinux", strlen("vmlinux")) || !strcmp(name, FRAME_NAME_KERNEL) ||
 	    (module_ending && strchr(".", module_ending[strlen(".ko")])))
 		return CODE_KERNEL;
-	if (!strcmp(dso, MAPPING_PYTHON))
+	if (mapping_runtime(dso) >= 0)
 		return CODE_PYTHON;
 	if (!strcmp(dso, MAPPING_JIT) ||
 	    (!strncmp(dso, "perf-", strlen("perf-")) && strstr(dso, ".map")))
 		return CODE_JIT;
 	return !*dso && *name == '[' ? CODE_NONE : CODE_USER;
+}
+
+bool frame_is_script(const struct profile *profile, const struct frame *frame)
+{
+	enum code_kind kind = frame_kind(profile, frame);
+
+	return kind == CODE_JIT || kind == CODE_PYTHON;
 }
 
 static struct display_name *append_display_name(struct name_table *table, const char *text)

@@ -27,6 +27,7 @@ enum code_kind {
 	CODE_USER,
 	CODE_KERNEL,
 	CODE_JIT,
+	/* Of a language that mapping_runtime() knows by the display name's @dso. */
 	CODE_PYTHON,
 };
 
@@ -67,6 +68,9 @@ int display_name_compare(const struct display_name *a, const struct display_name
 /* A sample without frames stands under the empty frame, whose name is [unknown]. */
 struct stack stack_or_unknown(struct stack stack);
 
+enum code_kind frame_kind(const struct profile *profile, const struct frame *frame);
+/* Whether it is of interpreted or JIT-compiled code. */
+bool frame_is_script(const struct profile *profile, const struct frame *frame);
 const char *frame_mapping_path(const struct profile *profile, const struct frame *frame);
 /* The name that views show, for the caller to free. */
 char *frame_function_name(const struct profile *profile, const struct frame *frame);

@@ -17,7 +17,7 @@ static const char *const label_keys[LABEL_FILTER_COUNT] = {
 /* The filter's answers, by id in the profile. Those of frames are NULL where it does not ask. */
 struct matches {
 	bool *label_sets;
-	bool *focus, *ignore, *from, *from_dso, *last, *rows;
+	bool *focus, *ignore, *from, *from_dso, *last, *visible, *rows;
 };
 
 bool filter_is_active(const struct filter *filter)
@@ -28,7 +28,7 @@ bool filter_is_active(const struct filter *filter)
 	}
 	return filter->no_inline || filter->focus || filter->ignore || filter->from ||
 	       filter->from_dsos || filter->ignore_callees || filter->max_stack || filter->dsos ||
-	       filter->symbols;
+	       filter->symbols || filter->hide || filter->show || filter->script_frames;
 }
 
 const char *filter_missing_label(const struct filter *filter, const struct profile *profile)
@@ -152,6 +152,49 @@ bool *frames_matching(const struct profile *profile, const regex_t *pattern)
 	return pattern ? test_names(profile, matches_pattern, pattern) : NULL;
 }
 
+/* By frame id, whether its name, its source file or its mapping matches. */
+static bool *frames_matching_anywhere(const struct profile *profile, const regex_t *pattern)
+{
+	enum {
+		UNTESTED,
+		DIFFERS,
+		MATCHES
+	};
+	AUTO_FREE uint8_t *paths = xcalloc(profile->strings.count, sizeof(*paths));
+	bool *results = frames_matching(profile, pattern);
+
+	for (frame_id id = 0; results && id < profile->frames.count; id++) {
+		const struct frame *frame = profile_frame(profile, id);
+		string_id own[] = { frame->file, profile_mapping(profile, frame->mapping)->path };
+
+		for (string_id *path = own; path < own + ARRAY_SIZE(own); path++) {
+			if (*path && paths[*path] == UNTESTED)
+				paths[*path] =
+					matches_pattern(pattern, profile_string(profile, *path)) ?
+						MATCHES :
+						DIFFERS;
+			results[id] |= paths[*path] == MATCHES;
+		}
+	}
+	return results;
+}
+
+static bool *visible_frames(const struct filter *filter, const struct profile *profile)
+{
+	if (!filter->hide && !filter->show && !filter->script_frames)
+		return NULL;
+
+	AUTO_FREE bool *hidden = frames_matching_anywhere(profile, filter->hide);
+	AUTO_FREE bool *shown = frames_matching_anywhere(profile, filter->show);
+	bool *results = xcalloc(profile->frames.count, sizeof(*results));
+
+	for (frame_id id = 0; id < profile->frames.count; id++)
+		results[id] = (!hidden || !hidden[id]) && (!shown || shown[id]) &&
+			      (!filter->script_frames ||
+			       frame_is_script(profile, profile_frame(profile, id)));
+	return results;
+}
+
 /* People know libz.so or libz.so.1, and the file that is mapped is libz.so.1.2.13. */
 static bool is_listed_less_its_version(char **list, const char *file)
 {
@@ -215,6 +258,7 @@ static struct matches find_matches(const struct filter *filter, const struct pro
 		.from = frames_matching(profile, filter->from),
 		.from_dso = frames_in_dsos(profile, filter->from_dsos),
 		.last = frames_matching(profile, filter->ignore_callees),
+		.visible = visible_frames(filter, profile),
 		.rows = filter_row_frames(filter, profile),
 	};
 
@@ -231,6 +275,7 @@ static void matches_deinit(struct matches *matches)
 	free(matches->from);
 	free(matches->from_dso);
 	free(matches->last);
+	free(matches->visible);
 	free(matches->rows);
 }
 
@@ -265,6 +310,16 @@ static struct stack physical_frames(const struct profile *profile, struct stack 
 	return (struct stack){ *buffer, arrlenu(*buffer) };
 }
 
+static struct stack keep_frames(struct stack stack, const bool *kept, frame_id **buffer)
+{
+	arrclear(*buffer);
+	for (size_t i = 0; i < stack.depth; i++) {
+		if (kept[stack.frames[i]])
+			arrput(*buffer, stack.frames[i]);
+	}
+	return (struct stack){ *buffer, arrlenu(*buffer) };
+}
+
 /* Empty for a stack that is dropped. */
 static struct stack trim_stack(const struct matches *matches, struct stack stack)
 {
@@ -284,7 +339,7 @@ struct filtering {
 	const struct filter *filter;
 	struct matches matches;
 	struct profile_copier copier;
-	frame_id *physical, *copied;
+	frame_id *physical, *visible, *copied;
 };
 
 /* Leaves what is kept of @sample's stack in @filtering->copied. */
@@ -297,6 +352,8 @@ static bool copy_kept_frames(struct filtering *filtering, const struct sample *s
 	if (filter->no_inline)
 		stack = physical_frames(profile, stack, &filtering->physical);
 	stack = trim_stack(&filtering->matches, stack);
+	if (filtering->matches.visible)
+		stack = keep_frames(stack, filtering->matches.visible, &filtering->visible);
 	if (!stack.depth)
 		return false;
 
@@ -342,6 +399,7 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 		}
 	}
 	arrfree(filtering.physical);
+	arrfree(filtering.visible);
 	arrfree(filtering.copied);
 	profile_copier_deinit(&filtering.copier);
 	matches_deinit(&filtering.matches);

@@ -26,6 +26,12 @@ struct filter {
 	regex_t *from;
 	char **from_dsos;
 	regex_t *ignore_callees;
+	/*
+	 * These remove frames, and drop a sample that has none left. As in pprof, the patterns are
+	 * also searched in the paths of a frame's source file and of its program or library.
+	 */
+	regex_t *hide, *show;
+	bool script_frames;
 	size_t max_stack;
 	/* Only frames that pass both lists make rows. A sample that has none is dropped. */
 	char **dsos, **symbols;

@@ -46,6 +46,8 @@ frame_id profile_copy_frame(struct profile_copier *copier, frame_id frame)
 					   profile_string(from, mapping->build_id));
 	copy.name = copy_string_once(copier, copy.name);
 	copy.file = copy_string_once(copier, copy.file);
+	copy.start_file = copy_string_once(copier, copy.start_file);
+	copy.signature = copy_string_once(copier, copy.signature);
 	return copier->frames[frame] = profile_add_frame(copier->into, &copy);
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/containers.h"
 
-_Static_assert(sizeof(struct frame) == 24 && sizeof(struct label) == 16,
+_Static_assert(sizeof(struct frame) == 40 && sizeof(struct label) == 16,
 	       "interned by their bytes, so they must have no padding");
 
 struct profile *profile_create(void)

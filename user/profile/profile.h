@@ -64,6 +64,14 @@ struct frame {
 	string_id file;
 	uint32_t line : 31;
 	uint32_t inlined : 1;
+	/* The rest tells a function from others of its name. Each is 0 where unknown. */
+	/* The line on which its definition starts: in @start_file, or in @file where that is 0. */
+	uint32_t start_line;
+	string_id start_file;
+	/* Its name and what sets overloads apart, such as "java.util.List.add(int, Object)". */
+	string_id signature;
+	/* Always 0. It takes the place of padding, since frames are hashed as bytes. */
+	uint32_t unused;
 };
 
 /* Root first. */

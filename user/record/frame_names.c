@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "profile/facts.h"
+#include "worker/answer.h"
 
 /* No source has this id. */
 #define KERNEL_FILE_ID (SOURCE_ID_MASK + 1)
@@ -89,11 +90,9 @@ static void store_chain(struct frame_names *names, __u64 key, mapping_id mapping
 	struct frame_chain stored = { key, arrlenu(names->chain_frames), chain->depth };
 
 	for (size_t i = 0; i < chain->depth; i++) {
-		struct frame frame = { address, mapping, .line = chain->frames[i].line,
-				       .inlined = i > 0 };
+		struct frame frame = { address, mapping, .inlined = i > 0 };
 
-		frame.name = profile_add_string(names->profile, chain->frames[i].name);
-		frame.file = profile_add_string(names->profile, chain->frames[i].file);
+		symbol_frame_describe(&chain->frames[i], names->profile, &frame);
 		arrput(names->chain_frames, profile_add_frame(names->profile, &frame));
 	}
 	*chain_of(names, stored.key) = stored;

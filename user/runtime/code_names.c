@@ -89,6 +89,7 @@ static void describe(struct profile *profile, const struct code_text *code, uint
 	frame->name = add_text(profile, name, code->name_width);
 	frame->file = add_text(profile, file, code->file_width);
 	frame->line = line <= INT32_MAX ? line : 0;
+	frame->start_line = code->first_line <= INT32_MAX ? code->first_line : 0;
 }
 
 frame_id code_names_frame(struct code_names *names, struct profile *profile, uint32_t runtime,

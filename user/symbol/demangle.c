@@ -29,3 +29,22 @@ char *demangle(const char *name)
 	free(plain);
 	return whole;
 }
+
+char *demangle_signature(const char *name)
+{
+	/* From the dot on stands what marks a compiler's copy of the function, such as ".cold". */
+	size_t length = strcspn(name, ".");
+
+	if (strncmp(name, "_Z", 2) != 0 || strlen(name) > LONGEST_NAME ||
+	    strchr(name, PLT_SUFFIX[0]))
+		return NULL;
+
+	char *rust = rust_demangle(name, DMGL_NO_OPTS);
+
+	if (rust) {
+		free(rust);
+		return NULL;
+	}
+	return cplus_demangle_v3(strndupa(name, length),
+				 DMGL_PARAMS | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT);
+}

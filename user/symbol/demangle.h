@@ -7,3 +7,6 @@
  * Without parameters or Rust's hash, for the caller to free. NULL for a name that is not mangled.
  */
 char *demangle(const char *name);
+
+/* A C++ function with its parameters, for the caller to free. NULL for any other name. */
+char *demangle_signature(const char *name);

@@ -230,6 +230,37 @@ static const char *function_name(Dwarf_Die *entry)
 		       string_attribute(entry, DW_AT_name);
 }
 
+/* A file's number counts in the unit that has the attribute, which need not be @entry's. */
+static const char *declaring_file(struct unit_content *content, Dwarf_Die *entry)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute), &number))
+		return NULL;
+	return attribute.cu == entry->cu ? line_table_file(&content->lines, number) :
+					   dwarf_decl_file(entry);
+}
+
+static void describe_function(struct unit_content *content, Dwarf_Die *entry,
+			      struct source_frame *frame)
+{
+	const char *file = declaring_file(content, entry);
+	Dwarf_Attribute attribute;
+	Dwarf_Word line;
+
+	if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_line, &attribute), &line) ||
+	    line > UINT32_MAX)
+		line = 0;
+	/* Units spell the directory of one file in different ways. */
+	if (file && frame->file && !strcmp(basename(file), basename(frame->file)))
+		file = NULL;
+	frame->name = function_name(entry);
+	frame->start_line = line;
+	frame->start_file = file;
+	frame->scope = dwarf_scopes_namespace(&content->scopes, entry);
+}
+
 void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source_frame **frames)
 {
 	uint32_t rank = range_map_find(&names->unit_by_address, address);
@@ -254,7 +285,7 @@ void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source
 	for (; scope != RANGE_MAP_NONE; scope = scopes->scopes[scope].caller) {
 		Dwarf_Die entry = dwarf_scopes_entry(scopes, scope);
 
-		frame.name = function_name(&entry);
+		describe_function(unit->content, &entry, &frame);
 		if (scopes->scopes[scope].caller == RANGE_MAP_NONE)
 			break;
 		/* A call whose name is in a missing file goes, and so do those within it. */

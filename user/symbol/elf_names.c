@@ -209,8 +209,8 @@ static bool find_go_frames(const struct elf_names *names, uint64_t address,
 	size_t depth = go_table_frames(names->go, address, found, ARRAY_SIZE(found));
 
 	for (size_t i = 0; i < depth && *found[i].name; i++)
-		arrput(*frames,
-		       ((struct source_frame){ found[i].name, found[i].file, found[i].line }));
+		arrput(*frames, ((struct source_frame){ found[i].name, found[i].file, found[i].line,
+							found[i].start_line }));
 	return arrlen(*frames);
 }
 
@@ -237,7 +237,9 @@ void elf_names_find(struct elf_names *names, uint64_t offset, struct source_fram
 	if (!arrlen(*frames))
 		arrput(*frames, (struct source_frame){});
 	/* The symbol goes first, so that a function has one name with and without DWARF. */
-	(*frames)->name = symbol_name(names, address) ?:
-				  (*frames)->name     ?:
-							stand_in_name(names, address);
+	const char *symbol = symbol_name(names, address);
+
+	if (symbol)
+		(*frames)->scope = NULL;
+	(*frames)->name = symbol ?: (*frames)->name ?: stand_in_name(names, address);
 }

@@ -9,4 +9,9 @@ struct source_frame {
 	/* NULL and 0 where unknown. */
 	const char *file;
 	uint32_t line;
+	/* As in struct frame, and NULL or 0 where unknown. */
+	uint32_t start_line;
+	const char *start_file;
+	/* The namespaces around a function whose name does not say them, such as "app::handle". */
+	const char *scope;
 };

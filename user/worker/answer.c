@@ -8,7 +8,7 @@
 #include "symbol/demangle.h"
 #include "worker/channel.h"
 
-#define WORDS_PER_FRAME 3
+#define WORDS_PER_FRAME 6
 #define LONGEST_STRING 16384
 #define DEEPEST_CHAIN 512
 #define GREATEST_LINE INT32_MAX
@@ -20,19 +20,50 @@ struct answer_header {
 	uint32_t code_layout;
 };
 
-static uint32_t add_text(struct answer_packer *packer, const char *given, bool is_name)
+enum text_form {
+	AS_GIVEN,
+	AS_NAME,
+	AS_SIGNATURE,
+	TEXT_FORMS,
+};
+
+/* 0 until that form is added. */
+struct text_offsets {
+	uint32_t plus_one[TEXT_FORMS];
+};
+
+static uint32_t add_text(struct answer_packer *packer, const char *given, enum text_form form)
 {
 	uint32_t id = interner_add(&packer->given, given, strlen(given));
 
-	if (id == arrlenu(packer->text_offsets)) {
-		AUTO_FREE char *demangled = is_name ? demangle(given) : NULL;
-		const char *text = demangled ?: given;
+	if (id == arrlenu(packer->text_offsets))
+		arrput(packer->text_offsets, (struct text_offsets){});
+
+	uint32_t *offset_plus_one = &packer->text_offsets[id].plus_one[form];
+
+	if (!*offset_plus_one) {
+		AUTO_FREE char *demangled = form == AS_NAME	 ? demangle(given) :
+					    form == AS_SIGNATURE ? demangle_signature(given) :
+								   NULL;
+		const char *text = demangled ?: form == AS_SIGNATURE ? "" : given;
 		size_t length = strnlen(text, LONGEST_STRING);
 
-		arrput(packer->text_offsets, arrlen(packer->text));
+		*offset_plus_one = arrlen(packer->text) + 1;
 		*(char *)mempcpy(arraddnptr(packer->text, length + 1), text, length) = '\0';
 	}
-	return packer->text_offsets[id];
+	return *offset_plus_one - 1;
+}
+
+static uint32_t add_signature(struct answer_packer *packer, const struct source_frame *frame,
+			      bool inlined)
+{
+	if (frame->scope) {
+		AUTO_FREE char *scoped = xasprintf("%s::%s", frame->scope, frame->name);
+
+		return add_text(packer, scoped, AS_GIVEN);
+	}
+	/* Inlined calls are many, and their start line tells them apart in less space. */
+	return add_text(packer, inlined ? "" : frame->name, AS_SIGNATURE);
 }
 
 void answer_packer_add(struct answer_packer *packer, const struct source_frame *frames,
@@ -41,17 +72,20 @@ void answer_packer_add(struct answer_packer *packer, const struct source_frame *
 	depth = MIN(depth, DEEPEST_CHAIN);
 	arrput(packer->words, depth);
 	for (const struct source_frame *frame = frames; frame < frames + depth; frame++) {
-		arrput(packer->words, add_text(packer, frame->name, true));
-		arrput(packer->words, add_text(packer, frame->file ?: "", false));
+		arrput(packer->words, add_text(packer, frame->name, AS_NAME));
+		arrput(packer->words, add_text(packer, frame->file ?: "", AS_GIVEN));
 		arrput(packer->words, frame->line > GREATEST_LINE ? 0 : frame->line);
+		arrput(packer->words, frame->start_line > GREATEST_LINE ? 0 : frame->start_line);
+		arrput(packer->words, add_text(packer, frame->start_file ?: "", AS_GIVEN));
+		arrput(packer->words, add_signature(packer, frame, frame > frames));
 	}
 }
 
 char *answer_packer_finish(struct answer_packer *packer, const char *build_id,
 			   const char *code_layout)
 {
-	struct answer_header header = { arrlen(packer->words), add_text(packer, build_id, false),
-					add_text(packer, code_layout, false) };
+	struct answer_header header = { arrlen(packer->words), add_text(packer, build_id, AS_GIVEN),
+					add_text(packer, code_layout, AS_GIVEN) };
 	char *packed = NULL;
 
 	message_append(&packed, &header, sizeof(header));
@@ -92,7 +126,11 @@ static size_t unpack_chain(struct unpacker *unpacker, struct symbol_frame *frame
 		frame->name = text_at(unpacker, *unpacker->words++);
 		frame->file = text_at(unpacker, *unpacker->words++);
 		frame->line = *unpacker->words++;
-		if (!frame->name || !*frame->name || !frame->file || frame->line > GREATEST_LINE)
+		frame->start_line = *unpacker->words++;
+		frame->start_file = text_at(unpacker, *unpacker->words++);
+		frame->signature = text_at(unpacker, *unpacker->words++);
+		if (!frame->name || !*frame->name || !frame->file || !frame->start_file ||
+		    !frame->signature || MAX(frame->line, frame->start_line) > GREATEST_LINE)
 			return 0;
 	}
 	return depth;
@@ -146,4 +184,15 @@ void answer_storage_deinit(struct answer_storage *storage)
 	free(storage->chains);
 	free(storage->frames);
 	*storage = (struct answer_storage){};
+}
+
+void symbol_frame_describe(const struct symbol_frame *symbol, struct profile *profile,
+			   struct frame *frame)
+{
+	frame->name = profile_add_string(profile, symbol->name);
+	frame->file = profile_add_string(profile, symbol->file);
+	frame->line = symbol->line;
+	frame->start_line = symbol->start_line;
+	frame->start_file = profile_add_string(profile, symbol->start_file ?: "");
+	frame->signature = profile_add_string(profile, symbol->signature ?: "");
 }

@@ -2,17 +2,18 @@
 #pragma once
 
 #include "base/interner.h"
+#include "profile/profile.h"
 #include "symbol/source_frame.h"
 #include "worker/worker.h"
 
 /* Zeroed, it is empty. */
 struct answer_packer {
-	/* For each address its depth, then name, file and line of each frame. */
+	/* For each address its depth, then the fields of each frame. */
 	uint32_t *words;
 	char *text;
-	/* The strings as they were given, and where each stands in @text. */
+	/* The strings as they were given, and where each stands in @text, in each of its forms. */
 	struct interner given;
-	uint32_t *text_offsets;
+	struct text_offsets *text_offsets;
 };
 
 /* Adds the next address's frames, outermost first, and demangles their names. */
@@ -32,3 +33,7 @@ struct answer_storage {
 int answer_unpack(const void *packed, size_t size, size_t address_count,
 		  struct answer_storage *storage, struct symbol_answer *answer);
 void answer_storage_deinit(struct answer_storage *storage);
+
+/* Fills in all of @frame but its address, its mapping and whether it is inlined. */
+void symbol_frame_describe(const struct symbol_frame *symbol, struct profile *profile,
+			   struct frame *frame);

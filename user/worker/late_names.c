@@ -9,6 +9,7 @@
 #include "profile/facts.h"
 #include "profile/merge.h"
 #include "profile/quality.h"
+#include "worker/answer.h"
 #include "worker/build_id_index.h"
 
 /* What a frame tells, in rising order. */
@@ -57,9 +58,7 @@ static void offer(struct renaming *renaming, frame_id old_id, const struct symbo
 	};
 
 	for (size_t i = 0; i < chain->depth; i++) {
-		frame.name = profile_add_string(profile, chain->frames[i].name);
-		frame.file = profile_add_string(profile, chain->frames[i].file);
-		frame.line = chain->frames[i].line;
+		symbol_frame_describe(&chain->frames[i], profile, &frame);
 		frame.inlined = i > 0;
 		offered.knowledge = MAX(offered.knowledge, knowledge_of(profile, &frame));
 		/* With lines on both sides the newer wins: a .dwo may have turned up. */

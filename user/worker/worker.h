@@ -62,6 +62,9 @@ struct symbol_frame {
 	/* "" and 0 where unknown. For the kernel, the file is the module, such as "ext4.ko". */
 	const char *file;
 	uint32_t line;
+	/* As in struct frame, and 0 or NULL where unknown. */
+	uint32_t start_line;
+	const char *start_file, *signature;
 };
 
 /* The physical function, then the calls inlined in it, outermost first. Never empty. */
