@@ -2,7 +2,8 @@
 PAGE := user/picture/page
 # Joined into one module, so each comes after those that it imports.
 PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,\
-	dom profile selection tree calls format state flame tables controls main)
+	dom profile selection groups tree calls search format state tooltip flame columns table \
+	tables controls main)
 
 GENERATED_HEADERS += $(BUILD)/generated/page.inc
 # For b64_ntop().

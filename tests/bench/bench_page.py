@@ -6,7 +6,7 @@ from bench.bench_report import write_profile
 from bench.measure import run
 from support.page import Page
 from support.tool import BINARY
-from support.web_browser import start_browser
+from support.web_browser import start_chromium
 
 STACKS = 100_000
 # From each click or key, as the browser stamped it, to the end of the frame that follows.
@@ -47,7 +47,7 @@ def bench_page(bench):
         for ending in ("html", "svg", "dot")}, runs=3, show=["cpu", "rss"])
     bench.figure("the page's size", page.stat().st_size, metric="rss")
     bench.figure("over the profile's", page.stat().st_size / profile.stat().st_size, at_most=3)
-    with start_browser(bench.scratch / "chromium") as browser:
+    with start_chromium(bench.scratch / "chromium") as browser:
         bench.compare("the page in Chromium, the slowest of several zooms and typed letters",
                       {"stacktally": lambda: use_page(browser, page.as_uri())},
                       at_most={"drawn, ms": 2000, "zoom, ms": 100, "search, ms": 100})

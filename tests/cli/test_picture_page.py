@@ -1,45 +1,21 @@
-"""The HTML page in headless Chromium, with real clicks and keys."""
+"""The HTML page in headless Chromium and Firefox, with real clicks and keys."""
 
 import json
 
 import pytest
 from selenium.webdriver import Keys
 
-from support.page import Page
+from support.page import CHROMIUM, FIREFOX_IF_FULL, Page, browser, export, in_browsers, show
 from support.pictures import (HOSTILE, HOSTILE_SAMPLES, HOSTILE_SHOWN, KERNEL, MILLISECOND, TIME,
                               percent, random_profile, shown_name)
 from support.reports import write_profile
 from support.tool import stacktally
-from support.web_browser import start_browser
+from support.web_browser import start_firefox
 
-pytestmark = pytest.mark.xdist_group("chromium")
+__all__ = ["browser", "export", "show"]
+pytestmark = in_browsers(CHROMIUM, FIREFOX_IF_FULL)
 SMALL = [("main;parse;copy", [50]), ("main;draw;copy", [20]), (f"main;draw;write{KERNEL}", [10]),
          ("main", [20])]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with start_browser(tmp_path_factory.mktemp("chromium")) as driver:
-        yield driver
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """show(COMMAND...) opens the page that it writes. Nothing may reach the browser's console."""
-    def write_and_open(*arguments, fragment=""):
-        stacktally(*arguments, "-o", tmp_path / "page.html")
-        return Page(browser, (tmp_path / "page.html").as_uri() + fragment)
-
-    yield write_and_open
-    assert [line["message"] for line in browser.get_log("browser")
-            if "willReadFrequently" not in line["message"]] == []
-
-
-@pytest.fixture
-def export(show, tmp_path):
-    return lambda samples, *arguments, fragment="", **options: show(
-        "export", write_profile(tmp_path / "p.pb", samples, **options), *arguments,
-        fragment=fragment)
 
 
 def read_json(*arguments):
@@ -219,14 +195,20 @@ def test_the_keyboard_is_enough(export):
     assert page.hover(1, 0.1)[0] == "copy" and not page.find("#chosen").is_displayed()
 
 
-def test_it_is_dark_where_the_system_is(export, browser):
-    brightness = {}
+def test_it_is_dark_where_the_system_is(export, browser, tmp_path):
+    def brightness(page):
+        return int(page.find("body").value_of_css_property("background-color").split(",")[1])
+
+    page = export(SMALL)
+    assert brightness(page) > 200
+    if browser.name == "firefox":
+        with start_firefox(tmp_path, **{"ui.systemUsesDarkTheme": 1}) as dark:
+            assert brightness(Page(dark, browser.current_url)) < 50
+        return
     for scheme in "dark", "light":
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
-        colour = export(SMALL).find("body").value_of_css_property("background-color")
-        brightness[scheme] = int(colour.split(",")[1])
-    assert brightness["dark"] < 50 and brightness["light"] > 200
+        assert (brightness(export(SMALL)) < 50) == (scheme == "dark")
 
 
 def test_it_states_the_program_the_units_and_the_losses(export):

@@ -1,6 +1,5 @@
 """CPython interpreters for the tests: the machine's own, or else conda-forge's under build/."""
 
-import fcntl
 import functools
 import json
 import os
@@ -9,7 +8,7 @@ import subprocess
 from collections import namedtuple
 from pathlib import Path
 
-from support.tool import BUILD
+from support import conda_forge
 from support.workloads import SOURCES
 
 VERSIONS = ("3.10", "3.11", "3.12", "3.13")
@@ -47,18 +46,7 @@ def installed(version):
 
 
 def from_conda_forge(version):
-    prefix = BUILD / "pythons" / version
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with open(prefix.parent / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / "complete").exists():
-            assert shutil.which("micromamba"), (
-                f"these tests need CPython {version} with its headers: put it on PATH or in "
-                "$PYENV_ROOT/versions, or install micromamba so that they can fetch it")
-            shutil.rmtree(prefix, ignore_errors=True)
-            subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "--override-channels",
-                            "-c", "conda-forge", f"python={version}"], check=True)
-            (prefix / "complete").touch()
+    prefix = conda_forge.install(f"pythons/{version}", f"python={version}")
     return prefix / "bin" / f"python{version}"
 
 

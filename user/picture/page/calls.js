@@ -4,7 +4,6 @@ import { Tally } from './profile.js';
 /** @typedef {import('./profile.js').Profile} Profile */
 /** @typedef {import('./selection.js').SampleSelection} SampleSelection */
 /** @typedef {{id: number, total: Tally, self: Tally, lastSample: number}} Row */
-/** @typedef {{functions: Uint8Array, count: number, total: Tally}} Matches */
 
 /** @param {number} id */
 function emptyRow(id) {
@@ -63,49 +62,4 @@ export function neighbours(selection, id) {
   const sorted = rows =>
     rows.filter(Boolean).sort((a, b) => selection.size(b.total) - selection.size(a.total));
   return { callers: sorted(callers), callees: sorted(callees) };
-}
-
-/**
- * Names such as `operator()` and `[k]` are full of a pattern's signs, so a query that some name
- * contains is text, and only another is a pattern. Capitals make it heed case.
- * @param {Profile} profile
- * @param {string} query
- */
-function matchingFunctions({ functions }, query) {
-  const flags = query === query.toLowerCase() ? 'i' : '';
-  /** @param {RegExp} pattern */
-  const test = pattern => {
-    const found = new Uint8Array(functions.length);
-    for (let id = 0; id < found.length; id++) {
-      const { name, fullName } = functions[id];
-      if (pattern.test(name) || (fullName !== undefined && pattern.test(fullName))) found[id] = 1;
-    }
-    return found;
-  };
-  const asText = test(new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), flags));
-  try {
-    return asText.includes(1) ? asText : test(new RegExp(query, flags));
-  } catch (notAPattern) {
-    return asText;
-  }
-}
-
-/**
- * @param {SampleSelection} selection
- * @param {Row[]} rows
- * @param {string} query
- * @returns {Matches}
- */
-export function findMatches({ profile, samples }, rows, query) {
-  const { frames, starts } = profile;
-  const functions = matchingFunctions(profile, query);
-  const total = new Tally();
-  for (let i = 0; i < samples.length; i++) {
-    const sample = samples[i], end = starts[sample + 1];
-    let at = starts[sample];
-    while (at < end && !functions[frames[at]]) at++;
-    if (at < end) profile.count(total, sample);
-  }
-  const count = rows.filter(row => functions[row.id] && !row.total.isEmpty()).length;
-  return { functions, count, total };
 }

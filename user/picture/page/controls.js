@@ -1,19 +1,36 @@
 // The buttons, lists and keys that change the view.
 import { byId, element, inputById } from './dom.js';
-import { focusButton } from './tables.js';
+import { focusButton } from './table.js';
 
+/** @typedef {import('./groups.js').Grouping} Grouping */
 /** @typedef {import('./selection.js').Facet} Facet */
 /** @typedef {import('./state.js').ViewState} ViewState */
 
+const NO_ZOOM = { zoom: '', within: '' };
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
+
+/** @param {ViewState} state */
+export function isZoomed(state) {
+  return ['zoom', 'within', 'from'].some(key => state.get(key));
+}
+
+/**
+ * The changes that undo all zooms. Merging a function's call paths took the groups away.
+ * @param {ViewState} state
+ */
+export function wholeGraph(state) {
+  const group = state.get('group') || (state.get('from') && state.defaults.group);
+  return { ...NO_ZOOM, from: '', group };
+}
 
 export class Controls {
   /**
    * @param {ViewState} state
    * @param {Facet[]} facets
+   * @param {Grouping[]} groupings
    * @param {() => void} nextMatch
    */
-  constructor(state, facets, nextMatch) {
+  constructor(state, facets, groupings, nextMatch) {
     this.state = state;
     this.nextMatch = nextMatch;
     /** @type {Map<string, HTMLSelectElement>} */
@@ -21,9 +38,9 @@ export class Controls {
     for (const { key, title, names } of facets) {
       this.addList(key, `Filter by ${title}`, [['', `Any ${title}`], ...names]);
     }
-    if (facets.length) {
+    if (groupings.length) {
       this.addList('group', 'Group by',
-        [['', 'No groups'], ...facets.map(({ key, title }) => [key, `Group by ${title}`])]);
+        [['', 'No groups'], ...groupings.map(({ key, title }) => [key, `Group by ${title}`])]);
     }
     this.listen();
   }
@@ -39,7 +56,7 @@ export class Controls {
     list.setAttribute('aria-label', label);
     for (const [value, name] of choices) list.add(new Option(name, value));
     list.addEventListener('change', () =>
-      this.state.set({ [key]: list.value, ...key === 'group' && { zoom: '' } }));
+      this.state.set({ [key]: list.value, ...key === 'group' && NO_ZOOM }));
     byId('facets').append(list);
     this.lists.set(key, list);
   }
@@ -47,11 +64,12 @@ export class Controls {
   listen() {
     const { state } = this;
     /** @param {string} inverted */
-    const graphChosen = inverted => state.set({ from: state.get('function'), inverted, zoom: '' });
+    const graphChosen = inverted =>
+      state.set({ from: state.get('function'), inverted, group: '', ...NO_ZOOM });
     const clicks = {
       'callers-first': () => this.setInverted(''),
       'inverted': () => this.setInverted('1'),
-      'reset': () => state.set({ zoom: '', from: '' }),
+      'reset': () => state.set(wholeGraph(state)),
       'theme': () => this.switchTheme(),
       'relative': () => state.set({ relative: inputById('relative').checked ? '1' : '' }),
       'graph-callers': () => graphChosen('1'),
@@ -59,14 +77,19 @@ export class Controls {
     };
     for (const [id, action] of Object.entries(clicks)) byId(id).addEventListener('click', action);
     byId('search').addEventListener('input', () =>
-      state.set({ search: inputById('search').value }, false));
+      state.set({ search: inputById('search').value }, 'search'));
     systemIsDark.addEventListener('change', state.onChange);
     addEventListener('keydown', event => this.press(event));
   }
 
-  /** @param {string} inverted */
+  /**
+   * The zoom goes on choosing the samples, and is the zoom again after inverting back.
+   * @param {string} inverted
+   */
   setInverted(inverted) {
-    if (inverted !== this.state.get('inverted')) this.state.set({ inverted, zoom: '' });
+    const { state } = this;
+    if (inverted === state.get('inverted')) return;
+    state.set({ inverted, zoom: state.get('within'), within: state.get('zoom') });
   }
 
   isDark() {
@@ -75,7 +98,7 @@ export class Controls {
   }
 
   switchTheme() {
-    this.state.set({ theme: this.isDark() ? 'light' : 'dark' }, false);
+    this.state.set({ theme: this.isDark() ? 'light' : 'dark' });
   }
 
   /** @param {KeyboardEvent} event */
@@ -85,7 +108,7 @@ export class Controls {
     const actions = event.target === byId('search') ? {
       'Enter': this.nextMatch,
       'Escape': () => {
-        state.set({ search: '' }, false);
+        state.set({ search: '' });
         byId('flame').focus();
       },
     } : {
@@ -98,8 +121,9 @@ export class Controls {
       't': () => this.switchTheme(),
       'g': () => byId('flame').focus(),
       'f': () => focusButton(byId('functions').querySelector('tbody')),
-      'Backspace': () => state.set({ zoom: state.get('zoom').replace(/\.?[^.]*$/, '') }),
-      'Escape': () => state.set({ zoom: '', from: '', search: '', function: '' }),
+      'Backspace': () => state.set(
+        state.get('zoom') ? { zoom: state.get('zoom').replace(/\.?[^.]*$/, '') } : NO_ZOOM),
+      'Escape': () => state.set({ ...wholeGraph(state), search: '', function: '' }),
     };
     const action = actions[event.key];
     const picksFromList = event.target instanceof HTMLSelectElement && event.key.length === 1;
@@ -114,7 +138,7 @@ export class Controls {
     document.documentElement.classList.toggle('dark', this.isDark());
     byId('callers-first').setAttribute('aria-pressed', String(!state.get('inverted')));
     byId('inverted').setAttribute('aria-pressed', String(Boolean(state.get('inverted'))));
-    byId('reset').toggleAttribute('disabled', !state.get('zoom') && !state.get('from'));
+    byId('reset').toggleAttribute('disabled', !isZoomed(state));
     byId('relative-label').hidden = !isFiltered;
     inputById('relative').checked = Boolean(state.get('relative'));
     inputById('search').value = state.get('search');

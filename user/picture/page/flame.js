@@ -2,11 +2,12 @@
 import { byId, cssColour, element } from './dom.js';
 import { CATEGORY, Tally } from './profile.js';
 import { percentOf } from './selection.js';
+import { placeTooltip } from './tooltip.js';
 import { formatCount, formatPercent, formatTally } from './format.js';
 
 /** @typedef {import('./tree.js').CallNode} CallNode */
 /** @typedef {import('./tree.js').CallTree} CallTree */
-/** @typedef {import('./calls.js').Matches} Matches */
+/** @typedef {import('./search.js').Matches} Matches */
 /** @typedef {{tree: CallTree, zoom: CallNode, chosen: number, matches: Matches | null}} Scene */
 
 /**
@@ -24,7 +25,6 @@ const MIN_WIDTH = 1;
 const MIN_LABEL_COLUMNS = 3;
 const CALLERS_IN_VIEW = 3;
 const TOOLTIP_COLUMNS = 600;
-const TOOLTIP_OFFSET = 14;
 const FAINTEST_CHANGE = 0.2;
 const FADED = 0.7;
 const LABEL_COLOUR = '#16181d';
@@ -104,7 +104,10 @@ export class FlameGraph {
     canvas.addEventListener('focus', () => {
       if (canvas.matches(':focus-visible')) this.moveTo(this.zoomedBox());
     });
-    canvas.addEventListener('click', event => this.zoomTo(this.boxAt(event)));
+    canvas.addEventListener('click', event => {
+      // After the first click of a double click, another box is under the pointer.
+      if (event.detail <= 1) this.zoomTo(this.boxAt(event));
+    });
     canvas.addEventListener('keydown', event => this.press(event));
   }
 
@@ -295,10 +298,7 @@ export class FlameGraph {
       width: `${box.width}px`,
       height: `${ROW_HEIGHT}px`,
     });
-    tooltip.style.left = '0';
-    const furthest = innerWidth - tooltip.offsetWidth - TOOLTIP_OFFSET;
-    tooltip.style.left = `${Math.max(0, Math.min(x + TOOLTIP_OFFSET, furthest))}px`;
-    tooltip.style.top = `${y + TOOLTIP_OFFSET}px`;
+    placeTooltip(x, y);
   }
 
   /** @param {Box | undefined} box */

@@ -1,15 +1,18 @@
 // Loads the profile, and redraws from the view's state whatever a change of it has touched.
-import { findMatches, functionRows } from './calls.js';
-import { Controls } from './controls.js';
+import { functionRows } from './calls.js';
+import { Controls, isZoomed, wholeGraph } from './controls.js';
 import { byId, element, swatch } from './dom.js';
 import { FlameGraph, MATCH_COLOUR } from './flame.js';
-import { loadProfile, CATEGORY } from './profile.js';
+import { formatCount, formatTally } from './format.js';
+import { findGroupings } from './groups.js';
+import { CATEGORY, loadProfile, Tally } from './profile.js';
+import { findMatches } from './search.js';
 import { findFacets, SampleSelection } from './selection.js';
 import { memoized, ViewState } from './state.js';
 import { Tables } from './tables.js';
-import { CallTree, NO_FUNCTION } from './tree.js';
-import { formatCount, formatTally } from './format.js';
+import { buildTree, NO_FUNCTION } from './tree.js';
 
+/** @typedef {import('./flame.js').Scene} Scene */
 /** @typedef {import('./profile.js').Profile} Profile */
 /** @typedef {import('./tree.js').CallNode} CallNode */
 
@@ -38,6 +41,7 @@ class Page {
   constructor(profile) {
     this.profile = profile;
     this.facets = findFacets(profile);
+    this.groupings = findGroupings(profile, this.facets);
     const { inverted } = profile.header;
     const byCommand = !profile.isDiff && !inverted && this.facets.some(({ key }) => key === 'comm');
     this.state = new ViewState(
@@ -45,11 +49,13 @@ class Page {
       () => this.show());
     this.tables = new Tables(this.state);
     this.flame = new FlameGraph(node => this.zoomTo(node));
-    this.controls = new Controls(this.state, this.facets, () => this.flame.moveToNextMatch());
-    this.select = memoized((/** @type {string} */ wanted, /** @type {boolean} */ relative) =>
-      new SampleSelection(profile, JSON.parse(wanted), relative));
-    this.buildTree = memoized((/** @type {ConstructorParameters<typeof CallTree>} */ ...inputs) =>
-      new CallTree(...inputs));
+    this.controls = new Controls(
+      this.state, this.facets, this.groupings, () => this.flame.moveToNextMatch());
+    /** @type {(wanted: string, relative: boolean) => SampleSelection} */
+    const select = (wanted, relative) => new SampleSelection(profile, JSON.parse(wanted), relative);
+    this.select = memoized(select);
+    this.selectAbsolute = memoized(select);
+    this.buildTree = memoized(buildTree);
     this.listFunctions = memoized(functionRows);
     this.search = memoized(findMatches);
     showHeading(profile);
@@ -69,31 +75,49 @@ class Page {
     return this.profile.functions[id] ? id : NO_FUNCTION;
   }
 
+  /**
+   * What the search found, and how much of that the graph does not show.
+   * @param {Scene} scene
+   */
+  searchNotes({ tree, zoom, matches }) {
+    if (!matches) return [];
+    const { selection } = tree;
+    const found = [swatch(MATCH_COLOUR), `Found ${formatCount(matches.count, 'function')}, in ${
+      formatTally(selection, matches.total)}`];
+    if (!isZoomed(this.state)) return [found];
+    const outside = new Tally();
+    outside.add(matches.total);
+    outside.add(tree.tallyWith(zoom, matches.functions), -1);
+    if (!selection.size(outside)) return [found];
+    const button = element('button', '', 'Zoom out');
+    button.addEventListener('click', () => this.state.set(wholeGraph(this.state)));
+    return [found, [`Outside the zoom: ${formatTally(selection, outside)} `, button]];
+  }
+
   show() {
     const { state, facets } = this;
     const wanted = facets.map(({ key }) => [key, state.get(key)]).filter(([, value]) => value);
-    const selection = this.select(JSON.stringify(wanted), Boolean(state.get('relative')));
+    const absolute = this.selectAbsolute(JSON.stringify(wanted), false);
+    const selection = state.get('relative') ? this.select(JSON.stringify(wanted), true) : absolute;
     const from = this.functionIn('from'), chosen = this.functionIn('function');
-    const group = facets.find(({ key }) => key === state.get('group'));
-    const tree = this.buildTree(selection, Boolean(state.get('inverted')), group, from);
-    const zoom = tree.follow(state.get('zoom').split('.').map(id => parseInt(id)));
+    const inverted = Boolean(state.get('inverted'));
+    const grouping = this.groupings.find(({ key }) => key === state.get('group'));
+    const tree = this.buildTree(selection, inverted, grouping, from, state.get('within'));
     const rows = this.listFunctions(selection);
     const matches = state.get('search') ? this.search(selection, rows, state.get('search')) : null;
+    const scene = { tree, zoom: tree.follow(state.get('zoom')), chosen, matches };
 
     const notes = [];
-    if (wanted.length) notes.push([`The filter keeps ${formatTally(selection, selection.kept)}`]);
+    if (wanted.length) notes.push([`The filter keeps ${formatTally(absolute, absolute.kept)}`]);
     if (from !== NO_FUNCTION) {
-      notes.push([`Merged ${state.get('inverted') ? 'callers' : 'callees'} of one function`]);
+      notes.push([`Merged ${inverted ? 'callers' : 'callees'} of one function`]);
     }
-    if (matches) {
-      notes.push([swatch(MATCH_COLOUR), `Found ${formatCount(matches.count, 'function')}, in ${
-        formatTally(selection, matches.total)}`]);
-    }
+    notes.push(...this.searchNotes(scene));
     byId('notes').replaceChildren(...notes.map(parts => element('span', '', ...parts)));
     showMessage(tree.root.size ? '' : 'No samples to draw');
     this.controls.show(wanted.length > 0);
     this.tables.show(selection, rows, matches, chosen);
-    this.flame.show({ tree, zoom, chosen, matches });
+    this.flame.show(scene);
   }
 }
 

@@ -39,12 +39,15 @@ export class Tally {
     this.afterCount = 0;
   }
 
-  /** @param {Tally} other */
-  add(other) {
-    this.before += other.before;
-    this.after += other.after;
-    this.beforeCount += other.beforeCount;
-    this.afterCount += other.afterCount;
+  /**
+   * @param {Tally} other
+   * @param {number} [times] With -1 it subtracts.
+   */
+  add(other, times = 1) {
+    this.before += times * other.before;
+    this.after += times * other.after;
+    this.beforeCount += times * other.beforeCount;
+    this.afterCount += times * other.afterCount;
   }
 
   isEmpty() {

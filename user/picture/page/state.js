@@ -11,8 +11,11 @@ export class ViewState {
     this.defaults = defaults;
     this.onChange = onChange;
     this.settings = new URLSearchParams(location.hash.slice(1));
+    /** The setting that was last changed, if that was by typing. */
+    this.typedKey = '';
     addEventListener('hashchange', () => {
       this.settings = new URLSearchParams(location.hash.slice(1));
+      this.typedKey = '';
       onChange();
     });
   }
@@ -24,18 +27,21 @@ export class ViewState {
   }
 
   /**
+   * One step, which Back undoes.
    * @param {Settings} changes
-   * @param {boolean} [isStep] Back undoes it. Each typed letter is not worth a step.
+   * @param {string} [typedKey] Letters typed into this setting one after another are one step.
    */
-  set(changes, isStep = true) {
+  set(changes, typedKey = '') {
     const earlier = String(this.settings);
     for (const [key, value] of Object.entries(changes)) {
       if (value === (this.defaults[key] || '')) this.settings.delete(key);
       else this.settings.set(key, value);
     }
     if (String(this.settings) === earlier) return;
+    const continues = typedKey && typedKey === this.typedKey;
+    this.typedKey = typedKey;
     this.onChange();
-    history[isStep ? 'pushState' : 'replaceState'](null, '', `#${this.settings}`);
+    history[continues ? 'replaceState' : 'pushState'](null, '', `#${this.settings}`);
   }
 }
 

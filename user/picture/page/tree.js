@@ -1,10 +1,11 @@
 // The call tree. A node's children are worked out when first asked for, so it costs what is drawn.
 import { CATEGORY, Tally } from './profile.js';
-import { labelValue } from './selection.js';
 
+/** @typedef {import('./groups.js').Grouping} Grouping */
 /** @typedef {import('./profile.js').Func} Func */
-/** @typedef {import('./selection.js').Facet} Facet */
 /** @typedef {import('./selection.js').SampleSelection} SampleSelection */
+
+/** @typedef {{name: string, samples: Int32Array}} Part */
 
 export const NO_FUNCTION = -1;
 
@@ -41,20 +42,22 @@ export class CallTree {
   /**
    * @param {SampleSelection} selection
    * @param {boolean} inverted
-   * @param {Facet | undefined} facet Makes a first level of groups.
+   * @param {Grouping | undefined} grouping Makes a first level of groups.
    * @param {number} from The function that chains start at, or NO_FUNCTION.
+   * @param {Part} [part] Without one, the tree has all of the selection's samples.
    */
-  constructor(selection, inverted, facet, from) {
+  constructor(selection, inverted, grouping, from, part) {
     const { profile } = selection;
     this.selection = selection;
     this.step = inverted ? -1 : 1;
     /** The profile's, then the root and the groups. */
     this.functions = [...profile.functions];
-    this.root = new CallNode(this.addGroup('all'), null);
-    this.groupOfLabels = facet && this.addGroups(facet);
+    this.root = new CallNode(this.addGroup(part ? `zoom: ${part.name}` : 'all'), null);
+    this.grouping = grouping;
+    this.groupIds = grouping ? grouping.names.map(name => this.addGroup(name)) : [];
     /** By sample, where in the frames its chain starts. */
     this.origins = new Int32Array(profile.size);
-    this.samples = selection.samples.filter(sample => this.findOrigin(sample, from));
+    this.samples = (part || selection).samples.filter(sample => this.findOrigin(sample, from));
     for (const sample of this.samples) profile.count(this.root.total, sample);
     this.root.length = this.samples.length;
     this.root.size = selection.size(this.root.total);
@@ -66,13 +69,6 @@ export class CallTree {
   addGroup(name) {
     const { colour } = this.selection.profile.header.palette[CATEGORY.other];
     return this.functions.push({ name, dso: '', category: CATEGORY.other, colour }) - 1;
-  }
-
-  /** @param {Facet} facet */
-  addGroups(facet) {
-    const ids = new Map([...facet.names].map(([value, name]) => [value, this.addGroup(name)]));
-    return this.selection.profile.header.labelSets.map(
-      labels => ids.get(labelValue(labels, facet.key)) || 0);
   }
 
   /**
@@ -95,10 +91,34 @@ export class CallTree {
    * @param {number} depth
    */
   nextId(sample, depth) {
-    const { frames, starts, labels } = this.selection.profile;
-    if (this.groupOfLabels && !depth) return this.groupOfLabels[labels[sample]];
-    const at = this.origins[sample] + this.step * (this.groupOfLabels ? depth - 1 : depth);
+    const { profile } = this.selection;
+    const { frames, starts } = profile;
+    if (this.grouping && !depth) return this.groupIds[this.grouping.groupOf(profile, sample)];
+    const at = this.origins[sample] + this.step * (this.grouping ? depth - 1 : depth);
     return at >= starts[sample] && at < starts[sample + 1] ? frames[at] : NO_FUNCTION;
+  }
+
+  /** @param {CallNode} node */
+  samplesOf(node) {
+    return this.samples.slice(node.first, node.first + node.length);
+  }
+
+  /**
+   * The samples of a node whose chain has one of some functions.
+   * @param {CallNode} node
+   * @param {Uint8Array} functions By id, 1 for those that are asked about.
+   */
+  tallyWith(node, functions) {
+    const { profile } = this.selection;
+    const { frames, starts } = profile;
+    const tally = new Tally();
+    for (const sample of this.samplesOf(node)) {
+      const end = this.step > 0 ? starts[sample + 1] : starts[sample] - 1;
+      let at = this.origins[sample];
+      while (at !== end && !functions[frames[at]]) at += this.step;
+      if (at !== end) profile.count(tally, sample);
+    }
+    return tally;
   }
 
   /**
@@ -108,7 +128,7 @@ export class CallTree {
   childrenOf(node) {
     if (node.children) return node.children;
     const { selection, childById, functions } = this;
-    const samples = this.samples.slice(node.first, node.first + node.length);
+    const samples = this.samplesOf(node);
     const ids = new Int32Array(samples.length);
     const children = [];
 
@@ -137,18 +157,34 @@ export class CallTree {
   }
 
   /**
-   * As far as the ids lead.
-   * @param {number[]} ids
+   * As far as the path leads.
+   * @param {string} path Ids with dots between them.
    */
-  follow(ids) {
+  follow(path) {
     let node = this.root;
-    for (const id of ids) {
+    for (const id of path ? path.split('.').map(Number) : []) {
       const child = this.childrenOf(node).find(each => each.id === id);
       if (!child) break;
       node = child;
     }
     return node;
   }
+}
+
+/**
+ * The tree of the samples that pass through one node of the tree in the opposite direction.
+ * @param {SampleSelection} selection
+ * @param {boolean} inverted
+ * @param {Grouping | undefined} grouping
+ * @param {number} from
+ * @param {string} within The path to that node; '' for all samples.
+ */
+export function buildTree(selection, inverted, grouping, from, within) {
+  if (!within) return new CallTree(selection, inverted, grouping, from);
+  const opposite = new CallTree(selection, !inverted, grouping, from);
+  const node = opposite.follow(within);
+  const part = { name: opposite.functions[node.id].name, samples: opposite.samplesOf(node) };
+  return new CallTree(selection, inverted, grouping, from, node.parent ? part : undefined);
 }
 
 /**

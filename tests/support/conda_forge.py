@@ -1,0 +1,24 @@
+"""Programs that Debian lacks, installed from conda-forge under build/ when first asked for."""
+
+import fcntl
+import shutil
+import subprocess
+
+from support.tool import BUILD
+
+
+def install(directory, *packages):
+    """Returns the prefix, build/DIRECTORY. Tests that run side by side share one installation."""
+    prefix = BUILD / directory
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{prefix}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "complete").exists():
+            assert shutil.which("micromamba"), (
+                f"these tests need {' '.join(packages)}: install micromamba, so that they can "
+                "fetch it from conda-forge")
+            shutil.rmtree(prefix, ignore_errors=True)
+            subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "--override-channels",
+                            "-c", "conda-forge", *packages], check=True)
+            (prefix / "complete").touch()
+    return prefix
