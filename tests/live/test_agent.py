@@ -202,6 +202,39 @@ def test_a_full_disk_loses_nothing(tmp_path, cgroup):
         assert "is lost" in sampler.log()
 
 
+def test_windows_that_never_reach_the_disk_are_counted_as_lost(tmp_path, cgroup):
+    with agent(tmp_path, "--cgroup", cgroup, "-F", 999, prefix=on_small_disk(tmp_path)) as sampler:
+        disk = Path(f"/proc/{sampler.pid}/root{tmp_path}")
+        burn(cgroup, 0.1)
+        sampler.wait_for_windows(2)
+        fill(disk)
+        sampler.wait_for(lambda: sampler.metrics()["windows_unwritten"])
+        written, last = profiles(disk), windows(disk)[-1]
+        kept = sum(profile.count() for profile in written)
+        burn(cgroup, 0.5)
+        sampler.wait_for(lambda: sampler.metrics()["windows_unwritten"] >= 3)
+        sampler.stop(status=1)
+        metrics, log = sampler.metrics(), sampler.log()
+    lost, dropped = int(metrics["samples_lost_total"]), int(metrics["windows_dropped_total"])
+    assert metrics["last_window_timestamp_seconds"] == pytest.approx(sum(last[:2]), abs=0.002)
+    assert metrics["samples_total"] == kept and metrics["windows_unwritten"] == 0
+    assert kept + lost == pytest.approx(999 * cgroup_cpu_seconds(cgroup), rel=0.15)
+    assert dropped == log.count("is lost") > 3
+    assert f"stopped after {len(written)} windows with {kept} samples; {lost} lost" in log
+    assert f"{lost} of the lost samples were in {dropped} windows that could not be written" in log
+
+
+def test_windows_follow_a_change_of_the_hosts_name(tmp_path, cgroup):
+    with agent(tmp_path, "--cgroup", cgroup, prefix=("unshare", "--uts")) as sampler:
+        sampler.wait_for_windows(1)
+        subprocess.run(["nsenter", f"--uts=/proc/{sampler.pid}/ns/uts", "hostname", "renamed"],
+                       check=True)
+        sampler.wait_for_windows(3)
+        sampler.stop()
+    first, *_, last = profiles(tmp_path)
+    assert (first.facts["host"], last.facts["host"]) == (os.uname().nodename, "renamed")
+
+
 @pytest.mark.parametrize("option", ["--cgroup", "--container"])
 def test_a_restarted_container_is_followed(tmp_path, cgroup, option):
     container = os.urandom(32).hex()

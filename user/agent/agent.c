@@ -92,13 +92,13 @@ static void warn_of_shortage(struct agent *agent, const struct profile *window, 
 static void deliver(void *context, struct profile *window)
 {
 	struct agent *agent = context;
-	uint64_t lost_before = agent->metrics.samples.lost;
+	const struct quality *total = &agent->metrics.samples, before = *total;
 
 	/* Before this window joins the queue, or one would always seem to wait. */
 	note_push_health(agent);
-	store_add(agent->store, window);
 	metrics_add_window(&agent->metrics, window);
-	warn_of_shortage(agent, window, agent->metrics.samples.lost - lost_before);
+	store_add(agent->store, window, total->recorded.samples - before.recorded.samples);
+	warn_of_shortage(agent, window, total->lost - before.lost);
 	profile_destroy(window);
 	malloc_trim(0);
 	publish_metrics(agent);
@@ -211,16 +211,26 @@ static int finish(struct agent *agent)
 	recorder_destroy(agent->recorder);
 	if (agent->pusher)
 		pusher_stop(agent->pusher);
+
+	size_t unwritten = store_drop_waiting(agent->store);
+
 	note_push_health(agent);
 	publish_metrics(agent);
 
 	const struct metrics *metrics = &agent->metrics;
+	const struct store_health *store = &metrics->store;
 
 	log_info("stopped after %" PRIu64 " windows with %" PRIu64 " samples; %" PRIu64 " lost",
-		 metrics->store.written, metrics->samples.recorded.samples, metrics->samples.lost);
+		 store->written, store->samples_written,
+		 metrics->samples.lost + store->samples_dropped);
+	if (store->dropped)
+		log_warning("%" PRIu64 " of the lost samples were in %" PRIu64
+			    " window%s that could not be written to %s",
+			    store->samples_dropped, store->dropped, store->dropped == 1 ? "" : "s",
+			    agent->options->directory);
 	if (metrics->push.waiting)
 		log_info("windows left to push at the next start: %" PRIu64, metrics->push.waiting);
-	return metrics->store.waiting ? -EIO : 0;
+	return unwritten ? -EIO : 0;
 }
 
 int agent_run(const struct agent_options *options, const struct record_options *record)

@@ -26,7 +26,6 @@ void metrics_add_window(struct metrics *metrics, const struct profile *window)
 	portion_add(&metrics->samples.truncated, quality.truncated);
 	portion_add(&metrics->samples.unnamed, quality.unnamed);
 	metrics->tables_refused += profile_count(window, COUNT_TABLES_REFUSED);
-	metrics->last_window_end_ns = window->start_ns + window->duration_ns;
 }
 
 static void print_metrics(FILE *out, const struct metric *metrics, size_t count)
@@ -45,8 +44,10 @@ static void print_sampling(FILE *out, const struct metrics *metrics)
 	const struct store_health *store = &metrics->store;
 	struct footprint footprint = footprint_measure();
 	const struct metric list[] = {
-		{ "samples_total", "Samples in windows.", samples->recorded.samples },
-		{ "samples_lost_total", "Samples taken but in no window.", samples->lost },
+		{ "samples_total", "Samples in windows that were written.",
+		  store->samples_written },
+		{ "samples_lost_total", "Samples taken that will be in no written window.",
+		  samples->lost + store->samples_dropped },
 		{ "samples_truncated_total", "Samples with an incomplete stack.",
 		  samples->truncated.samples },
 		{ "samples_unnamed_total", "Samples whose innermost frame has no name.",
@@ -62,8 +63,8 @@ static void print_sampling(FILE *out, const struct metrics *metrics)
 		  store->waiting },
 		{ "write_failures_total", "Failed attempts to write a window.",
 		  store->write_failures },
-		{ "last_window_timestamp_seconds", "When the last window ended.",
-		  (double)metrics->last_window_end_ns / NS_PER_SECOND },
+		{ "last_window_timestamp_seconds", "When the last window that was written ended.",
+		  store->last_end_ms / 1e3 },
 		{ "disk_bytes", "Size of the windows that are kept.", store->bytes },
 		{ "memory_bytes", "Memory of the agent, its helpers and its BPF maps.",
 		  footprint.memory_bytes },

@@ -10,7 +10,6 @@ struct metrics {
 	struct quality samples;
 	uint64_t tables_refused;
 	uint64_t early_windows;
-	int64_t last_window_end_ns;
 	struct store_health store;
 	bool pushes;
 	struct push_health push;

@@ -31,6 +31,7 @@ struct kept_window {
 struct waiting_window {
 	struct window_file file;
 	struct gzipped content;
+	uint64_t samples;
 };
 
 struct store {
@@ -226,15 +227,24 @@ static void drop_first_waiting(struct store *store)
 	log_warning("the window from %s is lost: it could not be written",
 		    time_spell(store->waiting[0].file.start_ms).text);
 	store->health.dropped++;
+	store->health.samples_dropped += store->waiting[0].samples;
 	forget_first_waiting(store);
+}
+
+size_t store_drop_waiting(struct store *store)
+{
+	size_t count = arrlenu(store->waiting);
+
+	while (arrlen(store->waiting))
+		drop_first_waiting(store);
+	return count;
 }
 
 void store_destroy(struct store *store)
 {
 	if (!store)
 		return;
-	while (arrlen(store->waiting))
-		drop_first_waiting(store);
+	store_drop_waiting(store);
 	arrfree(store->waiting);
 	arrfree(store->kept);
 	close_indirect(&store->claim_fd);
@@ -276,6 +286,8 @@ static int write_window(struct store *store, struct waiting_window *window)
 	}
 	log_debug("wrote %s", path);
 	store->health.written++;
+	store->health.samples_written += window->samples;
+	store->health.last_end_ms = window_file_end_ms(&window->file);
 	keep(store, &window->file, clock_ms(CLOCK_BOOTTIME));
 	if (options->announce)
 		options->announce(options->context, &window->file);
@@ -303,11 +315,13 @@ static void write_waiting(struct store *store)
 		drop_first_waiting(store);
 }
 
-void store_add(struct store *store, const struct profile *profile)
+void store_add(struct store *store, const struct profile *profile, uint64_t samples)
 {
 	int64_t start_ms = profile->start_ns / NS_PER_MILLISECOND;
 	int64_t end_ms = (profile->start_ns + profile->duration_ns) / NS_PER_MILLISECOND;
-	struct waiting_window window = { { start_ms, end_ms - start_ms }, gzipped_from(profile) };
+	struct waiting_window window = { { start_ms, end_ms - start_ms },
+					 gzipped_from(profile),
+					 samples };
 
 	arrput(store->waiting, window);
 	store->waiting_bytes += window.content.size;

@@ -29,6 +29,10 @@ struct store_health {
 	uint64_t dropped;
 	uint64_t waiting;
 	uint64_t bytes;
+	uint64_t samples_written;
+	uint64_t samples_dropped;
+	/* Of the last window that was written; 0 before the first. */
+	int64_t last_end_ms;
 };
 
 /* Creates the directory if need be, and keeps other agents out of it. Words its own failure. */
@@ -36,7 +40,10 @@ int store_create(const struct store_options *options, struct store **result);
 void store_destroy(struct store *store);
 
 /* Writes @profile, after any that wait, and deletes what is past retention. Logs what fails. */
-void store_add(struct store *store, const struct profile *profile);
+void store_add(struct store *store, const struct profile *profile, uint64_t samples);
+
+/* Gives up the windows that still wait for the disk, and counts them. Returns how many. */
+size_t store_drop_waiting(struct store *store);
 
 struct store_health store_health(const struct store *store);
 
