@@ -70,6 +70,8 @@ systemctl start stacktally-agent
 agent=$(systemctl show --value -p MainPID stacktally-agent)
 until read -r line <agent.log; do test -d /proc/$agent; sleep 0.5; done
 cat /proc/$agent/status >agent.status
+# In a namespace of its own, it would not see the host being renamed.
+test /proc/$agent/ns/uts -ef /proc/self/ns/uts
 mkdir -p -m 700 /home/private
 install -m 700 known_path /home/private
 chown -R daemon /home/private
