@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from support.agents import add_window
+from support.agents import add_window, windows
 from support.pprof import Profile
 from support.pprof_builder import PprofBuilder
 from support.tool import stacktally
@@ -161,3 +161,42 @@ def test_diff_of_two_hosts_at_one_time(night, tmp_path):
     output = run("diff", night, tmp_path, "--since", "2025-03-01 02:00", "--until", "02:01").stdout
     assert "at_0" in output and "at_1" in output and "at_2" not in output
     assert "--since is missing" in run("diff", night, "--before-since", "1h", status=2).stderr
+
+
+def test_since_leaves_out_windows_dated_in_the_future(tmp_path):
+    now = time.time()
+    add_minutes(tmp_path, now - 300, [0, 1, 600])
+    assert minutes(tmp_path, "--since", "10m") == [0, 1]
+    assert minutes(*tmp_path.glob("2*"), "--since", "10m") == [0, 1]
+    assert "1 window dated in the future" in run("info", tmp_path, "--since", "10m").stderr
+    assert "1 window dated in the future" in run("info", tmp_path, "--since", "now",
+                                                 status=1).stderr
+    assert minutes(tmp_path, "--since", "10m", "--until", f"@{now + 86400:.0f}") == [0, 1, 600]
+    assert minutes(tmp_path, "--since", f"@{now + 3600:.0f}") == [600]
+    assert minutes(tmp_path) == [0, 1, 600]
+
+
+@pytest.mark.parametrize("position", [0, 1, 2])
+def test_a_damaged_window_is_left_out_and_named(tmp_path, position):
+    add_minutes(tmp_path, TWO_O_CLOCK, range(3))
+    bad = windows(tmp_path)[position].path
+    whole = bad.read_bytes()
+    cuts = [whole[:size] for size in (0, 1, 2, 10, len(whole) // 2, len(whole) - 8, -1)]
+    for content in (*cuts, bytes(len(whole))):
+        bad.write_bytes(content)
+        assert minutes(tmp_path) == sorted({0, 1, 2} - {position})
+        assert f"warning: {bad} is left out" in run("info", tmp_path).stderr
+
+
+def test_only_a_gate_or_a_name_makes_a_damaged_window_a_failure(tmp_path):
+    folder = tmp_path / "windows"
+    add_minutes(folder, TWO_O_CLOCK, range(2))
+    bad, good = (window.path for window in windows(folder))
+    bad.write_bytes(b"")
+    for command in (["report"], ["calls"], ["export"], ["symbolize", "-o", tmp_path / "out"],
+                    ["diff", folder]):
+        assert f"{bad} is left out" in run(*command, folder).stderr
+    assert str(bad) in run("diff", "--fail-above", 5, good, folder, status=1).stderr
+    assert str(bad) in run("report", good, bad, status=1).stderr
+    good.write_bytes(b"")
+    assert "no whole profile" in run("report", folder, status=1).stderr

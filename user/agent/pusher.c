@@ -226,7 +226,7 @@ static int send_file(struct delivery *delivery)
 
 	if (!store_has(delivery->path))
 		return DELETED;
-	if (profile_load(&delivery->path, 1, &window)) {
+	if (profile_load(&(struct profile_file){ delivery->path }, 1, &window)) {
 		delivery->partly_refused = true;
 		return 0;
 	}

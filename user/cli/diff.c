@@ -134,6 +134,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		if (parse_percent(argument, INFINITY, &job->fail_above))
 			usage_error("--fail-above: '%s' is no percentage", argument);
 		job->has_fail_above = true;
+		job->input.needs_every_window = true;
 		break;
 	case 'f':
 	case OPTION_JSON:

@@ -103,7 +103,8 @@ static void settle_pair(struct input_options *input)
 	int64_t length = MIN(after->range.until_ms, now_ms()) - after->range.since_ms;
 
 	if (!before->until)
-		before->range.until_ms = before->range.since_ms + length;
+		before->range = (struct time_range){ before->range.since_ms,
+						     before->range.since_ms + length };
 	if (!before->since)
 		before->range.since_ms = before->range.until_ms - length;
 }
@@ -181,7 +182,7 @@ static bool is_directory(const char *path)
 }
 
 /* Appends the files that @path stands for at @time. */
-static int add_files(const char *path, const struct input_time *time, char ***files)
+static int add_paths(const char *path, const struct input_time *time, char ***files)
 {
 	struct window_file window;
 
@@ -198,20 +199,26 @@ static int add_files(const char *path, const struct input_time *time, char ***fi
 	return 0;
 }
 
-static int load_files(const struct input_time *time, const char *const *paths, size_t count,
-		      struct profile **profile)
+static int load_files(const struct input_options *input, const struct input_time *time,
+		      const char *const *paths, size_t count, struct profile **profile)
 {
-	AUTO_ARRFREE char **files = NULL;
+	AUTO_ARRFREE char **found = NULL;
+	AUTO_ARRFREE struct profile_file *files = NULL;
 	int error = 0;
 
-	for (size_t i = 0; i < count && !error; i++)
-		error = add_files(paths[i], time, &files);
+	for (size_t i = 0; i < count && !error; i++) {
+		bool optional = is_directory(paths[i]) && !input->needs_every_window;
+
+		error = add_paths(paths[i], time, &found);
+		for (size_t next = arrlenu(files); next < arrlenu(found); next++)
+			arrput(files, ((struct profile_file){ found[next], optional }));
+	}
 	if (!error && !files)
 		error = log_failure(ENOENT, "none of these windows is in that time");
 	if (!error)
-		error = profile_load((const char *const *)files, arrlenu(files), profile);
-	array_for_each(file, files)
-		free(*file);
+		error = profile_load(files, arrlenu(files), profile);
+	array_for_each(path, found)
+		free(*path);
 	return error;
 }
 
@@ -219,7 +226,7 @@ static int load(const struct input_options *input, const struct input_time *time
 		const char *const *paths, size_t count, struct profile **result)
 {
 	AUTO_PROFILE struct profile *profile = NULL;
-	int error = load_files(time, paths, count, &profile);
+	int error = load_files(input, time, paths, count, &profile);
 
 	if (error)
 		return error;

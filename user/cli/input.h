@@ -21,6 +21,8 @@ struct input_options {
 	struct input_time time;
 	/* For the first of a pair. */
 	struct input_time time_before;
+	/* Fail on a directory's damaged window, which is otherwise left out with a warning. */
+	bool needs_every_window;
 };
 
 /* A child parser whose input is a zeroed struct input_options. */

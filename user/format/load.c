@@ -85,17 +85,12 @@ static char *describe_types(const struct profile *profile)
 	return list;
 }
 
-static int merge_path(struct profile *merged, const char *first_path, const char *path)
+static int merge(struct profile *merged, const char *first_path, const struct profile *profile,
+		 const char *path)
 {
-	AUTO_PROFILE struct profile *profile = NULL;
-	int error = load_path(path, &profile);
-
-	if (error)
-		return error;
-
 	int64_t period = merged->period;
+	int error = profile_merge(merged, profile);
 
-	error = profile_merge(merged, profile);
 	if (error == -EOVERFLOW)
 		return log_failure(EOVERFLOW, "cannot merge %s: " CAUSE_WEIGHT_OVERFLOW,
 				   display_name(path));
@@ -115,22 +110,42 @@ static int merge_path(struct profile *merged, const char *first_path, const char
 	return 0;
 }
 
-int profile_load(const char *const *paths, size_t count, struct profile **profile)
+/* Leaves @profile NULL for a file that is left out. */
+static int load_file(const struct profile_file *file, struct profile **profile)
+{
+	int error = load_path(file->path, profile);
+
+	/* Who may not read one window may not read the next either. */
+	if (!error || !file->optional || error == -EACCES)
+		return error;
+	log_warning("%s is left out, so its samples are missing from the result", file->path);
+	return 0;
+}
+
+int profile_load(const struct profile_file *files, size_t count, struct profile **profile)
 {
 	AUTO_PROFILE struct profile *merged = NULL;
+	const char *first_path = NULL;
 	size_t standard_inputs = 0;
+	int error = 0;
 
 	for (size_t i = 0; i < count; i++)
-		standard_inputs += is_standard_input(paths[i]);
+		standard_inputs += is_standard_input(files[i].path);
 	if (standard_inputs > 1)
 		return log_failure(EINVAL, "standard input can be read only once");
-	if (!count)
-		return log_failure(EINVAL, "no profile to read");
+	for (size_t i = 0; i < count && !error; i++) {
+		AUTO_PROFILE struct profile *next = NULL;
 
-	int error = load_path(paths[0], &merged);
-
-	for (size_t i = 1; i < count && !error; i++)
-		error = merge_path(merged, paths[0], paths[i]);
+		error = load_file(&files[i], &next);
+		if (next && merged) {
+			error = merge(merged, first_path, next, files[i].path);
+		} else if (next) {
+			merged = TAKE(next);
+			first_path = files[i].path;
+		}
+	}
+	if (!error && !merged)
+		error = log_failure(EINVAL, "there is no whole profile to read");
 	if (!error && count > 1)
 		error = check_totals(merged, "the merged files");
 	if (!error)

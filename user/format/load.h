@@ -3,8 +3,15 @@
 
 #include "profile/profile.h"
 
-/* Reads and merges @paths, where "-" is standard input. Words its own failures. */
-int profile_load(const char *const *paths, size_t count, struct profile **profile);
+struct profile_file {
+	/* "-" is standard input. */
+	const char *path;
+	/* If it is damaged or gone, go on without it, with a warning. */
+	bool optional;
+};
+
+/* Reads and merges @files, of which at least one must be whole. Words its own failures. */
+int profile_load(const struct profile_file *files, size_t count, struct profile **profile);
 
 /* Reads one file's bytes, gzipped or not. Failures are worded with @name. */
 int profile_load_memory(const void *data, size_t size, const char *name, struct profile **profile);

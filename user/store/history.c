@@ -15,16 +15,19 @@ struct coverage {
 	int64_t missing_ms;
 };
 
+static int64_t middle_ms(const struct window_file *window)
+{
+	return window->start_ms + window->duration_ms / 2;
+}
+
 bool history_includes(const struct time_range *range, const struct window_file *window)
 {
-	int64_t middle = window->start_ms + window->duration_ms / 2;
-
-	return range->since_ms <= middle && middle < range->until_ms;
+	return range->since_ms <= middle_ms(window) && middle_ms(window) < range->until_ms;
 }
 
 static bool holds_middle_of(const struct time_range *range, const struct window_file *window)
 {
-	if (!time_range_is_closed(range))
+	if (!time_range_is_closed(range) || range->ends_now)
 		return false;
 
 	int64_t middle = (range->since_ms + range->until_ms) / 2;
@@ -57,6 +60,21 @@ static int refuse_range(const char *directory, const struct window_file *windows
 			   all.missing_ms ? ", with gaps" : "");
 }
 
+static void warn_of_future(const char *directory, const struct window_file *windows, int64_t now_ms)
+{
+	struct coverage future = {};
+
+	array_for_each(window, windows) {
+		if (middle_ms(window) >= now_ms)
+			cover(&future, window);
+	}
+	if (future.windows)
+		log_warning("%s: leaving out %zu window%s dated in the future, up to %s\n"
+			    "  A clock was wrong. An --until after that time includes them.",
+			    directory, future.windows, future.windows == 1 ? "" : "s",
+			    time_spell(future.end_ms).text);
+}
+
 int history_choose(const char *directory, const struct time_range *range, char ***paths)
 {
 	/* The second is for a range that is shorter than a window. */
@@ -67,6 +85,8 @@ int history_choose(const char *directory, const struct time_range *range, char *
 
 	if (error)
 		return error;
+	if (range->ends_now)
+		warn_of_future(directory, windows, range->until_ms);
 	for (size_t rule = 0; rule < ARRAY_SIZE(rules) && !chosen.windows; rule++) {
 		array_for_each(window, windows) {
 			if (!rules[rule](range, window))

@@ -200,6 +200,9 @@ int time_range_parse(const char *since, const char *until, int64_t now_ms, int64
 	    (until && parse_time(until, now_ms, since ? range->since_ms : latest_ms, since,
 				 &range->until_ms)))
 		return -EINVAL;
+	range->ends_now = since && !until && range->since_ms <= now_ms;
+	if (range->ends_now)
+		range->until_ms = now_ms + 1;
 	if (range->since_ms >= range->until_ms)
 		return log_failure(EINVAL, "the time from %s until %s is empty",
 				   time_spell(range->since_ms).text,

@@ -10,6 +10,8 @@
 struct time_range {
 	int64_t since_ms;
 	int64_t until_ms;
+	/* No end was typed, so it is the present. */
+	bool ends_now;
 };
 
 struct time_text {
@@ -18,7 +20,8 @@ struct time_text {
 
 /*
  * Either text may be NULL. A time of day is the last such time up to @latest_ms, or for @until
- * the first one after @since. Words its own failure.
+ * the first one after @since. A range that began in the past and has no @until ends now. Words its
+ * own failure.
  */
 int time_range_parse(const char *since, const char *until, int64_t now_ms, int64_t latest_ms,
 		     struct time_range *range);
