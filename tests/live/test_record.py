@@ -175,7 +175,7 @@ def test_a_kernel_that_could_freeze_gets_only_its_own_walk(tmp_path):
 
 
 def test_the_recorders_own_bpf_program_is_named(tmp_path):
-    profile = record(tmp_path, "-F", 20000, "--", "sh", "-c", "/bin/true;" * 50)
+    profile = record(tmp_path, "-F", 10000, "--", "sh", "-c", "/bin/true;" * 400)
     ours = profile.count(lambda s: any(name.endswith("_on_exec") for name in s.names))
     assert ours > 0
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from support import workloads
-from support.recording import (by, finish, is_truncated, let_run, record, recording, running,
-                               through, wait_for, with_frame_pointers)
+from support.recording import (assert_paths_are_real, by, finish, is_truncated, let_run, record,
+                               recording, running, through, wait_for, with_frame_pointers)
 from support.terminal import children_of
 from support.tool import BINARY
 from support.unwinding import SPIN_STACKS, assert_whole, build_places, spin_stacks
@@ -24,15 +24,6 @@ def relay(name):
 
 def stress():
     return workloads.build("stress.c", "-O2", "-pthread")
-
-
-def assert_paths_are_real(profile, depth):
-    stacks = [sample.user_names for sample in profile.samples
-              if "spin" in sample.names and not is_truncated(sample)]
-    assert stacks
-    for names in stacks:
-        calls = [name for name in names[names.index("main") + 1:] if name != "descend"]
-        assert set(calls[:depth]) <= {"left", "right"} and calls[depth:] == ["leaf", "spin"]
 
 
 def test_after_a_fork_storm_a_new_process_is_still_named(tmp_path):
@@ -64,12 +55,6 @@ def test_60000_mappings(tmp_path):
             profile = finish(recorder, path)
     assert profile.counted("walked.copy") > 0 == profile.count(is_truncated)
     assert profile.weight(through("mappings")) == pytest.approx(0.3e9, rel=0.1)
-
-
-def test_the_highest_rate(tmp_path):
-    profile = record(tmp_path, "-F", "max", "--", with_frame_pointers("call_paths.c"), 10, 1)
-    assert float(profile.run.stdout) >= 1 and profile.count() > 5000
-    assert_paths_are_real(profile, 10)
 
 
 def test_libraries_that_come_and_go(tmp_path):

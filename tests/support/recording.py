@@ -48,6 +48,16 @@ def by(comm):
     return lambda sample: sample.labels.get("comm") == comm
 
 
+def assert_paths_are_real(profile, depth):
+    """Of a recording of call_paths.c."""
+    stacks = [sample.user_names for sample in profile.samples
+              if "spin" in sample.names and not is_truncated(sample)]
+    assert stacks
+    for names in stacks:
+        calls = [name for name in names[names.index("main") + 1:] if name != "descend"]
+        assert set(calls[:depth]) <= {"left", "right"} and calls[depth:] == ["leaf", "spin"]
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
