@@ -113,6 +113,29 @@ def test_figures_equal_the_reports_under_each_filter(show, tmp_path):
                                "--percentage", "relative")
 
 
+@pytest.mark.parametrize("fields", [
+    {"hide": "^f[0-5]$|libother"}, {"show": "f1|kallsyms", "hide": "f10"}, {"scripts": None}])
+def test_removing_frames_equals_the_reports_options(show, tmp_path, fields):
+    path = random_profile(tmp_path / "p.pb", seed=9)
+    page = show("export", path)
+    for field, pattern in fields.items():
+        page.find(f"#{field}").send_keys(pattern or " ")
+    options = [f"--{field}={pattern}" if pattern else "--script-frames"
+               for field, pattern in fields.items()]
+    assert_table_equals_report(page, path, *options)
+    assert ("The filter keeps" in page.text("#notes")) == (list(fields) != ["hide"])
+
+
+def test_a_zoom_outlasts_hiding_its_callers_and_a_bad_pattern_is_named(export):
+    page = export(SMALL)
+    page.zoom(2, 0.6)
+    page.find("#hide").send_keys("(main")
+    assert page.text("#notes") == "'(main' is not a regular expression"
+    assert page.row(2) == ["draw"] * 3
+    page.press(")")
+    assert page.row(1) == ["draw"] * 3
+
+
 @pytest.mark.parametrize("options", [["--focus", "f2", "--no-inline"], ["-S", "f1,read"],
                                      ["--from", "f4", "--percent-limit", "2"]])
 def test_the_command_lines_filters_apply(show, tmp_path, options):

@@ -64,6 +64,8 @@ def go_to(tui, name):
     (["s", "tid,dso", "Enter", "End", "t"], ["-s", "tid,dso", "--tid", "8"]),
     (["L", "20", "Enter"], ["--percent-limit", "20"]),
     (["i"], ["--no-inline"]),
+    (["x", "libc", "Enter", "x", "|^serve", "Enter"], ["--hide", "libc|^serve"]),
+    (["X", "^s|copy", "Enter", "x", "store", "Enter", "Escape"], ["--show", "^s|copy"]),
 ], ids=lambda words: " ".join(words))
 def test_a_key_gives_the_rows_of_its_option(tui, shop, keys, options):
     tui.press(*keys)
@@ -74,6 +76,14 @@ def test_a_key_gives_the_rows_of_its_option(tui, shop, keys, options):
 def test_options_count_as_in_text(terminal, shop, options):
     terminal.run("report", shop, *options)
     expect_rows(terminal, shop, *options)
+
+
+def test_j_keeps_script_frames_and_a_bad_pattern_is_named(terminal, profile):
+    path = profile(("main;run@[python];dot@/lib/libblas.so", [3]), ("main;gc", [1]))
+    terminal.run("report", path)
+    terminal.press("x", "(", "Enter", until="'(' is not a regular expression")
+    terminal.press("j", until="script frames only")
+    expect_rows(terminal, path, "--script-frames")
 
 
 def test_escape_undoes_the_search_and_then_each_zoom(tui, shop):

@@ -4,10 +4,16 @@
 
 #include "base/containers.h"
 
+static regex_t *compile(const char *text)
+{
+	AUTO_FREE regex_t *pattern = xmalloc(sizeof(*pattern));
+
+	return regcomp(pattern, text, REG_EXTENDED | REG_NOSUB) ? NULL : TAKE(pattern);
+}
+
 static regex_t *whole_name_pattern(const char *name)
 {
 	AUTO_ARRFREE char *text = NULL;
-	AUTO_FREE regex_t *pattern = xmalloc(sizeof(*pattern));
 
 	arrput(text, '^');
 	for (; *name; name++) {
@@ -17,13 +23,14 @@ static regex_t *whole_name_pattern(const char *name)
 	}
 	arrput(text, '$');
 	arrput(text, '\0');
-	return regcomp(pattern, text, REG_EXTENDED | REG_NOSUB) ? NULL : TAKE(pattern);
+	return compile(text);
 }
 
 bool zoom_push(struct zoom **zooms, struct zoom zoom, const char *name)
 {
-	if (zoom.kind == ZOOM_FUNCTION) {
-		zoom.pattern = whole_name_pattern(name);
+	if (zoom.kind != ZOOM_LABEL && zoom.kind != ZOOM_DSO) {
+		zoom.pattern =
+			zoom.kind == ZOOM_FUNCTION ? whole_name_pattern(name) : compile(name);
 		if (!zoom.pattern)
 			return false;
 	}
@@ -58,6 +65,10 @@ struct filter zoom_filter(const struct zoom *zooms, struct filter filter)
 	array_for_each(zoom, zooms) {
 		if (zoom->kind == ZOOM_FUNCTION)
 			filter.from = zoom->pattern;
+		else if (zoom->kind == ZOOM_HIDE)
+			filter.hide = zoom->pattern;
+		else if (zoom->kind == ZOOM_SHOW)
+			filter.show = zoom->pattern;
 		else if (zoom->kind == ZOOM_DSO)
 			filter.dsos = zoom->names;
 		else

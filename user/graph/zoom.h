@@ -10,11 +10,14 @@ enum zoom_kind {
 	ZOOM_DSO,
 	/* As --from, with a whole name. */
 	ZOOM_FUNCTION,
+	/* As --hide and --show. Their name is a regular expression. */
+	ZOOM_HIDE,
+	ZOOM_SHOW,
 };
 
 struct zoom {
 	enum zoom_kind kind;
-	/* For people: the label's key, "dso" or "function". */
+	/* For people: the label's key, "dso", "function", "hide" or "show". */
 	const char *subject;
 	enum label_filter label;
 	/* An stb_ds array of the one name, as a filter wants it. */
@@ -22,7 +25,7 @@ struct zoom {
 	regex_t *pattern;
 };
 
-/* Adds @zoom, with @name filled in, to an stb_ds array. False if no pattern can match @name. */
+/* Adds @zoom, with @name filled in, to an stb_ds array. False if @name makes no valid pattern. */
 bool zoom_push(struct zoom **zooms, struct zoom zoom, const char *name);
 void zoom_remove(struct zoom *zooms, size_t position);
 /* The position of the last zoom of @kind, or -1. */

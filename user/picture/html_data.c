@@ -44,12 +44,19 @@ static json_object *new_function(const struct encoder *encoder, const struct sid
 {
 	AUTO_FREE char *name = wording_name(display_name, encoder->picture->options.full_names);
 	AUTO_FREE char *full_name = wording_name(display_name, true);
+	const struct profile *profile = side->selection->profile;
+	const struct frame *frame = profile_frame(profile, display_name->frame);
+	AUTO_FREE char *bare_name = frame_function_name(profile, frame);
 	const bool *row_frames = side->selection->row_frames;
 	json_object *function = json_object_new_object();
 
 	json_set(function, "name", json_object_new_string(name));
 	if (strcmp(name, full_name) != 0)
 		json_set(function, "fullName", json_object_new_string(full_name));
+	if (strcmp(bare_name, full_name) != 0)
+		json_set(function, "bareName", new_printable(bare_name));
+	if (frame_is_script(profile, frame))
+		json_set(function, "isScript", json_object_new_boolean(true));
 	json_set(function, "dso", new_printable(display_name->dso));
 	json_set_number(function, "category", picture_category(display_name));
 	json_set_number(function, "colour", picture_function_colour(display_name));

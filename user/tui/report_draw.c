@@ -231,6 +231,8 @@ static void draw_settings(struct report_screen *view, int y)
 			     options->graph.order == ORDER_CALLER ? "callers" : "callees");
 	if (view->options.selection.filter.no_inline)
 		screen_print(screen, COLOUR_DIM, ", inlined calls folded");
+	if (view->options.selection.filter.script_frames)
+		screen_print(screen, COLOUR_DIM, ", script frames only");
 	if (view->report->hidden_rows)
 		screen_print(screen, COLOUR_DIM, ", %zu rows under %g%% hidden",
 			     view->report->hidden_rows, options->percent_limit);

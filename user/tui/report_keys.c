@@ -35,12 +35,15 @@ static const char help[] = "Moving\n"
 			   "  t        this thread, process or command\n"
 			   "  d k      this library, the kernel\n"
 			   "  F        shares of the zoom, or of everything\n"
+			   "Frames\n"
+			   "  x X      hide frames that match a pattern, or all others\n"
+			   "  j        only interpreted and JIT frames\n"
+			   "  i        fold inlined calls into their callers\n"
 			   "Rows\n"
 			   "  S        sort by Children or by Self\n"
 			   "  s        choose the sort keys\n"
 			   "  L        hide what is under a percentage\n"
 			   "  n        Self in samples and in time\n"
-			   "  i        fold inlined calls into their callers\n"
 			   "  V        whole names, with template arguments\n"
 			   "  T        the next sample type\n"
 			   "  l        warnings and other messages\n"
@@ -145,6 +148,9 @@ static bool change_option(struct report_screen *view, int key)
 	case 'i':
 		options->selection.filter.no_inline ^= true;
 		break;
+	case 'j':
+		options->selection.filter.script_frames ^= true;
+		break;
 	case 'V':
 		options->text.full_names ^= true;
 		break;
@@ -165,11 +171,26 @@ static bool change_option(struct report_screen *view, int key)
 static void zoom_in(struct report_screen *view, struct zoom zoom, const char *name)
 {
 	if (!zoom_push(&view->zooms, zoom, name)) {
-		screen_status(view->screen, "Cannot zoom into a name that is not valid text");
+		screen_status(view->screen,
+			      zoom.kind == ZOOM_FUNCTION ?
+				      "Cannot zoom into '%s': it is not valid text" :
+				      "'%s' is not a regular expression",
+			      name);
 		return;
 	}
 	*view->search = '\0';
 	report_screen_rebuild(view);
+}
+
+/* The last pattern is offered again, to be extended. */
+static void prompt_for_frames(struct report_screen *view, struct zoom zoom, const char *question)
+{
+	int last = zoom_find(view->zooms, zoom.kind);
+	AUTO_FREE char *pattern =
+		prompt_read(view->screen, question, last < 0 ? "" : view->zooms[last].names[0]);
+
+	if (pattern)
+		zoom_in(view, zoom, pattern);
 }
 
 /* False where there is no zoom at @position. */
@@ -349,6 +370,12 @@ void report_screen_handle_key(struct report_screen *view, int key)
 		search(view);
 	else if (key == KEY_ESCAPE || key == KEY_BACKSPACE)
 		go_back(view);
+	else if (key == 'x')
+		prompt_for_frames(view, (struct zoom){ ZOOM_HIDE, "hide" },
+				  "Hide frames that match");
+	else if (key == 'X')
+		prompt_for_frames(view, (struct zoom){ ZOOM_SHOW, "show" },
+				  "Show only frames that match");
 	else if (key == 'k')
 		zoom_in(view, dso_zoom, MAPPING_KERNEL);
 	else if (entry)

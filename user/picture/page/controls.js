@@ -7,6 +7,8 @@ import { focusButton } from './table.js';
 /** @typedef {import('./state.js').ViewState} ViewState */
 
 const NO_ZOOM = { zoom: '', within: '' };
+const CHECKBOXES = ['relative', 'scripts'];
+const TEXT_FIELDS = ['search', 'hide', 'show'];
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 
 /** @param {ViewState} state */
@@ -71,13 +73,17 @@ export class Controls {
       'inverted': () => this.setInverted('1'),
       'reset': () => state.set(wholeGraph(state)),
       'theme': () => this.switchTheme(),
-      'relative': () => state.set({ relative: inputById('relative').checked ? '1' : '' }),
       'graph-callers': () => graphChosen('1'),
       'graph-callees': () => graphChosen(''),
     };
     for (const [id, action] of Object.entries(clicks)) byId(id).addEventListener('click', action);
-    byId('search').addEventListener('input', () =>
-      state.set({ search: inputById('search').value }, 'search'));
+    for (const key of CHECKBOXES) {
+      byId(key).addEventListener('click', () =>
+        state.set({ [key]: inputById(key).checked ? '1' : '' }));
+    }
+    for (const key of TEXT_FIELDS) {
+      byId(key).addEventListener('input', () => state.set({ [key]: inputById(key).value }, key));
+    }
     systemIsDark.addEventListener('change', state.onChange);
     addEventListener('keydown', event => this.press(event));
   }
@@ -104,11 +110,12 @@ export class Controls {
   /** @param {KeyboardEvent} event */
   press(event) {
     const { state } = this;
+    const field = TEXT_FIELDS.find(key => event.target === byId(key));
     /** @type {Record<string, (() => void) | undefined>} */
-    const actions = event.target === byId('search') ? {
+    const actions = field ? {
       'Enter': this.nextMatch,
       'Escape': () => {
-        state.set({ search: '' });
+        state.set({ [field]: '' });
         byId('flame').focus();
       },
     } : {
@@ -140,8 +147,8 @@ export class Controls {
     byId('inverted').setAttribute('aria-pressed', String(Boolean(state.get('inverted'))));
     byId('reset').toggleAttribute('disabled', !isZoomed(state));
     byId('relative-label').hidden = !isFiltered;
-    inputById('relative').checked = Boolean(state.get('relative'));
-    inputById('search').value = state.get('search');
+    for (const key of CHECKBOXES) inputById(key).checked = Boolean(state.get(key));
+    for (const key of TEXT_FIELDS) inputById(key).value = state.get(key);
     for (const [key, list] of this.lists) {
       list.value = state.get(key);
       list.classList.toggle('active', Boolean(list.value));

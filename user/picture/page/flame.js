@@ -130,7 +130,9 @@ export class FlameGraph {
   /** Scrolling loses the reader's place, so it must show more than is in view already. */
   revealMatches() {
     const boxes = this.matchingBoxes();
-    const inView = boxes.reduce((sum, box) => sum + (this.isInView(box) ? box.width : 0), 0);
+    const rowsInView = this.rows.map(row => this.isInView(row[0]));
+    const inView = boxes.filter(box => rowsInView[box.node.depth])
+      .reduce((sum, box) => sum + box.width, 0);
     if (boxes.length && boxes[0].width > inView) this.scrollToRow(boxes[0].node.depth);
   }
 

@@ -4,6 +4,7 @@ import { Controls, isZoomed, wholeGraph } from './controls.js';
 import { byId, element, swatch } from './dom.js';
 import { FlameGraph, MATCH_COLOUR } from './flame.js';
 import { formatCount, formatTally } from './format.js';
+import { filterFrames } from './frames.js';
 import { findGroupings } from './groups.js';
 import { CATEGORY, loadProfile, Tally } from './profile.js';
 import { findMatches } from './search.js';
@@ -24,6 +25,7 @@ function showHeading({ header, functions, isDiff, total }) {
   byId('caption').textContent = header.caption;
   byId('legend').append(...header.palette.filter((_, category) => categories.has(category))
     .map(({ name, colour }) => element('span', '', swatch(colour), name)));
+  byId('scripts-label').hidden = !functions.some(({ isScript }) => isScript);
   if (!isDiff) return;
   byId('legend').append(`Width is before and after together. ${
     total.beforeCount && total.afterCount ? '~ marks a change within sampling noise.' :
@@ -51,8 +53,10 @@ class Page {
     this.flame = new FlameGraph(node => this.zoomTo(node));
     this.controls = new Controls(
       this.state, this.facets, this.groupings, () => this.flame.moveToNextMatch());
-    /** @type {(wanted: string, relative: boolean) => SampleSelection} */
-    const select = (wanted, relative) => new SampleSelection(profile, JSON.parse(wanted), relative);
+    /** @type {(frames: Profile, wanted: string, relative: boolean) => SampleSelection} */
+    const select = (frames, wanted, relative) =>
+      new SampleSelection(frames, JSON.parse(wanted), relative);
+    this.filterFrames = memoized(filterFrames);
     this.select = memoized(select);
     this.selectAbsolute = memoized(select);
     this.buildTree = memoized(buildTree);
@@ -96,9 +100,12 @@ class Page {
 
   show() {
     const { state, facets } = this;
-    const wanted = facets.map(({ key }) => [key, state.get(key)]).filter(([, value]) => value);
-    const absolute = this.selectAbsolute(JSON.stringify(wanted), false);
-    const selection = state.get('relative') ? this.select(JSON.stringify(wanted), true) : absolute;
+    const { profile, errors } = this.filterFrames(
+      this.profile, state.get('hide'), state.get('show'), Boolean(state.get('scripts')));
+    const wanted = JSON.stringify(
+      facets.map(({ key }) => [key, state.get(key)]).filter(([, value]) => value));
+    const absolute = this.selectAbsolute(profile, wanted, false);
+    const selection = state.get('relative') ? this.select(profile, wanted, true) : absolute;
     const from = this.functionIn('from'), chosen = this.functionIn('function');
     const inverted = Boolean(state.get('inverted'));
     const grouping = this.groupings.find(({ key }) => key === state.get('group'));
@@ -107,15 +114,18 @@ class Page {
     const matches = state.get('search') ? this.search(selection, rows, state.get('search')) : null;
     const scene = { tree, zoom: tree.follow(state.get('zoom')), chosen, matches };
 
-    const notes = [];
-    if (wanted.length) notes.push([`The filter keeps ${formatTally(absolute, absolute.kept)}`]);
+    /** @type {(string | Node)[][]} */
+    const notes = errors.map(error => [error]);
+    if (absolute.isFiltered) {
+      notes.push([`The filter keeps ${formatTally(absolute, absolute.kept)}`]);
+    }
     if (from !== NO_FUNCTION) {
       notes.push([`Merged ${inverted ? 'callers' : 'callees'} of one function`]);
     }
     notes.push(...this.searchNotes(scene));
     byId('notes').replaceChildren(...notes.map(parts => element('span', '', ...parts)));
     showMessage(tree.root.size ? '' : 'No samples to draw');
-    this.controls.show(wanted.length > 0);
+    this.controls.show(absolute.isFiltered);
     this.tables.show(selection, rows, matches, chosen);
     this.flame.show(scene);
   }

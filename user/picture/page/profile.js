@@ -5,6 +5,8 @@
  * @typedef {object} Func
  * @property {string} name
  * @property {string} [fullName] Where it differs.
+ * @property {string} [bareName] Where it differs: without a qualifier or "(inlined)".
+ * @property {boolean} [isScript] Of interpreted or JIT-compiled code.
  * @property {string} dso
  * @property {number} category A position in the palette.
  * @property {number} colour
@@ -94,6 +96,8 @@ export class Profile {
       this.total.before = first.weight;
       this.total.beforeCount = first.count;
     }
+    /** By function, 1 where its frames were removed. */
+    this.hidden = new Uint8Array(this.functions.length);
     this.readSamples(numberReader(bytes));
   }
 
@@ -111,6 +115,21 @@ export class Profile {
       this.weights[sample] = next();
       this.counts[sample] = next();
     }
+  }
+
+  /**
+   * A copy without the frames of some functions. Samples keep their numbers, and may be empty.
+   * @param {Uint8Array} hidden By function.
+   * @returns {Profile}
+   */
+  without(hidden) {
+    const frames = new Int32Array(this.frames.length), starts = new Int32Array(this.size + 1);
+    for (let sample = 0, at = 0, end = 0; sample < this.size; starts[++sample] = end) {
+      for (; at < this.starts[sample + 1]; at++) {
+        if (!hidden[this.frames[at]]) frames[end++] = this.frames[at];
+      }
+    }
+    return Object.assign(Object.create(Profile.prototype), this, { frames, starts, hidden });
   }
 
   /**

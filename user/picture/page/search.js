@@ -10,8 +10,9 @@ import { Tally } from './profile.js';
  * @param {Func} func
  * @param {RegExp} pattern
  */
-function nameMatches({ name, fullName }, pattern) {
-  return pattern.test(name) || (fullName !== undefined && pattern.test(fullName));
+export function nameMatches({ name, fullName, bareName }, pattern) {
+  return pattern.test(name) || (fullName !== undefined && pattern.test(fullName)) ||
+    (bareName !== undefined && pattern.test(bareName));
 }
 
 /**

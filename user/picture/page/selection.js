@@ -92,13 +92,15 @@ export class SampleSelection {
    */
   constructor(profile, wanted, relative) {
     const keeps = profile.header.labelSets.map(
-      labels => wanted.every(([key, value]) => labelValue(labels, key) === value));
+      set => wanted.every(([key, value]) => labelValue(set, key) === value));
+    const { labels, starts } = profile;
     this.profile = profile;
-    this.samples = profile.labels.map((_, sample) => sample)
-      .filter(sample => keeps[profile.labels[sample]]);
+    this.samples = labels.map((_, sample) => sample)
+      .filter(sample => keeps[labels[sample]] && starts[sample] < starts[sample + 1]);
+    this.isFiltered = wanted.length > 0 || this.samples.length < profile.size;
     this.kept = new Tally();
     for (const sample of this.samples) profile.count(this.kept, sample);
-    this.total = relative && wanted.length ? this.kept : profile.total;
+    this.total = relative && this.isFiltered ? this.kept : profile.total;
     /** The weight after that stands for 100% when the sides are compared. */
     this.afterScale = (profile.header.absolute && this.total.before) || this.total.after;
   }

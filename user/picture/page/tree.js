@@ -163,6 +163,7 @@ export class CallTree {
   follow(path) {
     let node = this.root;
     for (const id of path ? path.split('.').map(Number) : []) {
+      if (this.selection.profile.hidden[id]) continue;
       const child = this.childrenOf(node).find(each => each.id === id);
       if (!child) break;
       node = child;
