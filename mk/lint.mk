@@ -1,5 +1,6 @@
 # Other files in mk/ add their own checks to LINT_TARGETS.
 LINT_TARGETS += lint-format lint-python lint-shell lint-go lint-rust lint-warnings lint-tidy
+LINT_TARGETS += lint-includes
 
 find_sources = $(sort $(shell find $(wildcard bpf vmlinux user tests) -name '$(1)'))
 TIDY_SOURCES = $(call find_sources,*.c) $(call find_sources,*.cc)
@@ -9,13 +10,16 @@ TIDY_FLAGS = -std=gnu11 $(WARNINGS) $(PREPROCESS)
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/tests/workloads/%: TIDY_FLAGS = -Wall
 
-.PHONY: lint-format lint-python lint-shell lint-go lint-rust lint-warnings lint-tidy
+.PHONY: lint-includes lint-format lint-python lint-shell lint-go lint-rust lint-warnings lint-tidy
 
 run-lint:
 	$(Q)$(MAKE) --keep-going --output-sync $(LINT_TARGETS)
 
 lint-format:
 	$(Q)clang-format --dry-run -Werror $(TIDY_SOURCES) $(call find_sources,*.h)
+
+lint-includes:
+	$(Q)$(PYTHON) tests/lint/includes.py
 
 lint-python:
 	$(Q)$(PYTHON) -m flake8 tests
