@@ -11,10 +11,11 @@ from pathlib import Path
 from support.tool import BUILD
 
 GUESTS = BUILD / "guest"
-META_PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64",
-                 "7": "linux-image-cloud-amd64"}
-# The kernels that Debian 12 does not have.
-OTHER_SUITES = {"7": "trixie-backports"}
+DEFAULT_KERNEL = "linux-image-cloud-amd64"
+META_PACKAGES = {"6.1": DEFAULT_KERNEL, "6.12": "linux-image-6.12-cloud-amd64",
+                 "7": DEFAULT_KERNEL}
+# The kernels that Debian 12 does not have. 5.10 is too old, and is booted only to be refused.
+OTHER_SUITES = {"7": "trixie-backports", "5.10": "bullseye"}
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -51,7 +52,7 @@ def download(meta_package, folder, apt_options=()):
 
 def fetch(version, folder):
     if version in OTHER_SUITES:
-        download(META_PACKAGES[version], folder, private_apt(OTHER_SUITES[version], folder))
+        download(DEFAULT_KERNEL, folder, private_apt(OTHER_SUITES[version], folder))
         return
     try:
         download(META_PACKAGES[version], folder)

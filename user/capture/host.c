@@ -1,5 +1,6 @@
 #include "capture/host.h"
 
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <string.h>
@@ -60,6 +61,30 @@ bool host_in_user_namespace(void)
 	       status.st_ino != INITIAL_USER_NAMESPACE_INODE;
 }
 
+bool host_can_probe_bpf(void)
+{
+	return !host_missing_capabilities() && !host_in_user_namespace();
+}
+
+const char *host_missing_bpf_helper(void)
+{
+	/* The youngest of those that every recording calls. */
+	static const struct {
+		enum bpf_func_id id;
+		const char *name;
+	} helpers[] = {
+		{ BPF_FUNC_loop, "bpf_loop" },
+		{ BPF_FUNC_task_pt_regs, "bpf_task_pt_regs" },
+		{ BPF_FUNC_get_current_task_btf, "bpf_get_current_task_btf" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(helpers) && host_can_probe_bpf(); i++) {
+		if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, helpers[i].id, NULL))
+			return helpers[i].name;
+	}
+	return NULL;
+}
+
 long kernel_release_parse(const char *release, const char *version, const char *signature)
 {
 	long parts[3] = {};
@@ -115,7 +140,7 @@ const char *host_missing_capabilities(void)
 /* The cause, then the way out on a line of its own. */
 static char *describe_refusal(int error)
 {
-	const char *missing = host_missing_capabilities();
+	const char *missing = host_missing_capabilities(), *helper = host_missing_bpf_helper();
 	long paranoid = host_sysctl("perf_event_paranoid", 0);
 	bool denied = error == EPERM || error == EACCES;
 
@@ -125,8 +150,9 @@ static char *describe_refusal(int error)
 	if (host_in_user_namespace())
 		return xstrdup("capabilities inside a user namespace do not count\n"
 			       "  Run it on the host, with --container or --cgroup.");
-	if (host_kernel_release() < OLDEST_KERNEL)
-		return xstrdup("this kernel is older than 5.17\n  Boot a newer one.");
+	if (helper)
+		return xasprintf("this kernel lacks the BPF helper %s\n  " NEWER_KERNEL_REMEDY,
+				 helper);
 	if (!host_has_btf())
 		return xstrdup(
 			"this kernel has no BTF (" KERNEL_BTF_PATH ")\n"

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #define KERNEL_RELEASE(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
-#define OLDEST_KERNEL KERNEL_RELEASE(5, 17, 0)
+#define NEWER_KERNEL_REMEDY "Boot Linux 5.17 or later, or a kernel with its BPF helpers backported."
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
 /* A number under /proc/sys/kernel, or @fallback where there is none. */
@@ -20,7 +20,16 @@ bool host_has_btf(void);
 bool host_is_locked_down(void);
 bool host_in_user_namespace(void);
 
-/* The upstream release that the running kernel is based on. */
+/* Whether this process is privileged enough for the kernel to tell it what BPF can do. */
+bool host_can_probe_bpf(void);
+
+/*
+ * The name of a BPF helper that sampling needs and the kernel lacks, or NULL. It asks the kernel,
+ * since distributions backport them: RHEL 9 calls itself 5.14.
+ */
+const char *host_missing_bpf_helper(void);
+
+/* The upstream release that the running kernel is based on. Only for what is unsafe to probe. */
 long host_kernel_release(void);
 
 /* From uname's release and version fields, and Ubuntu's /proc/version_signature or NULL. */

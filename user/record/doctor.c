@@ -20,16 +20,21 @@ static struct check judge(const char *subject, char *finding, bool fine, enum ve
 
 static struct check check_kernel(void)
 {
-	long release = host_kernel_release();
+	const char *helper = host_missing_bpf_helper();
 	struct utsname host;
 
 	uname(&host);
-	if (release < OLDEST_KERNEL)
-		return judge("kernel", xstrdup(host.release), false, VERDICT_FAILURE,
-			     "Boot Linux 5.17 or later.");
+	if (helper)
+		return judge("kernel",
+			     xasprintf("%s lacks the BPF helper %s", host.release, helper), false,
+			     VERDICT_FAILURE, NEWER_KERNEL_REMEDY);
+
+	const char *caveat =
+		host_can_probe_bpf() ? "" : " (probing its BPF helpers takes privileges)";
+
 	return judge(
-		"kernel", xstrdup(host.release), !kernel_user_reads_freeze(release),
-		VERDICT_WARNING,
+		"kernel", xasprintf("%s%s", host.release, caveat),
+		!kernel_user_reads_freeze(host_kernel_release()), VERDICT_WARNING,
 		"Reading user memory from BPF can freeze it, so only frame pointers are followed. "
 		"Update to 6.1.36, 6.3.10 or later.");
 }
