@@ -1,20 +1,27 @@
 # make STATIC=1: $(BUILD)/static/stacktally, which needs no other file.
-# Only the sources that test STACKTALLY_STATIC are compiled again.
-STATIC_SOURCES := $(shell grep -l STACKTALLY_STATIC $(SOURCES)) $(wildcard packaging/static/*.c)
-STATIC_OBJECTS := $(STATIC_SOURCES:%.c=$(BUILD)/static/%.o) $(BUILD)/static/zydis.o
+# Only the sources that test STACKTALLY_STATIC are compiled again, and a file in a folder static/
+# stands in for its namesake above.
+STAND_INS := $(wildcard user/arch/*/static/*.c)
+STATIC_SOURCES := $(shell grep -l STACKTALLY_STATIC $(SOURCES)) $(wildcard packaging/static/*.c) \
+	$(STAND_INS)
+STATIC_OBJECTS := $(STATIC_SOURCES:%.c=$(BUILD)/static/%.o)
+STATIC_LEFT_OUT := $(patsubst %.c,$(BUILD)/obj/%.o,$(STATIC_SOURCES) $(subst /static/,/,$(STAND_INS)))
 STATIC_REPLACED := dlopen __open_nocancel debuginfod_fetch
-STATIC_LIBRARIES = $(filter-out -lZydis,$(LIBRARIES)) \
+# Capstone's modules for other processors would double the size of the file.
+CAPSTONE_LEFT_OUT := ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
+CAPSTONE := $(foreach module,$(CAPSTONE_LEFT_OUT),\
+	-Wl,--defsym=$(module)_global_init=0,--defsym=$(module)_option=0) -lcapstone
+STATIC_LIBRARIES = $(filter-out -lZydis,$(LIBRARIES)) $(CAPSTONE) \
 	$(shell pkg-config --static --libs $(PKG_LIBRARIES))
 
 run-test: $(BUILD)/static/stacktally
 
 # The log holds glibc's warnings about NSS, which packaging/static/glibc.c has dealt with.
 .SECONDEXPANSION:
-$(BUILD)/static/stacktally: $(STATIC_OBJECTS) packaging/static/embedded.ld \
-		$$(filter-out $(STATIC_SOURCES:%.c=$(BUILD)/obj/%.o),$$(OBJECTS))
+$(BUILD)/static/stacktally: $(STATIC_OBJECTS) $$(filter-out $(STATIC_LEFT_OUT),$$(OBJECTS))
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(LDFLAGS) -static $(STATIC_REPLACED:%=-Wl,--wrap=%) -T $(filter %.ld,$^) \
-		-o $@ $(filter %.o,$^) -Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group \
+	$(Q)$(CC) $(LDFLAGS) -static $(STATIC_REPLACED:%=-Wl,--wrap=%) \
+		-o $@ $^ -Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group \
 		2>$@.log || { cat $@.log >&2; exit 1; }
 	@echo "  $@ leaves out --push and --debuginfod."
 
@@ -22,12 +29,5 @@ $(BUILD)/static/%.o: %.c | $$(GENERATED_HEADERS)
 	$(call say,STATIC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) -DSTACKTALLY_STATIC -c -o $@ $<
-
-$(BUILD)/static/zydis.s: packaging/static/library-to-assembly
-	@mkdir -p $(@D)
-	$(Q)$< "$$($(CC) -print-file-name=libZydis.so)" >$@
-
-$(BUILD)/static/zydis.o: $(BUILD)/static/zydis.s
-	$(Q)$(CC) -c -o $@ $<
 
 -include $(STATIC_OBJECTS:.o=.d)

@@ -17,13 +17,13 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "arch/arch.h"
 #include "base/containers.h"
 #include "base/interner.h"
 #include "bpf/arch/unwind.h"
 #include "unwind/table.h"
 
 #define MAX_DEPTH 2048
-#define LONGEST_INSTRUCTION 15
 
 struct mapping {
 	uint64_t start, end, offset;

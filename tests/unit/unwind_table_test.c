@@ -8,12 +8,11 @@
 #include <fcntl.h>
 #include <link.h>
 
+#include "arch/x86_64/host/instruction.h"
 #include "base/containers.h"
 #include "binary/eh_frame.h"
 #include "unwind/cfi_rules.h"
 #include "unwind/code_rules.h"
-#include "unwind/instruction.h"
-#include "unwind/stub_rules.h"
 
 struct library {
 	void *handle;
@@ -113,7 +112,7 @@ static void tally_function(const struct unwind_builder *told, const struct unwin
 	struct instruction instruction;
 
 	for (uint64_t address = function.start;
-	     address < function.end && instruction_decode(&told->image, address, &instruction);
+	     address < function.end && instruction_decode(&told->file, address, &instruction);
 	     address = instruction.range.end) {
 		struct unwind_rule want = unwind_builder_find(told, address);
 		struct unwind_rule got = unwind_builder_find(derived, address);
@@ -142,7 +141,6 @@ static struct tally compare_with_compiler(const char *name)
 	unwind_builder_init(&told, library.elf);
 	cfi_rules_add_eh_frame(&told, library.elf);
 	unwind_builder_init(&derived, library.elf);
-	stub_rules_add(&derived, library.elf);
 	code_rules_add(&derived, library.elf);
 	array_for_each(function, functions)
 		tally_function(&told, &derived, *function, &tally);

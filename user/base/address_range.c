@@ -39,3 +39,12 @@ const struct address_range *address_ranges_find(const struct address_range *rang
 		return NULL;
 	return bsearch(&address, ranges, arrlenu(ranges), sizeof(*ranges), compare_address);
 }
+
+uint64_t address_ranges_size(const struct address_range *ranges)
+{
+	uint64_t size = 0;
+
+	array_for_each(range, ranges)
+		size += range->end - range->start;
+	return size;
+}

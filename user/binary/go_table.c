@@ -1,5 +1,6 @@
 #include "binary/go_table.h"
 
+#include "arch/arch.h"
 #include "base/containers.h"
 
 /* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime. */
@@ -86,13 +87,14 @@ static const struct go_layout *layout_of(struct cursor header)
 struct module_search {
 	struct load_image image;
 	Elf_Data *relocations;
+	uint32_t relative_type;
 	uint64_t words[MODULE_WORDS];
 };
 
-static bool next_relative(Elf_Data *relocations, int *index, GElf_Rela *relocation)
+static bool next_relative(const struct module_search *search, int *index, GElf_Rela *relocation)
 {
-	while (gelf_getrela(relocations, (*index)++, relocation))
-		if (GELF_R_TYPE(relocation->r_info) == R_X86_64_RELATIVE)
+	while (gelf_getrela(search->relocations, (*index)++, relocation))
+		if (GELF_R_TYPE(relocation->r_info) == search->relative_type)
 			return true;
 	return false;
 }
@@ -105,7 +107,7 @@ static bool read_module(struct module_search *search, uint64_t address)
 
 	for (size_t i = 0; i < MODULE_WORDS; i++)
 		words[i] = cursor_read(&bytes, WORD);
-	for (int i = 0; next_relative(search->relocations, &i, &relocation);)
+	for (int i = 0; next_relative(search, &i, &relocation);)
 		if (relocation.r_offset - address < sizeof(search->words))
 			words[(relocation.r_offset - address) / WORD] = relocation.r_addend;
 	header = load_image_at(&search->image, words[MODULE_HEADER]);
@@ -128,7 +130,7 @@ static bool find_module(struct module_search *search)
 	GElf_Rela relocation;
 	int attempts = 16;
 
-	for (int i = 0; next_relative(search->relocations, &i, &relocation);)
+	for (int i = 0; next_relative(search, &i, &relocation);)
 		if (try_pointer(search, relocation.r_offset, relocation.r_addend, &attempts))
 			return true;
 	array_for_each(segment, search->image.segments) {
@@ -175,14 +177,16 @@ static struct go_table *read_table(const struct module_search *search)
 
 struct go_table *go_table_create(Elf *elf)
 {
+	const struct arch *arch = arch_of_elf(elf);
 	struct module_search search = { 0 };
 	struct go_table *table = NULL;
 	GElf_Shdr header;
 
-	if (gelf_getclass(elf) != ELFCLASS64 || !may_be_go(elf))
+	if (!arch || !may_be_go(elf))
 		return NULL;
 	load_image_init(&search.image, elf);
 	search.relocations = elf_getdata(load_image_section(elf, ".rela.dyn", &header), NULL);
+	search.relative_type = arch->relative_relocation;
 	if (find_module(&search))
 		table = read_table(&search);
 	load_image_deinit(&search.image);

@@ -22,6 +22,7 @@ struct program {
 	struct annotation *annotation;
 	struct worker *worker;
 	struct helper disassembler;
+	const struct arch *arch;
 	struct worker_file file;
 	struct load_segment *layout;
 	/* Some file was there, and of another build. */
@@ -131,7 +132,7 @@ static bool add_function(struct program *program, size_t *sampled,
 		return false;
 
 	AUTO_ARRFREE struct decoded_instruction *decoded =
-		disassembler_ask(&program->disassembler, program->file.fd,
+		disassembler_ask(&program->disassembler, program->arch, program->file.fd,
 				 (struct address_range){ first, last + 1 }, address);
 	/* For each instruction, its own and its target's. */
 	AUTO_ARRFREE uint64_t *offsets = NULL;
@@ -183,10 +184,11 @@ static char *read_code(struct program *program, const struct worker_options *opt
 				 program->met_other_build ? "is now another build" :
 							    "is not at hand",
 				 annotation->build_id);
-	if (pread(program->file.fd, &machine, sizeof(machine), offsetof(Elf64_Ehdr, e_machine)) <
-		    0 ||
-	    machine != EM_X86_64)
-		return xasprintf("%s is not x86-64 code", annotation->path);
+	if (pread(program->file.fd, &machine, sizeof(machine), offsetof(Elf64_Ehdr, e_machine)) > 0)
+		program->arch = arch_of_machine(machine);
+	if (!program->arch)
+		return xasprintf("%s is for an architecture that cannot be disassembled",
+				 annotation->path);
 	for (size_t sampled = 0; sampled < arrlenu(annotation->instructions);) {
 		if (!add_function(program, &sampled, &code)) {
 			annotated_instructions_free(code);

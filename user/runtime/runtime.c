@@ -1,5 +1,6 @@
 #include "runtime/runtime.h"
 
+#include "arch/host.h"
 #include "binary/load_image.h"
 
 static const struct runtime_support *const supports[RUNTIME_KINDS] = {
@@ -23,10 +24,7 @@ bool runtime_may_be_in(const char *path, uint64_t size)
 
 bool runtime_inspect(Elf *elf, struct runtime_finding *finding)
 {
-	GElf_Ehdr header;
-
-	if (!gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64 ||
-	    header.e_ident[EI_CLASS] != ELFCLASS64)
+	if (arch_of_elf(elf) != host_arch.arch)
 		return false;
 	for (int kind = 0; kind < RUNTIME_KINDS; kind++) {
 		*finding = (struct runtime_finding){ .runtime.kind = kind };

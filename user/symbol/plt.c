@@ -3,14 +3,6 @@
 
 #include "base/containers.h"
 
-#define STUB_SIZE 16
-#define SHORT_STUB_SIZE 8
-/* jmp *disp32(%rip) */
-#define JUMP_OPCODE 0x25ff
-#define JUMP_OPCODE_SIZE 2
-#define JUMP_SIZE 6
-#define PUSH_OPCODE 0x68
-
 struct plt_section {
 	uint64_t address;
 	struct cursor bytes;
@@ -27,11 +19,10 @@ struct plt_slot {
 void plt_init(struct plt *plt, Elf *elf)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	GElf_Ehdr file;
 	GElf_Shdr header;
 
-	*plt = (struct plt){ elf };
-	if (!gelf_getehdr(elf, &file) || file.e_machine != EM_X86_64)
+	*plt = (struct plt){ elf, arch_of_elf(elf) };
+	if (!plt->arch)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const Elf_Data *data =
@@ -41,13 +32,9 @@ void plt_init(struct plt *plt, Elf *elf)
 			continue;
 
 		struct cursor bytes = { data->d_buf, data->d_size };
-		/* sh_entsize is often 0. A short stub starts with the jump, and no push follows. */
-		bool is_short = cursor_peek(bytes, 0, JUMP_OPCODE_SIZE) == JUMP_OPCODE &&
-				cursor_peek(bytes, JUMP_SIZE, 1) != PUSH_OPCODE;
 
-		arrput(plt->sections,
-		       ((struct plt_section){ header.sh_addr, bytes,
-					      is_short ? SHORT_STUB_SIZE : STUB_SIZE }));
+		arrput(plt->sections, ((struct plt_section){ header.sh_addr, bytes,
+							     plt->arch->plt_stub_size(bytes) }));
 	}
 }
 
@@ -71,10 +58,10 @@ static void read_relocations(struct plt *plt, Elf_Scn *section, const GElf_Shdr 
 		uint32_t type = GELF_R_TYPE(relocation.r_info);
 		struct plt_slot slot = { relocation.r_offset, NULL, relocation.r_addend };
 
-		if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+		if ((type == plt->arch->plt_relocation || type == plt->arch->got_relocation) &&
 		    gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol))
 			slot.name = elf_strptr(plt->elf, symbols_header.sh_link, symbol.st_name);
-		if ((slot.name && *slot.name) || type == R_X86_64_IRELATIVE)
+		if ((slot.name && *slot.name) || type == plt->arch->ifunc_relocation)
 			hmputs(plt->slots, slot);
 	}
 }
@@ -96,13 +83,14 @@ static const struct plt_slot *slot_of_stub(struct plt *plt, const struct plt_sec
 {
 	if (!plt->slots_read)
 		read_slots(plt);
-	for (uint64_t jump = stub; jump + JUMP_SIZE <= stub + section->stub_size; jump++) {
-		if (cursor_peek(section->bytes, jump, JUMP_OPCODE_SIZE) != JUMP_OPCODE)
-			continue;
 
-		int32_t distance = (int32_t)cursor_peek(section->bytes, jump + JUMP_OPCODE_SIZE, 4);
-		uint64_t target = section->address + jump + JUMP_SIZE + distance;
-		const struct plt_slot *slot = hmgetp_null(plt->slots, target);
+	struct cursor code = cursor_at(section->bytes, stub);
+
+	code.left = MIN(code.left, section->stub_size);
+	for (size_t at = 0; at < code.left; at++) {
+		uint64_t target =
+			plt->arch->plt_slot(cursor_at(code, at), section->address + stub + at);
+		const struct plt_slot *slot = target ? hmgetp_null(plt->slots, target) : NULL;
 
 		if (slot)
 			return slot;

@@ -1,10 +1,12 @@
-/* The x86-64 stubs through which a file calls functions of other files. */
+/* The stubs through which a file calls functions of other files. */
 #pragma once
 
+#include "arch/arch.h"
 #include "symbol/symbol_table.h"
 
 struct plt {
 	Elf *elf;
+	const struct arch *arch;
 	/*
 	 * stb_ds: the sections of stubs, and by GOT slot what is stored there, read at first need.
 	 */

@@ -7,6 +7,7 @@
 /* Interned first. */
 #define NO_RULE_ID 0
 #define MANY_SPANS 100000
+#define FUNCTION_ALIGNMENT 16
 
 static void find_code(struct unwind_builder *builder, Elf *elf)
 {
@@ -27,11 +28,26 @@ static void find_code(struct unwind_builder *builder, Elf *elf)
 	address_ranges_sort(builder->code);
 }
 
+static struct cursor bytes_at(const struct code_file *file, uint64_t address)
+{
+	return load_image_at(&((const struct unwind_builder *)file)->image, address);
+}
+
+static struct unwind_rule find_rule(const struct code_file *file, uint64_t address)
+{
+	return unwind_builder_find((const struct unwind_builder *)file, address);
+}
+
+static void add_rule(struct code_file *file, struct address_range range, struct unwind_rule rule)
+{
+	unwind_builder_add((struct unwind_builder *)file, range, rule);
+}
+
 void unwind_builder_init(struct unwind_builder *builder, Elf *elf)
 {
 	const struct unwind_rule none = { .kind = UNWIND_NO_RULE };
 
-	*builder = (struct unwind_builder){ 0 };
+	*builder = (struct unwind_builder){ { bytes_at, find_rule, add_rule } };
 	load_image_init(&builder->image, elf);
 	find_code(builder, elf);
 	interner_add(&builder->rules, &none, sizeof(none));

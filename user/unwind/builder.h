@@ -1,11 +1,10 @@
 /* Collects rules for ranges of code, from several sources and in any order, into one table. */
 #pragma once
 
+#include "arch/host.h"
 #include "base/interner.h"
 #include "binary/load_image.h"
 #include "unwind/table.h"
-
-#define FUNCTION_ALIGNMENT 16
 
 /* A large library has a million. */
 struct unwind_span {
@@ -15,6 +14,8 @@ struct unwind_span {
 };
 
 struct unwind_builder {
+	/* The architecture's view of it. It comes first. */
+	struct code_file file;
 	struct load_image image;
 	/* An executable segment may hold data too. */
 	struct address_range *code;

@@ -1,4 +1,4 @@
-/* Rules for code that nothing describes, from its instructions. What is not proved gets none. */
+/* Rules for the code that has none yet, from its instructions: stubs, then functions. */
 #pragma once
 
 #include "unwind/builder.h"

@@ -6,23 +6,19 @@
 #include "unwind/cfi_rules.h"
 #include "unwind/code_rules.h"
 #include "unwind/go_rules.h"
-#include "unwind/stub_rules.h"
 
 void unwind_table_build(Elf *elf, struct unwind_table *table)
 {
 	struct unwind_builder builder;
-	GElf_Ehdr header;
 
 	*table = (struct unwind_table){ 0 };
-	if (!gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64 ||
-	    header.e_ident[EI_CLASS] != ELFCLASS64)
+	if (arch_of_elf(elf) != host_arch.arch)
 		return;
 	unwind_builder_init(&builder, elf);
 	cfi_rules_add_eh_frame(&builder, elf);
 	/* Go's .debug_frame repeats its own table, and is compressed. */
 	if (!go_rules_add(&builder, elf))
 		cfi_rules_add_debug_frame(&builder, elf);
-	stub_rules_add(&builder, elf);
 	code_rules_add(&builder, elf);
 	unwind_builder_finish(&builder, table);
 }
@@ -41,9 +37,7 @@ bool unwind_table_is_sound(const struct unwind_table *table)
 		    (i && table->rows[i].offset <= table->rows[i - 1].offset))
 			return false;
 	for (size_t i = 0; i < table->rule_count; i++)
-		if (table->rules[i].kind >= UNWIND_KINDS ||
-		    table->rules[i].base >= UNWIND_REGISTERS ||
-		    table->rules[i].return_register >= UNWIND_REGISTERS)
+		if (!host_arch.is_sound(&table->rules[i]))
 			return false;
 	return true;
 }

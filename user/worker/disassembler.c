@@ -12,14 +12,14 @@
 
 struct request {
 	struct address_range offsets;
-	uint64_t address;
+	uint64_t address, machine;
 };
 
-struct decoded_instruction *disassembler_ask(struct helper *helper, int fd,
+struct decoded_instruction *disassembler_ask(struct helper *helper, const struct arch *arch, int fd,
 					     struct address_range offsets, uint64_t address)
 {
 	const char *const nothing[] = { NULL };
-	struct request request = { offsets, address };
+	struct request request = { offsets, address, arch->machine };
 	struct message question = { .data = &request, .size = sizeof(request), .fd = fd };
 	AUTO_MESSAGE struct message answer = EMPTY_MESSAGE;
 	AUTO_ARRFREE struct decoded_instruction *decoded = NULL;
@@ -55,7 +55,9 @@ int disassembler_serve(void)
 		ssize_t size = pread(question.fd, code, length + LONGEST_INSTRUCTION,
 				     request->offsets.start);
 		AUTO_ARRFREE struct decoded_instruction *decoded =
-			disassemble(code, MAX(size, 0), length, request->address);
+			arch_of_machine(request->machine)
+				->disassemble((struct cursor){ code, MAX(size, 0) }, length,
+					      request->address);
 		struct message answer = { MESSAGE_ANSWER, 0, decoded,
 					  arrlenu(decoded) * sizeof(*decoded), -1 };
 

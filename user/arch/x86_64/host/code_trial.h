@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "unwind/builder.h"
-#include "unwind/frame_model.h"
+#include "arch/x86_64/host/frame_model.h"
+#include "base/interner.h"
 
 struct code_visit {
 	struct address_range range;
@@ -17,7 +17,7 @@ struct code_visit {
 
 /* All arrays but @marks are stb_ds's. */
 struct code_trials {
-	const struct unwind_builder *builder;
+	const struct code_file *file;
 	struct address_range *gaps;
 	/* Where each gap's bytes start in @marks. */
 	size_t *gap_marks;
@@ -39,7 +39,7 @@ enum hypothesis {
 };
 
 /* Takes over @gaps. */
-void code_trials_init(struct code_trials *trials, const struct unwind_builder *builder,
+void code_trials_init(struct code_trials *trials, const struct code_file *file,
 		      struct address_range *gaps);
 void code_trials_deinit(struct code_trials *trials);
 

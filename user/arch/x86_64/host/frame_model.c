@@ -1,4 +1,4 @@
-#include "unwind/frame_model.h"
+#include "arch/x86_64/host/frame_model.h"
 
 #define BIT(number) (1U << (number))
 /* bx, bp, sp and r12 to r15. */

@@ -1,7 +1,7 @@
 /* What is known of a frame before an instruction, from the instructions that led there. */
 #pragma once
 
-#include "unwind/instruction.h"
+#include "arch/x86_64/host/instruction.h"
 
 #define UNKNOWN_DEPTH INT32_MIN
 /* The return address alone. */

@@ -1,7 +1,7 @@
-#include "symbol/disassembly.h"
-
+/* By Zydis, which knows all of AVX-512. The static build has static/disassembly.c instead. */
 #include <Zydis/Zydis.h>
 
+#include "arch/x86_64/arch.h"
 #include "base/containers.h"
 
 static void init_formatter(ZydisFormatter *formatter)
@@ -22,8 +22,7 @@ static void init_formatter(ZydisFormatter *formatter)
 		ZydisFormatterSetProperty(formatter, settings[i].property, settings[i].value);
 }
 
-struct decoded_instruction *disassemble(const uint8_t *code, size_t size, size_t length,
-					uint64_t address)
+struct decoded_instruction *x86_disassemble(struct cursor code, size_t length, uint64_t address)
 {
 	struct decoded_instruction *decoded = NULL;
 	ZydisFormatter formatter;
@@ -31,12 +30,12 @@ struct decoded_instruction *disassemble(const uint8_t *code, size_t size, size_t
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	init_formatter(&formatter);
-	for (size_t at = 0; at < MIN(length, size); at += arrlast(decoded).size) {
+	for (size_t at = 0; at < MIN(length, code.left); at += arrlast(decoded).size) {
 		struct decoded_instruction next = { .size = 1, .text = "(bad)" };
 		ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 		ZydisDecodedInstruction instruction;
 
-		if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code + at, size - at,
+		if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.next + at, code.left - at,
 							&instruction, operands))) {
 			next.size = instruction.length;
 			ZydisFormatterFormatInstruction(&formatter, &instruction, operands,

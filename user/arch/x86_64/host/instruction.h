@@ -1,8 +1,7 @@
 /* One x86-64 instruction, reduced to what it does to a frame and to the flow of control. */
 #pragma once
 
-#include "binary/load_image.h"
-#include "bpf/arch/unwind.h"
+#include "arch/host.h"
 
 #define NO_REGISTER UNWIND_REGISTERS
 
@@ -43,10 +42,10 @@ struct instruction {
 	/* An enum unwind_register, or NO_REGISTER for any other operand. */
 	uint8_t destination;
 	uint8_t source;
-	/* A bit for each register that changes. */
+	/* A bit for each register that changes, leaving aside what a call or a return does. */
 	uint16_t written;
 };
 
 /* False where the bytes are no instruction of user code. */
-bool instruction_decode(const struct load_image *image, uint64_t address,
+bool instruction_decode(const struct code_file *file, uint64_t address,
 			struct instruction *instruction);

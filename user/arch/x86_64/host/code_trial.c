@@ -1,4 +1,4 @@
-#include "unwind/code_trial.h"
+#include "arch/x86_64/host/code_trial.h"
 
 #include "base/containers.h"
 
@@ -40,12 +40,12 @@ enum outcome {
 	PATH_BELIES
 };
 
-void code_trials_init(struct code_trials *trials, const struct unwind_builder *builder,
+void code_trials_init(struct code_trials *trials, const struct code_file *file,
 		      struct address_range *gaps)
 {
 	size_t size = 0;
 
-	*trials = (struct code_trials){ builder, gaps, .budget = INSTRUCTION_BUDGET };
+	*trials = (struct code_trials){ file, gaps, .budget = INSTRUCTION_BUDGET };
 	array_for_each(gap, gaps) {
 		arrput(trials->gap_marks, size);
 		size += gap->end - gap->start;
@@ -224,13 +224,13 @@ static enum outcome advance(struct trial *trial, struct path *path)
 	struct instruction instruction;
 
 	if (!mark)
-		return meet(trial, path, unwind_builder_find(trials->builder, path->address), true);
+		return meet(trial, path, trials->file->find_rule(trials->file, path->address),
+			    true);
 	if (visit)
 		return meet(trial, path, visit->rule, visit < trials->visits + trial->first_visit);
 	if ((*mark & MARK_FUNCTION) && path->address != trial->start)
 		return meet_function(trial, path);
-	if (--trials->budget < 0 ||
-	    !instruction_decode(&trials->builder->image, path->address, &instruction))
+	if (--trials->budget < 0 || !instruction_decode(trials->file, path->address, &instruction))
 		return path->follows_call ? PATH_ENDS : PATH_BELIES;
 	record_visit(trial, mark, path, &instruction);
 	return take_instruction(trial, path, &instruction);

@@ -1,2 +1,0 @@
-# Zydis comes without a pkg-config file.
-LIBRARIES += -lZydis
