@@ -30,7 +30,7 @@ static inline void check_written_forms(const struct profile *profile)
 	size_t size;
 	AUTO_FREE void *encoded = pprof_encode(profile, &size);
 
-	folded_write(profile, folded_default_column(profile), sink);
+	folded_write(profile, folded_default_column(profile), NULL, sink);
 	/* Two type names that differ only in invalid bytes are written alike, and then refused. */
 	if (profile_load_memory(encoded, size, "written", &again)) {
 		if (!memmem(encoded, size, "\xef\xbf\xbd", 3))

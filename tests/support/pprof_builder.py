@@ -45,8 +45,9 @@ class PprofBuilder:
         return self.add(3, mapping_id, start, start + (1 << 30), offset,
                         self.text(path), self.text(build_id))
 
-    def function(self, function_id, name, file="", system_name=""):
-        return self.add(5, function_id, self.text(name), self.text(system_name), self.text(file))
+    def function(self, function_id, name, file="", system_name="", start_line=0):
+        return self.add(5, function_id, self.text(name), self.text(system_name), self.text(file),
+                        start_line)
 
     def location(self, location_id, lines, mapping_id=0, address=0):
         """`lines` are (function id, line number), innermost first."""

@@ -40,7 +40,7 @@ static void assert_folded(const struct profile *profile, const char *type, const
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	folded_write(profile, profile_find_type(profile, type), out);
+	folded_write(profile, profile_find_type(profile, type), NULL, out);
 	assert_int_equal(fclose(out), 0);
 	assert_string_equal(text, expected);
 }

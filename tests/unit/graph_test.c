@@ -32,9 +32,7 @@ static struct selection *select_all(const struct profile *profile)
 {
 	struct selection *selection = NULL;
 
-	assert_int_equal(selection_create(profile, &(struct selection_options){ .by_name = true },
-					  &selection),
-			 0);
+	assert_int_equal(selection_create(profile, &(struct selection_options){}, &selection), 0);
 	return selection;
 }
 

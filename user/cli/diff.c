@@ -41,6 +41,7 @@ struct diff_job {
 	double fail_above;
 	bool has_fail_above, absolute, no_children, full_names, inverted;
 	struct profile *profiles[SIDE_COUNT];
+	struct function_names names[SIDE_COUNT];
 	struct selection *selections[SIDE_COUNT];
 	struct diff *diff;
 };
@@ -171,7 +172,6 @@ static void complete_options(struct diff_job *job, const struct output_format *f
 		usage_error("diff does not sort by edges or by parent");
 	rows->children = !job->no_children || rows->keys.wants_children;
 	job->filters.selection.filter.self_only = !rows->children;
-	job->filters.selection.by_name = true;
 	job->options.least_points = job->filters.percent_limit;
 	if (job->filters.has_percent_limit)
 		return;
@@ -181,22 +181,33 @@ static void complete_options(struct diff_job *job, const struct output_format *f
 	job->options.brief = format->paged;
 }
 
-static int load_side(struct diff_job *job, enum side side)
+static int select_side(struct diff_job *job, enum side side)
 {
-	int error = input_options_load_one(&job->input, side, &job->profiles[side]);
+	job->filters.selection.compared_names = &job->names[side];
 
-	if (!error)
-		error = filter_options_select(&job->filters, job->profiles[side],
-					      &job->selections[side]);
+	int error =
+		filter_options_select(&job->filters, job->profiles[side], &job->selections[side]);
+
 	/* A recording that failed must not pass for one with no regression. */
 	if (!error && !job->selections[side]->whole.weight)
 		return log_failure(ENODATA, "%s has nothing to compare", job->input.paths[side]);
 	return error;
 }
 
+static int load_sides(struct diff_job *job)
+{
+	int error = input_options_load_one(&job->input, BEFORE, &job->profiles[BEFORE]) ?:
+			    input_options_load_one(&job->input, AFTER, &job->profiles[AFTER]);
+
+	if (error)
+		return error;
+	function_names_init_pair(job->names, job->profiles[BEFORE], job->profiles[AFTER]);
+	return select_side(job, BEFORE) ?: select_side(job, AFTER);
+}
+
 static int compare_profiles(struct diff_job *job)
 {
-	int error = load_side(job, BEFORE) ?: load_side(job, AFTER);
+	int error = load_sides(job);
 	const struct selection *before = job->selections[BEFORE], *after = job->selections[AFTER];
 
 	if (error)
@@ -249,6 +260,7 @@ static int run_diff(int argc, char **argv)
 	diff_destroy(job.diff);
 	for (size_t side = 0; side < SIDE_COUNT; side++) {
 		selection_destroy(job.selections[side]);
+		function_names_deinit(&job.names[side]);
 		profile_destroy(job.profiles[side]);
 	}
 	filter_options_deinit(&job.filters);

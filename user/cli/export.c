@@ -25,10 +25,15 @@ struct export_job {
 };
 
 /* NULL where nothing is filtered. Unlike a selection, it may hold negative values. */
-static struct profile *filtered_copy(const struct export_job *job)
+static struct profile *filtered_copy(const struct export_job *job, enum name_scope scope,
+				     struct function_names *names)
 {
 	const struct filter *filter = &job->filters.selection.filter;
-	struct profile *copy = filter_is_active(filter) ? filter_apply(filter, job->profile) : NULL;
+
+	function_names_init(names, job->profile, scope);
+
+	struct profile *copy =
+		filter_is_active(filter) ? filter_apply(filter, job->profile, names) : NULL;
 
 	if (!(copy ?: job->profile)->samples.count)
 		filter_options_warn_empty(&job->filters, job->profile);
@@ -38,18 +43,20 @@ static struct profile *filtered_copy(const struct export_job *job)
 static int write_folded(const void *subject, const struct terminal *out)
 {
 	const struct export_job *job = subject;
-	AUTO_PROFILE struct profile *copy = filtered_copy(job);
+	CLEANUP(function_names_deinit) struct function_names names = {};
+	AUTO_PROFILE struct profile *copy = filtered_copy(job, UNIQUE_IN_PROFILE, &names);
 	size_t column = job->input.sample_type ? job->profile->default_type :
 						 folded_default_column(job->profile);
 
-	folded_write(copy ?: job->profile, column, out->stream);
+	folded_write(copy ?: job->profile, column, names.texts, out->stream);
 	return 0;
 }
 
 static int write_pprof(const void *subject, const struct terminal *out)
 {
 	const struct export_job *job = subject;
-	AUTO_PROFILE struct profile *copy = filtered_copy(job);
+	CLEANUP(function_names_deinit) struct function_names names = {};
+	AUTO_PROFILE struct profile *copy = filtered_copy(job, UNIQUE_IN_DSO, &names);
 
 	pprof_write(copy ?: job->profile, out->stream);
 	return 0;

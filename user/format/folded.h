@@ -13,5 +13,9 @@
 /* The column that folded output weighs by unless the user names another. */
 size_t folded_default_column(const struct profile *profile);
 
-/* Lines are sorted, and equal ones merged. A write error stays in @out's error flag. */
-void folded_write(const struct profile *profile, size_t column, FILE *out);
+/*
+ * Lines are sorted, and equal ones merged. A write error stays in @out's error flag. @names, by
+ * frame id, take the place of the frames' own; it, and any of them, may be NULL.
+ */
+void folded_write(const struct profile *profile, size_t column, const char *const *names,
+		  FILE *out);

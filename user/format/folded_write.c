@@ -12,9 +12,10 @@
 
 struct folded_writer {
 	const struct profile *profile;
-	/* Names as they are written, and by string id each one's id plus one. */
+	const char *const *names;
+	/* Names as they are written, and by string and frame id each one's id plus one. */
 	struct interner elements;
-	uint32_t *element_of_string;
+	uint32_t *element_of_string, *element_of_frame;
 	/* Runs of element ids, and the weight of each. */
 	struct interner lines;
 	int64_t *weights;
@@ -26,6 +27,7 @@ static void folded_writer_deinit(struct folded_writer *writer)
 	interner_deinit(&writer->elements);
 	interner_deinit(&writer->lines);
 	free(writer->element_of_string);
+	free(writer->element_of_frame);
 	arrfree(writer->weights);
 	arrfree(writer->scratch);
 }
@@ -93,6 +95,20 @@ static void append_element(struct folded_writer *writer, string_id name)
 	arrput(writer->scratch, *element - 1);
 }
 
+static void append_frame(struct folded_writer *writer, frame_id frame)
+{
+	if (!writer->names || !writer->names[frame]) {
+		append_element(writer, profile_frame(writer->profile, frame)->name);
+		return;
+	}
+
+	uint32_t *element = &writer->element_of_frame[frame];
+
+	if (!*element)
+		*element = add_element(writer, writer->names[frame]) + 1;
+	arrput(writer->scratch, *element - 1);
+}
+
 static void add_line(struct folded_writer *writer, const struct sample *sample, int64_t weight)
 {
 	const struct profile *profile = writer->profile;
@@ -103,7 +119,7 @@ static void add_line(struct folded_writer *writer, const struct sample *sample, 
 	if (comm && comm->text)
 		append_element(writer, comm->text);
 	for (size_t i = 0; i < stack.depth; i++)
-		append_element(writer, profile_frame(profile, stack.frames[i])->name);
+		append_frame(writer, stack.frames[i]);
 	if (!arrlen(writer->scratch))
 		append_element(writer, 0);
 
@@ -169,11 +185,12 @@ static void write_weight(int64_t weight, bool to_microseconds, bool in_millionth
 		fprintf(out, "%s%" PRIu64 "\n", sign, size);
 }
 
-void folded_write(const struct profile *profile, size_t column, FILE *out)
+void folded_write(const struct profile *profile, size_t column, const char *const *names, FILE *out)
 {
-	CLEANUP(folded_writer_deinit) struct folded_writer writer = { .profile = profile };
+	CLEANUP(folded_writer_deinit) struct folded_writer writer = { profile, names };
 
 	writer.element_of_string = xcalloc(profile->strings.count, sizeof(uint32_t));
+	writer.element_of_frame = xcalloc(profile->frames.count, sizeof(uint32_t));
 	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
 		int64_t weight = profile_sample_values(profile, sample)[column];
 

@@ -10,6 +10,7 @@
 
 struct name_table {
 	const struct profile *profile;
+	const struct function_names *functions;
 	bool by_name;
 	struct interner identities;
 	struct display_name **names;
@@ -20,17 +21,21 @@ struct name_table {
 /* The fields of a frame that a granularity looks at. It has no padding, and is hashed as bytes. */
 struct identity {
 	uint64_t address;
-	string_id path, name, file;
+	const char *qualified_name;
+	uint32_t dso_file;
+	string_id name, file;
 	uint32_t line, inlined;
 	/* No text holds a zero byte, so this field also keeps identities apart from texts. */
 	uint32_t granularity;
 };
 
-struct name_table *name_table_create(const struct profile *profile, bool by_name)
+struct name_table *name_table_create(const struct profile *profile,
+				     const struct function_names *functions, bool by_name)
 {
 	struct name_table *table = xcalloc(1, sizeof(*table));
 
 	table->profile = profile;
+	table->functions = functions;
 	table->by_name = by_name;
 	return table;
 }
@@ -150,13 +155,15 @@ static enum granularity available_granularity(const struct frame *frame,
 	return granularity;
 }
 
-static struct identity frame_identity(const struct profile *profile, const struct frame *frame,
+static struct identity frame_identity(const struct name_table *table, frame_id id,
 				      enum granularity granularity)
 {
+	const struct frame *frame = profile_frame(table->profile, id);
 	struct identity identity = { .granularity = granularity };
 
 	if (names_function(granularity)) {
-		identity.path = profile_mapping(profile, frame->mapping)->path;
+		identity.dso_file = table->functions->files[id];
+		identity.qualified_name = table->functions->texts[id];
 		identity.name = frame->name;
 		identity.inlined = frame->inlined;
 		if (granularity == GRANULARITY_FUNCTION_AND_ADDRESS || !frame->name)
@@ -170,12 +177,14 @@ static struct identity frame_identity(const struct profile *profile, const struc
 	return identity;
 }
 
-static char *frame_text(const struct profile *profile, const struct frame *frame,
-			enum granularity granularity)
+static char *frame_text(const struct name_table *table, frame_id id, enum granularity granularity)
 {
+	const struct profile *profile = table->profile;
+	const struct frame *frame = profile_frame(profile, id);
+	const char *qualified = table->functions->texts[id];
 	const char *file = basename(profile_string(profile, frame->file));
 	const char *dso = basename(frame_mapping_path(profile, frame));
-	AUTO_FREE char *name = frame_function_name(profile, frame);
+	AUTO_FREE char *name = qualified ? xstrdup(qualified) : frame_function_name(profile, frame);
 
 	switch (granularity) {
 	case GRANULARITY_FUNCTION_AND_LINE:
@@ -205,14 +214,14 @@ static display_name_id frame_display_name(struct name_table *table, frame_id id,
 	granularity = available_granularity(frame, granularity);
 	/* As in perf, copies of a library under several paths are one `dso` row. */
 	if (table->by_name || granularity == GRANULARITY_DSO) {
-		text = frame_text(profile, frame, granularity);
+		text = frame_text(table, id, granularity);
 		found = name_table_add_text(table, text);
 	} else {
-		struct identity identity = frame_identity(profile, frame, granularity);
+		struct identity identity = frame_identity(table, id, granularity);
 
 		found = interner_add(&table->identities, &identity, sizeof(identity));
 		if (found == known)
-			append_display_name(table, text = frame_text(profile, frame, granularity));
+			append_display_name(table, text = frame_text(table, id, granularity));
 	}
 	if (found == known && granularity != GRANULARITY_DSO) {
 		struct display_name *display_name = table->names[found];

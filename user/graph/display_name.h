@@ -1,10 +1,11 @@
 /*
  * Display names: what frames and labels are called in a view. Things that merge there share one
- * display name. Text is as the profile has it, neither escaped nor shortened.
+ * display name. Text is neither escaped nor shortened, and a function's is qualified where
+ * it has namesakes.
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "graph/function_names.h"
 
 /* Dense, and meaningful only within one name table. */
 typedef uint32_t display_name_id;
@@ -45,9 +46,9 @@ struct display_name {
 /* Display names live as long as their name table, which must not outlive its profile. */
 struct table;
 
-/* With @by_name, only text tells display names apart, so that two builds of a program can be
- * compared. */
-struct name_table *name_table_create(const struct profile *profile, bool by_name);
+/* Borrows @functions. With @by_name, only text tells display names apart, as a diff needs. */
+struct name_table *name_table_create(const struct profile *profile,
+				     const struct function_names *functions, bool by_name);
 void name_table_destroy(struct name_table *table);
 
 /* By frame id. Worked out on first use. */
@@ -72,5 +73,5 @@ enum code_kind frame_kind(const struct profile *profile, const struct frame *fra
 /* Whether it is of interpreted or JIT-compiled code. */
 bool frame_is_script(const struct profile *profile, const struct frame *frame);
 const char *frame_mapping_path(const struct profile *profile, const struct frame *frame);
-/* The name that views show, for the caller to free. */
+/* The bare name, which filters match, for the caller to free. */
 char *frame_function_name(const struct profile *profile, const struct frame *frame);

@@ -27,8 +27,9 @@ bool filter_is_active(const struct filter *filter)
 			return true;
 	}
 	return filter->no_inline || filter->focus || filter->ignore || filter->from ||
-	       filter->from_dsos || filter->ignore_callees || filter->max_stack || filter->dsos ||
-	       filter->symbols || filter->hide || filter->show || filter->script_frames;
+	       filter->from_function || filter->from_dsos || filter->ignore_callees ||
+	       filter->max_stack || filter->dsos || filter->symbols || filter->hide ||
+	       filter->show || filter->script_frames;
 }
 
 const char *filter_missing_label(const struct filter *filter, const struct profile *profile)
@@ -235,7 +236,8 @@ static bool is_wanted_symbol(const void *filter, const char *name)
 	       is_listed(symbols, marked);
 }
 
-bool *filter_row_frames(const struct filter *filter, const struct profile *profile)
+bool *filter_row_frames(const struct filter *filter, const struct profile *profile,
+			const struct function_names *names)
 {
 	AUTO_FREE bool *in_dsos = frames_in_dsos(profile, filter->dsos);
 
@@ -244,22 +246,46 @@ bool *filter_row_frames(const struct filter *filter, const struct profile *profi
 
 	bool *results = test_names(profile, is_wanted_symbol, filter);
 
-	for (frame_id id = 0; in_dsos && id < profile->frames.count; id++)
-		results[id] &= in_dsos[id];
+	for (frame_id id = 0; id < profile->frames.count; id++) {
+		if (!results[id] && names->texts[id])
+			results[id] = is_wanted_symbol(filter, names->texts[id]);
+		results[id] &= !in_dsos || in_dsos[id];
+	}
 	return results;
 }
 
-static struct matches find_matches(const struct filter *filter, const struct profile *profile)
+static bool equals(const void *wanted, const char *name)
+{
+	return !strcmp(wanted, name);
+}
+
+static bool *starting_frames(const struct filter *filter, const struct profile *profile,
+			     const struct function_names *names)
+{
+	if (!filter->from_function)
+		return frames_matching(profile, filter->from);
+
+	bool *results = test_names(profile, equals, filter->from_function);
+
+	for (frame_id id = 0; id < profile->frames.count; id++) {
+		if (names->texts[id])
+			results[id] = equals(filter->from_function, names->texts[id]);
+	}
+	return results;
+}
+
+static struct matches find_matches(const struct filter *filter, const struct profile *profile,
+				   const struct function_names *names)
 {
 	struct matches matches = {
 		.label_sets = xcalloc(profile->label_sets.count, sizeof(bool)),
 		.focus = frames_matching(profile, filter->focus),
 		.ignore = frames_matching(profile, filter->ignore),
-		.from = frames_matching(profile, filter->from),
+		.from = starting_frames(filter, profile, names),
 		.from_dso = frames_in_dsos(profile, filter->from_dsos),
 		.last = frames_matching(profile, filter->ignore_callees),
 		.visible = visible_frames(filter, profile),
-		.rows = filter_row_frames(filter, profile),
+		.rows = filter_row_frames(filter, profile, names),
 	};
 
 	for (label_set_id set = 0; set < profile->label_sets.count; set++)
@@ -374,10 +400,13 @@ static bool copy_kept_frames(struct filtering *filtering, const struct sample *s
 	return true;
 }
 
-struct profile *filter_apply(const struct filter *filter, const struct profile *profile)
+struct profile *filter_apply(const struct filter *filter, const struct profile *profile,
+			     struct function_names *names)
 {
 	struct profile *kept = profile_create();
-	struct filtering filtering = { filter, find_matches(filter, profile), { kept, profile } };
+	struct filtering filtering = { filter,
+				       find_matches(filter, profile, names),
+				       { kept, profile } };
 
 	profile_copy_header(kept, profile);
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
@@ -398,6 +427,8 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 				sums[column] = values[column] < 0 ? INT64_MIN : INT64_MAX;
 		}
 	}
+	function_names_renumber(names, filtering.copier.frames, profile->frames.count,
+				kept->frames.count);
 	arrfree(filtering.physical);
 	arrfree(filtering.visible);
 	arrfree(filtering.copied);

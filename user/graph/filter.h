@@ -3,7 +3,7 @@
 
 #include <regex.h>
 
-#include "profile/profile.h"
+#include "graph/function_names.h"
 
 enum label_filter {
 	FILTER_COMM,
@@ -16,14 +16,16 @@ enum label_filter {
 };
 
 /*
- * Lists are stb_ds arrays of exact names, and patterns are searched in function names. The filter
- * borrows both. Stacks go through the fields in the order in which they stand here.
+ * Lists are stb_ds arrays of exact names, and patterns are searched in bare function names. The
+ * filter borrows both. Stacks go through the fields in the order in which they stand here.
  */
 struct filter {
 	char **labels[LABEL_FILTER_COUNT];
 	bool no_inline;
 	regex_t *focus, *ignore;
 	regex_t *from;
+	/* As @from, but by the whole text of a display name, so that it picks one of namesakes. */
+	const char *from_function;
 	char **from_dsos;
 	regex_t *ignore_callees;
 	/*
@@ -44,11 +46,16 @@ bool filter_is_active(const struct filter *filter);
 /* The label that the filter asks about and no sample of @profile has, or NULL. */
 const char *filter_missing_label(const struct filter *filter, const struct profile *profile);
 
-/* A new profile with what is kept, in all its sample types. Its ids are not @profile's. */
-struct profile *filter_apply(const struct filter *filter, const struct profile *profile);
+/*
+ * A new profile with what is kept, in all its sample types. Its ids are not @profile's, so @names
+ * is changed from the names of @profile to those of the result.
+ */
+struct profile *filter_apply(const struct filter *filter, const struct profile *profile,
+			     struct function_names *names);
 
 /* By frame id, whether it passes @dsos and @symbols; NULL if both are empty. The caller frees. */
-bool *filter_row_frames(const struct filter *filter, const struct profile *profile);
+bool *filter_row_frames(const struct filter *filter, const struct profile *profile,
+			const struct function_names *names);
 
 /* By frame id, whether its function's name matches; NULL if @pattern is. The caller frees. */
 bool *frames_matching(const struct profile *profile, const regex_t *pattern);

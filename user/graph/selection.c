@@ -75,15 +75,25 @@ int selection_create(const struct profile *profile, const struct selection_optio
 	if (error)
 		return error;
 	selection->kept = selection->whole;
+
+	struct function_names *names = &selection->function_names;
+
+	if (options->compared_names)
+		*names = function_names_copy(options->compared_names, profile->frames.count);
+	else
+		function_names_init(names, profile, UNIQUE_IN_DSO);
 	if (filter_is_active(&options->filter)) {
-		selection->profile = selection->filtered = filter_apply(&options->filter, profile);
-		selection->row_frames = filter_row_frames(&options->filter, selection->profile);
+		selection->profile = selection->filtered =
+			filter_apply(&options->filter, profile, names);
+		selection->row_frames =
+			filter_row_frames(&options->filter, selection->profile, names);
 		error = sum_samples(selection, selection->profile, &selection->kept);
 		if (error)
 			return error;
 	}
 	selection->total = options->relative ? selection->kept : selection->whole;
-	selection->name_table = name_table_create(selection->profile, options->by_name);
+	selection->name_table =
+		name_table_create(selection->profile, names, options->compared_names);
 	*result = TAKE(selection);
 	return 0;
 }
@@ -93,6 +103,7 @@ void selection_destroy(struct selection *selection)
 	if (!selection)
 		return;
 	name_table_destroy(selection->name_table);
+	function_names_deinit(&selection->function_names);
 	free(selection->row_frames);
 	profile_destroy(selection->filtered);
 	free(selection);

@@ -17,8 +17,8 @@ struct selection_options {
 	size_t column;
 	/* Shares are of what the filter kept, not of everything. */
 	bool relative;
-	/* See name_table_create(). */
-	bool by_name;
+	/* For one side of a comparison, from function_names_init_pair(). They are borrowed. */
+	const struct function_names *compared_names;
 };
 
 struct selection {
@@ -33,6 +33,7 @@ struct selection {
 	/* As filter_row_frames() gives it. */
 	bool *row_frames;
 	struct name_table *name_table;
+	struct function_names function_names;
 	struct profile *filtered;
 };
 

@@ -1,7 +1,5 @@
 #include "graph/zoom.h"
 
-#include <string.h>
-
 #include "base/containers.h"
 
 static regex_t *compile(const char *text)
@@ -11,26 +9,10 @@ static regex_t *compile(const char *text)
 	return regcomp(pattern, text, REG_EXTENDED | REG_NOSUB) ? NULL : TAKE(pattern);
 }
 
-static regex_t *whole_name_pattern(const char *name)
-{
-	AUTO_ARRFREE char *text = NULL;
-
-	arrput(text, '^');
-	for (; *name; name++) {
-		if (strchr(".[\\()*+?{|^$", *name))
-			arrput(text, '\\');
-		arrput(text, *name);
-	}
-	arrput(text, '$');
-	arrput(text, '\0');
-	return compile(text);
-}
-
 bool zoom_push(struct zoom **zooms, struct zoom zoom, const char *name)
 {
-	if (zoom.kind != ZOOM_LABEL && zoom.kind != ZOOM_DSO) {
-		zoom.pattern =
-			zoom.kind == ZOOM_FUNCTION ? whole_name_pattern(name) : compile(name);
+	if (zoom.kind == ZOOM_HIDE || zoom.kind == ZOOM_SHOW) {
+		zoom.pattern = compile(name);
 		if (!zoom.pattern)
 			return false;
 	}
@@ -64,7 +46,7 @@ struct filter zoom_filter(const struct zoom *zooms, struct filter filter)
 {
 	array_for_each(zoom, zooms) {
 		if (zoom->kind == ZOOM_FUNCTION)
-			filter.from = zoom->pattern;
+			filter.from_function = zoom->names[0];
 		else if (zoom->kind == ZOOM_HIDE)
 			filter.hide = zoom->pattern;
 		else if (zoom->kind == ZOOM_SHOW)

@@ -223,12 +223,33 @@ static int merge_header(struct profile *into, const struct profile *from, const 
 	return add_counts(into, from);
 }
 
+uint64_t profile_frame_inputs(const struct profile *profile, frame_id frame)
+{
+	return frame < arrlenu(profile->frame_inputs) ? profile->frame_inputs[frame] : 1;
+}
+
+/* The first @known frames were there before @copier's. */
+static void note_input(const struct profile_copier *copier, size_t known)
+{
+	struct profile *into = copier->into;
+	uint64_t input = 1ULL << (++into->merges % 64);
+
+	while (arrlenu(into->frame_inputs) < into->frames.count) {
+		bool is_old = arrlenu(into->frame_inputs) < known;
+
+		arrput(into->frame_inputs, is_old ? 1 : input);
+	}
+	for (frame_id id = 0; copier->frames && id < copier->from->frames.count; id++)
+		into->frame_inputs[copier->frames[id]] |= input;
+}
+
 int profile_merge(struct profile *into, const struct profile *from)
 {
 	CLEANUP(profile_copier_deinit) struct profile_copier copier = { into, from };
 	size_t width = profile_type_count(from);
 	AUTO_FREE size_t *columns = xcalloc(width, sizeof(*columns));
 	bool fresh = !profile_type_count(into);
+	size_t known_frames = into->frames.count;
 
 	if (fresh)
 		profile_copy_header(into, from);
@@ -245,5 +266,7 @@ int profile_merge(struct profile *into, const struct profile *from)
 				return -EOVERFLOW;
 		}
 	}
+	if (!fresh)
+		note_input(&copier, known_frames);
 	return 0;
 }

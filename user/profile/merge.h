@@ -13,6 +13,9 @@
  */
 int profile_merge(struct profile *into, const struct profile *from);
 
+/* A bit for each of the merged profiles that had @frame. After 64, bits are used again. */
+uint64_t profile_frame_inputs(const struct profile *profile, frame_id frame);
+
 /* Gives a fresh @into all of @from but its samples: the same columns, facts, period and times. */
 void profile_copy_header(struct profile *into, const struct profile *from);
 

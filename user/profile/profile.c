@@ -32,6 +32,7 @@ void profile_destroy(struct profile *profile)
 	arrfree(profile->types);
 	arrfree(profile->values);
 	arrfree(profile->comments);
+	arrfree(profile->frame_inputs);
 	free(profile);
 }
 

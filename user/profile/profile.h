@@ -114,6 +114,9 @@ struct profile {
 	/* Since the epoch; 0 where unknown. */
 	int64_t start_ns;
 	int64_t duration_ns;
+	/* See profile_frame_inputs(). An stb_ds array by frame id, which may end early. */
+	uint64_t *frame_inputs;
+	size_t merges;
 };
 
 struct profile *profile_create(void);

@@ -6,8 +6,7 @@
 #include "base/containers.h"
 #include "binary/debug_file.h"
 #include "binary/debug_sections.h"
-#include "symbol/dwarf_scopes.h"
-#include "symbol/line_table.h"
+#include "symbol/dwarf_starts.h"
 
 /* Where several units claim one function the linker kept the first, so that one must win. */
 #define UNIT_RANK(index) (RANGE_MAP_NONE - 1 - (index))
@@ -15,6 +14,8 @@
 struct unit_content {
 	struct line_table lines;
 	struct dwarf_scopes scopes;
+	/* NULL until it is needed. */
+	struct line_place *starts;
 };
 
 struct unit {
@@ -117,6 +118,7 @@ void dwarf_names_destroy(struct dwarf_names *names)
 		if (unit->content) {
 			line_table_deinit(&unit->content->lines);
 			dwarf_scopes_deinit(&unit->content->scopes);
+			free(unit->content->starts);
 			free(unit->content);
 		}
 	}
@@ -242,23 +244,37 @@ static const char *declaring_file(struct unit_content *content, Dwarf_Die *entry
 					   dwarf_decl_file(entry);
 }
 
-static void describe_function(struct unit_content *content, Dwarf_Die *entry,
+static struct line_place estimated_start(struct unit_content *content, uint32_t scope)
+{
+	if (!content->starts)
+		content->starts = dwarf_starts_estimate(&content->scopes, &content->lines);
+	return content->starts[scope];
+}
+
+static void describe_function(struct unit_content *content, uint32_t scope,
 			      struct source_frame *frame)
 {
-	const char *file = declaring_file(content, entry);
+	Dwarf_Die entry = dwarf_scopes_entry(&content->scopes, scope);
+	const char *file = declaring_file(content, &entry);
 	Dwarf_Attribute attribute;
 	Dwarf_Word line;
 
-	if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_line, &attribute), &line) ||
-	    line > UINT32_MAX)
-		line = 0;
+	frame->name = function_name(&entry);
+	if (dwarf_formudata(dwarf_attr_integrate(&entry, DW_AT_decl_line, &attribute), &line)) {
+		struct line_place start = estimated_start(content, scope);
+
+		file = start.line ? line_table_file(&content->lines, start.file) : NULL;
+		/*
+		 * Two units can estimate different lines for one function, and so split it. That is
+		 * worth risking only where the name says nothing, as Rust's {async_fn#0}.
+		 */
+		line = frame->name && *frame->name == '{' ? start.line : 0;
+	}
 	/* Units spell the directory of one file in different ways. */
 	if (file && frame->file && !strcmp(basename(file), basename(frame->file)))
 		file = NULL;
-	frame->name = function_name(entry);
-	frame->start_line = line;
+	frame->start_line = line > UINT32_MAX ? 0 : line;
 	frame->start_file = file;
-	frame->scope = dwarf_scopes_namespace(&content->scopes, entry);
 }
 
 void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source_frame **frames)
@@ -285,7 +301,7 @@ void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source
 	for (; scope != RANGE_MAP_NONE; scope = scopes->scopes[scope].caller) {
 		Dwarf_Die entry = dwarf_scopes_entry(scopes, scope);
 
-		describe_function(unit->content, &entry, &frame);
+		describe_function(unit->content, scope, &frame);
 		if (scopes->scopes[scope].caller == RANGE_MAP_NONE)
 			break;
 		/* A call whose name is in a missing file goes, and so do those within it. */

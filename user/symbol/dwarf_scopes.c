@@ -4,27 +4,12 @@
 
 #include "base/containers.h"
 
-#define DEEPEST_NAMESPACE 64
-#define LONGEST_NAMESPACE_NAME 256
-
-struct dwarf_anonymous {
-	const void *entry;
-	char *namespace;
-};
-
-/* An entry whose children are being read. */
-struct open_entry {
-	/* The scope that they are in. */
-	uint32_t scope;
-	/* Its name, if it is a namespace. */
-	const char *namespace;
-};
-
 struct walk {
 	struct dwarf_scopes *scopes;
 	struct address_range code;
 	struct valued_range *ranges;
-	struct open_entry *enclosing;
+	/* For each entry whose children are being read, the scope that they are in. */
+	uint32_t *enclosing;
 	const uint8_t *unit_end;
 };
 
@@ -41,30 +26,10 @@ bool dwarf_add_ranges(Dwarf_Die *entry, struct address_range code, uint32_t valu
 	return arrlen(*ranges) > before;
 }
 
-static void note_if_anonymous(struct walk *walk, Dwarf_Die *entry)
-{
-	if (!arrlast(walk->enclosing).namespace || arrlen(walk->enclosing) > DEEPEST_NAMESPACE ||
-	    !dwarf_hasattr(entry, DW_AT_name) || dwarf_hasattr(entry, DW_AT_linkage_name) ||
-	    *(dwarf_diename(entry) ?: "") != '{')
-		return;
-
-	char *path = NULL;
-
-	array_for_each(open, walk->enclosing) {
-		if (open->namespace) {
-			AUTO_FREE char *outer = path;
-
-			path = xasprintf("%s%s%.*s", outer ?: "", outer ? "::" : "",
-					 LONGEST_NAMESPACE_NAME, open->namespace);
-		}
-	}
-	arrput(walk->scopes->anonymous, ((struct dwarf_anonymous){ entry->addr, path }));
-}
-
 /* Returns the scope that @entry's children are in. A later scope outranks those around it. */
 static uint32_t visit(struct walk *walk, Dwarf_Die *entry, int tag)
 {
-	uint32_t outer = arrlast(walk->enclosing).scope;
+	uint32_t outer = arrlast(walk->enclosing);
 	uint32_t scope = arrlen(walk->scopes->scopes);
 
 	if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
@@ -144,17 +109,13 @@ void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct addre
 	Dwarf_Die entry, child;
 
 	*scopes = (struct dwarf_scopes){ top->cu };
-	arrput(walk.enclosing, (struct open_entry){ RANGE_MAP_NONE });
+	arrput(walk.enclosing, RANGE_MAP_NONE);
 	for (bool more = !dwarf_child(top, &entry); more;) {
 		int tag = dwarf_tag(&entry);
 		uint32_t scope = visit(&walk, &entry, tag);
 
-		if (tag == DW_TAG_subprogram)
-			note_if_anonymous(&walk, &entry);
 		if (may_hold_code(tag) && !dwarf_child(&entry, &child)) {
-			const char *name = tag == DW_TAG_namespace ? dwarf_diename(&entry) : NULL;
-
-			arrput(walk.enclosing, ((struct open_entry){ scope, name }));
+			arrput(walk.enclosing, scope);
 			entry = child;
 		} else {
 			more = step_over(&walk, &entry);
@@ -167,33 +128,6 @@ void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct addre
 
 void dwarf_scopes_deinit(struct dwarf_scopes *scopes)
 {
-	array_for_each(function, scopes->anonymous)
-		free(function->namespace);
-	arrfree(scopes->anonymous);
 	arrfree(scopes->scopes);
 	range_map_deinit(&scopes->by_address);
-}
-
-static int compare_entries(const void *entry, const void *element)
-{
-	const struct dwarf_anonymous *function = element;
-
-	return (entry > function->entry) - (entry < function->entry);
-}
-
-const char *dwarf_scopes_namespace(const struct dwarf_scopes *scopes, Dwarf_Die *entry)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Die origin;
-
-	if (!scopes->anonymous)
-		return NULL;
-	if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &attribute), &origin))
-		origin = *entry;
-
-	const struct dwarf_anonymous *found =
-		bsearch(origin.addr, scopes->anonymous, arrlenu(scopes->anonymous), sizeof(*found),
-			compare_entries);
-
-	return found ? found->namespace : NULL;
 }

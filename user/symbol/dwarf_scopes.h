@@ -19,8 +19,6 @@ struct dwarf_scopes {
 	struct dwarf_scope *scopes;
 	/* To the innermost scope. */
 	struct range_map by_address;
-	/* An stb_ds array of the anonymous functions, in the order of their entries. */
-	struct dwarf_anonymous *anonymous;
 };
 
 /*
@@ -28,12 +26,6 @@ struct dwarf_scopes {
  */
 void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct address_range code);
 void dwarf_scopes_deinit(struct dwarf_scopes *scopes);
-
-/*
- * Where @entry is one of Rust's anonymous functions with no linkage name, such as {async_fn#0},
- * the namespaces around it, joined with "::". Otherwise NULL.
- */
-const char *dwarf_scopes_namespace(const struct dwarf_scopes *scopes, Dwarf_Die *entry);
 
 /* Adds @entry's ranges within @code to the stb_ds array @ranges. Returns whether it has any. */
 bool dwarf_add_ranges(Dwarf_Die *entry, struct address_range code, uint32_t value,

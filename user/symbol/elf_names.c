@@ -237,9 +237,7 @@ void elf_names_find(struct elf_names *names, uint64_t offset, struct source_fram
 	if (!arrlen(*frames))
 		arrput(*frames, (struct source_frame){});
 	/* The symbol goes first, so that a function has one name with and without DWARF. */
-	const char *symbol = symbol_name(names, address);
-
-	if (symbol)
-		(*frames)->scope = NULL;
-	(*frames)->name = symbol ?: (*frames)->name ?: stand_in_name(names, address);
+	(*frames)->name = symbol_name(names, address) ?:
+				  (*frames)->name     ?:
+							stand_in_name(names, address);
 }

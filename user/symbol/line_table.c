@@ -13,11 +13,6 @@ struct line_file {
 	char *path;
 };
 
-struct line_row {
-	uint64_t address;
-	struct line_place place;
-};
-
 struct line_program {
 	const struct line_sections *sections;
 	struct cursor code;

@@ -29,6 +29,11 @@ struct line_place {
 	uint32_t line;
 };
 
+struct line_row {
+	uint64_t address;
+	struct line_place place;
+};
+
 /* Keeps what it read before any damage. Borrows strings from @sections and @compilation_dir. */
 void line_table_init(struct line_table *table, const struct line_sections *sections,
 		     uint64_t offset, const char *compilation_dir);

@@ -12,6 +12,4 @@ struct source_frame {
 	/* As in struct frame, and NULL or 0 where unknown. */
 	uint32_t start_line;
 	const char *start_file;
-	/* The namespaces around a function whose name does not say them, such as "app::handle". */
-	const char *scope;
 };

@@ -171,11 +171,7 @@ static bool change_option(struct report_screen *view, int key)
 static void zoom_in(struct report_screen *view, struct zoom zoom, const char *name)
 {
 	if (!zoom_push(&view->zooms, zoom, name)) {
-		screen_status(view->screen,
-			      zoom.kind == ZOOM_FUNCTION ?
-				      "Cannot zoom into '%s': it is not valid text" :
-				      "'%s' is not a regular expression",
-			      name);
+		screen_status(view->screen, "'%s' is not a regular expression", name);
 		return;
 	}
 	*view->search = '\0';

@@ -54,18 +54,6 @@ static uint32_t add_text(struct answer_packer *packer, const char *given, enum t
 	return *offset_plus_one - 1;
 }
 
-static uint32_t add_signature(struct answer_packer *packer, const struct source_frame *frame,
-			      bool inlined)
-{
-	if (frame->scope) {
-		AUTO_FREE char *scoped = xasprintf("%s::%s", frame->scope, frame->name);
-
-		return add_text(packer, scoped, AS_GIVEN);
-	}
-	/* Inlined calls are many, and their start line tells them apart in less space. */
-	return add_text(packer, inlined ? "" : frame->name, AS_SIGNATURE);
-}
-
 void answer_packer_add(struct answer_packer *packer, const struct source_frame *frames,
 		       size_t depth)
 {
@@ -77,7 +65,9 @@ void answer_packer_add(struct answer_packer *packer, const struct source_frame *
 		arrput(packer->words, frame->line > GREATEST_LINE ? 0 : frame->line);
 		arrput(packer->words, frame->start_line > GREATEST_LINE ? 0 : frame->start_line);
 		arrput(packer->words, add_text(packer, frame->start_file ?: "", AS_GIVEN));
-		arrput(packer->words, add_signature(packer, frame, frame > frames));
+		/* Inlined calls are many, and their start line tells them apart in less space. */
+		arrput(packer->words,
+		       add_text(packer, frame > frames ? "" : frame->name, AS_SIGNATURE));
 	}
 }
 
