@@ -1,0 +1,123 @@
+#include "graph/summary.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "graph/summary_places.h"
+#include "graph/summary_sums.h"
+
+static const char *state_of(const struct summary *summary, uint32_t sample)
+{
+	const struct profile *profile = summary->selection->profile;
+
+	if (!summary->has_waits)
+		return "running";
+
+	const struct label *state =
+		profile_find_label(profile, profile_sample(profile, sample)->labels, LABEL_STATE);
+
+	return state ? profile_string(profile, state->text) : "sleeping";
+}
+
+static enum section_kind charge_sample(const struct summary *summary,
+				       const struct stack_reader *reader, uint32_t sample,
+				       struct charge *charge)
+{
+	const char *state = state_of(summary, sample);
+	bool idle;
+
+	if (!strcmp(state, "runnable"))
+		return SECTION_RUNNABLE;
+	if (!strcmp(state, "running")) {
+		*charge = charge_running(reader, sample);
+		return SECTION_RUNNING;
+	}
+	*charge = charge_waiting(reader, sample, &idle);
+	return idle && strcmp(state, "disk") != 0 ? SECTION_IDLE : SECTION_BLOCKED;
+}
+
+static bool has_thread_states(const struct selection *selection)
+{
+	const struct profile *profile = selection->source;
+
+	if (!strcmp(selection->event, SAMPLE_TYPE_OFF_CPU))
+		return true;
+	for (label_set_id labels = 0; labels < profile->label_sets.count; labels++) {
+		if (profile_find_label(profile, labels, LABEL_STATE))
+			return true;
+	}
+	return false;
+}
+
+static bool weighs_cpu_time(const struct summary *summary)
+{
+	const char *event = summary->selection->event;
+
+	return selection_is_time(summary->selection) &&
+	       (!strcmp(event, SAMPLE_TYPE_CPU) || strstr(event, "-clock") ||
+		(summary->has_waits && !strcmp(event, SAMPLE_TYPE_WALL)));
+}
+
+struct summary *summary_create(const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	struct summary *summary = xcalloc(1, sizeof(*summary));
+
+	summary->selection = selection;
+	summary->has_waits = has_thread_states(selection);
+	summary->has_cpu_time = weighs_cpu_time(summary);
+	summary->diagnosis = diagnosis_create(selection->source);
+
+	AUTO_FREE struct code_role *roles = code_roles_create(selection, summary->has_waits);
+	const struct stack_reader reader = {
+		selection, roles, name_table_of_frames(selection->name_table, GRANULARITY_FUNCTION)
+	};
+	struct charge *charges[SECTION_COUNT] = {};
+	AUTO_SUMS struct sums label_sets = {};
+
+	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
+		struct tally tally = selection_tally(selection, sample);
+		struct charge charge;
+
+		if (!tally.weight)
+			continue;
+
+		enum section_kind kind = charge_sample(summary, &reader, sample, &charge);
+
+		tally_add(&summary->sections[kind].tally, tally);
+		sums_add(&label_sets, (struct sum_key){ profile_sample(profile, sample)->labels },
+			 tally);
+		if (kind != SECTION_RUNNABLE)
+			arrput(charges[kind], charge);
+		if (kind == SECTION_RUNNING)
+			tally_add(&summary->layers[charge_layer(&reader, &charge)], tally);
+	}
+	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++) {
+		summary_places_find(&reader, charges[kind], &summary->sections[kind]);
+		arrfree(charges[kind]);
+	}
+	summary->commands = sums_group_by_label(selection, &label_sets, LABEL_COMM);
+	summary->containers = sums_group_by_label(selection, &label_sets, LABEL_CONTAINER);
+	return summary;
+}
+
+void summary_destroy(struct summary *summary)
+{
+	if (!summary)
+		return;
+	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++)
+		summary_places_free(summary->sections[kind].places);
+	arrfree(summary->commands);
+	arrfree(summary->containers);
+	diagnosis_deinit(&summary->diagnosis);
+	free(summary);
+}
+
+double summary_cores(const struct summary *summary)
+{
+	int64_t wall_ns = summary->selection->source->duration_ns;
+
+	if (!summary->has_cpu_time || wall_ns <= 0)
+		return 0;
+	return (double)summary->sections[SECTION_RUNNING].tally.weight / (double)wall_ns;
+}

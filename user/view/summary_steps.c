@@ -1,0 +1,141 @@
+#include "view/summary_steps.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "profile/facts.h"
+#include "view/advice.h"
+
+#define LEAST_LOST_PERCENT 1
+#define LEAST_FINDING_PERCENT 5
+#define FEW_SAMPLES 100
+#define MOSTLY_WAITING_CORES 0.5
+#define CROWDED_PERCENT 25
+#define MOST_STEPS 2
+
+char *shell_quoted(const char *word)
+{
+	static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				   "0123456789_-+=.,:/@%";
+
+	if (*word && !word[strspn(word, safe)])
+		return xstrdup(word);
+
+	char *quoted = xmalloc(strlen(word) * strlen("'\\''") + sizeof("''"));
+	char *end = stpcpy(quoted, "'");
+
+	for (; *word; word++)
+		end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+	stpcpy(end, "'");
+	return quoted;
+}
+
+static bool mostly_waits(const struct summary *summary)
+{
+	const struct selection *selection = summary->selection;
+
+	return !summary->has_waits && summary->has_cpu_time &&
+	       profile_fact(selection->source, FACT_FORMAT) && !summary->diagnosis.quality.lost &&
+	       (double)selection->whole.weight <
+		       MOSTLY_WAITING_CORES * (double)selection->source->duration_ns;
+}
+
+static void add_caveats(struct summary_steps *steps, const struct summary *summary)
+{
+	const struct selection *selection = summary->selection;
+	int64_t samples = selection->kept.count;
+	int64_t runnable = summary->sections[SECTION_RUNNABLE].tally.weight;
+	int64_t busy = selection->kept.weight - summary->sections[SECTION_IDLE].tally.weight;
+
+	if (mostly_waits(summary))
+		arrput(steps->caveats,
+		       xstrdup("Waits were not recorded, and nothing ran for most of the time."));
+	if (percent_of(runnable, busy) >= CROWDED_PERCENT)
+		arrput(steps->caveats,
+		       xasprintf("%.0f%% of the time that was not idle went to waiting for a CPU: "
+				 "the machine is crowded, or a quota throttles.",
+				 percent_of(runnable, busy)));
+	/* Two standard errors of a share of one half. */
+	if (samples > 0 && samples < FEW_SAMPLES && summary->has_cpu_time && !summary->has_waits)
+		arrput(steps->caveats,
+		       xasprintf("With %" PRId64 " sample%s, a share may be off by %.0f points. "
+				 "Record for longer, or raise -F.",
+				 samples, samples == 1 ? "" : "s", 100 / sqrt((double)samples)));
+	array_for_each(finding, summary->diagnosis.findings) {
+		if (finding->percent <
+		    (finding->kind == FINDING_LOST ? LEAST_LOST_PERCENT : LEAST_FINDING_PERCENT))
+			continue;
+
+		AUTO_FREE char *advice =
+			advice_for(selection->source, &summary->diagnosis, finding);
+
+		arrput(steps->caveats, xasprintf("%.0f%% %s: %s", finding->percent,
+						 finding_kind_name(finding->kind), advice));
+	}
+}
+
+static void add_step(struct summary_steps *steps, const char *command, const char *value,
+		     const char *arguments, const char *purpose)
+{
+	AUTO_FREE char *quoted = value ? shell_quoted(value) : NULL;
+	AUTO_FREE char *line = xasprintf("stacktally %s%s%s%s%s", command, quoted ? " " : "",
+					 quoted ?: "", *arguments ? " " : "", arguments);
+	AUTO_FREE char *printable = text_printable(line);
+
+	/* A command that cannot be shown as it is would do something else. */
+	if (arrlenu(steps->next) < MOST_STEPS && !strcmp(line, printable))
+		arrput(steps->next, ((struct next_step){ TAKE(line), purpose }));
+}
+
+static const struct summary_place *first_place(const struct summary *summary)
+{
+	const struct summary_section *running = &summary->sections[SECTION_RUNNING];
+	const struct summary_section *blocked = &summary->sections[SECTION_BLOCKED];
+
+	return (blocked->tally.weight > running->tally.weight ? blocked : running)->places;
+}
+
+static void add_next_steps(struct summary_steps *steps, const struct summary *summary,
+			   const char *arguments)
+{
+	const struct summary_place *place = first_place(summary);
+	const struct summary_group *commands = summary->commands;
+
+	if (mostly_waits(summary))
+		add_step(steps, "record --wall ...", NULL, "", "record it again, with its waits");
+	if (place && place->kind <= PLACE_SUBTREE && !strchr(place->name->text, ',')) {
+		if (place->line)
+			add_step(steps, "annotate -S", place->name->text, arguments,
+				 "its time, line by line");
+		add_step(steps, "calls -S", place->name->text, arguments,
+			 "all its callers and callees");
+	}
+	if (place && place->command && arrlenu(commands) > 1 && !strchr(place->command->text, ','))
+		add_step(steps, "summary --comms", place->command->text, arguments,
+			 "that command alone");
+	if (summary->selection->kept.weight)
+		add_step(steps, "report", NULL, arguments, "the whole call graph");
+}
+
+struct summary_steps summary_steps_create(const struct summary *summary, const char *arguments)
+{
+	struct summary_steps steps = {};
+
+	add_caveats(&steps, summary);
+	if (arguments)
+		add_next_steps(&steps, summary, arguments);
+	return steps;
+}
+
+void summary_steps_deinit(struct summary_steps *steps)
+{
+	array_for_each(caveat, steps->caveats)
+		free(*caveat);
+	array_for_each(step, steps->next)
+		free(step->command);
+	arrfree(steps->caveats);
+	arrfree(steps->next);
+}
