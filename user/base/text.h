@@ -4,5 +4,11 @@
 /* A copy, for the caller to free, with U+FFFD for each byte that is not valid UTF-8. */
 char *text_valid_utf8(const char *bytes);
 
-/* The same, and U+FFFD also for each control character, so that a terminal only draws it. */
+/*
+ * The same, and U+FFFD also for what is obeyed and not drawn: control characters, marks that
+ * reorder or hide text, and the noncharacters, which XML refuses.
+ */
 char *text_printable(const char *bytes);
+
+/* As text_printable(), but those characters are kept, as JSON's \uXXXX. */
+char *text_escape_unprintable(const char *bytes);

@@ -78,7 +78,7 @@ static int print_report(const struct report_request *request, const struct profi
 	struct terminal terminal = terminal_open(may_page);
 
 	if (request->json)
-		json_write_report(terminal.stream, report);
+		json_write_report(terminal.stream, report, request->compact);
 	else if (request->separator)
 		csv_write_report(terminal.stream, report, &request->text, request->separator);
 	else

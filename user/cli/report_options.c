@@ -42,7 +42,8 @@ static const struct argp_option options[] = {
 	{ "show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Add Self's weight" },
 	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "Keep template arguments" },
 	{ "field-separator", 't', "SEP", 0, "Write rows as CSV, with SEP between fields" },
-	{ "json", OPTION_JSON, NULL, 0, "Write rows and trees as JSON" },
+	{ "json", OPTION_JSON, "compact", OPTION_ARG_OPTIONAL,
+	  "Write rows and their trees as JSON; compact has one tree for all rows" },
 	{ "stdio", OPTION_STDIO, NULL, 0, "Write text, also on a terminal" },
 	{},
 };
@@ -194,7 +195,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		request->separator = strcmp(argument, "\\t") == 0 ? "\t" : argument;
 		break;
 	case OPTION_JSON:
+		if (argument && strcasecmp(argument, "compact") != 0)
+			usage_error("--json: the only form to choose is compact, not '%s'",
+				    argument);
 		request->json = true;
+		request->compact = argument;
 		break;
 	case OPTION_STDIO:
 		request->stdio = true;

@@ -21,7 +21,7 @@ struct report_request {
 	enum edge_source edges;
 	/* For CSV. */
 	const char *separator;
-	bool json, stdio, no_children, has_graph;
+	bool json, compact, stdio, no_children, has_graph;
 };
 
 /* A child parser whose input is a zeroed struct report_request. It takes the filters too. */

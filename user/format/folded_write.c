@@ -6,7 +6,6 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "format/folded.h"
-#include "format/input.h"
 #include "format/perf_line.h"
 #include "profile/facts.h"
 
@@ -81,8 +80,6 @@ static uint32_t add_element(struct folded_writer *writer, const char *name)
 				    strlen(FRAME_NAME_UNKNOWN));
 	if (*start == '#')
 		*start = '_';
-	else if (strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		memset(start, '_', strlen(BYTE_ORDER_MARK));
 	return interner_add(&writer->elements, start, length);
 }
 

@@ -44,15 +44,10 @@
 static void put_escaped(FILE *out, const char *text)
 {
 	for (; *text; text++) {
-		if (strchr("<>&", *text)) {
+		if (strchr("<>&", *text))
 			fprintf(out, "&#%d;", *text);
-		} else if (!strncmp(text, "\xef\xbf\xbe", 3) || !strncmp(text, "\xef\xbf\xbf", 3)) {
-			/* Valid in UTF-8, but not in XML. */
-			fputs("\ufffd", out);
-			text += 2;
-		} else {
+		else
 			fputc(*text, out);
-		}
 	}
 }
 

@@ -5,6 +5,7 @@
 #include "graph/diff.h"
 #include "graph/report.h"
 
-void json_write_report(FILE *out, const struct report *report);
+/* With @compact, one tree of all stacks takes the place of each row's own. */
+void json_write_report(FILE *out, const struct report *report, bool compact);
 void json_write_calls(FILE *out, const struct call_graph *graph, double percent_limit);
 void json_write_diff(FILE *out, const struct diff *diff);

@@ -1,0 +1,13 @@
+/* JSON documents are written a piece at a time, so that their size costs no memory. */
+#pragma once
+
+#include "graph/display_name.h"
+#include "view/json_value.h"
+
+json_object *json_new_text(const char *bytes);
+json_object *json_new_name(const struct display_name *display_name);
+
+/* These two release the value. What a terminal would obey in its strings is escaped. */
+void json_emit(FILE *out, const char *before, json_object *value);
+/* The text of @object without its closing brace, for the caller to free. */
+char *json_open_object(json_object *object);
