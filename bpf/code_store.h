@@ -4,44 +4,19 @@
  */
 #pragma once
 
-#include "bpf/sources.h"
+#include "bpf/shared_cache.h"
 #include "bpf/user_memory.h"
 
 #define CODE_TEXT_BYTES (MAX_CODE_NAME_BYTES + MAX_CODE_FILE_BYTES + MAX_CODE_LINES_BYTES)
 
-static __always_inline struct cached_code *code_cache_slot(__u64 key)
+static __always_inline void code_begin(struct scratch *scratch, __u32 first_line, __u8 lines_format)
 {
-	return array_at(&code_cache, key >> (64 - CODE_CACHE_BITS));
-}
+	struct runtime_scratch *runtime = &scratch->runtime;
 
-/* The hash that was stored under @key, or 0. */
-static __always_inline __u64 code_cache_find(__u64 key)
-{
-	const volatile struct cached_code *slot = code_cache_slot(key);
-
-	if (!slot)
-		return 0;
-
-	__u64 hash = slot->hash;
-
-	return (slot->key_xor_hash ^ hash) == key ? hash : 0;
-}
-
-static __always_inline void code_cache_store(__u64 key, __u64 hash)
-{
-	struct cached_code *slot = code_cache_slot(key);
-
-	if (slot)
-		*slot = (struct cached_code){ key ^ hash, hash };
-}
-
-static __always_inline void code_begin(struct runtime_scratch *runtime, __u32 first_line,
-				       __u8 lines_format)
-{
 	runtime->code_size = 0;
 	runtime->code_is_partial = false;
 	runtime->record.code = (struct code_text){ .first_line = first_line,
-						   .runtime = runtime->runtime.kind,
+						   .runtime = scratch->cursor.runtime,
 						   .lines_format = lines_format };
 }
 
@@ -49,20 +24,21 @@ static __always_inline void code_begin(struct runtime_scratch *runtime, __u32 fi
  * Adds a text from the process's memory, of at most the constant @limit. Returns its size, or 0 if
  * its page is not present: one that is swapped out, or part of a file and not yet touched.
  */
-static __always_inline __u64 code_append(struct runtime_scratch *runtime, __u64 address, __u64 size,
+static __always_inline __u64 code_append(struct scratch *scratch, __u64 address, __u64 size,
 					 __u64 limit)
 {
 	if (!size)
 		return 0;
 
-	const void *from = locate_user(runtime, address, size);
+	struct runtime_scratch *runtime = &scratch->runtime;
+	const void *from = locate_user(scratch, address, size);
 	__u64 used = runtime->code_size;
 
 	OPAQUE(size);
 	OPAQUE(used);
 	if (size > limit || used > CODE_TEXT_BYTES - limit)
 		return 0;
-	if (!read_located(runtime, &runtime->record.texts[used], size, from)) {
+	if (!read_located(scratch, &runtime->record.texts[used], size, from)) {
 		runtime->code_is_partial = true;
 		return 0;
 	}
@@ -110,13 +86,13 @@ VERIFIED_ONCE int code_end(struct scratch *scratch)
 /* Sends the record, unless any process has had the same code since the last drain. */
 VERIFIED_ONCE int code_announce(struct scratch *scratch)
 {
-	if (!scratch)
+	if (!scratch || misses_memory(scratch))
 		return false;
 
 	struct code_record *record = &scratch->runtime.record;
 	__u64 key = hash_mix(record->code.hash, control.drains);
 
-	if (code_cache_find(key))
+	if (shared_cache_find(key))
 		return true;
 	if (!ring_has_spare_room())
 		return false;
@@ -130,24 +106,16 @@ VERIFIED_ONCE int code_announce(struct scratch *scratch)
 	if (size > sizeof(*record) ||
 	    bpf_ringbuf_output(&ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return false;
-	code_cache_store(key, record->code.hash);
+	shared_cache_store(key, record->code.hash);
 	return true;
 }
 
-/* Adds the next frame outwards. Returns false if there is no room. */
-static __always_inline bool runtime_stack_push(struct runtime_scratch *runtime, __u64 code_hash,
-					       __u64 position)
+/* The frame at a @position of the code that was announced with @hash. */
+static __always_inline __u64 code_frame(const struct scratch *scratch, __u64 hash, __u64 position)
 {
-	struct runtime_stack *stack = &runtime->stack;
-	__u64 tag = FRAME_RUNTIME + runtime->runtime.kind;
+	__u64 tag = FRAME_RUNTIME + scratch->cursor.runtime;
 
-	if (stack->depth >= MAX_USER_FRAMES)
-		return false;
 	if (position > CODE_POSITION_UNKNOWN)
 		position = CODE_POSITION_UNKNOWN;
-	stack->frames[stack->depth++ % MAX_USER_FRAMES] =
-		(struct runtime_frame){ .frame = tag << FRAME_TAG_SHIFT |
-						 code_id(code_hash) << CODE_POSITION_BITS |
-						 position };
-	return true;
+	return tag << FRAME_TAG_SHIFT | code_id(hash) << CODE_POSITION_BITS | position;
 }

@@ -73,35 +73,6 @@ struct {
 	__type(value, struct known_source);
 } sources SEC(".maps");
 
-/* By source id. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_RUNTIMES);
-	__type(key, __u32);
-	__type(value, struct runtime);
-} runtimes SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1 << CODE_CACHE_BITS);
-	__type(key, __u32);
-	__type(value, struct cached_code);
-} code_cache SEC(".maps");
-
-/* See user_memory.h. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct foreign_span));
-} foreign_spans SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, FOREIGN_BYTES);
-} foreign_copies SEC(".maps");
-
 struct unwind_table_map {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
@@ -121,7 +92,14 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
-static __always_inline void *array_at(void *map, __u32 index)
+#define array_at(map, index)                       \
+	({                                         \
+		__u32 index_ = (index);            \
+		bpf_map_lookup_elem(map, &index_); \
+	})
+
+/* The last quarter of the ring is kept for sources. */
+static __always_inline bool ring_has_spare_room(void)
 {
-	return bpf_map_lookup_elem(map, &index);
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4 * 3;
 }

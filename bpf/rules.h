@@ -1,11 +1,10 @@
 /* Finds a frame's unwind rule in its file's table. */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/process.h"
 
 #define SEARCH_STEPS 26
 
-/* Sets @scratch->rule, or returns false if the file's table is not in the kernel. */
 VERIFIED_ONCE int search_table(struct scratch *scratch, __u64 frame)
 {
 	void *table = array_at(&unwind_tables, frame_source(frame));
@@ -50,27 +49,5 @@ VERIFIED_ONCE int search_table(struct scratch *scratch, __u64 frame)
 		return false;
 	((__u64 *)&scratch->rule)[0] = *first;
 	((__u64 *)&scratch->rule)[1] = *second;
-	return true;
-}
-
-/* An id is not reused for other content, so what the cache holds never goes stale. */
-static __always_inline bool find_rule(struct scratch *scratch, __u64 frame)
-{
-	if (settings.method != WALK_BY_TABLES || frame_tag(frame) != FRAME_FILE) {
-		scratch->rule.kind = UNWIND_NO_RULE;
-		return true;
-	}
-
-	struct cached_rule *cached =
-		&scratch->rules[frame * 0x9e3779b97f4a7c15ULL >> (64 - RULE_CACHE_BITS)];
-
-	if (cached->frame == frame) {
-		scratch->rule = cached->rule;
-		return true;
-	}
-	if (!search_table(scratch, frame))
-		return false;
-	cached->frame = frame;
-	cached->rule = scratch->rule;
 	return true;
 }

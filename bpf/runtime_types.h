@@ -1,4 +1,4 @@
-/* What the BPF program and user space both see of interpreters. */
+/* What the BPF program and user space both see of runtimes. */
 #pragma once
 
 #include <linux/types.h>
@@ -9,64 +9,19 @@
 #define MAX_CODE_FILE_BYTES 4096
 #define MAX_CODE_LINES_BYTES 16384
 
-/* What ties a version's frames to the C stack. */
-enum python_linkage {
-	/* 3.10: each frame object has a C frame of its own, in a second chain. */
-	PYTHON_PAIRED_CHAINS,
-	/* 3.11 and 3.12: each C frame points to the innermost of the frames that it runs. */
-	PYTHON_C_FRAMES,
-	/* 3.13: the chain of frames passes through an entry frame on the C stack. */
-	PYTHON_ENTRY_FRAMES,
-};
+#define RUNTIME_LAYOUT_BYTES 240
+/* No runtime fits in a smaller file. */
+#define SMALLEST_RUNTIME_FILE (2 << 20)
 
-/* Offsets in CPython's structs. A size covers the fields that are read. */
-struct python_layout {
-	__u8 linkage;
-	__u8 thread_id;
-	__u8 thread_frame;
-	__u8 thread_c_frame;
-	__u8 c_frame_current;
-	__u8 c_frame_previous;
-	__u8 frame_size;
-	__u8 frame_previous;
-	__u8 frame_code;
-	__u8 frame_instruction;
-	__u8 frame_owner;
-	/* Since 3.11 the instructions begin here. */
-	__u8 code_size;
-	__u8 code_first_line;
-	__u8 code_name;
-	__u8 code_file;
-	__u8 code_lines;
-	__u8 code_first_traceable;
-	/* 0 where there is none. */
-	__u8 code_version;
-	__u8 ascii_text;
-	__u8 other_text;
-};
-
-/* The same in every version. */
-#define PYTHON_OBJECT_TYPE 8
-#define PYTHON_OBJECT_LENGTH 16
-#define PYTHON_TYPE_SIZES 32
-#define PYTHON_BYTES_TEXT 32
-#define PYTHON_STRING_LENGTH 16
-#define PYTHON_STRING_STATE 32
-#define PYTHON_STRING_WIDTH_UNIT 4
-#define PYTHON_STRING_COMPACT 32
-#define PYTHON_STRING_ASCII 64
-#define PYTHON_OWNED_BY_GENERATOR 1
-#define PYTHON_OWNED_BY_C_STACK 3
-
-/* A file that holds an interpreter. The BPF program is safe with any values here. */
+/* A file that holds a runtime. The BPF program is safe with any values here. */
 struct runtime {
 	__u32 kind;
-	/* The function that runs bytecode, as a range in the file. */
+	/* The function that runs bytecode, as a range in the file. See weave.h. */
 	__u32 loop_offset;
 	__u32 loop_size;
-	union {
-		struct python_layout python;
-	};
+	__u32 padding;
+	/* A struct NAME_layout. */
+	__u64 layout[RUNTIME_LAYOUT_BYTES / sizeof(__u64)];
 };
 
 /* One interpreted function. Its name, file and line table follow, as the interpreter has them. */
@@ -109,4 +64,4 @@ static inline __u32 frame_code_position(__u64 frame)
 	return frame & CODE_POSITION_UNKNOWN;
 }
 
-_Static_assert(sizeof(struct runtime) == 32 && sizeof(struct code_text) == 24, "shared with BPF");
+_Static_assert(sizeof(struct runtime) == 256 && sizeof(struct code_text) == 24, "shared with BPF");

@@ -1,138 +1,148 @@
-/* Finds which interpreter the current thread runs, if any, and adds its frames to the walk. */
+/* Calls the steps of the runtimes in bpf/runtime/table.h, and places the frames that they add. */
 #pragma once
 
-#include "bpf/arch/registers.h"
-#include "bpf/python.h"
-#include "bpf/stack_copy.h"
-#include "bpf/walk.h"
+#include "bpf/runtime/steps.h"
 
-/* How long the result of a search through a process's mappings is trusted. */
-#define SEARCH_LIFE_JIFFIES 256
-/* Of mappings and the gaps between them. The first bounds the time in an interrupt. */
-#define SEARCH_LIMIT 4096
-#define FOREIGN_SEARCH_LIMIT (1 << 17)
+/* Made from the table. */
+#include <runtime_steps.h>
 
-/* A quick test, which needs no knowledge of the process's files. It may say yes in error. */
-static __always_inline bool may_run_interpreter(struct scratch *scratch)
+/* Frames that are not shown take steps too. */
+#define RUNTIME_STEP_LIMIT (4 * MAX_USER_FRAMES)
+
+#define CHECK_SIZES(name, ...)                                                       \
+	_Static_assert(sizeof(struct name##_layout) <= RUNTIME_LAYOUT_BYTES &&       \
+			       sizeof(struct name##_cursor) <= RUNTIME_CURSOR_BYTES, \
+		       "room for " #name);
+FOR_EACH_RUNTIME(CHECK_SIZES)
+
+/* The compiler resolves the pointers, and the verifier skips a runtime that is not loaded. */
+static __always_inline bool enter_runtime(struct scratch *scratch, enum runtime_kind kind,
+					  __u32 among)
 {
-	return python_may_run(scratch);
-}
-
-static __always_inline void walk_interpreter(struct scratch *scratch)
-{
-	if (scratch->runtime.runtime.kind == RUNTIME_python)
-		python_walk(scratch);
-}
-
-/* This also announces the files, so that user space comes to look at them. */
-VERIFIED_ONCE int search_runtime_step(struct scratch *scratch)
-{
-	if (!scratch)
-		return 1;
-	if (locate_code(scratch, scratch->runtime.search_address) == LOCATE_FOUND)
-		notice_runtime(scratch);
-	scratch->runtime.search_address = scratch->vmas.end;
-	return scratch->runtime.source || scratch->vmas.end == LAST_ADDRESS;
-}
-DEFINE_LOOP(search_runtime_step)
-
-/* Comes before walk_runtime(). */
-static __always_inline void runtime_set_thread(struct runtime_scratch *runtime,
-					       struct task_struct *task)
-{
-	__u64 started = task->group_leader->start_boottime;
-
-	runtime->thread_pointer = thread_pointer(task);
-	runtime->program_key = hash_mix(hash_mix(started, task->tgid), task->self_exec_id);
-}
-
-static __always_inline struct cached_search *search_slot(struct runtime_scratch *runtime, __u64 key)
-{
-	return &runtime->searches[key >> (64 - SEARCH_CACHE_BITS)];
-}
-
-static __always_inline bool recall_search(struct runtime_scratch *runtime, __u64 key, __u32 now)
-{
-	const struct cached_search *cached = search_slot(runtime, key);
-
-	if (cached->key != key || (__s32)(now - cached->last_jiffy) > 0)
+	if (!(settings.runtimes & 1U << kind) || !(among & 1U << kind))
 		return false;
-	runtime->source = cached->source;
+	scratch->cursor.runtime = kind;
 	return true;
 }
 
-/* For a walk that may have stopped short of the interpreter's native frames. */
-static __always_inline void search_runtime(struct scratch *scratch)
+static __always_inline enum walk_phase step_by_runtime(struct scratch *scratch)
 {
-	struct runtime_scratch *runtime = &scratch->runtime;
-	__u64 process = hash_mix(runtime->program_key, control.runtime_changes);
-	__u64 thread = hash_mix(process, runtime->thread_pointer);
-	__u32 now = bpf_jiffies64();
+	enum walk_ending ending;
 
-	if (recall_search(runtime, process, now) || recall_search(runtime, thread, now))
+#define TRY_STEP(name, ...)                                                          \
+	if (name##_steps.step &&                                                     \
+	    enter_runtime(scratch, RUNTIME_##name, scratch->cursor.runtimes_left) && \
+	    (ending = name##_steps.step(scratch)) != WALK_DECLINED)                  \
+		return after_step(scratch, ending);
+	FOR_EACH_RUNTIME(TRY_STEP)
+	return PHASE_STEP_BY_RULE;
+}
+
+static __always_inline enum walk_phase resume_by_runtime(struct scratch *scratch)
+{
+#define TRY_RESUME(name, ...)                                                        \
+	if (name##_steps.resume &&                                                   \
+	    enter_runtime(scratch, RUNTIME_##name, scratch->cursor.runtimes_left) && \
+	    name##_steps.resume(scratch))                                            \
+		return note_resumption(scratch);
+	FOR_EACH_RUNTIME(TRY_RESUME)
+	return PHASE_CHOOSE_RUNTIME;
+}
+
+static __always_inline enum walk_phase begin_runtime(struct scratch *scratch)
+{
+#define TRY_BEGIN(name, ...)                                                       \
+	if (name##_steps.begin &&                                                  \
+	    enter_runtime(scratch, RUNTIME_##name, 1U << scratch->cursor.runtime)) \
+		return name##_steps.begin(scratch) ? PHASE_RUNTIME_FRAME : PHASE_CHOOSE_RUNTIME;
+	FOR_EACH_RUNTIME(TRY_BEGIN)
+	return PHASE_CHOOSE_RUNTIME;
+}
+
+static __always_inline enum walk_phase take_runtime_frame(struct scratch *scratch)
+{
+	if (!scratch->cursor.steps_left--)
+		return PHASE_CHOOSE_RUNTIME;
+#define TRY_NEXT(name, ...)                                                        \
+	if (name##_steps.next &&                                                   \
+	    enter_runtime(scratch, RUNTIME_##name, 1U << scratch->cursor.runtime)) \
+		return name##_steps.next(scratch) ? PHASE_RUNTIME_FRAME : PHASE_CHOOSE_RUNTIME;
+	FOR_EACH_RUNTIME(TRY_NEXT)
+	return PHASE_CHOOSE_RUNTIME;
+}
+
+/* Makes a part of the frames that the last runtime added, if it added any. */
+static __always_inline void end_runtime_part(struct scratch *scratch)
+{
+	struct runtime_stack *stack = &scratch->runtime.stack;
+	__u32 count = stack->part_count;
+	__u32 first = count ? stack->parts[(count - 1) % MAX_RUNTIME_PARTS].end : 0;
+	__u64 kind = scratch->cursor.runtime;
+
+	runtime_end_run(scratch, 0);
+	OPAQUE(kind);
+	if (stack->depth == first || kind >= RUNTIME_KINDS)
 		return;
-	if (!may_run_interpreter(scratch)) {
-		if (!runtime->foreign.missing_end)
-			*search_slot(runtime, thread) = (struct cached_search){ thread, 0, now };
-		return;
+
+	const struct runtime_state *state = &scratch->runtime.states[kind];
+
+	stack->parts[stack->part_count++ % MAX_RUNTIME_PARTS] = (struct runtime_part){
+		(__u64)FRAME_FILE << FRAME_TAG_SHIFT | state->source << 32 |
+			state->file.loop_offset,
+		state->file.loop_size,
+		first,
+		stack->depth,
+	};
+}
+
+/* Goes on to the next runtime that may have frames off the stack. */
+VERIFIED_ONCE int choose_runtime(struct scratch *scratch)
+{
+	if (!scratch || !settings.runtimes)
+		return PHASE_DONE;
+
+	struct walk_cursor *cursor = &scratch->cursor;
+
+	end_runtime_part(scratch);
+	if (scratch->runtime.stack.part_count == MAX_RUNTIME_PARTS)
+		return PHASE_FINISH;
+	for (__u32 kind = 0; kind < RUNTIME_KINDS; kind++) {
+		if (cursor->runtimes_left & 1U << kind) {
+			cursor->runtimes_left &= ~(1U << kind);
+			cursor->runtime = kind;
+			cursor->steps_left = RUNTIME_STEP_LIMIT;
+			return PHASE_BEGIN_RUNTIME;
+		}
 	}
-	runtime->search_address = 0;
-	search_runtime_step_loop(scratch,
-				 is_foreign(runtime) ? FOREIGN_SEARCH_LIMIT : SEARCH_LIMIT);
-	*search_slot(runtime, process) =
-		(struct cached_search){ process, runtime->source, now + SEARCH_LIFE_JIFFIES };
+	return PHASE_FINISH;
 }
 
-/* After the native walk, fills @scratch->runtime.stack. */
-VERIFIED_ONCE int walk_runtime(struct scratch *scratch)
+static __always_inline enum walk_phase begin_weave(struct scratch *scratch)
 {
-	if (!scratch)
-		return 0;
-
-	struct runtime_scratch *runtime = &scratch->runtime;
-
-	runtime->stack.depth = 0;
-	if (!runtime->source)
-		search_runtime(scratch);
-
-	const struct runtime *found = runtime->source ? array_at(&runtimes, runtime->source) : NULL;
-
-	if (!found)
-		return 0;
-	runtime->runtime = *found;
-	runtime->process_key = hash_mix(runtime->program_key, control.drains);
-	runtime->stack.loop_frame = (__u64)FRAME_FILE << FRAME_TAG_SHIFT |
-				    (__u64)runtime->source << 32 | found->loop_offset;
-	runtime->stack.loop_size = found->loop_size;
-	walk_interpreter(scratch);
-	return 0;
-}
-
-VERIFIED_ONCE int weave_frame_step(struct scratch *scratch)
-{
-	return !scratch || !weave_step(&scratch->runtime.weave, &scratch->runtime.stack,
-				       scratch->runtime.natives, scratch->walk.frames);
-}
-DEFINE_LOOP(weave_frame_step)
-
-/* Moves the interpreter's frames into the walk. */
-VERIFIED_ONCE int weave_frames(struct scratch *scratch)
-{
-	if (!scratch)
-		return 0;
-
 	struct runtime_scratch *runtime = &scratch->runtime;
 	__u64 depth = scratch->walk.depth;
 
 	OPAQUE(depth);
-	if (depth > MAX_USER_FRAMES)
-		return 0;
+	if (!settings.runtimes || !runtime->stack.depth || !depth || depth > MAX_USER_FRAMES)
+		return PHASE_DONE;
 	bpf_probe_read_kernel(runtime->natives, depth * sizeof(__u64), scratch->walk.frames);
-	runtime->weave = (struct weave){ .native_depth = depth,
-					 .may_be_short = walk_may_be_short(&scratch->walk.state,
-									   scratch->key.ending) };
-	weave_frame_step_loop(scratch, 3 * MAX_USER_FRAMES);
+	runtime->weave = (struct weave){
+		.native_depth = depth,
+		.may_be_short = walk_may_be_short(&scratch->cursor.state, scratch->walk.ending),
+	};
+	return PHASE_WEAVE;
+}
+
+VERIFIED_ONCE int weave_frame(struct scratch *scratch)
+{
+	if (!scratch || !settings.runtimes)
+		return PHASE_DONE;
+
+	struct runtime_scratch *runtime = &scratch->runtime;
+
+	if (weave_step(&runtime->weave, &runtime->stack, runtime->natives, scratch->walk.frames))
+		return PHASE_WEAVE;
 	scratch->walk.depth = runtime->weave.depth;
-	scratch->key.ending = weave_ending(&runtime->weave, scratch->key.ending);
-	return 0;
+	scratch->key.ending = weave_ending(&runtime->weave, scratch->walk.ending);
+	return PHASE_DONE;
 }

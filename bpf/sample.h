@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/arch/registers.h"
-#include "bpf/runtimes.h"
-#include "bpf/stack_copy.h"
+#include "bpf/rules.h"
+#include "bpf/sources.h"
 #include "bpf/stack_store.h"
 #include "bpf/walk.h"
 
@@ -58,50 +58,50 @@ static __always_inline enum walk_ending without_user_stack(struct task_struct *t
 	return task->mm ? WALK_GOES_ON : WALK_KERNEL_THREAD;
 }
 
-static __always_inline void walk_by_kernel(void *ctx, struct scratch *scratch)
+static __always_inline void aim_walk(struct scratch *scratch, struct task_struct *task)
+{
+	struct mm_struct *mm = task->mm;
+
+	scratch->task = task;
+	vma_cursor_reset(&scratch->vmas, mm);
+	walk_reset(scratch, mappings_version(mm));
+	scratch->cursor.state.start_stack = mm->start_stack;
+}
+
+/* Readies a walk from where @task left user mode. Returns WALK_GOES_ON, or why there is none. */
+static __always_inline enum walk_ending begin_user_walk(struct scratch *scratch,
+							struct task_struct *task)
+{
+	struct unwind_state *state = &scratch->cursor.state;
+	enum walk_ending ending = without_user_stack(task);
+
+	if (ending != WALK_GOES_ON)
+		return ending;
+	aim_walk(scratch, task);
+
+	bool is_64_bit = load_user_state(state, (const void *)bpf_task_pt_regs(task));
+
+	/* The kernel's workers inside a process, such as vhost's, have never run in user mode. */
+	if (!state->ip && !unwind_stack_pointer(state))
+		return WALK_KERNEL_THREAD;
+	if (!is_64_bit) {
+		scratch->walk.frames[0] = state->ip;
+		walk_take_addresses(scratch, 1, WALK_32_BIT);
+	}
+	return WALK_GOES_ON;
+}
+
+VERIFIED_ONCE int begin_current_walk(struct scratch *scratch)
+{
+	return scratch ? begin_user_walk(scratch, bpf_get_current_task_btf()) : WALK_BAD_FRAME;
+}
+
+static __always_inline void take_kernels_walk(void *ctx, struct scratch *scratch)
 {
 	long size = bpf_get_stack(ctx, scratch->walk.frames, MAX_KERNEL_FRAMES * sizeof(__u64),
 				  BPF_F_USER_STACK);
 
-	if (size > 0)
-		translate_step_loop(scratch, size / sizeof(__u64));
-	scratch->key.ending = WALK_UNCHECKED;
-}
-
-VERIFIED_ONCE int walk_user_stack(struct scratch *scratch)
-{
-	if (!scratch)
-		return 0;
-
-	struct task_struct *task = bpf_get_current_task_btf();
-	bool is_64_bit =
-		load_user_state(&scratch->walk.state, (const void *)bpf_task_pt_regs(task));
-
-	/* The kernel's workers inside a process, such as vhost's, have never run in user mode. */
-	if (!scratch->walk.state.ip && !unwind_stack_pointer(&scratch->walk.state)) {
-		scratch->key.ending = WALK_KERNEL_THREAD;
-	} else if (!is_64_bit) {
-		scratch->walk.frames[0] = scratch->walk.state.ip;
-		translate_step(scratch);
-		scratch->key.ending = WALK_32_BIT;
-	} else {
-		scratch->runtime.stack.marks[0] = stack_mark(&scratch->walk.state);
-		walk_step_loop(scratch, MAX_USER_FRAMES + 1);
-		if (scratch->runtime.source ||
-		    walk_may_be_short(&scratch->walk.state, scratch->key.ending)) {
-			runtime_set_thread(&scratch->runtime, task);
-			walk_runtime(scratch);
-		}
-	}
-	if (settings.method == WALK_BY_TABLES && scratch->key.ending == WALK_COPIED) {
-		if (copy_stack(scratch))
-			scratch->walk.depth = 0;
-		else
-			scratch->key.ending = WALK_COPY_REFUSED;
-	}
-	if (scratch->runtime.stack.depth && scratch->walk.depth)
-		weave_frames(scratch);
-	return 0;
+	walk_take_addresses(scratch, size > 0 ? size / sizeof(__u64) : 0, WALK_UNCHECKED);
 }
 
 /* Says who @task is. Returns false if it is outside the recorder's PID namespace. */
@@ -139,14 +139,12 @@ static __always_inline void capture_sample(void *ctx, struct scratch *scratch, b
 	if (in_kernel)
 		set_kernel_depth(scratch, bpf_get_stack(ctx, scratch->kernel_frames,
 							MAX_KERNEL_FRAMES * sizeof(__u64), 0));
-	key->ending = without_user_stack(task);
+	key->ending = begin_current_walk(scratch);
 	if (key->ending != WALK_GOES_ON)
 		return;
-	walk_reset(scratch, task->mm);
 	if (settings.method == WALK_BY_KERNEL)
-		walk_by_kernel(ctx, scratch);
-	else
-		walk_user_stack(scratch);
+		take_kernels_walk(ctx, scratch);
+	walk_stack(scratch);
 }
 
 static __always_inline void take_sample(void *ctx, const struct workplace *place, bool in_kernel,

@@ -1,4 +1,5 @@
 /* The entry points of the BPF program. */
+#include "bpf/entries.h"
 #include "bpf/first_waits.h"
 
 #include <linux/bpf_perf_event.h>
@@ -83,7 +84,7 @@ int on_tracepoint(void *ctx)
 }
 
 /* The thread that leaves the CPU is still the current one. */
-SEC("raw_tp/sched_switch")
+SEC("raw_tp")
 int on_switch(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -135,7 +136,7 @@ int on_wakeup(struct bpf_raw_tracepoint_args *ctx)
 }
 
 /* Until it first runs, a new task stands in the same call as the current one, which made it. */
-SEC("raw_tp/sched_wakeup_new")
+SEC("raw_tp")
 int on_first_wakeup(struct bpf_raw_tracepoint_args *ctx)
 {
 	__u64 child = ctx->args[0];
@@ -155,10 +156,34 @@ int on_first_wakeup(struct bpf_raw_tracepoint_args *ctx)
 	return 0;
 }
 
-/*
- * Writes a byte for each thread that it takes, so that the recorder can read at its own pace.
- * Before sampling starts it only looks for interpreters.
- */
+static __always_inline int search_turn(struct scratch *scratch)
+{
+	return search_mapping(scratch) != PHASE_SEARCH_RUNTIMES;
+}
+DEFINE_LOOP(search_turn)
+
+/* Announces the files in scope that could hold a runtime, so that it is ready before sampling. */
+SEC("iter/task")
+int find_runtimes(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct workplace place;
+
+	if (!task || (task->pid != task->tgid && settings.scope != SCOPE_THREADS) ||
+	    without_user_stack(task) != WALK_GOES_ON ||
+	    !(task_in_scope(task) || visible_pid(task) == control.launched_pid) ||
+	    !find_workplace(&place, settings.recorder_lane))
+		return 0;
+	enter(&place);
+	aim_walk(place.scratch, task);
+	begin_search(place.scratch, PHASE_DONE);
+	place.scratch->cursor.searches_left = UNHURRIED_SEARCH_LIMIT;
+	search_turn_loop(place.scratch, UNHURRIED_SEARCH_LIMIT);
+	leave(&place);
+	return 0;
+}
+
+/* Writes a byte for each thread that it takes, so that the recorder can read at its own pace. */
 SEC("iter.s/task")
 int find_first_waits(struct bpf_iter__task *ctx)
 {
@@ -174,9 +199,7 @@ int find_first_waits(struct bpf_iter__task *ctx)
 	if (!last_cpu || last_cpu->excluded)
 		return 0;
 	enter(&place);
-	if (!control.sampling)
-		look_for_interpreter(place.scratch, task);
-	if (!control.sampling || begin_first_wait(place.lane, place.scratch, task))
+	if (begin_first_wait(place.lane, place.scratch, task))
 		bpf_seq_write(ctx->meta->seq, &taken, sizeof(taken));
 	leave(&place);
 	return 0;

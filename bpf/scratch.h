@@ -42,6 +42,75 @@ struct stack_window {
 	__u8 bytes[STACK_WINDOW_BYTES + sizeof(__u64)];
 };
 
+/* What the walk's loop does next. See walk.h. */
+enum walk_phase {
+	PHASE_DONE,
+	/* A frame on the stack. */
+	PHASE_FIND_OWNER,
+	PHASE_STEP_BY_RUNTIME,
+	PHASE_STEP_BY_RULE,
+	PHASE_STOPPED,
+	PHASE_RESUME,
+	/* Which runtimes the process holds, where the frames so far do not tell. */
+	PHASE_RECALL_RUNTIMES,
+	PHASE_SEARCH_RUNTIMES,
+	/* Frames that live off the stack. */
+	PHASE_CHOOSE_RUNTIME,
+	PHASE_BEGIN_RUNTIME,
+	PHASE_RUNTIME_FRAME,
+	PHASE_WEAVE,
+	/* A copy of the stack, for user space. */
+	PHASE_BEGIN_COPY,
+	PHASE_READ_PAGE,
+	PHASE_SCAN_PAGE,
+	PHASE_END_COPY,
+	/* Addresses that came from elsewhere become frames. */
+	PHASE_TRANSLATE,
+	PHASE_FINISH,
+};
+
+struct walk_cursor {
+	struct unwind_state state;
+	/* That of @state's address. */
+	__u64 frame;
+	__u64 search_address;
+	__u32 phase;
+	__u32 phase_after_search;
+	/* Until the phase at hand gives up. */
+	__u32 steps_left;
+	__u32 searches_left;
+	/* Why the steps stopped last, and the first failure that a runtime resumed after. */
+	__u32 ending;
+	__u32 failure;
+	__u32 resumptions;
+	/* Bits by runtime_kind: those that the process holds, and those yet to be asked. */
+	__u32 runtimes;
+	__u32 runtimes_left;
+	/* The one whose step runs. */
+	__u32 runtime;
+	/* Where the frames of this run of its loop begin in the runtime_stack. */
+	__u32 run_start;
+	bool has_searched;
+	bool knows_thread;
+};
+
+/* What the walk knows of the thread once it has asked. */
+struct thread_facts {
+	__u64 thread_pointer;
+	/* Tells this program in this process from all others. */
+	__u64 program_key;
+	/* The same, but it changes at each drain. */
+	__u64 drain_key;
+	/* Changes when code is mapped or unmapped. */
+	__u64 code_pages;
+};
+
+struct known_range {
+	struct code_range range;
+	/* The bit of the runtime that its file holds, or 0. */
+	__u64 runtime;
+};
+
 struct cached_rule {
 	__u64 frame;
 	struct unwind_rule rule;
@@ -56,6 +125,23 @@ struct chunk_cursor {
 	bool failed;
 };
 
+/* Whole pages of another task's memory. */
+struct foreign_span {
+	__u64 visit;
+	__u64 start;
+	__u64 end;
+	/* Their address in the kernel, or 0 if they cannot be read. */
+	__u64 copy;
+};
+
+struct foreign_memory {
+	/* Counts the times that all spans were dropped. 0 in a lane that walks the current task. */
+	__u64 visit;
+	__u64 used;
+	__u64 missing_start;
+	__u64 missing_end;
+};
+
 struct copy_cursor {
 	__u64 next_page;
 	/* Of the stack that is being copied. */
@@ -66,6 +152,7 @@ struct copy_cursor {
 	bool has_chain;
 	bool switched;
 	bool failed;
+	bool page_is_read;
 	__u64 cost;
 	__u32 next_word;
 	__u32 lookups;
@@ -92,14 +179,20 @@ struct scratch {
 	__u64 running_since_ns;
 	struct vma_cursor vmas;
 	struct code_range range;
-	struct code_range recent[RECENT_RANGES];
+	__u64 range_runtime;
+	struct known_range recent[RECENT_RANGES];
 	__u64 recent_key;
+	/* As it was when the walk began, so that what the walk misses is looked for again. */
+	__u64 runtime_changes;
 	__u32 recent_count;
 	__u32 kernel_depth;
 	struct chunk_cursor chunking;
 	struct unwind_rule rule;
 	struct copy_cursor copy;
 	struct stack_window window;
+	struct foreign_memory foreign;
+	struct thread_facts thread;
+	struct walk_cursor cursor;
 	struct walk walk;
 	/* A chunk may be read from any index of the frames before it. */
 	__u64 walk_overrun[CHUNK_FRAMES];

@@ -14,6 +14,8 @@
 #define MAX_PATH_BYTES 4096
 #define MAX_NAME_BYTES 256
 #define FOREIGN_SPAN_BITS 12
+#define MAX_WALK_GAPS 4
+#define MAX_RUNTIME_PARTS 4
 
 /* A frame is a tag in the top four bits, and what the tag says in the rest. */
 enum frame_tag {
@@ -21,8 +23,8 @@ enum frame_tag {
 	FRAME_FILE = 1,
 	/* An address in memory that no file backs. */
 	FRAME_JIT = 2,
-	/* Interpreted code. There is a tag for each runtime_kind, from this one on. */
-	FRAME_RUNTIME = 8,
+	/* A runtime's own code. There is a tag for each runtime_kind, from this one on. */
+	FRAME_RUNTIME = 3,
 	/* An address in the kernel, whose top bits are set already. */
 	FRAME_KERNEL = 15,
 };
@@ -96,7 +98,11 @@ struct count_key {
 	__u32 process;
 	__u8 ending;
 	__u8 state;
-	__u8 padding[6];
+	/* A bit for each runtime_kind that the process was known to hold. */
+	__u16 runtimes;
+	/* The steps of one of those were not loaded yet. */
+	__u8 runtime_is_late;
+	__u8 padding[3];
 };
 
 struct count {
@@ -161,6 +167,8 @@ struct settings {
 	__u32 recorder_lane;
 	__u32 waits;
 	__u32 first_waits;
+	/* A bit for each runtime_kind whose steps are loaded. */
+	__u64 runtimes;
 	__u64 min_block_ns;
 	/* If not 0, the program runs for every event and samples one in this many. */
 	__u64 counted_period;
@@ -184,7 +192,7 @@ struct control {
 	__u64 cgroup_id;
 	/* Code is announced, and mappings are looked up, anew after each. */
 	__u64 drains;
-	/* How many files are known to hold an interpreter, and how often that has changed. */
+	/* How many files are known to hold a runtime, and how often that has changed. */
 	__u32 runtime_count;
 	__u32 runtime_changes;
 	/* Up to when the sweep that is under way counts; 0 between sweeps. */
@@ -199,6 +207,13 @@ struct control {
 	__u64 second_line_padding[5];
 
 	struct generation generations[GENERATIONS];
+};
+
+/* Places in a map of programs. See entries.h. */
+enum scheduler_walker {
+	WALKER_OF_SWITCH,
+	WALKER_OF_FIRST_WAKEUP,
+	SCHEDULER_WALKERS,
 };
 
 enum record_type {
@@ -268,13 +283,25 @@ struct source_record {
 	char names[MAX_PATH_BYTES + MAX_NAME_BYTES];
 };
 
+/* Frames that are left to user space, since they begin in a file with no table yet. */
+struct walk_gap {
+	/* Of the frame in that file, which is the last of the @depth frames before the gap. */
+	struct unwind_state state;
+	/* The stack pointer at which a runtime took the walk up again, or 0. */
+	__u64 resumed_at;
+	__u64 depth;
+};
+
 /* A walk so far. As a record it ends after @depth frames. */
 struct walk {
 	struct record_header header;
 	__u64 copy_id;
 	__u32 generation;
 	__u32 depth;
-	struct unwind_state state;
+	/* If its gaps can be filled. WALK_COPIED where that rests with the last of them. */
+	__u32 ending;
+	__u32 gap_count;
+	struct walk_gap gaps[MAX_WALK_GAPS];
 	/* Innermost first. */
 	__u64 frames[MAX_USER_FRAMES];
 };
@@ -285,13 +312,21 @@ struct runtime_frame {
 	__u64 anchor;
 };
 
-/* A thread's interpreted frames. As a record it ends after @depth of them. */
-struct runtime_stack {
-	struct record_header header;
+/* The frames of one runtime among a thread's. */
+struct runtime_part {
 	/* The frame of the first byte of the interpreter's loop. */
 	__u64 loop_frame;
 	__u32 loop_size;
+	__u16 first;
+	__u16 end;
+};
+
+/* A thread's frames that live off its stack. As a record it ends after @depth of them. */
+struct runtime_stack {
+	struct record_header header;
 	__u32 depth;
+	__u32 part_count;
+	struct runtime_part parts[MAX_RUNTIME_PARTS];
 	/* The stack_mark() of each native frame, and one for where the last step led. */
 	__u32 marks[MAX_USER_FRAMES + 2];
 	/* Innermost first. */
@@ -331,6 +366,7 @@ struct table_header {
 	__u32 rule_count;
 };
 
+_Static_assert(FRAME_RUNTIME + RUNTIME_KINDS <= FRAME_KERNEL, "each runtime has a tag");
 _Static_assert(sizeof(struct stack_chunk) == 144, "shared with BPF");
 _Static_assert(sizeof(struct count_key) == 56 && sizeof(struct count) == 80, "shared with BPF");
 _Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) == 320, "whole cache lines");

@@ -2,17 +2,12 @@
 #pragma once
 
 #include "bpf/path.h"
+#include "bpf/process.h"
 #include "bpf/scope.h"
 #include "bpf/vma.h"
 
 #define KEEPER_SEARCH_LIMIT 8
 #define PAGE_SHIFT 12
-
-enum locate_result {
-	LOCATE_NOT_CODE,
-	LOCATE_FOUND,
-	LOCATE_NO_ROOM,
-};
 
 static __always_inline __u64 root_key(struct task_struct *task)
 {
@@ -37,12 +32,6 @@ static __always_inline void describe_root(struct source_record *record, struct t
 		task = parent;
 	}
 	record->keeper_pid = visible_pid(task);
-}
-
-/* The last quarter of the ring is kept for sources. */
-static __always_inline bool ring_has_spare_room(void)
-{
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4 * 3;
 }
 
 static __always_inline bool has_room_for_source(void)
@@ -173,7 +162,30 @@ static __always_inline __u32 vdso_source(struct scratch *scratch)
 	return id || !has_room_for_source() ? id : source_announce(scratch);
 }
 
-/* One program in one process: neither exec nor a reused pid keeps the id. */
+/* One program in one process: neither exec nor a reused pid keeps it. */
+static __always_inline __u64 program_key(struct task_struct *task)
+{
+	__u64 hash = hash_mix(0, BPF_CORE_READ(task, group_leader, start_boottime));
+
+	hash = hash_mix(hash, BPF_CORE_READ(task, self_exec_id));
+	return hash_mix(hash, BPF_CORE_READ(task, tgid));
+}
+
+VERIFIED_ONCE int describe_thread(struct scratch *scratch)
+{
+	if (!scratch)
+		return 0;
+
+	struct task_struct *task = scratch->task;
+	struct thread_facts *thread = &scratch->thread;
+
+	thread->thread_pointer = thread_pointer(task);
+	thread->program_key = program_key(task);
+	thread->drain_key = hash_mix(thread->program_key, control.drains);
+	thread->code_pages = BPF_CORE_READ(task, mm, exec_vm);
+	return 0;
+}
+
 VERIFIED_ONCE int process_source(struct scratch *scratch)
 {
 	if (!scratch)
@@ -181,10 +193,7 @@ VERIFIED_ONCE int process_source(struct scratch *scratch)
 
 	struct task_struct *task = scratch->task;
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	__u64 started = BPF_CORE_READ(leader, start_boottime);
-	__u64 hash = hash_mix(hash_mix(0, started), BPF_CORE_READ(task, self_exec_id));
-	__u32 id =
-		source_find(scratch, SOURCE_PROCESS, hash_mix(hash, BPF_CORE_READ(task, tgid)), 0);
+	__u32 id = source_find(scratch, SOURCE_PROCESS, program_key(task), 0);
 
 	if (id || !has_room_for_source())
 		return id;
@@ -194,7 +203,7 @@ VERIFIED_ONCE int process_source(struct scratch *scratch)
 
 	scratch->source.innermost_pid = BPF_CORE_READ(innermost, nr);
 	scratch->source.uid = BPF_CORE_READ(task, cred, fsuid.val);
-	scratch->source.start_boottime = started;
+	scratch->source.start_boottime = BPF_CORE_READ(leader, start_boottime);
 	return source_announce(scratch);
 }
 
@@ -212,7 +221,6 @@ VERIFIED_ONCE int cgroup_source(struct scratch *scratch, __u64 cgroup_id)
 	return source_announce(scratch);
 }
 
-/* Sets @scratch->range to the executable memory around @address. */
 VERIFIED_ONCE int locate_code(struct scratch *scratch, __u64 address)
 {
 	if (!scratch || !vma_find(&scratch->vmas, address) || !(scratch->vmas.flags & VM_EXEC))
@@ -241,4 +249,14 @@ VERIFIED_ONCE int locate_code(struct scratch *scratch, __u64 address)
 	}
 	range->first_frame = (__u64)FRAME_FILE << FRAME_TAG_SHIFT | id << 32 | offset;
 	return id ? LOCATE_FOUND : LOCATE_NO_ROOM;
+}
+
+VERIFIED_ONCE int maps_large_code_file(struct vma_cursor *vmas)
+{
+	if (!vmas || !(vmas->flags & VM_EXEC))
+		return false;
+
+	struct vm_area_struct *vma = vmas->vma;
+
+	return BPF_CORE_READ(vma, vm_file, f_inode, i_size) >= SMALLEST_RUNTIME_FILE;
 }

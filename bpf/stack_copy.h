@@ -1,12 +1,11 @@
 /* Hands user space what it needs to finish a walk that met a file with no table yet. */
 #pragma once
 
-#include "bpf/sources.h"
+#include "bpf/process.h"
+#include "bpf/user_memory.h"
 
 #define COPY_BYTE_LIMIT (128 << 10)
 #define OTHER_STACK_BYTES (16 << 10)
-#define COPY_STEP_LIMIT \
-	(((COPY_BYTE_LIMIT + OTHER_STACK_BYTES) / STACK_PAGE_SIZE + 1) * (PAGE_WORDS + 1))
 /* Bounds the time in the interrupt. The copy ends before the page that passes it. */
 #define COPY_LOOKUP_LIMIT 1024
 /* Looking up a VMA takes about as long as copying this much. */
@@ -50,18 +49,16 @@ static __always_inline bool was_seen(const struct copy_cursor *copy, __u64 addre
 
 /*
  * Any word may be a return address, so the code that it points into is sent too. Sending all of a
- * process's mappings instead would take milliseconds where it has tens of thousands.
+ * process's mappings instead would take milliseconds where it has tens of thousands. Returns
+ * whether to go on.
  */
-VERIFIED_ONCE int scan_word(struct scratch *scratch)
+static __always_inline bool scan_word(struct scratch *scratch)
 {
-	if (!scratch)
-		return 1;
-
 	struct copy_cursor *copy = &scratch->copy;
 	__u64 word = next_pointer(copy);
 
 	if (!word || was_seen(copy, word))
-		return 0;
+		return true;
 	if (locate_code(scratch, word) != LOCATE_NOT_CODE) {
 		struct range_record record = { { RECORD_COPY_RANGE, scratch->walk.header.lane },
 					       scratch->range };
@@ -76,7 +73,7 @@ VERIFIED_ONCE int scan_word(struct scratch *scratch)
 	copy->seen[slot].start = scratch->vmas.start;
 	copy->seen[slot].size = scratch->vmas.end - scratch->vmas.start;
 	copy->cost += LOOKUP_COST;
-	return copy->failed || copy->lookups > COPY_LOOKUP_LIMIT;
+	return !copy->failed && copy->lookups <= COPY_LOOKUP_LIMIT;
 }
 
 static __always_inline int chain_step(struct scratch *scratch)
@@ -110,7 +107,7 @@ static __always_inline bool turn_page(struct scratch *scratch)
 {
 	struct copy_cursor *copy = &scratch->copy;
 
-	if (copy->page.address) {
+	if (copy->page.address && copy->page_is_read) {
 		send_part(scratch, &copy->page, sizeof(copy->page));
 		chain_step_loop(scratch, PAGE_WORDS / 2);
 	}
@@ -121,33 +118,31 @@ static __always_inline bool turn_page(struct scratch *scratch)
 	return !copy->failed && copy->page.address < copy->top;
 }
 
-/* A page that cannot be read was never touched, and holds no frame. */
-static __always_inline void begin_scan(struct copy_cursor *copy, long read_error)
+VERIFIED_ONCE int read_page(struct scratch *scratch)
 {
-	if (read_error)
-		copy->page.address = 0;
-	else
-		copy->next_word = 0;
+	if (!scratch)
+		return PHASE_DONE;
+
+	struct page_record *page = &scratch->copy.page;
+
+	scratch->copy.page_is_read =
+		read_user(scratch, page->words, STACK_PAGE_SIZE, page->address);
+	scratch->copy.next_word = 0;
+	return PHASE_SCAN_PAGE;
 }
 
-/* One flat loop, since a loop for each page would pass the verifier's limit on nested calls. */
-static __always_inline int copy_step(struct scratch *scratch)
+VERIFIED_ONCE int scan_page(struct scratch *scratch)
 {
-	struct copy_cursor *copy = &scratch->copy;
-
-	if (copy->next_word < PAGE_WORDS)
-		return scan_word(scratch);
-	if (!turn_page(scratch))
-		return 1;
-	begin_scan(copy, bpf_probe_read_user(copy->page.words, STACK_PAGE_SIZE,
-					     (void *)copy->page.address));
-	return 0;
+	if (!scratch)
+		return PHASE_DONE;
+	/* A page that cannot be read was never touched, and holds no frame. */
+	if (scratch->copy.page_is_read && scratch->copy.next_word < PAGE_WORDS)
+		return scan_word(scratch) ? PHASE_SCAN_PAGE : PHASE_END_COPY;
+	return turn_page(scratch) ? PHASE_READ_PAGE : PHASE_END_COPY;
 }
-DEFINE_LOOP(copy_step)
 
-static __always_inline void choose_pages(struct scratch *scratch)
+static __always_inline void choose_pages(struct scratch *scratch, const struct unwind_state *state)
 {
-	const struct unwind_state *state = &scratch->walk.state;
 	struct copy_cursor *copy = &scratch->copy;
 	__u64 sp = unwind_stack_pointer(state);
 
@@ -165,14 +160,14 @@ static __always_inline void choose_pages(struct scratch *scratch)
 static __always_inline void load_registers(struct copy_cursor *copy,
 					   const struct unwind_state *state)
 {
-	const __u32 first = PAGE_WORDS - UNWIND_REGISTERS - 1;
+	const __u32 first = PAGE_WORDS - UNWIND_REGISTERS;
 
 	copy->chain = unwind_chain_start(state);
 	copy->page.address = 0;
+	copy->page_is_read = true;
 	copy->next_word = first;
-	copy->page.words[first] = unwind_address(state);
 	for (__u32 i = 0; i < UNWIND_REGISTERS; i++)
-		copy->page.words[first + 1 + i] = state->registers[i];
+		copy->page.words[first + i] = state->registers[i];
 }
 
 static __always_inline void copy_runtime_stack(struct scratch *scratch)
@@ -193,31 +188,40 @@ static __always_inline bool may_copy(void)
 	return control.copied_bytes < control.copy_allowance && ring_has_spare_room();
 }
 
+/* Keeps the frames before the first gap. */
+static __always_inline enum walk_phase refuse_copy(struct scratch *scratch)
+{
+	scratch->walk.depth = scratch->walk.gaps[0].depth;
+	scratch->walk.gap_count = 0;
+	scratch->walk.ending = WALK_COPY_REFUSED;
+	return PHASE_FINISH;
+}
+
 VERIFIED_ONCE int begin_copy(struct scratch *scratch)
 {
-	if (!scratch || !may_copy())
-		return false;
+	if (!scratch)
+		return PHASE_DONE;
 
 	struct walk *walk = &scratch->walk;
 	__u64 depth = walk->depth;
 
 	OPAQUE(depth);
-	if (depth > MAX_USER_FRAMES)
-		return false;
+	if (depth > MAX_USER_FRAMES || !may_copy())
+		return refuse_copy(scratch);
 	__builtin_memset(&scratch->copy, 0, offsetof(struct copy_cursor, page));
 	scratch->copy.page.header = (struct record_header){ RECORD_COPY_PAGE, walk->header.lane };
 	walk->header.type = RECORD_COPY_BEGIN;
 	walk->copy_id = __sync_fetch_and_add(&control.copies, 1);
 	send_part(scratch, walk, offsetof(struct walk, frames) + depth * sizeof(__u64));
-	choose_pages(scratch);
-	load_registers(&scratch->copy, &walk->state);
-	return !scratch->copy.failed;
+	choose_pages(scratch, &walk->gaps[0].state);
+	load_registers(&scratch->copy, &walk->gaps[0].state);
+	return scratch->copy.failed ? refuse_copy(scratch) : PHASE_SCAN_PAGE;
 }
 
 VERIFIED_ONCE int end_copy(struct scratch *scratch)
 {
 	if (!scratch)
-		return false;
+		return PHASE_DONE;
 	copy_runtime_stack(scratch);
 
 	struct copy_end_record end = { { RECORD_COPY_END, scratch->walk.header.lane },
@@ -225,15 +229,9 @@ VERIFIED_ONCE int end_copy(struct scratch *scratch)
 
 	if (scratch->copy.failed ||
 	    bpf_ringbuf_output(&ring, &end, sizeof(end), BPF_RB_FORCE_WAKEUP))
-		return false;
+		return refuse_copy(scratch);
 	__sync_fetch_and_add(&control.copied_bytes, end.cost);
-	return true;
-}
-
-static __always_inline bool copy_stack(struct scratch *scratch)
-{
-	if (!begin_copy(scratch))
-		return false;
-	copy_step_loop(scratch, COPY_STEP_LIMIT);
-	return end_copy(scratch);
+	scratch->walk.depth = 0;
+	scratch->key.ending = WALK_COPIED;
+	return PHASE_DONE;
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "bpf/arch/registers.h"
-#include "bpf/maps.h"
+#include "bpf/process.h"
 
 /* From include/linux/maple_tree.h: a node's type is in the low bits of the pointer to it. */
 #define MAPLE_NODE_MASK 0xffULL
@@ -17,7 +17,6 @@
 #define MAPLE_ARANGE_PIVOTS 9
 #define MAPLE_HEIGHT_LIMIT 8
 #define RB_HEIGHT_LIMIT 40
-#define LAST_ADDRESS (~0ULL)
 
 static __always_inline void vma_cursor_reset(struct vma_cursor *cursor, struct mm_struct *mm)
 {
@@ -128,7 +127,6 @@ static __always_inline void rb_search(struct vma_cursor *cursor, __u64 address)
 	}
 }
 
-/* Returns whether a VMA holds @address. Either way the next thing begins at @cursor->end. */
 VERIFIED_ONCE int vma_find(struct vma_cursor *cursor, __u64 address)
 {
 	if (!cursor)

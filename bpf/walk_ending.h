@@ -26,4 +26,7 @@ enum walk_ending {
 	WALK_KERNEL_TOO_DEEP,
 	WALK_WOKE_EARLY,
 	WALK_ENDINGS,
+
+	/* No ending: a runtime leaves the frame to its file's table, or to the frame pointer. */
+	WALK_DECLINED = WALK_ENDINGS,
 };

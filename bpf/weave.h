@@ -22,8 +22,12 @@ struct weave {
 	bool was_short;
 	bool native_is_done;
 	__u32 native;
-	__u32 interpreted;
-	__u32 anchor;
+	/* Each part in turn is asked whether it has frames for @native. */
+	__u32 part;
+	struct weave_part {
+		__u32 taken;
+		__u32 anchor;
+	} parts[MAX_RUNTIME_PARTS];
 	/* Of the result. */
 	__u32 depth;
 };
@@ -53,27 +57,33 @@ UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *s
 	if (weave->native >= weave->native_depth || weave->depth >= MAX_USER_FRAMES)
 		return false;
 
-	const struct runtime_frame *next = &stack->frames[weave->interpreted % MAX_USER_FRAMES];
+	const struct runtime_part *part = &stack->parts[weave->part % MAX_RUNTIME_PARTS];
+	struct weave_part *progress = &weave->parts[weave->part % MAX_RUNTIME_PARTS];
+	__u32 position = part->first + progress->taken;
+	const struct runtime_frame *next = &stack->frames[position % MAX_USER_FRAMES];
 	__u32 low = stack->marks[index] & ~MARK_IN_CHAIN, high = stack->marks[index + 1];
 	__u32 size = (high & ~MARK_IN_CHAIN) - low;
 
 	if (next->anchor)
-		weave->anchor = next->anchor;
+		progress->anchor = next->anchor;
 
-	bool in_loop = natives[index] - stack->loop_frame < stack->loop_size;
-	bool holds_anchor = weave->anchor == ANCHOR_NEXT_LOOP ?
+	bool in_loop = natives[index] - part->loop_frame < part->loop_size;
+	bool holds_anchor = progress->anchor == ANCHOR_NEXT_LOOP ?
 				    in_loop :
-				    size <= LARGEST_FRAME_BYTES && weave->anchor - low < size;
+				    size <= LARGEST_FRAME_BYTES && progress->anchor - low < size;
 	bool takes_rest = weave->may_be_short && weave->native + 1 == weave->native_depth;
 
-	if (weave->interpreted >= stack->depth || !(holds_anchor || takes_rest)) {
+	if (position >= part->end || !(holds_anchor || takes_rest)) {
+		if (++weave->part < stack->part_count)
+			return true;
 		if (!weave->native_is_done)
 			weave_put(weave, result, natives[index]);
 		weave->native_is_done = false;
+		weave->part = 0;
 		weave->native++;
 	} else if (weave->native_is_done) {
 		weave_put(weave, result, next->frame);
-		weave->interpreted++;
+		progress->taken++;
 		weave->was_short |= !holds_anchor;
 	} else {
 		/*

@@ -118,6 +118,7 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_stack;
 	unsigned long start_code;
+	unsigned long exec_vm;
 	mm_context_t context;
 	seqcount_t mm_lock_seq;
 };

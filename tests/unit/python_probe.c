@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "binary/elf_file.h"
+#include "bpf/runtime/python_layout.h"
 #include "runtime/runtime.h"
 
 #define SHOW_FIELD(name) printf(#name " %d\n", layout->name)
@@ -58,11 +59,11 @@ int main(int count, char **arguments)
 	if (!file || !runtime_inspect(file->elf, &finding))
 		return 0;
 	if (count > 2) {
-		show_lines(&finding.runtime.python);
+		show_lines((const void *)finding.runtime.layout);
 		return 0;
 	}
 	puts(finding.title);
 	if (finding.supported)
-		show_layout(&finding.runtime.python);
+		show_layout((const void *)finding.runtime.layout);
 	return 0;
 }

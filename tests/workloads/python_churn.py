@@ -5,13 +5,10 @@ Prints how many functions there were, and at how many addresses.
 
 import gc
 import os
-import time
 
 ROUNDS = 40
 comm = os.open("/proc/thread-self/comm", os.O_WRONLY)
 addresses = set()
-# The recorder looks at a new interpreter for a moment before it walks its frames.
-time.sleep(0.5)
 for varied in ("name", "file", "line"):
     for number in range(10, 10 + ROUNDS):
         name, file, line = (number if varied == what else 10 for what in ("name", "file", "line"))

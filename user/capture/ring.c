@@ -2,18 +2,6 @@
 #include "base/containers.h"
 #include "capture/sampler_state.h"
 
-static struct stack_copy *begin_copy(const struct walk *walk)
-{
-	struct stack_copy *copy = xcalloc(1, sizeof(*copy));
-
-	copy->id = walk->copy_id;
-	copy->generation = walk->generation;
-	copy->state = walk->state;
-	for (uint32_t i = 0; i < walk->depth; i++)
-		arrput(copy->frames, walk->frames[i]);
-	return copy;
-}
-
 static void add_page(struct sampler *sampler, struct stack_copy *copy,
 		     const struct page_record *record)
 {
@@ -58,7 +46,7 @@ int sampler_read_record(void *context, void *data, size_t size)
 		break;
 	case RECORD_COPY_BEGIN:
 		stack_copy_destroy(*copy);
-		*copy = begin_copy(data);
+		*copy = stack_copy_create(data);
 		break;
 	case RECORD_COPY_RANGE:
 		arrput((*copy)->ranges, ((const struct range_record *)data)->range);

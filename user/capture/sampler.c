@@ -18,11 +18,6 @@ static int print_libbpf(UNUSED enum libbpf_print_level level, const char *format
 	return vfprintf(stderr, format, arguments);
 }
 
-static bool marks_tasks(const struct settings *settings)
-{
-	return settings->scope == SCOPE_PROCESSES || settings->scope == SCOPE_THREADS;
-}
-
 static void configure(struct sampler *sampler, const struct sampler_options *options)
 {
 	struct settings *settings = &sampler->settings;
@@ -38,6 +33,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.sample_idle = options->sample_idle,
 		.waits = options->waits,
 		.first_waits = options->first_waits,
+		.runtimes = options->runtimes,
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
 		.counted_period = options->counted_period,
@@ -52,7 +48,8 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	bpf_map__set_max_entries(maps->counts, GENERATIONS * settings->capacity);
 	bpf_map__set_max_entries(maps->chunk_index, GENERATIONS * settings->index_slots);
 	bpf_map__set_max_entries(maps->count_index, GENERATIONS * settings->index_slots);
-	bpf_map__set_max_entries(maps->scope_bits, marks_tasks(settings) ? PID_LIMIT / 64 : 1);
+	bpf_map__set_max_entries(maps->scope_bits,
+				 scope_marks_tasks(settings->scope) ? PID_LIMIT / 64 : 1);
 	/* Every lane can pass the test for room at the same moment. */
 	bpf_map__set_max_entries(maps->sources, settings->source_capacity + sampler->lane_count);
 	bpf_map__set_max_entries(maps->unwind_tables, settings->method == WALK_BY_TABLES ?
@@ -60,26 +57,10 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 							      1);
 	bpf_map__set_max_entries(maps->foreign_spans,
 				 options->first_waits ? 1 << FOREIGN_SPAN_BITS : 1);
-	bpf_map__set_autocreate(maps->foreign_copies, options->first_waits);
+	bpf_map__set_autocreate(maps->foreign_stores, options->first_waits);
 	bpf_map__set_max_entries(maps->ring, settings->ring_size);
 	bpf_map__set_max_entries(maps->waits,
 				 options->waits ? MAX(FEWEST_WAITS, settings->capacity) : 1);
-}
-
-/* The verifier's time is most of the start-up, so it sees only what will run. */
-static void choose_programs(struct sampler *sampler, const struct sampler_options *options)
-{
-	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
-
-	bpf_program__set_autoload(programs->on_sample, options->perf_events);
-	bpf_program__set_autoload(programs->on_glance, options->waits && !options->perf_events);
-	bpf_program__set_autoload(programs->on_tracepoint, options->tracepoint);
-	bpf_program__set_autoload(programs->on_fork, marks_tasks(&sampler->settings));
-	bpf_program__set_autoload(programs->on_switch, options->waits);
-	bpf_program__set_autoload(programs->on_wakeup, options->waits);
-	bpf_program__set_autoload(programs->on_first_wakeup, options->waits);
-	bpf_program__set_autoload(programs->find_first_waits, options->first_waits);
-	bpf_program__set_autoload(programs->sweep_waits, options->waits);
 }
 
 static void exclude_cpus(struct sampler *sampler, const struct cpu_list *cpus)
@@ -168,7 +149,8 @@ static int load(struct sampler *sampler, const struct sampler_options *options)
 		return error;
 	sampler->ring = ring_buffer__new(bpf_map__fd(sampler->bpf->maps.ring), sampler_read_record,
 					 sampler, NULL);
-	if (!sampler->ring || sampler_bpf__attach(sampler->bpf))
+	if (!sampler->ring || programs_install_walkers(sampler->bpf) ||
+	    sampler_bpf__attach(sampler->bpf))
 		return host_explain_refusal("attach the BPF program", errno);
 	return 0;
 }
@@ -188,15 +170,11 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 	sampler->listener = *listener;
 	sampler->lane_count = (size_t)cpus * CONTEXTS + 1;
 	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));
-	/* Or libbpf would look in modules for the types of other kernels, which takes
-	 * CAP_SYS_ADMIN. */
-	LIBBPF_OPTS(bpf_object_open_opts, only_vmlinux, .btf_custom_path = KERNEL_BTF_PATH);
-
-	sampler->bpf = sampler_bpf__open_opts(&only_vmlinux);
-	if (!sampler->bpf)
-		out_of_memory();
+	sampler->options = *options;
+	sampler->walkers = sampler->bpf = programs_open();
+	pthread_mutex_init(&sampler->walkers_lock, NULL);
 	configure(sampler, options);
-	choose_programs(sampler, options);
+	programs_choose(sampler->bpf, options);
 
 	int error = load(sampler, options);
 
@@ -214,6 +192,8 @@ void sampler_destroy(struct sampler *sampler)
 	ring_buffer__free(sampler->ring);
 	if (sampler->control)
 		unmap_arrays(sampler);
+	if (sampler->walkers != sampler->bpf)
+		sampler_bpf__destroy(sampler->walkers);
 	sampler_bpf__destroy(sampler->bpf);
 	for (size_t i = 0; i < sampler->lane_count; i++)
 		stack_copy_destroy(sampler->copies[i]);
@@ -221,17 +201,6 @@ void sampler_destroy(struct sampler *sampler)
 	recent_pages_deinit(&sampler->recent_pages);
 	arrfree(sampler->codes);
 	free(sampler);
-}
-
-int sampler_program_fd(const struct sampler *sampler)
-{
-	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
-
-	if (bpf_program__autoload(programs->on_glance))
-		return bpf_program__fd(programs->on_glance);
-	if (bpf_program__autoload(programs->on_tracepoint))
-		return bpf_program__fd(programs->on_tracepoint);
-	return bpf_program__fd(programs->on_sample);
 }
 
 uint64_t sampler_own_root(const struct sampler *sampler)
@@ -270,11 +239,6 @@ void sampler_start(struct sampler *sampler)
 void sampler_stop(struct sampler *sampler)
 {
 	__atomic_store_n(&sampler->control->sampling, false, __ATOMIC_SEQ_CST);
-}
-
-int sampler_open_first_waits(struct sampler *sampler)
-{
-	return bpf_iter_create(bpf_link__fd(sampler->bpf->links.find_first_waits));
 }
 
 void sampler_end_first_waits(struct sampler *sampler)

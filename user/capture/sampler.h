@@ -21,6 +21,10 @@ struct sampler_options {
 	bool tracepoint;
 	bool waits;
 	bool first_waits;
+	/* Whether sampler_find_runtimes() is to do anything. */
+	bool finds_runtimes;
+	/* A bit for each runtime_kind whose steps are loaded from the start. */
+	uint32_t runtimes;
 	/* See event_counted_period(). */
 	uint64_t counted_period;
 	uint64_t min_block_ns;
@@ -92,6 +96,15 @@ void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost);
 
 /* Samples after the next drain no longer use @id. */
 void sampler_retire_source(struct sampler *sampler, uint64_t key, uint32_t id);
+
+/* Tells the listener of the files in scope that could hold a runtime. */
+void sampler_find_runtimes(struct sampler *sampler);
+
+/*
+ * Adds a runtime's steps to the walk, unless it has them. That takes about as long as
+ * sampler_create(), during which sampling goes on. All calls come from one thread, of any choice.
+ */
+int sampler_load_runtime(struct sampler *sampler, enum runtime_kind kind);
 
 /* These two may come from any thread. Removing what was not added does nothing. */
 int sampler_add_runtime(struct sampler *sampler, uint32_t source, const struct runtime *runtime);

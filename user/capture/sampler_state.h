@@ -3,12 +3,17 @@
 
 #include "capture/sampler.h"
 
+#include <pthread.h>
 #include <sampler.skel.h>
 
 #define CODE_BYTES_PER_DRAIN (8U << 20)
 
 struct sampler {
 	struct sampler_bpf *bpf;
+	/* @bpf, or the later object whose programs walk stacks over the same maps. */
+	struct sampler_bpf *walkers;
+	pthread_mutex_t walkers_lock;
+	struct sampler_options options;
 	struct settings settings;
 	struct sampler_listener listener;
 	struct ring_buffer *ring;
@@ -31,3 +36,14 @@ struct sampler {
 
 /* The ring buffer's callback. @context is the sampler. */
 int sampler_read_record(void *context, void *data, size_t size);
+
+static inline bool scope_marks_tasks(enum scope_kind scope)
+{
+	return scope == SCOPE_PROCESSES || scope == SCOPE_THREADS;
+}
+
+/* With no program chosen yet. */
+struct sampler_bpf *programs_open(void);
+void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *options);
+/* Has the attached programs pass their events to those of @bpf. */
+int programs_install_walkers(struct sampler_bpf *bpf);

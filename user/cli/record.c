@@ -158,6 +158,7 @@ static int start_command(struct record_job *job)
 	struct record_options *record = &job->arguments.options;
 	int error = child_init(&job->child, &job->command);
 
+	record->command_runtimes = job->child.runtimes;
 	/* As in perf, -C by itself is all that runs on those CPUs. */
 	if (!record_arguments_have_scope(&job->arguments)) {
 		record->scope.command_pid = job->child.pid;

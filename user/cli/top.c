@@ -178,6 +178,7 @@ static int fork_command(struct top_job *job)
 		return log_failure(ENOENT, "--run-as: there is no user '%s'", job->command.user);
 	if (error)
 		return log_failure(-error, "cannot start the command: %s", strerror(-error));
+	record->command_runtimes = job->child.runtimes;
 	if (!record_arguments_have_scope(&job->arguments)) {
 		record->scope.command_pid = job->child.pid;
 		record->program = basename(job->command.argv[0]);

@@ -14,6 +14,8 @@
 /* What --min-block left out. */
 #define COUNT_SHORT_WAITS "short_waits"
 #define COUNT_SHORT_WAIT_NS "short_wait_ns"
+/* Samples that are in the profile, but were walked before their runtime was ready. */
+#define COUNT_RUNTIME_LATE "runtime_late"
 /* Of files, not samples. */
 #define COUNT_TABLES_REFUSED "tables_refused"
 

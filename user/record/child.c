@@ -32,13 +32,18 @@ static int become(const struct passwd *user)
 	return 0;
 }
 
-/* The channel closes at exec. A byte on it tells the parent that the child failed instead. */
+/*
+ * The child first says which runtimes it expects. The channel then closes at exec, and a byte on it
+ * tells the parent that the child failed instead.
+ */
 static _Noreturn void run_child(int channel, const struct child_options *options,
 				const struct passwd *user)
 {
 	int status = EXIT_OWN_FAILURE;
+	struct command_runtimes runtimes = command_runtimes_map(options->argv);
 	char go;
 
+	send(channel, &runtimes, sizeof(runtimes), MSG_NOSIGNAL);
 	if (read(channel, &go, 1) != 1)
 		_exit(status);
 	if (options->divert_output)
@@ -81,6 +86,7 @@ int child_init(struct child *child, const struct child_options *options)
 				 options->argv[0] };
 	if (child->pidfd < 0)
 		return log_failure(errno, "cannot watch the command: %s", strerror(errno));
+	recv(child->channel, &child->runtimes, sizeof(child->runtimes), MSG_WAITALL);
 	return 0;
 }
 

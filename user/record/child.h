@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "record/command_runtimes.h"
+
 /* As env(1) has them. */
 #define EXIT_OWN_FAILURE 125
 #define EXIT_CANNOT_RUN 126
@@ -17,6 +19,7 @@ struct child {
 	int pidfd;
 	int channel;
 	const char *name;
+	struct command_runtimes runtimes;
 	/* As a shell would report it. */
 	int exit_status;
 };

@@ -4,6 +4,7 @@
 #include "base/cpu_list.h"
 #include "capture/event.h"
 #include "capture/sampler.h"
+#include "record/command_runtimes.h"
 #include "worker/worker.h"
 
 /* At most one of the first four is set. With none, and no command, it is the whole machine. */
@@ -38,6 +39,7 @@ struct record_options {
 	bool sample_idle;
 	/* The command's name, for the profile; may be NULL. */
 	const char *program;
+	struct command_runtimes command_runtimes;
 	struct worker_options names;
 
 	/* For these four, 0 stands for the default. */

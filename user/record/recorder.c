@@ -103,7 +103,8 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	recorder->sources =
 		sources_create(sampler_own_root(recorder->sampler), sizes.source_capacity);
 	recorder->runtime_finder = runtime_finder_create(recorder->sampler);
-	recorder->symbolizer = symbolizer_create(options, recorder->sources, sink);
+	recorder->symbolizer =
+		symbolizer_create(options, recorder->sources, recorder->runtime_finder, sink);
 	recorder->unwind_thread = unwind_thread_create(recorder->sampler, recorder->sources,
 						       recorder->symbolizer, options);
 	return 0;
@@ -133,9 +134,9 @@ void recorder_destroy(struct recorder *recorder)
 		return;
 	cpu_events_destroy(recorder->events);
 	unwind_thread_destroy(recorder->unwind_thread);
-	runtime_finder_destroy(recorder->runtime_finder);
 	/* Samples can land in our own BPF program, which has names only while it is loaded. */
 	symbolizer_destroy(recorder->symbolizer);
+	runtime_finder_destroy(recorder->runtime_finder);
 	sampler_destroy(recorder->sampler);
 	sources_destroy(recorder->sources);
 	target_deinit(&recorder->target);
@@ -210,13 +211,6 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 		now + MIN(now - recorder->start_ns, recorder->options.drain_interval_ns);
 }
 
-static void take_records(void *context)
-{
-	const struct recorder *recorder = context;
-
-	sampler_consume(recorder->sampler);
-}
-
 /* Lets the unwind thread keep up, so that no copy is refused. */
 static void take_first_waits(void *context)
 {
@@ -238,17 +232,10 @@ static void find_first_waits(struct recorder *recorder)
 	recorder->copy_allowance += recorder->copy_costs;
 }
 
-/* A thread that already waits is looked at only once, so its interpreter must be known by then. */
-static void find_interpreters(struct recorder *recorder)
-{
-	first_waits_list(recorder->sampler, take_records, recorder);
-	runtime_finder_wait(recorder->runtime_finder, RUNTIME_FINDER_PATIENCE_NS);
-}
-
 void recorder_start(struct recorder *recorder)
 {
-	if (recorder->has_first_waits)
-		find_interpreters(recorder);
+	sampler_find_runtimes(recorder->sampler);
+	runtime_finder_wait(recorder->runtime_finder, RUNTIME_FINDER_PATIENCE_NS);
 	recorder->start_ns = recorder->window_start_ns = monotonic_ns();
 	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
 	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;

@@ -29,6 +29,12 @@ struct runtime_finder {
 	struct worker_options worker_options;
 	struct worker *worker;
 	struct interner noted_titles;
+	/* The runtime_kind of each source that holds a supported one. */
+	struct {
+		uint32_t key;
+		uint32_t value;
+	} * kinds;
+	pthread_mutex_t kinds_lock;
 };
 
 static void note_unsupported(struct runtime_finder *runtime_finder, const char *path,
@@ -44,6 +50,27 @@ static void note_unsupported(struct runtime_finder *runtime_finder, const char *
 			    runtime_support(finding->runtime.kind)->supported);
 }
 
+static void add_runtime(struct runtime_finder *runtime_finder, const struct job *job,
+			const struct runtime_finding *finding)
+{
+	struct sampler *sampler = runtime_finder->sampler;
+	int error = 0;
+
+	pthread_mutex_lock(&runtime_finder->kinds_lock);
+	hmput(runtime_finder->kinds, job->source, finding->runtime.kind);
+	pthread_mutex_unlock(&runtime_finder->kinds_lock);
+	if (sampler_add_runtime(sampler, job->source, &finding->runtime))
+		log_warning("%s will show native frames only: too many runtimes are in use",
+			    job->path);
+	else if (!queue_is_closed(&runtime_finder->jobs) &&
+		 (error = sampler_load_runtime(sampler, finding->runtime.kind)))
+		log_warning(
+			"%s will show native frames only: cannot load the BPF program for %s: %s",
+			job->path, finding->title, strerror(-error));
+	else
+		log_debug("%s: %s", job->path, finding->title);
+}
+
 static void inspect(struct runtime_finder *runtime_finder, const struct job *job)
 {
 	struct worker_file file = { job->source, WORKER_FILE_ELF, job->fd, -1, job->path };
@@ -51,13 +78,18 @@ static void inspect(struct runtime_finder *runtime_finder, const struct job *job
 
 	if (worker_find_runtime(runtime_finder->worker, &file, &finding))
 		return;
-	if (!finding.supported)
-		note_unsupported(runtime_finder, job->path, &finding);
-	else if (sampler_add_runtime(runtime_finder->sampler, job->source, &finding.runtime))
-		log_warning("%s will show native frames only: too many interpreters are in use",
-			    job->path);
+	if (finding.supported)
+		add_runtime(runtime_finder, job, &finding);
 	else
-		log_debug("%s: %s", job->path, finding.title);
+		note_unsupported(runtime_finder, job->path, &finding);
+}
+
+static void remove_runtime(struct runtime_finder *runtime_finder, uint32_t source)
+{
+	sampler_remove_runtime(runtime_finder->sampler, source);
+	pthread_mutex_lock(&runtime_finder->kinds_lock);
+	(void)hmdel(runtime_finder->kinds, source);
+	pthread_mutex_unlock(&runtime_finder->kinds_lock);
 }
 
 static void *run(void *argument)
@@ -68,7 +100,7 @@ static void *run(void *argument)
 		if (job->path)
 			inspect(runtime_finder, job);
 		else
-			sampler_remove_runtime(runtime_finder->sampler, job->source);
+			remove_runtime(runtime_finder, job->source);
 		close_indirect(&job->fd);
 		free(job->path);
 		runtime_finder->jobs_left--;
@@ -81,6 +113,7 @@ struct runtime_finder *runtime_finder_create(struct sampler *sampler)
 	struct runtime_finder *runtime_finder = xcalloc(1, sizeof(*runtime_finder));
 
 	queue_init(&runtime_finder->jobs);
+	pthread_mutex_init(&runtime_finder->kinds_lock, NULL);
 	runtime_finder->sampler = sampler;
 	runtime_finder->worker = worker_create(&runtime_finder->worker_options);
 	runtime_finder->thread = thread_start("stacktally-find", run, runtime_finder);
@@ -96,6 +129,7 @@ void runtime_finder_destroy(struct runtime_finder *runtime_finder)
 	queue_deinit(&runtime_finder->jobs);
 	worker_destroy(runtime_finder->worker);
 	interner_deinit(&runtime_finder->noted_titles);
+	hmfree(runtime_finder->kinds);
 	free(runtime_finder);
 }
 
@@ -133,4 +167,25 @@ void runtime_finder_retire_source(struct runtime_finder *runtime_finder,
 {
 	if (is_candidate(source))
 		add_job(runtime_finder, (struct job){ source->id, -1 });
+}
+
+bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struct count_key *key,
+			      const __u64 *frames, size_t depth)
+{
+	bool came_late = key->runtime_is_late;
+	uint32_t last = 0;
+
+	pthread_mutex_lock(&runtime_finder->kinds_lock);
+	for (size_t i = 0; hmlen(runtime_finder->kinds) && i < depth && !came_late; i++) {
+		if (frame_tag(frames[i]) != FRAME_FILE || frame_source(frames[i]) == last)
+			continue;
+		last = frame_source(frames[i]);
+
+		ptrdiff_t index = hmgeti(runtime_finder->kinds, last);
+
+		came_late =
+			index >= 0 && !(key->runtimes & 1U << runtime_finder->kinds[index].value);
+	}
+	pthread_mutex_unlock(&runtime_finder->kinds_lock);
+	return came_late;
 }

@@ -1,6 +1,7 @@
 /*
- * The thread that looks for interpreters in the files that the BPF program announces. It has a
- * worker of its own, since a short script can be over before an unwind table is built.
+ * The thread that looks for runtimes in the files that the BPF program announces, and has their
+ * steps loaded. It has a worker of its own, since a short script can be over before an unwind table
+ * is built.
  */
 #pragma once
 
@@ -19,3 +20,7 @@ void runtime_finder_wait(struct runtime_finder *runtime_finder, uint64_t limit_n
 bool runtime_finder_add_source(struct runtime_finder *runtime_finder, const struct source *source);
 void runtime_finder_retire_source(struct runtime_finder *runtime_finder,
 				  const struct source *source);
+
+/* Whether a stack was walked before a runtime in its process was ready. For any thread. */
+bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struct count_key *key,
+			      const __u64 *frames, size_t depth);

@@ -122,6 +122,9 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 		.counted_period = event_counted_period(&options->event),
 		.waits = options->mode != MODE_EVENT,
 		.first_waits = options->mode != MODE_EVENT && !options->scope.command_pid,
+		.finds_runtimes =
+			!options->scope.command_pid || options->command_runtimes.are_mapped,
+		.runtimes = options->command_runtimes.named,
 		.min_block_ns = options->min_block_ns,
 		.capacity = options->map_entries,
 		.source_capacity = source_capacity(),

@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "base/queue.h"
 #include "capture/host.h"
+#include "profile/facts.h"
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
 #include "record/window.h"
@@ -15,6 +16,7 @@
 struct symbolizer {
 	const struct record_options *options;
 	struct profile_sink sink;
+	struct runtime_finder *runtime_finder;
 	struct queue batches;
 	pthread_t thread;
 	_Atomic uint64_t progress;
@@ -147,6 +149,7 @@ static void drop_tracing_frames(struct symbolizer *symbolizer)
 static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 {
 	struct portion endings[WALK_ENDINGS] = {};
+	uint64_t late = 0;
 
 	array_for_each(count, batch->drain.counts) {
 		enum walk_ending ending = count->key.ending;
@@ -155,12 +158,17 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 		if (symbolizer->kernel_depth >= symbolizer->kernel_depth_limit)
 			ending = WALK_KERNEL_TOO_DEEP;
 		portion_add(&endings[ending], (struct portion){ count->samples, count->weight });
+		if (runtime_finder_came_late(symbolizer->runtime_finder, &count->key,
+					     symbolizer->frames, symbolizer->depth))
+			late += count->samples;
 		if (count->key.state != STATE_RUNNING ||
 		    symbolizer->options->event.type == PERF_TYPE_TRACEPOINT)
 			drop_tracing_frames(symbolizer);
 		if (count->samples)
 			add_count(symbolizer, count, ending);
 	}
+	if (late)
+		profile_add_count(symbolizer->names.profile, COUNT_RUNTIME_LATE, late);
 	window_add_counts(symbolizer->names.profile, batch, endings,
 			  symbolizer->options->mode != MODE_EVENT);
 }
@@ -209,6 +217,7 @@ static void *run(void *argument)
 }
 
 struct symbolizer *symbolizer_create(const struct record_options *options, struct sources *sources,
+				     struct runtime_finder *runtime_finder,
 				     struct profile_sink sink)
 {
 	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
@@ -216,6 +225,7 @@ struct symbolizer *symbolizer_create(const struct record_options *options, struc
 
 	symbolizer->options = options;
 	symbolizer->sink = sink;
+	symbolizer->runtime_finder = runtime_finder;
 	symbolizer->kernel_depth_limit =
 		MIN(host_sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES), MAX_KERNEL_FRAMES);
 	symbolizer->names = (struct frame_names){ NULL, sources, worker, &symbolizer->codes };

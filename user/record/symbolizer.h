@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 #include "record/batch.h"
 #include "record/options.h"
+#include "record/runtime_finder.h"
 
 struct symbolizer;
 
@@ -14,6 +15,7 @@ struct profile_sink {
 };
 
 struct symbolizer *symbolizer_create(const struct record_options *options, struct sources *sources,
+				     struct runtime_finder *runtime_finder,
 				     struct profile_sink sink);
 /* Works off what it was given first. */
 void symbolizer_destroy(struct symbolizer *symbolizer);

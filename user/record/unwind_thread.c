@@ -31,19 +31,10 @@ struct unwind_thread {
 	_Atomic uint64_t progress;
 };
 
-static struct unwind_rule find_no_rule(UNUSED void *context, UNUSED __u32 source,
-				       UNUSED __u32 offset)
-{
-	return (struct unwind_rule){};
-}
-
 static void finish_copy(struct unwind_thread *unwind_thread, struct stack_copy *copy)
 {
-	rule_finder *find_rule =
-		unwind_thread->options->method == WALK_BY_TABLES ? tables_find_rule : find_no_rule;
-
 	known_stacks_add_copy(&unwind_thread->known, copy,
-			      stack_copy_finish(copy, find_rule, unwind_thread->tables));
+			      stack_copy_finish(copy, tables_find_rule, unwind_thread->tables));
 	unwind_thread->progress += copy->cost - copy->shared_bytes;
 	stack_copy_destroy(copy);
 }

@@ -4,6 +4,7 @@
 #include <wchar.h>
 
 #include "base/containers.h"
+#include "profile/runtimes.h"
 #include "runtime/runtime.h"
 
 /* Code is announced anew after each drain, but a sample can straddle one at either end. */
@@ -97,7 +98,7 @@ frame_id code_names_frame(struct code_names *names, struct profile *profile, uin
 {
 	struct known_code *known = hmgetp_null(names->by_id, id);
 	struct frame frame = { .mapping = profile_add_mapping(
-				       profile, runtime_support(runtime)->mapping, "") };
+				       profile, runtime_language(runtime)->mapping, "") };
 
 	if (known && !known->ambiguous && known->code->runtime == runtime) {
 		known->last_batch = names->batch;

@@ -1,6 +1,7 @@
 /* CPython: which build a file is, where that keeps things, and its line tables. */
+#include "base/memory.h"
 #include "binary/load_image.h"
-#include "profile/profile.h"
+#include "bpf/runtime/python_layout.h"
 #include "runtime/runtime.h"
 
 #define OLDEST_MINOR 10
@@ -117,7 +118,7 @@ static bool inspect(Elf *elf, struct runtime_finding *finding)
 	snprintf(finding->title, sizeof(finding->title), "%sPython %u.%u", build, major, minor);
 	finding->supported = !*build && major == 3 && minor - OLDEST_MINOR < ARRAY_SIZE(layouts);
 	if (finding->supported) {
-		finding->runtime.python = layouts[minor - OLDEST_MINOR];
+		memcpy(finding->runtime.layout, &layouts[minor - OLDEST_MINOR], sizeof(*layouts));
 		locate_loop(elf, &image, &finding->runtime);
 	}
 	return true;
@@ -186,9 +187,8 @@ static uint32_t find_line(const struct code_text *code, struct cursor lines, uin
 }
 
 const struct runtime_support python_support = {
-	.file_name_part = "python",
-	.smallest_file = 2 << 20,
-	.mapping = MAPPING_PYTHON,
+	.program_name_part = "python",
+	.libraries = "../{lib,lib64,lib/*-linux-*}/lib@.so.1.0",
 	.supported = "ordinary builds of CPython 3.10 to 3.13",
 	.inspect = inspect,
 	.find_line = find_line,

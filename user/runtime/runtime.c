@@ -3,23 +3,28 @@
 #include "arch/host.h"
 #include "binary/load_image.h"
 
-static const struct runtime_support *const supports[RUNTIME_KINDS] = {
-	[RUNTIME_python] = &python_support,
-};
+#define LIST_SUPPORT(name, ...) &name##_support,
+static const struct runtime_support *const supports[] = { FOR_EACH_RUNTIME(LIST_SUPPORT) };
 
 const struct runtime_support *runtime_support(uint32_t kind)
 {
 	return kind < RUNTIME_KINDS ? supports[kind] : NULL;
 }
 
+uint32_t runtimes_named_by(const char *path)
+{
+	uint32_t kinds = 0;
+
+	for (int kind = 0; kind < RUNTIME_KINDS; kind++) {
+		if (strstr(basename(path), supports[kind]->program_name_part))
+			kinds |= 1U << kind;
+	}
+	return kinds;
+}
+
 bool runtime_may_be_in(const char *path, uint64_t size)
 {
-	for (int kind = 0; kind < RUNTIME_KINDS; kind++) {
-		if (size >= supports[kind]->smallest_file ||
-		    strstr(basename(path), supports[kind]->file_name_part))
-			return true;
-	}
-	return false;
+	return size >= SMALLEST_RUNTIME_FILE || runtimes_named_by(path);
 }
 
 bool runtime_inspect(Elf *elf, struct runtime_finding *finding)

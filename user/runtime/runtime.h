@@ -1,4 +1,4 @@
-/* The interpreters whose frames the BPF program can walk. */
+/* The runtimes whose frames the BPF program can walk. */
 #pragma once
 
 #include <gelf.h>
@@ -16,28 +16,32 @@ struct runtime_finding {
 };
 
 struct runtime_support {
-	/* In the names of its files. A file that is large enough may hold it under any name. */
-	const char *file_name_part;
-	uint64_t smallest_file;
-	const char *mapping;
+	/* In the name of the program that starts it. */
+	const char *program_name_part;
+	/* A glob of its library, from that program's folder. An @ stands for the program's name. */
+	const char *libraries;
 	/* For people: the versions and builds that work. */
 	const char *supported;
-	/* Returns whether @elf holds the interpreter. */
+	/* Returns whether @elf holds the runtime. */
 	bool (*inspect)(Elf *elf, struct runtime_finding *finding);
 	/* The line of an instruction, or 0. It trusts nothing in @code or @lines. */
 	uint32_t (*find_line)(const struct code_text *code, struct cursor lines,
 			      uint32_t instruction);
 };
 
-extern const struct runtime_support python_support;
+#define DECLARE_SUPPORT(name, ...) extern const struct runtime_support name##_support;
+FOR_EACH_RUNTIME(DECLARE_SUPPORT)
 
 /* NULL for a @kind that does not exist. */
 const struct runtime_support *runtime_support(uint32_t kind);
 
+/* A bit for each runtime_kind that a file of this name might start. */
+uint32_t runtimes_named_by(const char *path);
+
 /* A guess that reads nothing, and spares most files an inspection. */
 bool runtime_may_be_in(const char *path, uint64_t size);
 
-/* Parses @elf, so it is for the worker only. Returns whether it holds an interpreter. */
+/* Parses @elf, so it is for the worker only. Returns whether it holds a runtime. */
 bool runtime_inspect(Elf *elf, struct runtime_finding *finding);
 
 /* For inspect(): a symbol that @elf defines. */

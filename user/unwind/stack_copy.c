@@ -5,6 +5,31 @@
 #include "base/containers.h"
 #include "bpf/weave.h"
 
+/* The finished walk, as it grows. */
+struct finishing {
+	struct stack_copy *copy;
+	rule_finder *find_rule;
+	void *context;
+	struct unwind_state state;
+	/* An stb_ds array, and the stack_mark() of each. */
+	__u64 *frames;
+	__u32 marks[MAX_USER_FRAMES + 1];
+};
+
+struct stack_copy *stack_copy_create(const struct walk *walk)
+{
+	struct stack_copy *copy = xcalloc(1, sizeof(*copy));
+
+	copy->id = walk->copy_id;
+	copy->generation = walk->generation;
+	copy->ending = walk->ending;
+	for (__u32 i = 0; i < walk->gap_count; i++)
+		arrput(copy->gaps, walk->gaps[i]);
+	for (__u32 i = 0; i < walk->depth; i++)
+		arrput(copy->frames, walk->frames[i]);
+	return copy;
+}
+
 void stack_copy_destroy(struct stack_copy *copy)
 {
 	if (!copy)
@@ -14,6 +39,7 @@ void stack_copy_destroy(struct stack_copy *copy)
 	arrfree(copy->pages);
 	arrfree(copy->ranges);
 	arrfree(copy->frames);
+	arrfree(copy->gaps);
 	free(copy->interpreted);
 	free(copy);
 }
@@ -33,43 +59,105 @@ static bool read_copy(void *memory, __u64 address, __u64 *value)
 	return false;
 }
 
-static const struct code_range *find_range(const struct stack_copy *copy, __u64 address)
+/* 0 where @address is not in code. */
+static __u64 frame_at(const struct stack_copy *copy, __u64 address)
 {
 	array_for_each(range, copy->ranges) {
 		if (range_holds(range, address))
-			return range;
+			return range->first_frame + (address - range->start);
 	}
-	return NULL;
+	return 0;
 }
 
-static enum walk_ending take_frame(struct stack_copy *copy, rule_finder *find_rule, void *context)
+static bool add_frame(struct finishing *walk, __u64 frame, __u32 mark)
 {
-	__u64 address = unwind_address(&copy->state);
-	const struct code_range *range = find_range(copy, address);
+	if (arrlen(walk->frames) >= MAX_USER_FRAMES)
+		return false;
+	walk->marks[arrlen(walk->frames)] = mark;
+	arrput(walk->frames, frame);
+	return true;
+}
+
+static enum walk_ending take_frame(struct finishing *walk, __u64 frame)
+{
 	struct unwind_rule rule = {};
 
-	if (!range)
-		return unwind_stray_ending(&copy->state);
-	if (arrlen(copy->frames) >= MAX_USER_FRAMES)
-		return WALK_TOO_DEEP;
-
-	__u64 frame = range->first_frame + (address - range->start);
-
+	if (!frame)
+		return unwind_stray_ending(&walk->state);
 	if (frame_tag(frame) == FRAME_FILE && !frame_source(frame))
 		return WALK_TOO_MANY_FILES;
 	if (frame_tag(frame) == FRAME_FILE)
-		rule = find_rule(context, frame_source(frame), frame);
-	arrput(copy->frames, frame + unwind_naming_shift(&copy->state, &rule));
-	return unwind_step(&copy->state, &rule, read_copy, copy);
+		rule = walk->find_rule(walk->context, frame_source(frame), frame);
+	if (!add_frame(walk, frame + unwind_naming_shift(&walk->state, &rule),
+		       stack_mark(&walk->state)))
+		return WALK_TOO_DEEP;
+	return unwind_step(&walk->state, &rule, read_copy, walk->copy);
 }
 
-static enum walk_ending add_interpreted(struct stack_copy *copy, enum walk_ending ending)
+/* Returns WALK_GOES_ON if it has come to where a runtime took the walk up again. */
+static enum walk_ending fill_gap(struct finishing *walk, const struct walk_gap *gap)
 {
-	AUTO_ARRFREE __u64 *natives = TAKE(copy->frames);
-	struct weave weave = { arrlenu(natives), walk_may_be_short(&copy->state, ending) };
+	walk->state = gap->state;
+	for (__u64 frame = walk->copy->frames[gap->depth - 1];;) {
+		enum walk_ending ending = take_frame(walk, frame);
 
+		if (ending == WALK_WHOLE && gap->resumed_at)
+			return WALK_BAD_FRAME;
+		if (ending != WALK_GOES_ON)
+			return ending == WALK_UNREADABLE ? WALK_COPY_TOO_SHORT : ending;
+		frame = frame_at(walk->copy, unwind_address(&walk->state));
+		if (gap->resumed_at && (unwind_stack_pointer(&walk->state) >= gap->resumed_at ||
+					frame_tag(frame) == FRAME_JIT))
+			return WALK_GOES_ON;
+	}
+}
+
+/* Takes over frames that the BPF program has walked. */
+static bool add_walked(struct finishing *walk, size_t first, size_t end)
+{
+	const struct stack_copy *copy = walk->copy;
+
+	for (size_t i = first; i < end; i++) {
+		if (!add_frame(walk, copy->frames[i],
+			       copy->interpreted ? copy->interpreted->marks[i] : 0))
+			return false;
+	}
+	return true;
+}
+
+static enum walk_ending fill_gaps(struct finishing *walk)
+{
+	const struct stack_copy *copy = walk->copy;
+	enum walk_ending ending = copy->ending == WALK_WHOLE || copy->ending == WALK_COPIED ?
+					  WALK_WHOLE :
+					  copy->ending;
+	size_t taken = 0;
+
+	array_for_each(gap, copy->gaps) {
+		if (!add_walked(walk, taken, gap->depth - 1))
+			return WALK_TOO_DEEP;
+
+		enum walk_ending filled = fill_gap(walk, gap);
+
+		if (ending == WALK_WHOLE && filled != WALK_GOES_ON)
+			ending = filled;
+		taken = gap->depth;
+	}
+	return add_walked(walk, taken, arrlenu(copy->frames)) ? ending : WALK_TOO_DEEP;
+}
+
+static enum walk_ending add_interpreted(struct finishing *walk, enum walk_ending ending)
+{
+	struct stack_copy *copy = walk->copy;
+	__u32 *marks = copy->interpreted->marks;
+	size_t depth = arrlenu(walk->frames);
+	struct weave weave = { depth, walk_may_be_short(&walk->state, ending) };
+
+	walk->marks[depth] = arrlast(copy->gaps).resumed_at ? marks[arrlenu(copy->frames)] :
+							      stack_mark(&walk->state);
+	memcpy(marks, walk->marks, (depth + 1) * sizeof(*marks));
 	arrsetlen(copy->frames, MAX_USER_FRAMES);
-	while (weave_step(&weave, copy->interpreted, natives, copy->frames))
+	while (weave_step(&weave, copy->interpreted, walk->frames, copy->frames))
 		;
 	arrsetlen(copy->frames, weave.depth);
 	return weave_ending(&weave, ending);
@@ -77,16 +165,13 @@ static enum walk_ending add_interpreted(struct stack_copy *copy, enum walk_endin
 
 enum walk_ending stack_copy_finish(struct stack_copy *copy, rule_finder *find_rule, void *context)
 {
-	enum walk_ending ending;
+	struct finishing walk = { copy, find_rule, context };
+	enum walk_ending ending = fill_gaps(&walk);
 
-	if (arrlen(copy->frames))
-		(void)arrpop(copy->frames);
-	do {
-		ending = take_frame(copy, find_rule, context);
-		if (copy->interpreted)
-			copy->interpreted->marks[arrlen(copy->frames)] = stack_mark(&copy->state);
-	} while (ending == WALK_GOES_ON);
 	if (copy->interpreted)
-		ending = add_interpreted(copy, ending);
-	return ending == WALK_UNREADABLE ? WALK_COPY_TOO_SHORT : ending;
+		ending = add_interpreted(&walk, ending);
+	else
+		walk.frames = TAKE_LEAVING(copy->frames, walk.frames);
+	arrfree(walk.frames);
+	return ending;
 }

@@ -4,15 +4,17 @@
 #include "bpf/shared.h"
 #include "unwind/stack_page.h"
 
-/* @frames, @ranges and @pages are stb_ds arrays. */
+/* @gaps, @frames, @ranges and @pages are stb_ds arrays. */
 struct stack_copy {
 	__u64 id;
 	__u64 cost;
 	/* The part of @cost that takes no memory: pages that an earlier copy has too. */
 	__u64 shared_bytes;
 	__u32 generation;
-	struct unwind_state state;
-	/* Innermost first. Until the walk is finished, the last is the frame of @state. */
+	/* As in struct walk. */
+	enum walk_ending ending;
+	struct walk_gap *gaps;
+	/* Innermost first. */
 	__u64 *frames;
 	/* Those that its registers and pages point into. */
 	struct code_range *ranges;
@@ -23,7 +25,9 @@ struct stack_copy {
 
 typedef struct unwind_rule rule_finder(void *context, __u32 source, __u32 offset);
 
+/* With no ranges or pages yet. */
+struct stack_copy *stack_copy_create(const struct walk *walk);
 void stack_copy_destroy(struct stack_copy *copy);
 
-/* Adds the remaining frames, and the interpreted ones, to @copy->frames. */
+/* Adds the frames in its gaps, and the interpreted ones, to @copy->frames. */
 enum walk_ending stack_copy_finish(struct stack_copy *copy, rule_finder *find_rule, void *context);

@@ -17,7 +17,7 @@ static __always_inline __u64 instruction_pointer(const struct pt_regs *registers
 /* What pthread_self() returns, in glibc and musl. */
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
-	return task->thread.fsbase;
+	return BPF_CORE_READ(task, thread.fsbase);
 }
 
 /* Never reused. */

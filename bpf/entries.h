@@ -1,0 +1,47 @@
+/*
+ * The programs that walk stacks are loaded anew when a runtime is met, with that runtime's steps.
+ * So they are not attached. These are, and pass each event on to the latest.
+ */
+#pragma once
+
+#include "bpf/maps.h"
+
+/* All programs in such an array are of one type. */
+#define PROGRAM_ARRAY(name, size)                      \
+	struct {                                       \
+		__uint(type, BPF_MAP_TYPE_PROG_ARRAY); \
+		__uint(max_entries, size);             \
+		__type(key, __u32);                    \
+		__type(value, __u32);                  \
+	} name SEC(".maps")
+
+PROGRAM_ARRAY(event_walkers, 1);
+PROGRAM_ARRAY(scheduler_walkers, SCHEDULER_WALKERS);
+
+SEC("perf_event")
+int enter_sample(void *ctx)
+{
+	bpf_tail_call(ctx, &event_walkers, 0);
+	return 0;
+}
+
+SEC("tracepoint")
+int enter_tracepoint(void *ctx)
+{
+	bpf_tail_call(ctx, &event_walkers, 0);
+	return 1;
+}
+
+SEC("raw_tp/sched_switch")
+int enter_switch(void *ctx)
+{
+	bpf_tail_call(ctx, &scheduler_walkers, WALKER_OF_SWITCH);
+	return 0;
+}
+
+SEC("raw_tp/sched_wakeup_new")
+int enter_first_wakeup(void *ctx)
+{
+	bpf_tail_call(ctx, &scheduler_walkers, WALKER_OF_FIRST_WAKEUP);
+	return 0;
+}

@@ -1,0 +1,73 @@
+/*
+ * What a runtime gives the walk, and what it may use. bpf/runtime/NAME.h defines struct
+ * NAME_layout, struct NAME_cursor and NAME_steps, and includes nothing of the kernel's, so that its
+ * walks can be replayed.
+ */
+#pragma once
+
+#include "bpf/code_store.h"
+#include "bpf/machine_frames.h"
+
+/*
+ * Each is a VERIFIED_ONCE function, or is left out. It takes one small step and keeps the rest in
+ * its cursor. It may nest calls three deep, of which read_user() takes one, and read_stack() and
+ * code_end() two.
+ */
+struct runtime_steps {
+	/*
+	 * For frames on the stack. It is offered each frame in the runtime's file or in JIT code.
+	 * It adds frames with walk_push(), moves @scratch->cursor.state to the caller, and returns
+	 * a walk_ending; or it changes nothing and returns WALK_DECLINED.
+	 */
+	int (*step)(struct scratch *scratch);
+	/*
+	 * The steps have stopped short, at a file with no table yet or at a frame that leads
+	 * nowhere. Returns whether it has moved the state on to the next frame of the runtime's
+	 * own.
+	 */
+	int (*resume)(struct scratch *scratch);
+	/*
+	 * For frames that live off the stack, after the last on it. next() adds them, innermost
+	 * first, with runtime_push() and runtime_end_run(). Each returns whether to go on.
+	 */
+	int (*begin)(struct scratch *scratch);
+	int (*next)(struct scratch *scratch);
+};
+
+/*
+ * Opens each of a runtime's global functions, in place of the test for NULL. Before Linux 6.8 the
+ * verifier checks even those that nothing calls, and this lets it stop at once.
+ */
+#define RUNTIME_RUNS(name, scratch) ((settings.runtimes & 1U << RUNTIME_##name) && (scratch))
+
+#define RUNTIME_STATE(name, scratch) (&(scratch)->runtime.states[RUNTIME_##name])
+#define RUNTIME_LAYOUT(name, scratch) \
+	((const struct name##_layout *)RUNTIME_STATE(name, scratch)->file.layout)
+#define RUNTIME_CURSOR(name, scratch) ((struct name##_cursor *)RUNTIME_STATE(name, scratch)->cursor)
+
+/* Adds the next frame outwards. Returns false if there is no room. */
+static __always_inline bool runtime_push(struct scratch *scratch, __u64 frame)
+{
+	struct runtime_stack *stack = &scratch->runtime.stack;
+
+	if (stack->depth >= MAX_USER_FRAMES)
+		return false;
+	stack->frames[stack->depth++ % MAX_USER_FRAMES] = (struct runtime_frame){ .frame = frame };
+	return true;
+}
+
+/*
+ * The frames added since the last call belong to the run of the interpreter's loop that keeps
+ * @anchor on the stack (weave.h). An @anchor of 0 drops them, as does the end of next().
+ */
+static __always_inline void runtime_end_run(struct scratch *scratch, __u64 anchor)
+{
+	struct runtime_stack *stack = &scratch->runtime.stack;
+	__u32 start = scratch->cursor.run_start;
+
+	if (!anchor)
+		stack->depth = start;
+	else if (start < stack->depth)
+		stack->frames[start % MAX_USER_FRAMES].anchor = anchor;
+	scratch->cursor.run_start = stack->depth;
+}

@@ -1,0 +1,45 @@
+/* Words by 64-bit keys, for all CPUs. Any entry may be pushed out by another. */
+#pragma once
+
+#include "bpf/maps.h"
+
+#define SHARED_CACHE_BITS 14
+
+/* There is no lock: an entry that two CPUs have written half each matches no key. */
+struct cache_entry {
+	__u64 key_xor_value;
+	__u64 value;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1 << SHARED_CACHE_BITS);
+	__type(key, __u32);
+	__type(value, struct cache_entry);
+} shared_cache SEC(".maps");
+
+static __always_inline struct cache_entry *shared_cache_slot(__u64 key)
+{
+	return array_at(&shared_cache, key >> (64 - SHARED_CACHE_BITS));
+}
+
+/* The value that was stored under @key, or 0. */
+static __always_inline __u64 shared_cache_find(__u64 key)
+{
+	const volatile struct cache_entry *slot = shared_cache_slot(key);
+
+	if (!slot)
+		return 0;
+
+	__u64 value = slot->value;
+
+	return (slot->key_xor_value ^ value) == key ? value : 0;
+}
+
+static __always_inline void shared_cache_store(__u64 key, __u64 value)
+{
+	struct cache_entry *slot = shared_cache_slot(key);
+
+	if (slot)
+		*slot = (struct cache_entry){ key ^ value, value };
+}

@@ -1,0 +1,52 @@
+/* Reads the stack. One read of user memory costs as much as many frames, so it takes a window. */
+#pragma once
+
+#include "bpf/user_memory.h"
+
+/* Registers are saved below the return address, which is read first. */
+#define WINDOW_LEAD_BYTES 64
+
+static __always_inline bool fill_window(struct scratch *scratch, __u64 address)
+{
+	struct stack_window *window = &scratch->window;
+	/* Only the page of @address is known to be there. */
+	__u64 in_page = address % STACK_PAGE_SIZE;
+	__u64 start = address - (in_page < WINDOW_LEAD_BYTES ? in_page : WINDOW_LEAD_BYTES);
+	__u64 size = ((address + sizeof(__u64) - 1) | (STACK_PAGE_SIZE - 1)) + 1 - start;
+	const void *from = locate_user(scratch, start, size);
+
+	OPAQUE(size);
+	if (size > STACK_WINDOW_BYTES)
+		size = STACK_WINDOW_BYTES;
+	window->start = start;
+	window->size = read_located(scratch, window->bytes, size, from) ? size : 0;
+	return window->size != 0;
+}
+
+VERIFIED_ONCE int read_window(struct scratch *scratch, __u64 address)
+{
+	if (!scratch)
+		return false;
+
+	struct stack_window *window = &scratch->window;
+	__u64 offset = address - window->start;
+
+	if (offset >= window->size || offset + sizeof(__u64) > window->size) {
+		if (!fill_window(scratch, address))
+			return false;
+		offset = address - window->start;
+	}
+	window->value = *(__u64 *)&window->bytes[offset % STACK_WINDOW_BYTES];
+	return true;
+}
+
+/* An unwind_reader, whose @memory is the scratch. */
+static __always_inline bool read_stack(void *memory, __u64 address, __u64 *value)
+{
+	struct scratch *scratch = memory;
+
+	if (!read_window(scratch, address))
+		return false;
+	*value = scratch->window.value;
+	return true;
+}

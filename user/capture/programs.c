@@ -1,0 +1,157 @@
+/*
+ * Chooses the programs to load, and loads those that walk stacks again when a runtime is met.
+ * Verifying every runtime's steps at each start would take most of the start-up.
+ */
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "base/memory.h"
+#include "capture/host.h"
+#include "capture/sampler_state.h"
+
+struct sampler_bpf *programs_open(void)
+{
+	/* Or libbpf would look in modules for other kernels' types, which takes CAP_SYS_ADMIN. */
+	LIBBPF_OPTS(bpf_object_open_opts, only_vmlinux, .btf_custom_path = KERNEL_BTF_PATH);
+	struct sampler_bpf *bpf = sampler_bpf__open_opts(&only_vmlinux);
+	struct bpf_program *program;
+
+	if (!bpf)
+		out_of_memory();
+	bpf_object__for_each_program(program, bpf->obj) bpf_program__set_autoload(program, false);
+	return bpf;
+}
+
+static void choose_walkers(struct sampler_bpf *bpf, const struct sampler_options *options)
+{
+	bpf_program__set_autoload(bpf->progs.on_sample, options->perf_events);
+	bpf_program__set_autoload(bpf->progs.on_tracepoint, options->tracepoint);
+	bpf_program__set_autoload(bpf->progs.on_switch, options->waits);
+	bpf_program__set_autoload(bpf->progs.on_first_wakeup, options->waits);
+	bpf_program__set_autoload(bpf->progs.find_first_waits, options->first_waits);
+}
+
+/* The verifier's time is most of the start-up, so it sees only what will run. */
+void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *options)
+{
+	typeof(bpf->progs) *programs = &bpf->progs;
+
+	choose_walkers(bpf, options);
+	bpf_program__set_autoload(programs->enter_sample, options->perf_events);
+	bpf_program__set_autoload(programs->enter_tracepoint, options->tracepoint);
+	bpf_program__set_autoload(programs->enter_switch, options->waits);
+	bpf_program__set_autoload(programs->enter_first_wakeup, options->waits);
+	bpf_program__set_autoload(programs->on_glance, options->waits && !options->perf_events);
+	bpf_program__set_autoload(programs->on_fork, scope_marks_tasks(options->scope));
+	bpf_program__set_autoload(programs->on_wakeup, options->waits);
+	bpf_program__set_autoload(programs->sweep_waits, options->waits);
+	bpf_program__set_autoload(programs->find_runtimes, options->finds_runtimes);
+	bpf_program__set_autoload(programs->on_exec, true);
+	bpf_program__set_autoload(programs->calibrate, true);
+	bpf_program__set_autoload(programs->start, true);
+	bpf_program__set_autoattach(programs->find_first_waits, false);
+	bpf_program__set_autoattach(programs->find_runtimes, false);
+}
+
+static int install(const struct bpf_map *array, __u32 index, const struct bpf_program *walker)
+{
+	int fd = bpf_program__fd(walker);
+
+	if (!bpf_program__autoload(walker))
+		return 0;
+	return bpf_map_update_elem(bpf_map__fd(array), &index, &fd, BPF_ANY);
+}
+
+int programs_install_walkers(struct sampler_bpf *bpf)
+{
+	return install(bpf->maps.event_walkers, 0, bpf->progs.on_sample)	     ?:
+		       install(bpf->maps.event_walkers, 0, bpf->progs.on_tracepoint) ?:
+		       install(bpf->maps.scheduler_walkers, WALKER_OF_SWITCH, bpf->progs.on_switch) ?:
+		       install(bpf->maps.scheduler_walkers, WALKER_OF_FIRST_WAKEUP,
+			       bpf->progs.on_first_wakeup);
+}
+
+/* All but the settings. */
+static int share_maps(struct sampler_bpf *bpf, const struct sampler_bpf *owner)
+{
+	struct bpf_map *map, *shared = NULL;
+	int error = 0;
+
+	bpf_object__for_each_map(map, bpf->obj)
+	{
+		shared = bpf_object__next_map(owner->obj, shared);
+		if (!bpf_map__autocreate(shared))
+			bpf_map__set_autocreate(map, false);
+		else if (map != bpf->maps.rodata && !error)
+			error = bpf_map__reuse_fd(map, bpf_map__fd(shared));
+	}
+	return error;
+}
+
+int sampler_load_runtime(struct sampler *sampler, enum runtime_kind kind)
+{
+	struct settings settings = sampler->walkers->rodata->settings;
+
+	if (settings.runtimes & 1U << kind)
+		return 0;
+	settings.runtimes |= 1U << kind;
+
+	struct sampler_bpf *bpf = programs_open();
+
+	bpf->rodata->settings = settings;
+	choose_walkers(bpf, &sampler->options);
+
+	int error = share_maps(bpf, sampler->bpf)  ?:
+			    sampler_bpf__load(bpf) ?:
+						     programs_install_walkers(bpf);
+
+	if (!error) {
+		pthread_mutex_lock(&sampler->walkers_lock);
+		bpf = TAKE_LEAVING(sampler->walkers, bpf);
+		pthread_mutex_unlock(&sampler->walkers_lock);
+	}
+	if (bpf != sampler->bpf)
+		sampler_bpf__destroy(bpf);
+	return error;
+}
+
+/* The descriptor keeps the program loaded. */
+static int open_iterator(const struct bpf_program *program)
+{
+	AUTO_CLOSE int link = bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, NULL);
+
+	return link < 0 ? link : bpf_iter_create(link);
+}
+
+int sampler_open_first_waits(struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->walkers_lock);
+	int fd = open_iterator(sampler->walkers->progs.find_first_waits);
+
+	pthread_mutex_unlock(&sampler->walkers_lock);
+	return fd;
+}
+
+void sampler_find_runtimes(struct sampler *sampler)
+{
+	if (!sampler->options.finds_runtimes)
+		return;
+
+	AUTO_CLOSE int tasks = open_iterator(sampler->bpf->progs.find_runtimes);
+	ssize_t size;
+
+	do {
+		size = read(tasks, &(char){ 0 }, 1);
+		sampler_consume(sampler);
+	} while (size < 0 && errno == EAGAIN);
+}
+
+int sampler_program_fd(const struct sampler *sampler)
+{
+	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
+
+	if (sampler->options.tracepoint)
+		return bpf_program__fd(programs->enter_tracepoint);
+	return bpf_program__fd(sampler->options.perf_events ? programs->enter_sample :
+							      programs->on_glance);
+}
