@@ -90,6 +90,9 @@ struct host_arch {
 	/* For seccomp: its AUDIT_ARCH_ value, and the system call behind libc's poll(). */
 	uint32_t audit_arch, poll_system_call;
 	void (*set_system_call_result)(ucontext_t *context, long result);
+
+	/* Whether KVM offers this machine asynchronous page faults. NULL where it never does. */
+	bool (*has_async_page_faults)(void);
 };
 
 extern const struct host_arch host_arch;

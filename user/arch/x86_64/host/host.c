@@ -1,8 +1,13 @@
+#include <asm/kvm_para.h>
+#include <cpuid.h>
 #include <linux/audit.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "arch/x86_64/arch.h"
 #include "arch/x86_64/host/rules.h"
+
+#define CPUID_HAS_HYPERVISOR (1U << 31)
 
 static bool is_sound(const struct unwind_rule *rule)
 {
@@ -13,6 +18,25 @@ static bool is_sound(const struct unwind_rule *rule)
 static void set_system_call_result(ucontext_t *context, long result)
 {
 	context->uc_mcontext.gregs[REG_RAX] = result;
+}
+
+/* As the kernel looks: KVM's leaves are further up when it also poses as Hyper-V. */
+static bool has_async_page_faults(void)
+{
+	uint32_t eax, words[3];
+
+	__cpuid(1, eax, words[0], words[1], words[2]);
+	if (!(words[1] & CPUID_HAS_HYPERVISOR))
+		return false;
+	for (uint32_t base = KVM_CPUID_SIGNATURE; base < KVM_CPUID_SIGNATURE + 0x10000;
+	     base += 0x100) {
+		__cpuid(base, eax, words[0], words[1], words[2]);
+		if (memcmp(words, KVM_SIGNATURE, sizeof(words)) != 0)
+			continue;
+		__cpuid(base | KVM_CPUID_FEATURES, eax, words[0], words[1], words[2]);
+		return eax >> KVM_FEATURE_ASYNC_PF_INT & 1;
+	}
+	return false;
 }
 
 const struct host_arch host_arch = {
@@ -26,4 +50,5 @@ const struct host_arch host_arch = {
 	.audit_arch = AUDIT_ARCH_X86_64,
 	.poll_system_call = SYS_poll,
 	.set_system_call_result = set_system_call_result,
+	.has_async_page_faults = has_async_page_faults,
 };
