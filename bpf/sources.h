@@ -8,6 +8,7 @@
 
 #define KEEPER_SEARCH_LIMIT 8
 #define PAGE_SHIFT 12
+#define OVERLAY_HAS_UPPER_DATA (1 << 3)
 
 static __always_inline __u64 root_key(struct task_struct *task)
 {
@@ -131,6 +132,34 @@ static __always_inline __u32 file_version(struct inode *inode)
 	return hash_mix(hash_mix(0, changed.tv_sec), changed.tv_nsec) >> 32 | 1;
 }
 
+struct dentry___with_inode {
+	struct inode *d_inode;
+} __attribute__((preserve_access_index));
+
+/*
+ * With metacopy=on, `touch` gives a file on overlayfs a time of its own while its data stays in the
+ * lower layer's inode. User space sees the overlay's time. Once the data has been copied up too,
+ * that time is of other content than is mapped, and must not match.
+ */
+static __always_inline void prefer_overlay_identity(struct scratch *scratch, struct file *file)
+{
+	unsigned long flags;
+
+	scratch->path.dentry = BPF_CORE_READ(file, f_path.dentry);
+	scratch->path.mount = BPF_CORE_READ(file, f_path.mnt);
+	prefer_overlay_path(&scratch->path, file);
+
+	struct dentry *dentry = scratch->path.dentry;
+	struct inode *shown = BPF_CORE_READ((struct dentry___with_inode *)dentry, d_inode);
+
+	/* The flags precede the inode in struct ovl_inode, which is a module's and so has no BTF.
+	 */
+	if (BPF_CORE_READ(dentry, d_sb, s_magic) == OVERLAYFS_SUPER_MAGIC &&
+	    !bpf_probe_read_kernel(&flags, sizeof(flags), (void *)shown - sizeof(flags)) &&
+	    !(flags & OVERLAY_HAS_UPPER_DATA))
+		read_identity(&scratch->source.identity, shown);
+}
+
 /* The inode's address is unique while user space holds the file; the rest tells rewrites apart. */
 static __always_inline __u32 file_source(struct scratch *scratch, struct file *file)
 {
@@ -151,6 +180,7 @@ static __always_inline __u32 file_source(struct scratch *scratch, struct file *f
 	scratch->source.identity = identity;
 	scratch->source.start = scratch->vmas.start;
 	scratch->source.end = scratch->vmas.end;
+	prefer_overlay_identity(scratch, file);
 	write_file_path(scratch, file);
 	return source_announce(scratch);
 }

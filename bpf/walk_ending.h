@@ -25,6 +25,8 @@ enum walk_ending {
 	WALK_UNCHECKED,
 	WALK_KERNEL_TOO_DEEP,
 	WALK_WOKE_EARLY,
+	WALK_FILE_STALLED,
+	WALK_TABLE_TIMEOUT,
 	WALK_ENDINGS,
 
 	/* No ending: a runtime leaves the frame to its file's table, or to the frame pointer. */

@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 #include "container/cgroup.h"
-#include "container/container.h"
+#include "container/describer.h"
+#include "worker/protocol.h"
+#include "worker/server.h"
 
 static int print_path(int fd)
 {
@@ -20,15 +22,22 @@ static int print_path(int fd)
 int main(int argc, char **argv)
 {
 	CLEANUP(container_deinit) struct container container = { 0 };
+	CLEANUP(describer_deinit) struct describer describer = { 0 };
 
 	setlocale(LC_CTYPE, "C.UTF-8");
+	if (argc == 2 && !strcmp(argv[1], HELPER_DESCRIBE))
+		return describer_serve();
+	/* The sandbox has no room for the sanitizer's checks at exit. */
+	if (argc == 2 && !strcmp(argv[1], HELPER_PARSE))
+		_exit(worker_serve(NULL, 0));
 	if (argc != 3)
 		return EXIT_FAILURE;
 	if (!strcmp(argv[1], "cgroup"))
 		return print_path(cgroup_open(argv[2]));
 	if (strcmp(argv[1], "describe"))
-		return print_path(container_open_cgroup(argv[2], !strcmp(argv[1], "quietly")));
-	container_describe(argv[2], &container);
+		return print_path(
+			container_open_cgroup(&describer, argv[2], !strcmp(argv[1], "quietly")));
+	describer_describe(&describer, argv[2], false, &container);
 	printf("%s\n%s\n%s\n", container.name ?: "", container.id ?: "", container.pod ?: "");
 	return EXIT_SUCCESS;
 }

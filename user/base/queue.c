@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/containers.h"
+#include "base/log.h"
 
 void queue_init(struct queue *queue)
 {
@@ -74,8 +75,16 @@ pthread_t thread_start(const char *name, void *(*run)(void *argument), void *arg
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setsigmask_np(&attributes, &all);
-	if (pthread_create(&thread, &attributes, run, argument))
-		out_of_memory();
+
+	int error = pthread_create(&thread, &attributes, run, argument);
+
+	if (error) {
+		log_error("cannot start a thread: %s\n"
+			  "  Raise `ulimit -u` or the cgroup's pids.max (TasksMax=), or, for its "
+			  "stack, `ulimit -v`.",
+			  strerror(error));
+		exit(EXIT_FAILURE);
+	}
 	pthread_attr_destroy(&attributes);
 	pthread_setname_np(thread, name);
 	return thread;

@@ -5,16 +5,18 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
+#include <xxhash.h>
 
 #include "base/memory.h"
 
 /* A rename or mount anywhere on the host makes the kernel give up on a path with "..". */
 #define RESOLVE_ATTEMPTS 16
 
-static int locate(int root_fd, const char *path)
+int root_path_locate(int root_fd, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -40,14 +42,14 @@ int root_path_open_folder(int root_fd, const char *path)
 {
 	/* Only a folder has a ".". */
 	AUTO_FREE char *inside = xasprintf("%s/.", path);
-	int fd = locate(root_fd, inside);
+	int fd = root_path_locate(root_fd, inside);
 
 	return fd < 0 ? -errno : fd;
 }
 
 int root_path_open(int root_fd, const char *path)
 {
-	AUTO_CLOSE int located = locate(root_fd, path);
+	AUTO_CLOSE int located = root_path_locate(root_fd, path);
 	struct statfs filesystem;
 	struct stat status;
 
@@ -61,4 +63,13 @@ int root_path_open(int root_fd, const char *path)
 	int fd = open(same_file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	return fd < 0 ? -errno : fd;
+}
+
+uint64_t root_path_filesystem_hint(uint64_t root, const char *path)
+{
+	const char *end = path;
+
+	for (int i = 0; i < 2 && *end && strchr(end + 1, '/'); i++)
+		end = strchr(end + 1, '/');
+	return XXH3_64bits_withSeed(path, end - path, root);
 }

@@ -19,7 +19,7 @@ static long file_system_of(const char *path)
 	return statfs(path, &status) ? 0 : status.f_type;
 }
 
-char *cgroup_find_mount(void)
+static char *find_mount(const char *type, long file_system)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	char line[2 * PATH_MAX];
@@ -30,12 +30,27 @@ char *cgroup_find_mount(void)
 		return NULL;
 	/* The list also has the mounts that later ones cover. */
 	while (!found && getmntent_r(mounts, &mount, line, sizeof(line))) {
-		if (!strcmp(mount.mnt_type, "cgroup2") &&
-		    file_system_of(mount.mnt_dir) == CGROUP2_SUPER_MAGIC)
+		if (!strcmp(mount.mnt_type, type) && file_system_of(mount.mnt_dir) == file_system)
 			found = xstrdup(mount.mnt_dir);
 	}
 	endmntent(mounts);
 	return found;
+}
+
+char *cgroup_find_mount(void)
+{
+	return find_mount("cgroup2", CGROUP2_SUPER_MAGIC);
+}
+
+void cgroup_warn_of_v1_host(void)
+{
+	AUTO_FREE char *v1 = find_mount("cgroup", CGROUP_SUPER_MAGIC);
+	AUTO_FREE char *v2 = v1 ? cgroup_find_mount() : NULL;
+
+	if (v1 && !v2)
+		log_warning(
+			"samples will have no container or pod labels: this host has only "
+			"cgroup v1\n  Boot with systemd.unified_cgroup_hierarchy=1 to get them.");
 }
 
 int cgroup_refuse_v1_host(void)

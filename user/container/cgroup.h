@@ -4,6 +4,9 @@
 /* Where the hierarchy is mounted, for the caller to free. NULL on a host with only v1. */
 char *cgroup_find_mount(void);
 
+/* Says so if labels will be missing for want of it. */
+void cgroup_warn_of_v1_host(void);
+
 /* Words why there is no mount, and returns a negative errno. */
 int cgroup_refuse_v1_host(void);
 

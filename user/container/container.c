@@ -9,21 +9,25 @@
 /* Bounds the files read for one path, which any user with a delegated cgroup can make up. */
 #define MAX_NESTED_LEVELS 8
 
-void container_describe_exactly(const char *cgroup_path, struct container *container)
+void container_describe_exactly(struct worker *parser, const char *cgroup_path,
+				struct container *container)
 {
 	AUTO_FREE char *pod_uid = container_layout_pod_uid(cgroup_path);
 
 	*container = (struct container){ .id = container_layout_id(cgroup_path) };
 	if (container->id) {
-		container_engines_describe(container, container_layout_user(cgroup_path));
+		if (parser)
+			container_engines_describe(parser, container,
+						   container_layout_user(cgroup_path));
 		if (!container->name)
 			container->name = xstrndup(container->id, CONTAINER_SHORT_ID_LENGTH);
-	} else if (container_engines_is_task(cgroup_path)) {
+	} else if (parser && container_engines_is_task(cgroup_path)) {
 		container->id = xstrdup(basename(cgroup_path));
 		container->name = xstrdup(container->id);
 	}
 	if (pod_uid && !container->pod)
-		container->pod = container_engines_pod_name(pod_uid) ?: TAKE(pod_uid);
+		container->pod =
+			(parser ? container_engines_pod_name(pod_uid) : NULL) ?: TAKE(pod_uid);
 }
 
 static bool is_named(const struct container *container)
@@ -43,7 +47,7 @@ static void replace(char **field, char **value)
  * Containers nest, as with kind or Docker in Docker, and the engines that we can see know only some
  * of the levels. The innermost that has a name wins, else the innermost.
  */
-void container_describe(const char *cgroup_path, struct container *container)
+void container_describe(struct worker *parser, const char *cgroup_path, struct container *container)
 {
 	int levels = 0;
 
@@ -54,7 +58,7 @@ void container_describe(const char *cgroup_path, struct container *container)
 		AUTO_FREE char *ancestor = xstrndup(cgroup_path, end - cgroup_path);
 		CLEANUP(container_deinit) struct container level;
 
-		container_describe_exactly(ancestor, &level);
+		container_describe_exactly(parser, ancestor, &level);
 		levels += level.id || level.pod;
 		if (level.pod)
 			replace(&container->pod, &level.pod);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "container/layout.h"
 #include "container/state.h"
+#include "worker/worker.h"
 
 #define MAX_NAME_LENGTH 512
 
@@ -14,9 +15,11 @@
 	"{/run,/run/k3s,/run/k0s,/var/snap/microk8s/common/run}/containerd" \
 	"/io.containerd.runtime.v2.task"
 
-/* JSON pointers into one kind of state file. */
-struct name_keys {
-	const char *name, *namespace, *pod;
+enum name_part {
+	PART_NAME,
+	PART_NAMESPACE,
+	PART_POD,
+	PARTS,
 };
 
 #define KUBELET_LABELS(place)                                                                \
@@ -25,7 +28,8 @@ struct name_keys {
 			place "/io.kubernetes.pod.name"                                      \
 	}
 
-static const struct name_keys name_keys[] = {
+/* JSON pointers into each kind of state file. */
+static const char *const name_keys[][PARTS] = {
 	/* containerd under Kubernetes */
 	{ "/annotations/io.kubernetes.cri.container-name",
 	  "/annotations/io.kubernetes.cri.sandbox-namespace",
@@ -59,38 +63,46 @@ static void set_pod(char **field, const char *namespace, const char *name)
 	set_once(field, pod);
 }
 
-static void take_names(struct container *container, json_object *state)
+static void take_names(struct worker *parser, struct container *container, const char *state)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(name_keys); i++) {
-		const struct name_keys *keys = &name_keys[i];
-		const char *name = container_state_string(state, keys->name);
+	const char *pointers[ARRAY_SIZE(name_keys) * PARTS];
+	char *found[ARRAY_SIZE(pointers)];
+
+	if (!state)
+		return;
+	memcpy(pointers, name_keys, sizeof(pointers));
+	worker_json_strings(parser, state, pointers, ARRAY_SIZE(pointers), found);
+	for (char **parts = found; parts < found + ARRAY_SIZE(found); parts += PARTS) {
+		const char *name = parts[PART_NAME];
 
 		/* Docker stores "/web" for what it shows as "web". */
 		set_once(&container->name, name && name[0] == '/' ? name + 1 : name);
-		if (keys->pod)
-			set_pod(&container->pod, container_state_string(state, keys->namespace),
-				container_state_string(state, keys->pod));
+		set_pod(&container->pod, parts[PART_NAMESPACE], parts[PART_POD]);
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(found); i++)
+		free(found[i]);
 }
 
-static void read_files(struct container *container, const glob_t *files, uid_t owner)
+static void read_files(struct worker *parser, struct container *container, const glob_t *files,
+		       uid_t owner)
 {
 	for (size_t i = 0; i < files->gl_pathc && !container->name; i++) {
-		AUTO_JSON_PUT json_object *state = container_state_load(files->gl_pathv[i], owner);
+		AUTO_FREE char *state = container_state_read(files->gl_pathv[i], owner);
 
-		take_names(container, state);
+		take_names(parser, container, state);
 	}
 }
 
-static void read_containerd(struct container *container)
+static void read_containerd(struct worker *parser, struct container *container)
 {
 	AUTO_GLOBFREE glob_t bundles = { 0 };
 
 	container_state_find(&bundles, CONTAINERD_TASKS "/*/%s/config.json", container->id);
-	read_files(container, &bundles, CONTAINER_NO_USER);
+	read_files(parser, container, &bundles, CONTAINER_NO_USER);
 }
 
-static void read_docker(struct container *container, const char *data_root, uid_t owner)
+static void read_docker(struct worker *parser, struct container *container, const char *data_root,
+			uid_t owner)
 {
 	AUTO_GLOBFREE glob_t files = { 0 };
 
@@ -99,11 +111,12 @@ static void read_docker(struct container *container, const char *data_root, uid_
 	if (owner == CONTAINER_NO_USER)
 		container_state_find(&files, "%s/[0-9]*.[0-9]*/containers/%s/config.v2.json",
 				     data_root, container->id);
-	read_files(container, &files, owner);
+	read_files(parser, container, &files, owner);
 }
 
 /* Podman and CRI-O share one library for storage. CRI-O's bundles tell more than its list. */
-static void read_storage(struct container *container, const char *root, uid_t owner)
+static void read_storage(struct worker *parser, struct container *container, const char *root,
+			 uid_t owner)
 {
 	const char *drivers = "{overlay,vfs,btrfs,zfs}-containers";
 	AUTO_GLOBFREE glob_t bundles = { 0 };
@@ -112,44 +125,48 @@ static void read_storage(struct container *container, const char *root, uid_t ow
 	if (owner == CONTAINER_NO_USER)
 		container_state_find(&bundles, "%s/%s/%s/userdata/config.json", root, drivers,
 				     container->id);
-	read_files(container, &bundles, owner);
+	read_files(parser, container, &bundles, owner);
 
 	container_state_find(&lists, "%s/%s/{,volatile-}containers.json", root, drivers);
 	for (size_t i = 0; i < lists.gl_pathc && !container->name; i++) {
-		AUTO_JSON_PUT json_object *entry =
-			container_state_load_entry(lists.gl_pathv[i], owner, container->id);
+		AUTO_FREE char *list = container_state_read(lists.gl_pathv[i], owner);
+		AUTO_FREE char *start = xasprintf("{\"id\":\"%s\"", container->id);
 
-		take_names(container, entry);
+		/* Parsing the whole list for each container in it would take quadratic time. */
+		take_names(parser, container, list ? strstr(list, start) : NULL);
 	}
 }
 
-static void read_usual_docker(struct container *container)
+static void read_usual_docker(struct worker *parser, struct container *container)
 {
-	read_docker(container, "{/var/lib/docker,/var/snap/docker/common/var-lib-docker}",
+	read_docker(parser, container, "{/var/lib/docker,/var/snap/docker/common/var-lib-docker}",
 		    CONTAINER_NO_USER);
 }
 
-static void read_usual_storage(struct container *container)
+static void read_usual_storage(struct worker *parser, struct container *container)
 {
-	read_storage(container, "{/run,/var/lib}/containers/storage", CONTAINER_NO_USER);
+	read_storage(parser, container, "{/run,/var/lib}/containers/storage", CONTAINER_NO_USER);
 }
 
-static void read_moved_docker(struct container *container)
+static void read_moved_docker(struct worker *parser, struct container *container)
 {
 	AUTO_GLOBFREE glob_t files = { 0 };
 
 	container_state_find(&files, "/etc/docker/daemon.json");
 	for (size_t i = 0; i < files.gl_pathc; i++) {
-		AUTO_JSON_PUT json_object *settings =
-			container_state_load(files.gl_pathv[i], CONTAINER_NO_USER);
-		const char *data_root = container_state_string(settings, "/data-root");
+		AUTO_FREE char *settings =
+			container_state_read(files.gl_pathv[i], CONTAINER_NO_USER);
+		AUTO_FREE char *data_root = NULL;
 
+		if (settings)
+			worker_json_strings(parser, settings, (const char *[]){ "/data-root" }, 1,
+					    &data_root);
 		if (data_root)
-			read_docker(container, data_root, CONTAINER_NO_USER);
+			read_docker(parser, container, data_root, CONTAINER_NO_USER);
 	}
 }
 
-static void read_moved_storage(struct container *container)
+static void read_moved_storage(struct worker *parser, struct container *container)
 {
 	AUTO_GLOBFREE glob_t files = { 0 };
 
@@ -161,12 +178,12 @@ static void read_moved_storage(struct container *container)
 			AUTO_FREE char *root = NULL;
 
 			if (sscanf(line, " graphroot = %*1[\"']%m[^\"']", &root) == 1)
-				read_storage(container, root, CONTAINER_NO_USER);
+				read_storage(parser, container, root, CONTAINER_NO_USER);
 		}
 	}
 }
 
-static void read_rootless(struct container *container, uid_t user)
+static void read_rootless(struct worker *parser, struct container *container, uid_t user)
 {
 	struct passwd entry, *found;
 	char strings[4096];
@@ -179,15 +196,15 @@ static void read_rootless(struct container *container, uid_t user)
 					    "/run/user/%u/containers}",
 					    entry.pw_dir, user);
 
-	read_docker(container, docker, user);
-	read_storage(container, storage, user);
+	read_docker(parser, container, docker, user);
+	read_storage(parser, container, storage, user);
 }
 
 /*
  * The kubelet links POD_NAMESPACE_CONTAINER-ID.log under every runtime, and keeps the link for a
  * while after the container has ended. None of the three names can hold an underscore.
  */
-static void read_kubelet_link(struct container *container)
+static void read_kubelet_link(UNUSED struct worker *parser, struct container *container)
 {
 	AUTO_GLOBFREE glob_t links = { 0 };
 
@@ -204,17 +221,17 @@ static void read_kubelet_link(struct container *container)
 	set_pod(&container->pod, namespace, pod);
 }
 
-void container_engines_describe(struct container *container, uid_t user)
+void container_engines_describe(struct worker *parser, struct container *container, uid_t user)
 {
-	static void (*const readers[])(struct container *) = {
+	static void (*const readers[])(struct worker *, struct container *) = {
 		read_containerd,   read_usual_docker,  read_usual_storage,
 		read_moved_docker, read_moved_storage, read_kubelet_link,
 	};
 
 	if (user != CONTAINER_NO_USER)
-		read_rootless(container, user);
+		read_rootless(parser, container, user);
 	for (size_t i = 0; i < ARRAY_SIZE(readers) && !container->name; i++)
-		readers[i](container);
+		readers[i](parser, container);
 }
 
 char *container_engines_pod_name(const char *pod_uid)
@@ -235,11 +252,8 @@ char *container_engines_pod_name(const char *pod_uid)
 bool container_engines_is_task(const char *cgroup_path)
 {
 	AUTO_GLOBFREE glob_t bundles = { 0 };
-	int length = 0;
 
-	/* containerd's identifiers, which also have nothing that glob() would interpret. */
-	sscanf(cgroup_path, "/%*[A-Za-z0-9._-]/%*[A-Za-z0-9._-]%n", &length);
-	if (!length || cgroup_path[length])
+	if (!container_layout_is_task_shaped(cgroup_path))
 		return false;
 	container_state_find(&bundles, CONTAINERD_TASKS "%s/config.json", cgroup_path);
 	return bundles.gl_pathc > 0;

@@ -9,7 +9,7 @@
  * Fills in the name and pod of @container->id, as far as an engine knows them. @user's rootless
  * engines are searched too, unless that is CONTAINER_NO_USER.
  */
-void container_engines_describe(struct container *container, uid_t user);
+void container_engines_describe(struct worker *parser, struct container *container, uid_t user);
 
 /* "namespace/name", to free, or NULL. */
 char *container_engines_pod_name(const char *pod_uid);

@@ -71,3 +71,27 @@ uid_t container_layout_user(const char *cgroup_path)
 		return CONTAINER_NO_USER;
 	return uid;
 }
+
+/* containerd's identifiers, which also have nothing that glob() would interpret. */
+static const char *after_task(const char *cgroup_path)
+{
+	int length = 0;
+
+	sscanf(cgroup_path, "/%*[A-Za-z0-9._-]/%*[A-Za-z0-9._-]%n", &length);
+	return length ? cgroup_path + length : NULL;
+}
+
+bool container_layout_is_task_shaped(const char *cgroup_path)
+{
+	const char *rest = after_task(cgroup_path);
+
+	return rest && !*rest;
+}
+
+bool container_layout_may_be_task(const char *cgroup_path)
+{
+	const char *first_end = after_task(cgroup_path) ? strchr(cgroup_path + 1, '/') : NULL;
+
+	/* That leaves out nearly all of a host's cgroups, which are systemd's. */
+	return first_end && !ends_with(cgroup_path, first_end, ".slice");
+}

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "container/cgroup.h"
 #include "container/container.h"
+#include "container/describer.h"
 #include "container/layout.h"
 
 #define MAX_LISTED 20
@@ -76,7 +77,7 @@ static void share_pod_name(struct container *pod, struct container *member)
 	}
 }
 
-static struct candidate *walk_hierarchy(char *mount)
+static struct candidate *walk_hierarchy(struct describer *describer, char *mount)
 {
 	FTS *tree = fts_open((char *[]){ mount, NULL },
 			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
@@ -90,8 +91,8 @@ static struct candidate *walk_hierarchy(char *mount)
 		long pod = entry->fts_parent->fts_number;
 
 		if (entry->fts_info == FTS_D)
-			container_describe_exactly(entry->fts_path + strlen(mount),
-						   &found.container);
+			describer_describe(describer, entry->fts_path + strlen(mount), true,
+					   &found.container);
 		if (!found.container.id && !found.container.pod)
 			continue;
 		if (pod && found.container.id)
@@ -102,6 +103,7 @@ static struct candidate *walk_hierarchy(char *mount)
 			entry->fts_number = arrlen(candidates);
 	}
 	fts_close(tree);
+	describer_pause(describer);
 	return candidates;
 }
 
@@ -118,9 +120,10 @@ static int compare_candidates(const void *left_candidate, const void *right_cand
 	return compare_merit(left, right) ?: strcmp(left->title, right->title);
 }
 
-static struct candidate *find_candidates(char *mount, const char *wanted)
+static struct candidate *find_candidates(struct describer *describer, char *mount,
+					 const char *wanted)
 {
-	struct candidate *candidates = walk_hierarchy(mount);
+	struct candidate *candidates = walk_hierarchy(describer, mount);
 
 	array_for_each(candidate, candidates) {
 		candidate->title = title_of(&candidate->container);
@@ -188,7 +191,7 @@ static const char *without_decoration(const char *wanted)
 	return scheme_end ? scheme_end + strlen("://") : wanted + (wanted[0] == '/');
 }
 
-int container_open_cgroup(const char *wanted, bool quiet)
+int container_open_cgroup(struct describer *describer, const char *wanted, bool quiet)
 {
 	AUTO_FREE char *mount = cgroup_find_mount();
 	const char *name = without_decoration(wanted);
@@ -199,7 +202,8 @@ int container_open_cgroup(const char *wanted, bool quiet)
 	if (!name[0])
 		return quiet ? -EINVAL : log_failure(EINVAL, "the container's name is empty");
 
-	CLEANUP(free_candidates) struct candidate *candidates = find_candidates(mount, name);
+	CLEANUP(free_candidates)
+	struct candidate *candidates = find_candidates(describer, mount, name);
 
 	array_for_each(candidate, candidates)
 		matches +=

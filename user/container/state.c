@@ -1,16 +1,15 @@
 #include "container/state.h"
 
+#include <dirent.h>
 #include <fcntl.h>
-#include <json-c/json_pointer.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/root_path.h"
 #include "container/layout.h"
 
 #define HOST_ROOT "/proc/1/root"
 #define MAX_FILE_SIZE (16 << 20)
-/* Parsed, a value can take hundreds of times the size of its text. */
-#define MAX_VALUE_SIZE (512 << 10)
 
 static bool host_has_another_root(void)
 {
@@ -18,6 +17,52 @@ static bool host_has_another_root(void)
 
 	return !stat("/", &ours) && !stat(HOST_ROOT, &hosts) &&
 	       (ours.st_dev != hosts.st_dev || ours.st_ino != hosts.st_ino);
+}
+
+/* A symbolic link of the host's, such as a moved /var/lib/docker, is meant from the host's root. */
+static int locate(const char *path)
+{
+	if (strncmp(path, HOST_ROOT "/", strlen(HOST_ROOT "/")) != 0)
+		return root_path_locate(-1, path);
+
+	AUTO_CLOSE int root = open(HOST_ROOT, O_PATH | O_CLOEXEC);
+
+	return root < 0 ? -1 : root_path_locate(root, path + strlen(HOST_ROOT));
+}
+
+static void *open_folder(const char *path)
+{
+	AUTO_CLOSE int located = locate(path);
+	int fd = located < 0 ? -1 : openat(located, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? NULL : fdopendir(fd);
+}
+
+static struct dirent *read_folder(void *folder)
+{
+	return readdir(folder);
+}
+
+static void close_folder(void *folder)
+{
+	closedir(folder);
+}
+
+static int get_status(const char *path, struct stat *status)
+{
+	AUTO_CLOSE int located = locate(path);
+
+	return located < 0 ? -1 : fstat(located, status);
+}
+
+static void add_matches(glob_t *found, const char *pattern)
+{
+	found->gl_opendir = open_folder;
+	found->gl_readdir = read_folder;
+	found->gl_closedir = close_folder;
+	found->gl_stat = found->gl_lstat = get_status;
+	glob(pattern, GLOB_BRACE | GLOB_ALTDIRFUNC | (found->gl_pathc ? GLOB_APPEND : 0), NULL,
+	     found);
 }
 
 void container_state_find(glob_t *found, const char *format, ...)
@@ -29,15 +74,15 @@ void container_state_find(glob_t *found, const char *format, ...)
 	va_end(arguments);
 	AUTO_FREE char *on_host = xasprintf(HOST_ROOT "%s", pattern);
 
-	glob(pattern, GLOB_BRACE | (found->gl_pathc ? GLOB_APPEND : 0), NULL, found);
+	add_matches(found, pattern);
 	if (host_has_another_root())
-		glob(on_host, GLOB_BRACE | (found->gl_pathc ? GLOB_APPEND : 0), NULL, found);
+		add_matches(found, on_host);
 }
 
 char *container_state_read(const char *path, uid_t owner)
 {
 	/* Opening a FIFO or a device does something, so look first. */
-	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int handle = locate(path);
 	struct stat status;
 
 	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) ||
@@ -51,48 +96,4 @@ char *container_state_read(const char *path, uid_t owner)
 	AUTO_FREE char *text = xcalloc(status.st_size + 1, 1);
 
 	return fd >= 0 && read(fd, text, status.st_size) > 0 ? TAKE(text) : NULL;
-}
-
-/* Parses the value that @text starts with, whatever follows it. */
-static json_object *parse_value(const char *text)
-{
-	json_tokener *tokener = json_tokener_new();
-
-	if (!tokener)
-		out_of_memory();
-
-	json_object *value = json_tokener_parse_ex(tokener, text, strnlen(text, MAX_VALUE_SIZE));
-
-	json_tokener_free(tokener);
-	return value;
-}
-
-json_object *container_state_load(const char *path, uid_t owner)
-{
-	AUTO_FREE char *text = container_state_read(path, owner);
-
-	return text ? parse_value(text) : NULL;
-}
-
-/* Parsing the whole list for each container in it would take quadratic time. */
-json_object *container_state_load_entry(const char *path, uid_t owner, const char *id)
-{
-	AUTO_FREE char *text = container_state_read(path, owner);
-	AUTO_FREE char *member = xasprintf("{\"id\":\"%s\"", id);
-	const char *entry = text ? strstr(text, member) : NULL;
-
-	return entry ? parse_value(entry) : NULL;
-}
-
-const char *container_state_string(json_object *object, const char *json_pointer)
-{
-	json_object *value;
-
-	if (json_pointer_get(object, json_pointer, &value) ||
-	    !json_object_is_type(value, json_type_string))
-		return NULL;
-
-	const char *text = json_object_get_string(value);
-
-	return text[0] ? text : NULL;
 }

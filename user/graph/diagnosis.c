@@ -11,12 +11,14 @@ enum tally_kind {
 	TALLY_JIT,
 	TALLY_KERNEL_HIDDEN,
 	TALLY_KERNEL_CODE,
+	TALLY_STALLED,
 	TALLY_TRUNCATED,
 	TALLIES,
 };
 
-static const char *const unnamed_causes[] = { CAUSE_STRIPPED, CAUSE_NO_FILE, CAUSE_JIT,
-					      CAUSE_KERNEL_HIDDEN, CAUSE_KERNEL_CODE };
+static const char *const unnamed_causes[] = { CAUSE_STRIPPED,	 CAUSE_NO_FILE,
+					      CAUSE_JIT,	 CAUSE_KERNEL_HIDDEN,
+					      CAUSE_KERNEL_CODE, CAUSE_FILE_STALLED };
 
 static const char *path_of(const struct profile *profile, mapping_id mapping)
 {
@@ -95,6 +97,22 @@ static struct finding sum_tally(const struct profile *profile, struct portion (*
 	return finding;
 }
 
+static void tally_stalled_files(const struct profile *profile, struct portion (*tallies)[TALLIES])
+{
+	bool jit_map_stalled = profile_has_stalled_file(profile, MAPPING_JIT);
+
+	for (mapping_id mapping = 0; mapping < profile->mappings.count; mapping++) {
+		struct portion *row = tallies[mapping];
+
+		if (row[TALLY_NO_FILE].samples &&
+		    profile_has_stalled_file(profile, path_of(profile, mapping)))
+			row[TALLY_STALLED] = TAKE_LEAVING(row[TALLY_NO_FILE], (struct portion){});
+		if (jit_map_stalled)
+			portion_add(&row[TALLY_STALLED],
+				    TAKE_LEAVING(row[TALLY_JIT], (struct portion){}));
+	}
+}
+
 static void add_causes_from_stacks(struct diagnosis *diagnosis, const struct profile *profile)
 {
 	AUTO_FREE struct portion(*tallies)[TALLIES] =
@@ -107,6 +125,7 @@ static void add_causes_from_stacks(struct diagnosis *diagnosis, const struct pro
 		if (stack.depth)
 			tally_stack(profile, stack, profile_portion(profile, columns, i), tallies);
 	}
+	tally_stalled_files(profile, tallies);
 	diagnosis->truncated_in = sum_tally(profile, tallies, TALLY_TRUNCATED).file;
 	for (size_t kind = 0; kind < ARRAY_SIZE(unnamed_causes); kind++) {
 		struct finding finding = sum_tally(profile, tallies, kind);

@@ -10,7 +10,6 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/root_path.h"
 
@@ -68,8 +67,12 @@ static bool is_mapped_file(int fd, const struct file_identity *identity)
 static int open_through_link(const char *link, const struct file_identity *identity)
 {
 	AUTO_CLOSE int handle = open(link, O_PATH | O_CLOEXEC);
+	struct statx cached;
 
-	if (!is_mapped_file(handle, identity))
+	/* The link may lead to another file, and that one's filesystem may not answer. */
+	if (handle < 0 ||
+	    statx(handle, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &cached) ||
+	    cached.stx_size != identity->size || !is_mapped_file(handle, identity))
 		return -1;
 
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", handle);
@@ -98,8 +101,6 @@ int mapped_file_open(const struct source_record *record, int root_fd, const char
 	/* A process may have changed its root after it mapped the file. */
 	if (fd < 0 && root_fd >= 0)
 		fd = open_by_path(-1, path, &record->identity);
-	if (fd < 0)
-		log_debug("cannot open %s, which thread %u maps", path, record->tid);
 	return fd;
 }
 
@@ -136,9 +137,7 @@ int jit_map_open(const struct jit_owner *owner, int folder_fd)
 	uint64_t written = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
 
 	if (written + FILE_TIME_SLACK_NS < started ||
-	    (status.st_uid != owner->uid && status.st_uid != 0)) {
-		log_debug("%s is older than its process, or another user's", path);
+	    (status.st_uid != owner->uid && status.st_uid != 0))
 		return -1;
-	}
 	return TAKE_FD(fd);
 }

@@ -12,6 +12,7 @@ struct root {
 	/* A process that had this root when it was last checked. */
 	pid_t keeper;
 	size_t users;
+	bool is_surveyed;
 };
 
 /* NULL if the processes that @record names are gone. */

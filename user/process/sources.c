@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "process/root.h"
+#include "base/queue.h"
+#include "container/describer.h"
 #include "profile/profile.h"
 
 /*
@@ -15,6 +15,8 @@
  */
 #define ROOT_FILESYSTEM_IDLE_NS (600 * NS_PER_SECOND)
 #define OTHER_IDLE_NS (30 * NS_PER_SECOND)
+#define MOST_DOUBLINGS 8
+#define MOST_FAILURES_KEPT 1024
 
 struct sources {
 	pthread_mutex_t lock;
@@ -22,41 +24,72 @@ struct sources {
 		uint32_t key;
 		struct source *value;
 	} * by_id;
-	/* Only those believed to be in use. */
+	/* How often a file could not be read, by its source's key. */
 	struct {
 		uint64_t key;
-		struct root *value;
-	} * roots;
+		int value;
+	} * failures;
+	struct opener *opener;
+	/* The cgroups that await their containers' names, and the thread that asks for them. */
+	struct queue cgroups;
+	pthread_t describing_thread;
+	pthread_cond_t described;
 	uint64_t own_root;
-	dev_t own_device;
 	size_t capacity;
 	size_t active;
 };
 
-struct sources *sources_create(uint64_t own_root, size_t capacity)
+static void *describe_cgroups(void *argument)
 {
-	struct stat status = {};
+	CLEANUP(describer_deinit) struct describer describer = {};
+	struct sources *sources = argument;
 
-	stat("/", &status);
+	for (struct source *source; (source = queue_pop(&sources->cgroups));) {
+		describer_describe(&describer, source->path, false, &source->container);
+		pthread_mutex_lock(&sources->lock);
+		source->awaits_container = false;
+		pthread_mutex_unlock(&sources->lock);
+		pthread_cond_broadcast(&sources->described);
+		if (queue_is_empty(&sources->cgroups))
+			describer_pause(&describer);
+	}
+	return NULL;
+}
 
-	struct sources sources = {
+struct sources *sources_create(struct opener *opener, uint64_t own_root, size_t capacity)
+{
+	struct sources *sources = xmalloc(sizeof(*sources));
+
+	*sources = (struct sources){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.described = PTHREAD_COND_INITIALIZER,
+		.opener = opener,
 		.own_root = own_root,
-		.own_device = status.st_dev,
 		.capacity = capacity,
 	};
+	queue_init(&sources->cgroups);
+	sources->describing_thread = thread_start("stacktally-cgrp", describe_cgroups, sources);
+	return sources;
+}
 
-	return xmemdup(&sources, sizeof(sources));
+static void source_destroy(struct source *source)
+{
+	container_deinit(&source->container);
+	free(source->path);
+	free(source);
 }
 
 void sources_destroy(struct sources *sources)
 {
 	if (!sources)
 		return;
-	while (hmlen(sources->by_id))
-		sources_release(sources, sources->by_id[0].value);
+	queue_close(&sources->cgroups);
+	pthread_join(sources->describing_thread, NULL);
+	queue_deinit(&sources->cgroups);
+	map_for_each(entry, sources->by_id)
+		source_destroy(entry->value);
 	hmfree(sources->by_id);
-	hmfree(sources->roots);
+	hmfree(sources->failures);
 	free(sources);
 }
 
@@ -73,32 +106,14 @@ static char *join_path(const char *names, size_t size)
 	return path;
 }
 
-static void attach_root(struct sources *sources, struct source *source,
-			const struct source_record *record)
+static void hold(struct sources *sources, const struct source_record *record, const char *path)
 {
-	if (record->root == sources->own_root)
-		return;
-	pthread_mutex_lock(&sources->lock);
-	source->root = hmget(sources->roots, record->root);
-	if (!source->root && (source->root = root_create(record)))
-		hmput(sources->roots, record->root, source->root);
-	if (source->root)
-		source->root->users++;
-	source->root_is_lost = !source->root;
-	pthread_mutex_unlock(&sources->lock);
-}
+	struct source_record copy;
 
-static void open_file(struct sources *sources, struct source *source,
-		      const struct source_record *record)
-{
-	struct stat status;
-
-	attach_root(sources, source, record);
-	source->identity = record->identity;
-	source->fd = mapped_file_open(record, source_root_fd(source), source->path);
-	source->head_hash = mapped_file_head_hash(source->fd);
-	if (source->fd >= 0 && !fstat(source->fd, &status) && status.st_dev == sources->own_device)
-		source->idle_limit_ns = ROOT_FILESYSTEM_IDLE_NS;
+	memcpy(&copy, record, offsetof(struct source_record, names));
+	if (copy.root == sources->own_root)
+		copy.root = 0;
+	opener_hold(sources->opener, &copy, path);
 }
 
 const struct source *sources_add(struct sources *sources, const struct source_record *record,
@@ -112,29 +127,15 @@ const struct source *sources_add(struct sources *sources, const struct source_re
 		.key = record->key,
 		.path = record->kind == SOURCE_VDSO ? xstrdup(MAPPING_VDSO) :
 						      join_path(record->names, names_size),
-		.fd = -1,
+		.identity = record->identity,
+		.opener = sources->opener,
 		.last_used_ns = monotonic_ns(),
-		.idle_limit_ns = OTHER_IDLE_NS,
+		.awaits_container = record->kind == SOURCE_CGROUP,
 	};
-	switch (source->kind) {
-	case SOURCE_FILE:
-		open_file(sources, source, record);
-		break;
-	case SOURCE_VDSO:
-		source->fd = vdso_open();
-		source->idle_limit_ns = ROOT_FILESYSTEM_IDLE_NS;
-		break;
-	case SOURCE_PROCESS:
-		attach_root(sources, source, record);
-		if (!source->root_is_lost)
-			source->fd = jit_map_folder_open(source_root_fd(source));
-		source->jit_owner = (struct jit_owner){ record->innermost_pid, record->uid,
-							record->start_boottime };
-		break;
-	case SOURCE_CGROUP:
-		container_describe(source->path, &source->container);
-		break;
-	}
+	if (source->kind == SOURCE_CGROUP)
+		queue_push(&sources->cgroups, source);
+	else
+		hold(sources, record, source->path);
 	pthread_mutex_lock(&sources->lock);
 	hmput(sources->by_id, source->id, source);
 	sources->active++;
@@ -147,6 +148,8 @@ const struct source *sources_find(struct sources *sources, uint32_t id)
 	pthread_mutex_lock(&sources->lock);
 	struct source *source = hmget(sources->by_id, id);
 
+	while (source && source->awaits_container)
+		pthread_cond_wait(&sources->described, &sources->lock);
 	pthread_mutex_unlock(&sources->lock);
 	return source;
 }
@@ -173,22 +176,45 @@ bool sources_are_crowded(const struct sources *sources)
 	return sources->active > sources->capacity / 4 * 3;
 }
 
-static bool root_is_current(struct sources *sources, const struct root *root)
+/* With the lock held. */
+static void plan_retry(struct sources *sources, struct source *source, uint64_t spent_ns)
 {
-	return hmget(sources->roots, root->key) == root;
+	int failures = hmget(sources->failures, source->key);
+
+	if (source->retry_ns)
+		return;
+	if (hmlen(sources->failures) >= MOST_FAILURES_KEPT)
+		hmfree(sources->failures);
+	hmput(sources->failures, source->key, MIN(failures + 1, MOST_DOUBLINGS));
+	source->retry_ns = monotonic_ns() + (MAX(spent_ns, NS_PER_SECOND) << failures);
 }
 
-static bool is_due(struct sources *sources, const struct source *source, uint64_t now_ns)
+void sources_retry_later(struct sources *sources, uint32_t id, uint64_t spent_ns)
 {
+	pthread_mutex_lock(&sources->lock);
+	struct source *source = hmget(sources->by_id, id);
+
+	if (source)
+		plan_retry(sources, source, spent_ns);
+	pthread_mutex_unlock(&sources->lock);
+}
+
+static bool is_due(struct sources *sources, struct source *source, uint64_t now_ns)
+{
+	const struct held_status *status = &source->status;
+	bool is_kept_long = status->is_on_own_root && !status->is_deleted;
+
+	if (source->last_used_ns + (is_kept_long ? ROOT_FILESYSTEM_IDLE_NS : OTHER_IDLE_NS) <
+	    now_ns)
+		return true;
+	if (opener_has_stalled(sources->opener, source->id)) {
+		plan_retry(sources, source, 0);
+		/* Each try could leave one more thread or process stuck. */
+		return source->retry_ns < now_ns && !status->is_stuck &&
+		       !helper_too_many_are_stuck();
+	}
 	/* What could not be reached gets another try through the next process that uses it. */
-	if (source->root_is_lost || (source->kind == SOURCE_FILE && source->fd < 0))
-		return true;
-	if (source->root && !root_is_current(sources, source->root))
-		return true;
-	if (source->last_used_ns + OTHER_IDLE_NS >= now_ns)
-		return false;
-	return source->last_used_ns + source->idle_limit_ns < now_ns ||
-	       (source->kind == SOURCE_FILE && mapped_file_is_deleted(source->fd));
+	return status->is_useless || (source->retry_ns && source->retry_ns < now_ns);
 }
 
 static int compare_last_use(const void *left, const void *right)
@@ -201,12 +227,16 @@ static int compare_last_use(const void *left, const void *right)
 struct source **sources_retire(struct sources *sources, uint64_t now_ns)
 {
 	AUTO_ARRFREE struct source **kept = NULL;
+	AUTO_ARRFREE struct held_status *statuses = NULL;
 	struct source **retired = NULL;
 
+	opener_survey(sources->opener, &statuses);
 	pthread_mutex_lock(&sources->lock);
-	for (ptrdiff_t i = hmlen(sources->roots); i--;) {
-		if (!root_is_in_use(sources->roots[i].value))
-			(void)hmdel(sources->roots, sources->roots[i].key);
+	array_for_each(status, statuses) {
+		struct source *source = hmget(sources->by_id, status->id);
+
+		if (source)
+			source->status = *status;
 	}
 	map_for_each(entry, sources->by_id) {
 		if (entry->value->retired)
@@ -231,30 +261,23 @@ struct source **sources_retire(struct sources *sources, uint64_t now_ns)
 
 void sources_release(struct sources *sources, struct source *source)
 {
-	struct root *root = source->root;
-
+	/* The describing thread may still have it. */
+	sources_find(sources, source->id);
 	pthread_mutex_lock(&sources->lock);
 	(void)hmdel(sources->by_id, source->id);
-	if (root && !--root->users) {
-		if (root_is_current(sources, root))
-			(void)hmdel(sources->roots, root->key);
-		root_destroy(root);
-	}
 	pthread_mutex_unlock(&sources->lock);
-	close_indirect(&source->fd);
-	container_deinit(&source->container);
-	free(source->path);
-	free(source);
+	opener_release(sources->opener, source->id);
+	source_destroy(source);
 }
 
-int source_root_fd(const struct source *source)
+struct worker_file source_worker_file(const struct source *source)
 {
-	return source->root ? source->root->fd : -1;
-}
+	bool is_map = source->kind == SOURCE_PROCESS;
 
-bool source_is_readable(const struct source *source)
-{
-	return source->fd >= 0 &&
-	       (source->kind != SOURCE_FILE ||
-		mapped_file_is_unchanged(source->fd, &source->identity, source->head_hash));
+	return (struct worker_file){ source->id,
+				     is_map ? WORKER_FILE_JIT_MAP : WORKER_FILE_ELF,
+				     -1,
+				     -1,
+				     is_map ? MAPPING_JIT : source->path,
+				     .opener = source->opener };
 }

@@ -1,11 +1,12 @@
 /*
  * The files, processes and cgroups that the BPF program has given ids. One thread adds, touches
- * and retires them. Any thread may look one up, and the last to need a retired one releases it.
+ * and retires them, and never waits for a file. Any thread may look one up, and the last to need a
+ * retired one releases it. The files themselves are with the opener.
  */
 #pragma once
 
 #include "container/container.h"
-#include "process/code_file.h"
+#include "worker/opener.h"
 
 struct sources;
 
@@ -15,23 +16,20 @@ struct source {
 	uint64_t key;
 	/* Of a file, within its process's root; or of a cgroup. */
 	char *path;
-	/* The file, or the folder of a process's JIT map. Negative where it could not be opened. */
-	int fd;
 	struct file_identity identity;
-	uint64_t head_hash;
-	/* NULL for our own root, and where the process's could not be reached. */
-	struct root *root;
-	bool root_is_lost;
-	struct jit_owner jit_owner;
+	struct opener *opener;
 	struct container container;
 
 	_Atomic uint64_t last_used_ns;
+	/* When to let it go, so that it is announced and read anew. 0 for never. */
+	_Atomic uint64_t retry_ns;
+	bool awaits_container;
 	/* These belong to the adding thread. */
-	uint64_t idle_limit_ns;
+	struct held_status status;
 	bool retired;
 };
 
-struct sources *sources_create(uint64_t own_root, size_t capacity);
+struct sources *sources_create(struct opener *opener, uint64_t own_root, size_t capacity);
 void sources_destroy(struct sources *sources);
 
 const struct source *sources_add(struct sources *sources, const struct source_record *record,
@@ -42,6 +40,12 @@ void sources_touch(struct sources *sources, uint32_t id, uint64_t now_ns);
 /* When sources_touch() last noted @id. */
 uint64_t sources_last_use(struct sources *sources, uint32_t id);
 
+/*
+ * Has a file that could not be read, at a cost of @spent_ns, tried again under a new id. The pause
+ * is as long as that, and doubles with each failure of the same file.
+ */
+void sources_retry_later(struct sources *sources, uint32_t id, uint64_t spent_ns);
+
 /* Whether so many are held that some should be retired without waiting. */
 bool sources_are_crowded(const struct sources *sources);
 
@@ -49,10 +53,8 @@ bool sources_are_crowded(const struct sources *sources);
 struct source **sources_retire(struct sources *sources, uint64_t now_ns);
 void sources_release(struct sources *sources, struct source *source);
 
-/* NULL for id 0. */
+/* NULL for id 0. For a cgroup it waits for the container's name, a few seconds at worst. */
 const struct source *sources_find(struct sources *sources, uint32_t id);
 
-/* -1 stands for our own root. */
-int source_root_fd(const struct source *source);
-/* Whether @source->fd still holds the code that was sampled. */
-bool source_is_readable(const struct source *source);
+/* How to ask a worker about @source: a file, or a process's JIT map. It borrows the path. */
+struct worker_file source_worker_file(const struct source *source);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/containers.h"
 
@@ -47,4 +48,24 @@ void profile_add_count(struct profile *profile, const char *name, uint64_t amoun
 	AUTO_FREE char *sum = xasprintf("%" PRIu64, profile_count(profile, name) + amount);
 
 	profile_set_fact(profile, key, sum);
+}
+
+/* A path may hold anything, "=" too. */
+static char *stalled_file_key(const char *path)
+{
+	return xasprintf("stalled_file.%016" PRIx64, XXH3_64bits(path, strlen(path)));
+}
+
+void profile_note_stalled_file(struct profile *profile, const char *path)
+{
+	AUTO_FREE char *key = stalled_file_key(path);
+
+	profile_add_count(profile, key, 1);
+}
+
+bool profile_has_stalled_file(const struct profile *profile, const char *path)
+{
+	AUTO_FREE char *key = stalled_file_key(path);
+
+	return profile_count(profile, key);
 }

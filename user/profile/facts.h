@@ -29,3 +29,7 @@ void profile_set_fact(struct profile *profile, const char *key, const char *valu
 /* @name is the key without "count.". A count that is absent is 0. */
 uint64_t profile_count(const struct profile *profile, const char *name);
 void profile_add_count(struct profile *profile, const char *name, uint64_t amount);
+
+/* Whether a file's frames are unnamed because its filesystem did not answer. */
+void profile_note_stalled_file(struct profile *profile, const char *path);
+bool profile_has_stalled_file(const struct profile *profile, const char *path);

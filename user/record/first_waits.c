@@ -1,21 +1,44 @@
+/*
+ * The iterator reads other processes' memory, so it can wait for a page of a stalled file or for a
+ * stuck mmap lock. A worker runs it. Killing that worker fails the read that it is stuck in, and
+ * the next worker goes on from the following thread.
+ */
 #include "record/first_waits.h"
 
-#include <errno.h>
+#include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "worker/helper.h"
+#include "worker/worker.h"
 
 #define THREADS_AT_A_TIME 4
+/* The first stall may be a slow disk's. After it, the rest of that process is likely to follow. */
+#define FIRST_PATIENCE_NS NS_PER_SECOND
+#define LATER_PATIENCE_NS (100 * NS_PER_MILLISECOND)
+#define MOST_STALLS 16
 
 void first_waits_list(struct sampler *sampler, void (*between)(void *context), void *context)
 {
 	AUTO_CLOSE int threads = sampler_open_first_waits(sampler);
-	char taken[THREADS_AT_A_TIME];
-	ssize_t size;
+	struct worker *worker = worker_create(&(struct worker_options){});
+	int result = threads, stalls = 0;
 
-	while ((size = read(threads, taken, sizeof(taken))) > 0 || (size < 0 && errno == EAGAIN))
+	while (threads >= 0) {
+		result = worker_iterate(worker, threads, THREADS_AT_A_TIME,
+					stalls ? LATER_PATIENCE_NS : FIRST_PATIENCE_NS);
 		between(context);
-	if (size < 0)
-		log_warning("threads that already wait are left out: cannot list them: %m");
-	between(context);
+		if (result && (result != -ESTALLED || ++stalls == MOST_STALLS))
+			break;
+	}
+	worker_destroy(worker);
+	if (result == -ESTALLED)
+		log_warning("some threads that already wait are left out: listing them is stuck on "
+			    "a process whose memory cannot be read");
+	else if (result != -ENODATA)
+		log_warning("threads that already wait are left out: cannot list them: %s",
+			    strerror(-result));
+	else if (stalls)
+		log_debug("%d threads' memory could not be read in time", stalls);
 }

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "profile/facts.h"
 #include "worker/answer.h"
+#include "worker/helper.h"
 
 /* No source has this id. */
 #define KERNEL_FILE_ID (SOURCE_ID_MASK + 1)
@@ -158,14 +159,12 @@ static void resolve_file(struct frame_names *names, const __u64 *frames, size_t 
 		return;
 	}
 
-	struct worker_file file = { source->id, WORKER_FILE_ELF, source->fd, source_root_fd(source),
-				    source->path };
+	struct worker_file file = source_worker_file(source);
+	int error = ask_worker(names, &file, frames, count, &answer);
 
-	/*
-	 * Checked afterwards too: names read from a file that was being overwritten are another's.
-	 */
-	if (source_is_readable(source) && !ask_worker(names, &file, frames, count, &answer) &&
-	    source_is_readable(source))
+	if (error == -ESTALLED)
+		profile_note_stalled_file(names->profile, source->path);
+	if (!error)
 		store_answer(names, source->path, frames, count, &answer);
 	else
 		store_unnamed(names, source->path, frames, count);

@@ -1,8 +1,7 @@
 #include "record/jit_stacks.h"
 
-#include <sys/stat.h>
-
 #include "base/containers.h"
+#include "profile/facts.h"
 #include "record/frame_names.h"
 #include "record/window.h"
 
@@ -13,8 +12,6 @@ struct held_values {
 
 struct jit_process {
 	uint32_t key;
-	int map_fd;
-	struct stat map_status;
 	/* A key is the label set, then the entries. */
 	struct interner stacks;
 	struct held_values *values;
@@ -22,7 +19,6 @@ struct jit_process {
 
 static void process_deinit(struct jit_process *process)
 {
-	close_indirect(&process->map_fd);
 	interner_deinit(&process->stacks);
 	arrfree(process->values);
 }
@@ -40,7 +36,7 @@ void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels
 	AUTO_FREE __u64 *key = xcalloc(depth + 1, sizeof(*key));
 
 	if (hmgeti(stacks->processes, id) < 0)
-		hmputs(stacks->processes, ((struct jit_process){ .key = id, .map_fd = -1 }));
+		hmputs(stacks->processes, ((struct jit_process){ .key = id }));
 	key[0] = labels;
 	memcpy(key + 1, entries, depth * sizeof(*entries));
 
@@ -53,25 +49,13 @@ void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels
 	process->values[stack].weight += count->weight;
 }
 
-/* Keeps the map that it has where the file has since been deleted. */
-static void reopen_map(struct jit_stacks *stacks, struct jit_process *process)
+static bool has_map(struct jit_stacks *stacks, const struct source *source)
 {
-	const struct source *source = sources_find(stacks->sources, process->key);
-	struct stat status;
+	int found = source ? opener_check(source->opener, source->id) : -1;
 
-	if (!source)
-		return;
-
-	AUTO_CLOSE int fd = jit_map_open(&source->jit_owner, source->fd);
-
-	if (fd < 0 || fstat(fd, &status))
-		return;
-	if (process->map_fd >= 0 && (status.st_ino != process->map_status.st_ino ||
-				     status.st_size < process->map_status.st_size))
-		worker_forget(stacks->worker, process->key);
-	close_indirect(&process->map_fd);
-	process->map_fd = TAKE_FD(fd);
-	process->map_status = status;
+	if (found == OPENER_REPLACED)
+		worker_forget(stacks->worker, source->id);
+	return found >= 0;
 }
 
 static const __u64 *held_key(const struct jit_process *process, uint32_t stack, size_t *length)
@@ -105,14 +89,16 @@ static void release(struct jit_stacks *stacks, struct jit_process *process, stru
 {
 	if (!process->stacks.count)
 		return;
-	reopen_map(stacks, process);
-	if (process->map_fd < 0 && !even_unnamed)
+
+	const struct source *source = sources_find(stacks->sources, process->key);
+	bool is_named = has_map(stacks, source);
+
+	if (!is_named && !even_unnamed)
 		return;
 
 	CLEANUP(frame_names_deinit)
 	struct frame_names names = { profile, stacks->sources, stacks->worker };
-	struct worker_file map = { process->key, WORKER_FILE_JIT_MAP, process->map_fd, -1,
-				   MAPPING_JIT };
+	struct worker_file map = is_named ? source_worker_file(source) : (struct worker_file){};
 	size_t length;
 
 	for (uint32_t stack = 0; stack < process->stacks.count; stack++) {
@@ -123,7 +109,9 @@ static void release(struct jit_stacks *stacks, struct jit_process *process, stru
 				frame_names_want(&names, key[i]);
 		}
 	}
-	frame_names_resolve(&names, process->map_fd < 0 ? NULL : &map);
+	frame_names_resolve(&names, is_named ? &map : NULL);
+	if (source && opener_has_stalled(source->opener, source->id))
+		profile_note_stalled_file(profile, MAPPING_JIT);
 	add_to_profile(process, &names);
 	interner_deinit(&process->stacks);
 	arrfree(process->values);

@@ -26,6 +26,7 @@ struct recorder {
 	struct target target;
 	struct sampler *sampler;
 	struct cpu_events *events;
+	struct opener *opener;
 	struct sources *sources;
 	struct symbolizer *symbolizer;
 	struct unwind_thread *unwind_thread;
@@ -94,14 +95,16 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	struct sampler_options sizes = record_sampler_options(options, recorder->target.kind);
 	struct sampler_listener listener = { recorder, on_source, on_copy };
 
+	/* It gets ready while the BPF program is verified. */
+	recorder->opener = opener_create(&options->names);
 	if ((error = sampler_create(&sizes, &listener, &recorder->sampler)) ||
 	    (error = target_apply(&recorder->target, recorder->sampler)) ||
 	    (error = cpu_events_create(&options->event, options->scope.cpus, options->sample_idle,
 				       sampler_program_fd(recorder->sampler), &recorder->events)))
 		return error;
 	recorder->has_first_waits = sizes.first_waits;
-	recorder->sources =
-		sources_create(sampler_own_root(recorder->sampler), sizes.source_capacity);
+	recorder->sources = sources_create(recorder->opener, sampler_own_root(recorder->sampler),
+					   sizes.source_capacity);
 	recorder->runtime_finder = runtime_finder_create(recorder->sampler);
 	recorder->symbolizer =
 		symbolizer_create(options, recorder->sources, recorder->runtime_finder, sink);
@@ -139,6 +142,7 @@ void recorder_destroy(struct recorder *recorder)
 	runtime_finder_destroy(recorder->runtime_finder);
 	sampler_destroy(recorder->sampler);
 	sources_destroy(recorder->sources);
+	opener_destroy(recorder->opener);
 	target_deinit(&recorder->target);
 	free(recorder);
 }

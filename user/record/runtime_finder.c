@@ -1,6 +1,5 @@
 #include "record/runtime_finder.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
 
 #include "base/clock.h"
@@ -17,7 +16,7 @@
 /* With no @path, the source is retired. */
 struct job {
 	uint32_t source;
-	int fd;
+	struct worker_file file;
 	char *path;
 };
 
@@ -73,10 +72,9 @@ static void add_runtime(struct runtime_finder *runtime_finder, const struct job 
 
 static void inspect(struct runtime_finder *runtime_finder, const struct job *job)
 {
-	struct worker_file file = { job->source, WORKER_FILE_ELF, job->fd, -1, job->path };
 	struct runtime_finding finding;
 
-	if (worker_find_runtime(runtime_finder->worker, &file, &finding))
+	if (worker_find_runtime(runtime_finder->worker, &job->file, &finding))
 		return;
 	if (finding.supported)
 		add_runtime(runtime_finder, job, &finding);
@@ -101,7 +99,6 @@ static void *run(void *argument)
 			inspect(runtime_finder, job);
 		else
 			remove_runtime(runtime_finder, job->source);
-		close_indirect(&job->fd);
 		free(job->path);
 		runtime_finder->jobs_left--;
 	}
@@ -149,7 +146,7 @@ static void add_job(struct runtime_finder *runtime_finder, struct job job)
 
 static bool is_candidate(const struct source *source)
 {
-	return source->kind == SOURCE_FILE && source->fd >= 0 &&
+	return source->kind == SOURCE_FILE &&
 	       runtime_may_be_in(source->path, source->identity.size);
 }
 
@@ -157,8 +154,11 @@ bool runtime_finder_add_source(struct runtime_finder *runtime_finder, const stru
 {
 	if (!is_candidate(source))
 		return false;
-	add_job(runtime_finder, (struct job){ source->id, fcntl(source->fd, F_DUPFD_CLOEXEC, 0),
-					      xstrdup(source->path) });
+
+	struct job job = { source->id, source_worker_file(source), xstrdup(source->path) };
+
+	job.file.path = job.path;
+	add_job(runtime_finder, job);
 	return true;
 }
 
@@ -166,7 +166,7 @@ void runtime_finder_retire_source(struct runtime_finder *runtime_finder,
 				  const struct source *source)
 {
 	if (is_candidate(source))
-		add_job(runtime_finder, (struct job){ source->id, -1 });
+		add_job(runtime_finder, (struct job){ source->id });
 }
 
 bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struct count_key *key,

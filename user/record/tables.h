@@ -6,11 +6,15 @@
 
 struct tables;
 
-struct tables *tables_create(struct sampler *sampler, struct sources *sources, size_t byte_limit);
+struct tables *tables_create(struct sampler *sampler, struct sources *sources,
+			     const struct record_options *options);
 void tables_destroy(struct tables *tables);
 
 /* A rule_finder. It builds the file's table if there is none. */
 struct unwind_rule tables_find_rule(void *context, __u32 source, __u32 offset);
+
+/* Gives the true cause to the walks that broke off after a file whose table could not be built. */
+void tables_correct_endings(struct tables *tables, struct drain *drain);
 
 /* How long the oldest table has waited for tables_publish(); 0 if none waits. */
 uint64_t tables_unpublished_ns(const struct tables *tables);

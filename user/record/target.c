@@ -40,7 +40,8 @@ static int open_cgroup(struct target *target)
 	const struct scope *scope = target->scope;
 
 	target->kind = SCOPE_CGROUP;
-	target->cgroup_fd = scope->container ? container_open_cgroup(scope->container, false) :
+	target->cgroup_fd = scope->container ? container_open_cgroup(&target->describer,
+								     scope->container, false) :
 					       cgroup_open(scope->cgroup);
 
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", target->cgroup_fd);
@@ -56,6 +57,8 @@ int target_init(struct target *target, const struct scope *scope)
 	*target = (struct target){ scope, SCOPE_ALL, .cgroup_fd = -1 };
 	if (scope->cgroup || scope->container)
 		return open_cgroup(target);
+	if (!scope->command_pid)
+		cgroup_warn_of_v1_host();
 	if (ids || scope->command_pid)
 		target->kind = scope->tids ? SCOPE_THREADS : SCOPE_PROCESSES;
 	array_for_each(id, ids) {
@@ -74,6 +77,7 @@ void target_deinit(struct target *target)
 	arrfree(target->tasks);
 	close_indirect(&target->cgroup_fd);
 	free(target->cgroup_path);
+	describer_deinit(&target->describer);
 }
 
 int target_apply(const struct target *target, struct sampler *sampler)
@@ -109,7 +113,7 @@ bool target_follow_restart(struct target *target, struct sampler *sampler)
 		return false;
 
 	const char *container = target->scope->container;
-	AUTO_CLOSE int fd = container ? container_open_cgroup(container, true) :
+	AUTO_CLOSE int fd = container ? container_open_cgroup(&target->describer, container, true) :
 					open(target->cgroup_path, O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0 || sampler_set_cgroup(sampler, fd))

@@ -1,6 +1,7 @@
 /* A scope, found on this machine and watched until it ends. */
 #pragma once
 
+#include "container/describer.h"
 #include "record/options.h"
 
 struct target_task {
@@ -16,6 +17,7 @@ struct target {
 	struct target_task *tasks;
 	int cgroup_fd;
 	char *cgroup_path;
+	struct describer describer;
 };
 
 /* Words its own failure. Either way, target_deinit() follows. */

@@ -96,7 +96,7 @@ struct unwind_thread *unwind_thread_create(struct sampler *sampler, struct sourc
 	struct unwind_thread *unwind_thread = xcalloc(1, sizeof(*unwind_thread));
 
 	queue_init(&unwind_thread->jobs);
-	unwind_thread->tables = tables_create(sampler, sources, options->table_bytes);
+	unwind_thread->tables = tables_create(sampler, sources, options);
 	unwind_thread->options = options;
 	unwind_thread->sources = sources;
 	unwind_thread->symbolizer = symbolizer;

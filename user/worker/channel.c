@@ -109,3 +109,20 @@ void message_append(char **data, const void *bytes, size_t size)
 	if (size)
 		memcpy(arraddnptr(*data, size), bytes, size);
 }
+
+void message_append_string(char **data, const char *text)
+{
+	message_append(data, text ?: "", strlen(text ?: "") + 1);
+}
+
+void message_copy_strings(const struct message *message, char **strings, size_t count)
+{
+	const char *data = message->data;
+
+	for (size_t i = 0, at = 0; i < count; i++) {
+		size_t length = at < message->size ? strlen(data + at) : 0;
+
+		strings[i] = length ? xstrdup(data + at) : NULL;
+		at += length + 1;
+	}
+}

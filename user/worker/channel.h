@@ -31,3 +31,7 @@ void message_deinit(struct message *message);
 
 /* Builds a message's data in the stb_ds array @data. */
 void message_append(char **data, const void *bytes, size_t size);
+/* With its zero. NULL goes as an empty string. */
+void message_append_string(char **data, const char *text);
+/* Sets @strings, to free, from such a message. Those that are empty or missing become NULL. */
+void message_copy_strings(const struct message *message, char **strings, size_t count);

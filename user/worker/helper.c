@@ -2,15 +2,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/containers.h"
 #include "worker/protocol.h"
 
 #define FIRST_UNUSED_FD (HELPER_LIFELINE_FD + 1)
+#define LOOKS_PER_PATIENCE 8
+#define EXIT_PATIENCE_NS (100 * NS_PER_MILLISECOND)
+#define EXIT_LIMIT_NS (2 * NS_PER_SECOND)
+#define MOST_STUCK 16
+
+/* Children belong to the whole process, so this list does too. */
+static struct {
+	pthread_mutex_t lock;
+	pid_t *pids;
+} stuck = { PTHREAD_MUTEX_INITIALIZER };
 
 static void set_descriptors(posix_spawn_file_actions_t *actions, int socket, int lifeline)
 {
@@ -93,14 +106,95 @@ int helper_start(struct helper *helper, const char *command, const char *const *
 	return error;
 }
 
+int helper_start_with_debug_dirs(struct helper *helper, const char *command,
+				 const struct worker_options *options)
+{
+	AUTO_ARRFREE const char **arguments = NULL;
+
+	for (size_t i = 0; i < options->debug_dir_count; i++)
+		arrput(arguments, options->debug_dirs[i]);
+	arrput(arguments, NULL);
+	return helper_start(helper, command, arguments, (const char *[]){ NULL });
+}
+
+static bool is_runnable(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	char state;
+
+	return file && fscanf(file, "%*s (%*[^)]) %c", &state) == 1 && state == 'R';
+}
+
+static uint64_t cpu_time_ns(pid_t pid)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) ? 0 : clock_read_ns(clock);
+}
+
+/* Looks are counted, and not time, since we may be stopped or suspended ourselves. */
+static int await_readable(int fd, pid_t pid, uint64_t patience_ns, uint64_t deadline_ns)
+{
+	uint64_t used_ns = 0;
+
+	for (int blocked = 0; blocked < LOOKS_PER_PATIENCE;) {
+		uint64_t now = monotonic_ns();
+
+		if (now >= deadline_ns)
+			return -ETIMEDOUT;
+
+		uint64_t wait_ns = MIN(patience_ns / LOOKS_PER_PATIENCE, deadline_ns - now);
+
+		if (poll(&(struct pollfd){ fd, POLLIN }, 1, wait_ns / NS_PER_MILLISECOND + 1) > 0)
+			return 0;
+
+		uint64_t before_ns = TAKE_LEAVING(used_ns, cpu_time_ns(pid));
+
+		blocked = is_runnable(pid) || (before_ns && used_ns != before_ns) ? 0 : blocked + 1;
+	}
+	return -ESTALLED;
+}
+
+int helper_await(const struct helper *helper, uint64_t patience_ns, uint64_t deadline_ns)
+{
+	return await_readable(helper->socket, helper->pid, patience_ns, deadline_ns);
+}
+
+/* Returns how many are left, having added @killed unless that is 0. */
+static size_t reap(pid_t killed)
+{
+	pthread_mutex_lock(&stuck.lock);
+	if (killed)
+		arrput(stuck.pids, killed);
+	for (ptrdiff_t i = arrlen(stuck.pids); i--;) {
+		if (waitpid(stuck.pids[i], NULL, WNOHANG))
+			arrdelswap(stuck.pids, i);
+	}
+
+	size_t left = arrlenu(stuck.pids);
+
+	pthread_mutex_unlock(&stuck.lock);
+	return left;
+}
+
 void helper_stop(struct helper *helper)
 {
 	if (!helper->pid)
 		return;
+	close(helper->socket);
+
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, helper->pid, 0);
+
 	/* Without CAP_KILL the signal is refused, and the lifeline does the same. */
 	kill(helper->pid, SIGKILL);
 	close(helper->lifeline);
-	close(helper->socket);
-	TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
+	await_readable(pidfd, helper->pid, EXIT_PATIENCE_NS, monotonic_ns() + EXIT_LIMIT_NS);
+	reap(helper->pid);
 	*helper = (struct helper){};
+}
+
+bool helper_too_many_are_stuck(void)
+{
+	return reap(0) >= MOST_STUCK;
 }

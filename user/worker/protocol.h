@@ -12,8 +12,11 @@
 
 /* The hidden commands. */
 #define HELPER_PARSE "parse_files"
+#define HELPER_OPEN "open_files"
+#define HELPER_DESCRIBE "describe_containers"
 #define HELPER_FETCH "fetch_debug_file"
 
+/* A file comes as itself, or in an envelope (opener.h). */
 enum message_type {
 	/* A names_request and the file. Answered by a packed answer (answer.h). */
 	MESSAGE_NAMES,
@@ -21,6 +24,10 @@ enum message_type {
 	MESSAGE_UNWIND_TABLE,
 	/* The file. Answered by a runtime_finding. */
 	MESSAGE_RUNTIME,
+	/* As json_strings_find() takes and gives. */
+	MESSAGE_JSON,
+	/* A BPF iterator, and how many bytes to read from it. Fails with -ENODATA at its end. */
+	MESSAGE_ITERATE,
 	/* The value is the file's id. */
 	MESSAGE_FORGET,
 	/* From the worker, during a request: a debug_place and a path. Answered by a descriptor. */

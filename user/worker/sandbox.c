@@ -48,7 +48,7 @@ static void limit_memory(void)
 }
 
 /* PR_SET_PDEATHSIG would follow the thread that started us. SIGIO comes when the pipe closes. */
-static int tie_to_recorder(void)
+int sandbox_tie_to_recorder(void)
 {
 	return fcntl(HELPER_LIFELINE_FD, F_SETOWN, getpid()) ||
 	       fcntl(HELPER_LIFELINE_FD, F_SETSIG, SIGKILL) ||
@@ -76,7 +76,7 @@ int sandbox_drop_privileges(void)
 	 * Not dumpable: other processes of the same user cannot look into the files that we hold.
 	 */
 	if (syscall(SYS_capset, &header, none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) || chdir("/") || tie_to_recorder())
+	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) || chdir("/") || sandbox_tie_to_recorder())
 		return -errno;
 	return 0;
 }
@@ -121,6 +121,7 @@ int sandbox_restrict_system_calls(void)
 		ALLOW(SYS_madvise),
 		ALLOW(SYS_futex),
 		ALLOW(SYS_sysinfo),
+		ALLOW(SYS_getrandom),
 		ALLOW(SYS_clock_gettime),
 		ALLOW(SYS_restart_syscall),
 		ALLOW(SYS_rt_sigreturn),

@@ -1,6 +1,9 @@
 /* What a helper process does to itself before it reads anything. */
 #pragma once
 
+/* Has this process killed when the one that started it ends. Returns 0 on success. */
+int sandbox_tie_to_recorder(void);
+
 /*
  * Becomes nobody where it may, gives up all capabilities for good, limits its memory, and ties its
  * life to the recorder's.

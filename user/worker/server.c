@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/containers.h"
 #include "profile/profile.h"
@@ -13,6 +14,7 @@
 #include "unwind/table.h"
 #include "worker/answer.h"
 #include "worker/channel.h"
+#include "worker/json_strings.h"
 #include "worker/protocol.h"
 #include "worker/sandbox.h"
 
@@ -54,6 +56,18 @@ static void send_answer(int result, void *data, size_t size)
 	send_or_exit(&(struct message){ MESSAGE_ANSWER, result, data, size, -1 });
 }
 
+static void open_envelope(struct message *message)
+{
+	AUTO_MESSAGE struct message content = EMPTY_MESSAGE;
+	struct stat status;
+
+	if (message->fd < 0 || fstat(message->fd, &status) || !S_ISSOCK(status.st_mode))
+		return;
+	channel_receive(message->fd, &content, 0, CHANNEL_NO_DEADLINE);
+	close(message->fd);
+	message->fd = TAKE_FD(content.fd);
+}
+
 static int open_through_recorder(enum debug_place place, const char *path)
 {
 	AUTO_MESSAGE struct message answer = EMPTY_MESSAGE;
@@ -63,6 +77,7 @@ static int open_through_recorder(enum debug_place place, const char *path)
 	send_or_exit(&(struct message){ MESSAGE_OPEN, place, (char *)path, strlen(path), -1 });
 	if (channel_receive(HELPER_SOCKET_FD, &answer, 0, CHANNEL_NO_DEADLINE))
 		_exit(EXIT_FAILURE);
+	open_envelope(&answer);
 	return TAKE_FD(answer.fd);
 }
 
@@ -233,6 +248,29 @@ static void serve_runtime(struct message *message)
 		send_answer(-ENOENT, NULL, 0);
 }
 
+static void serve_json(const struct message *message)
+{
+	AUTO_ARRFREE char *strings = json_strings_find(message);
+
+	send_answer(0, strings, arrlen(strings));
+}
+
+/* A byte at a time, so that being killed in one task spoils no other's memory reads. */
+static void serve_iterator(struct message *message)
+{
+	int result = 0;
+	char byte;
+
+	for (int i = 0; i < message->value && !result; i++) {
+		ssize_t size = read(message->fd, &byte, 1);
+
+		if (size <= 0 && (!size || errno != EAGAIN))
+			result = size ? -errno : -ENODATA;
+	}
+	message_deinit(message);
+	send_answer(result, NULL, 0);
+}
+
 int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 {
 	struct server server = { { open_through_recorder, sandbox_lend, debug_dirs,
@@ -244,12 +282,17 @@ int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 	if (sandbox_drop_privileges() || sandbox_restrict_system_calls())
 		return EXIT_FAILURE;
 	while (!channel_receive(HELPER_SOCKET_FD, &request, SIZE_MAX - 1, CHANNEL_NO_DEADLINE)) {
+		open_envelope(&request);
 		if (request.type == MESSAGE_NAMES) {
 			serve_names(&server, &request);
 		} else if (request.type == MESSAGE_UNWIND_TABLE) {
 			serve_unwind_table(&request);
 		} else if (request.type == MESSAGE_RUNTIME) {
 			serve_runtime(&request);
+		} else if (request.type == MESSAGE_JSON) {
+			serve_json(&request);
+		} else if (request.type == MESSAGE_ITERATE) {
+			serve_iterator(&request);
 		} else {
 			forget_file(&server, request.value);
 			send_answer(0, NULL, 0);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
+#include "base/root_path.h"
 #include "runtime/runtime.h"
 #include "symbol/elf_names.h"
 #include "unwind/table.h"
@@ -18,6 +19,7 @@
 #include "worker/debuginfod.h"
 #include "worker/helper.h"
 #include "worker/loaded_code.h"
+#include "worker/opener.h"
 #include "worker/protocol.h"
 
 #define DEFAULT_TIME_LIMIT_NS (30 * NS_PER_SECOND)
@@ -25,6 +27,9 @@
 #define DEFAULT_DWARF_CACHE_BYTES (256UL << 20)
 #define LARGEST_ANSWER (512UL << 20)
 #define MOST_FETCHES_PER_REQUEST 4
+/* Parsed, a value can take hundreds of times the size of its text. */
+#define LARGEST_JSON_VALUE (512 << 10)
+#define STALLED_FOLDER_NS (60 * NS_PER_SECOND)
 
 /* What a file has cost us. */
 struct offence {
@@ -42,6 +47,16 @@ struct worker {
 		struct offence key;
 		int value;
 	} * deaths;
+	/* The files that the process has a debug file for, and the folder of each. */
+	struct {
+		uint32_t key;
+		uint64_t value;
+	} * debug_folders;
+	/* Until when to seek no debug files in a folder. */
+	struct {
+		uint64_t key;
+		uint64_t value;
+	} * stalled_folders;
 	struct debuginfod debuginfod;
 	struct message reply;
 	struct answer_storage storage;
@@ -53,6 +68,9 @@ struct attempt {
 	const struct worker_file *file;
 	enum elf_detail detail;
 	uint64_t deadline_ns;
+	uint64_t patience_ns;
+	/* The file, or its envelope. */
+	int fd;
 	int fetches;
 	/* The request's own verdict, where the process lived to give one. */
 	int result;
@@ -78,6 +96,8 @@ void worker_destroy(struct worker *worker)
 		return;
 	helper_stop(&worker->helper);
 	hmfree(worker->deaths);
+	hmfree(worker->debug_folders);
+	hmfree(worker->stalled_folders);
 	debuginfod_deinit(&worker->debuginfod);
 	message_deinit(&worker->reply);
 	answer_storage_deinit(&worker->storage);
@@ -86,15 +106,11 @@ void worker_destroy(struct worker *worker)
 
 static int start_process(struct worker *worker)
 {
-	AUTO_ARRFREE const char **arguments = NULL;
-
 	worker->fresh = !worker->helper.pid;
 	if (!worker->fresh)
 		return 0;
-	for (size_t i = 0; i < worker->options.debug_dir_count; i++)
-		arrput(arguments, worker->options.debug_dirs[i]);
-	arrput(arguments, NULL);
-	return helper_start(&worker->helper, HELPER_PARSE, arguments, (const char *[]){ NULL });
+	hmfree(worker->debug_folders);
+	return helper_start_with_debug_dirs(&worker->helper, HELPER_PARSE, &worker->options);
 }
 
 static int fetch(struct attempt *attempt, const char *build_id)
@@ -113,12 +129,52 @@ static int fetch(struct attempt *attempt, const char *build_id)
 	return fd;
 }
 
+/* Stands in for the filesystem, and is not 0. */
+static uint64_t folder_of(const struct worker *worker, enum debug_place place, const char *path)
+{
+	for (size_t i = 0; i < worker->options.debug_dir_count; i++) {
+		const char *folder = worker->options.debug_dirs[i];
+
+		if (!strncmp(path, folder, strlen(folder)))
+			return i + 1;
+	}
+	return root_path_filesystem_hint(place, path);
+}
+
+static void note_stalled_folder(struct worker *worker, uint64_t folder, const char *path)
+{
+	hmput(worker->stalled_folders, folder, monotonic_ns() + STALLED_FOLDER_NS);
+	log_warning("%s: a filesystem with its debug files does not answer; going on without them",
+		    path);
+}
+
+static int open_debug_file(struct attempt *attempt, enum debug_place place, const char *path)
+{
+	struct worker *worker = attempt->worker;
+	const struct worker_file *file = attempt->file;
+	uint64_t folder = folder_of(worker, place, path), start_ns = monotonic_ns();
+
+	if (!file->opener)
+		return broker_open(&worker->options, file, place, path);
+	if (start_ns < hmget(worker->stalled_folders, folder))
+		return -ESTALLED;
+
+	int fd = opener_take_debug_file(file->opener, file->id, place, path);
+
+	if (fd >= 0)
+		hmput(worker->debug_folders, file->id, folder);
+	if (fd == -ESTALLED) {
+		note_stalled_folder(worker, folder, file->path);
+		attempt->deadline_ns += monotonic_ns() - start_ns;
+	}
+	return fd;
+}
+
 static int serve_open(struct attempt *attempt, enum debug_place place, const char *path)
 {
 	struct worker *worker = attempt->worker;
-	AUTO_CLOSE int fd = place == DEBUG_PLACE_SERVER ?
-				    fetch(attempt, path) :
-				    broker_open(&worker->options, attempt->file, place, path);
+	AUTO_CLOSE int fd = place == DEBUG_PLACE_SERVER ? fetch(attempt, path) :
+							  open_debug_file(attempt, place, path);
 
 	if (fd >= 0)
 		log_debug("%s: trying the debug file %s", attempt->file->path ?: "", path);
@@ -131,17 +187,19 @@ static int serve_open(struct attempt *attempt, enum debug_place place, const cha
 /* Leaves the answer in the worker's @reply. */
 static int await_answer(struct attempt *attempt)
 {
+	const struct helper *helper = &attempt->worker->helper;
 	struct message *reply = &attempt->worker->reply;
 	int error;
 
-	while (!(error = channel_receive(attempt->worker->helper.socket, reply, LARGEST_ANSWER,
+	while (!(error = helper_await(helper, attempt->patience_ns, attempt->deadline_ns)) &&
+	       !(error = channel_receive(helper->socket, reply, LARGEST_ANSWER,
 					 attempt->deadline_ns))) {
 		if (reply->type == MESSAGE_ANSWER && reply->value <= 0 &&
 		    reply->value > -SHRT_MAX) {
 			attempt->result = reply->value;
 			return 0;
 		}
-		if (reply->type != MESSAGE_OPEN || reply->size > PATH_MAX * 4)
+		if (reply->type != MESSAGE_OPEN || !attempt->file || reply->size > PATH_MAX * 4)
 			return -EBADMSG;
 		error = serve_open(attempt, reply->value, reply->data);
 		if (error)
@@ -156,27 +214,58 @@ static int ask(struct attempt *attempt, const struct message *request)
 		       await_answer(attempt);
 }
 
+typedef int attempt_function(struct attempt *attempt, void *context);
+
+/* Fails only where the process does. */
+static int run_attempt(struct attempt *attempt, attempt_function *try_once, void *context)
+{
+	const struct worker_file *file = attempt->file;
+	AUTO_CLOSE int envelope = file->opener ? opener_take(file->opener, file->id) : -1;
+
+	attempt->fd = file->opener ? envelope : file->fd;
+	/* With no opener there is no recording to hold up. */
+	attempt->patience_ns =
+		file->opener ? opener_patience_ns(file->opener, file->id) : UINT64_MAX;
+	attempt->deadline_ns = monotonic_ns() + attempt->worker->options.time_limit_ns;
+	attempt->result = file->opener && envelope < 0 ? envelope : start_process(attempt->worker);
+	return attempt->result ? 0 : try_once(attempt, context);
+}
+
+/* What was read from a file that was being overwritten is another file's. */
+static int check_afterwards(const struct worker_file *file)
+{
+	return file->opener && file->kind == WORKER_FILE_ELF ?
+		       opener_check(file->opener, file->id) :
+		       0;
+}
+
 /*
  * Runs @try_once, which fails only where the process does, until it succeeds. Each failure that the
  * file is to blame for takes the detail down a step from @detail.
  */
 static int persist(struct worker *worker, const struct worker_file *file, enum message_type type,
-		   int detail, int (*try_once)(struct attempt *, void *), void *context)
+		   int detail, attempt_function *try_once, void *context)
 {
 	struct offence offence = { file->id, type };
-	int deaths;
+	int deaths, error = 0;
 
 	while ((deaths = hmget(worker->deaths, offence)) <= detail) {
-		struct attempt attempt = { worker, file, detail - deaths,
-					   monotonic_ns() + worker->options.time_limit_ns };
-		int error = start_process(worker);
+		struct attempt attempt = { worker, file, detail - deaths };
 
-		if (error)
-			return error;
-		error = try_once(&attempt, context);
+		error = run_attempt(&attempt, try_once, context);
 		if (!error)
-			return attempt.result;
+			return attempt.result ?: check_afterwards(file);
 		helper_stop(&worker->helper);
+		if (error == -ESTALLED) {
+			uint64_t folder = hmget(worker->debug_folders, file->id);
+
+			if (!folder) {
+				opener_note_stall(file->opener, file->id);
+				return error;
+			}
+			note_stalled_folder(worker, folder, file->path);
+			continue;
+		}
 		/* An older process may have died of another file, or by someone's hand. */
 		if (!worker->fresh && error != -ETIMEDOUT)
 			continue;
@@ -187,14 +276,13 @@ static int persist(struct worker *worker, const struct worker_file *file, enum m
 			    error == -ETIMEDOUT ? "ran out of time (see --symbol-timeout)" :
 						  "died, of damage or for want of memory");
 	}
-	return -ECANCELED;
+	return error == -ETIMEDOUT ? error : -ECANCELED;
 }
 
 struct names_job {
 	const uint64_t *addresses;
 	size_t count;
 	struct address_range *extents;
-	int fd;
 	struct symbol_answer *answer;
 	struct kernel_versions kernel_versions;
 };
@@ -220,10 +308,10 @@ static int try_names(struct attempt *attempt, void *context)
 	message_append(&data, job->addresses, job->count * sizeof(*job->addresses));
 	message_append(&data, job->extents, request.extent_count * sizeof(*job->extents));
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
-		message_append(&data, strings[i] ?: "", strlen(strings[i] ?: "") + 1);
+		message_append_string(&data, strings[i]);
 
-	int error =
-		ask(attempt, &(struct message){ MESSAGE_NAMES, 0, data, arrlen(data), job->fd });
+	int error = ask(attempt,
+			&(struct message){ MESSAGE_NAMES, 0, data, arrlen(data), attempt->fd });
 
 	if (error || attempt->result)
 		return error;
@@ -239,10 +327,13 @@ static int symbolize_kernel(struct worker *worker, const struct worker_file *fil
 
 	if (kallsyms < 0)
 		return -EPERM;
-	job->fd = kallsyms;
+
+	struct worker_file opened = *file;
+
+	opened.fd = kallsyms;
 	job->extents = loaded_code_read(&job->kernel_versions);
 
-	int error = persist(worker, file, MESSAGE_NAMES, 0, try_names, job);
+	int error = persist(worker, &opened, MESSAGE_NAMES, 0, try_names, job);
 
 	arrfree(job->extents);
 	return error;
@@ -251,7 +342,7 @@ static int symbolize_kernel(struct worker *worker, const struct worker_file *fil
 int worker_symbolize(struct worker *worker, const struct worker_file *file,
 		     const uint64_t *addresses, size_t count, struct symbol_answer *answer)
 {
-	struct names_job job = { addresses, count, NULL, file->fd, answer };
+	struct names_job job = { addresses, count, NULL, answer };
 	int detail = worker->options.dwarf ? ELF_DETAIL_LINES : ELF_DETAIL_SYMBOLS;
 
 	if (file->kind == WORKER_FILE_KERNEL)
@@ -264,8 +355,7 @@ static int try_unwind_table(struct attempt *attempt, void *context)
 {
 	struct message *reply = &attempt->worker->reply;
 	struct unwind_table table = {};
-	int error =
-		ask(attempt, &(struct message){ MESSAGE_UNWIND_TABLE, .fd = attempt->file->fd });
+	int error = ask(attempt, &(struct message){ MESSAGE_UNWIND_TABLE, .fd = attempt->fd });
 
 	if (error || attempt->result)
 		return error;
@@ -286,14 +376,19 @@ int worker_unwind_table(struct worker *worker, const struct worker_file *file,
 			struct unwind_table *table)
 {
 	*table = (struct unwind_table){};
-	return persist(worker, file, MESSAGE_UNWIND_TABLE, 0, try_unwind_table, table);
+
+	int error = persist(worker, file, MESSAGE_UNWIND_TABLE, 0, try_unwind_table, table);
+
+	if (error)
+		unwind_table_deinit(table);
+	return error;
 }
 
 static int try_runtime(struct attempt *attempt, void *context)
 {
 	const struct message *reply = &attempt->worker->reply;
 	struct runtime_finding *finding = context;
-	int error = ask(attempt, &(struct message){ MESSAGE_RUNTIME, .fd = attempt->file->fd });
+	int error = ask(attempt, &(struct message){ MESSAGE_RUNTIME, .fd = attempt->fd });
 
 	if (error || attempt->result)
 		return error;
@@ -310,13 +405,44 @@ int worker_find_runtime(struct worker *worker, const struct worker_file *file,
 	return persist(worker, file, MESSAGE_RUNTIME, 0, try_runtime, finding);
 }
 
+/* For a request that is about no file. */
+static int ask_once(struct worker *worker, const struct message *request, uint64_t patience_ns)
+{
+	struct attempt attempt = { worker,
+				   .deadline_ns = monotonic_ns() + worker->options.time_limit_ns,
+				   .patience_ns = patience_ns };
+	int error = start_process(worker) ?: ask(&attempt, request);
+
+	if (error)
+		helper_stop(&worker->helper);
+	return error ?: attempt.result;
+}
+
+void worker_json_strings(struct worker *worker, const char *text, const char *const *pointers,
+			 size_t count, char **strings)
+{
+	AUTO_ARRFREE char *data = NULL;
+
+	message_append(&data, text, strnlen(text, LARGEST_JSON_VALUE));
+	arrput(data, '\0');
+	for (size_t i = 0; i < count; i++)
+		message_append_string(&data, pointers[i]);
+	if (ask_once(worker, &(struct message){ MESSAGE_JSON, 0, data, arrlen(data), -1 },
+		     HELPER_PATIENCE_NS))
+		message_deinit(&worker->reply);
+	message_copy_strings(&worker->reply, strings, count);
+}
+
+int worker_iterate(struct worker *worker, int iterator, int count, uint64_t patience_ns)
+{
+	return ask_once(worker, &(struct message){ MESSAGE_ITERATE, count, .fd = iterator },
+			patience_ns);
+}
+
 void worker_forget(struct worker *worker, uint32_t id)
 {
-	uint64_t deadline_ns = monotonic_ns() + worker->options.time_limit_ns;
-	struct message request = { MESSAGE_FORGET, (int32_t)id, .fd = -1 };
-
-	if (worker->helper.pid &&
-	    (channel_send(worker->helper.socket, &request, deadline_ns) ||
-	     channel_receive(worker->helper.socket, &worker->reply, 0, deadline_ns)))
-		helper_stop(&worker->helper);
+	(void)hmdel(worker->debug_folders, id);
+	if (worker->helper.pid)
+		ask_once(worker, &(struct message){ MESSAGE_FORGET, (int32_t)id, .fd = -1 },
+			 HELPER_PATIENCE_NS);
 }

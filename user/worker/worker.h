@@ -3,7 +3,8 @@
  * until the answer or a time limit. A worker belongs to one thread; there may be several workers.
  * The process starts at the first request and again after it dies. A file that kills it, or that
  * runs it out of time or memory, gets one warning and is read less fully from then on, at worst
- * not at all. Other failures are not worded.
+ * not at all. A file on which it blocks for seconds fails with -ESTALLED, and the process is
+ * abandoned. Other failures are not worded.
  */
 #pragma once
 
@@ -11,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct opener;
 struct runtime_finding;
 struct unwind_table;
 struct worker;
@@ -54,6 +56,8 @@ struct worker_file {
 	/* For WORKER_FILE_RECORDED, as an earlier answer gave them. The layout may be NULL. */
 	const char *build_id;
 	const char *code_layout;
+	/* If set, it holds the file and its root under @id, and the two descriptors are unused. */
+	struct opener *opener;
 };
 
 struct symbol_frame {
@@ -97,13 +101,26 @@ void worker_destroy(struct worker *worker);
 int worker_symbolize(struct worker *worker, const struct worker_file *file,
 		     const uint64_t *addresses, size_t count, struct symbol_answer *answer);
 
-/* Runs unwind_table_build() on @file and keeps nothing of it. The caller owns @table. */
+/*
+ * Runs unwind_table_build() on @file and keeps nothing of it. The caller owns @table. Fails with
+ * -ETIMEDOUT at the time limit.
+ */
 int worker_unwind_table(struct worker *worker, const struct worker_file *file,
 			struct unwind_table *table);
 
 /* Runs runtime_inspect() on @file. Fails with -ENOENT where it holds no interpreter. */
 int worker_find_runtime(struct worker *worker, const struct worker_file *file,
 			struct runtime_finding *finding);
+
+/*
+ * Sets @strings, to free, to what stands at @count JSON @pointers in the value that @text starts
+ * with: NULL where that is no string, or an empty one.
+ */
+void worker_json_strings(struct worker *worker, const char *text, const char *const *pointers,
+			 size_t count, char **strings);
+
+/* Reads @count bytes from a BPF iterator, and drops them. Fails with -ENODATA at its end. */
+int worker_iterate(struct worker *worker, int iterator, int count, uint64_t patience_ns);
 
 /* When this returns the process holds no descriptor or mapping on behalf of file @id. */
 void worker_forget(struct worker *worker, uint32_t id);
