@@ -3,7 +3,7 @@ PAGE := user/picture/page
 # Joined into one module, so each comes after those that it imports.
 PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,\
 	dom profile selection groups tree calls search frames format state tooltip flame columns \
-	table tables controls main)
+	table tables summary controls main)
 
 GENERATED_HEADERS += $(BUILD)/generated/page.inc
 # For b64_ntop().

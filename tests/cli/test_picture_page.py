@@ -271,6 +271,7 @@ def test_names_stay_text(export):
                   "--full-names", comments=[f"stacktally.program={markup}"])
     assert set(page.names()) == HOSTILE_SHOWN | {"main"}
     assert set(page.row(3, [(box + 0.5) / 9 for box in range(8)])) == HOSTILE_SHOWN
+    assert markup in page.text("#summary")
     page.choose("comm", markup)
     page.zoom(2, 0.5)
     assert "<img src=x>" in page.text("#chosen-figures")

@@ -5,6 +5,7 @@ from selenium.webdriver import ActionChains, Keys
 
 from support.page import CHROMIUM, FIREFOX, browser, export, in_browsers, show
 from support.reports import write_profile
+from support.tool import stacktally
 
 __all__ = ["browser", "export", "show"]
 pytestmark = in_browsers(CHROMIUM, FIREFOX)
@@ -16,6 +17,31 @@ LIBRARIES = [("main;deflate@/lib/libz.so.1", [60]), ("main;__libc_init", [5]),
              ("main;deflate@/lib/libz.so.1;memcpy@/lib/libc.so.6", [25]),
              ("main;sha@/lib/libcrypto.so.3", [10])]
 CHOSEN = "#functions [aria-current]"
+
+
+def test_it_opens_with_the_summary_whose_places_lead_to_functions(export, tmp_path):
+    page = export(LIBRARIES[:1] + TWO_BRANCHES)
+    printed = stacktally("summary", tmp_path / "p.pb").stdout.split("\n\nNext\n")[0]
+    assert page.text("#summary").split() == printed.split()
+    place = page.find("#summary [role=link]")
+    assert page.is_in_view("#summary [role=link]") and "main" in place.text
+    place.click()
+    assert page.text("#chosen-name") == "main" and page.text("#summary") == ""
+    page.click("Summary")
+    assert place.is_displayed()
+
+
+def test_namesakes_stay_apart_and_match_their_bare_name(export):
+    page = export([("run@[python]#/app/billing.py:3;f", [50]), ("init@/lib/liba.so;f", [15]),
+                   ("run@[python]#/app/search.py:7;f", [30]), ("init@/lib/libb.so;f", [5])])
+    assert page.row(1, (0.1, 0.6)) == ["run (billing.py)", "run (search.py)"]
+    page.click("f")
+    assert page.browser.execute_script(
+        "return [...document.querySelectorAll('#callers td button')]"
+        ".map(each => getComputedStyle(each, '::after').content != 'none' && each.dataset.library)"
+    ) == [False, False, "liba.so", "libb.so"]
+    page.press("/", "^run$")
+    assert page.names() == ["run (billing.py)", "run (search.py)"]
 
 
 def test_back_undoes_a_search_or_a_theme_and_leaves_the_zoom(export):

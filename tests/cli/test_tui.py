@@ -78,6 +78,40 @@ def test_options_count_as_in_text(terminal, shop, options):
     expect_rows(terminal, shop, *options)
 
 
+def summary_lines(path, *options):
+    """Less the commands to run next, and with single blanks."""
+    text = stacktally("summary", path, *options).stdout.split("\n\nNext\n")[0]
+    return [" ".join(line.split()) for line in text.splitlines()]
+
+
+def test_opens_with_the_summary_at_hand(tui, shop):
+    tui.resize(130, 50)
+    lines = summary_lines(shop)
+    first = next(number for number, line in enumerate(lines) if re.match(r"\d+\.\d%", line))
+    assert "parse" in lines[first]
+    expect_lines(tui, f"{lines[first - 1]} (u: the whole summary)", lines[first])
+    tui.press("u")
+    expect_lines(tui, *lines)
+    tui.press("Enter", until="Callers and callees of parse")
+    tui.press("q", "q", "t", "u")
+    expect_lines(tui, *summary_lines(shop, "--comms", "app"))
+
+
+def test_namesakes_are_zoomed_into_and_followed_one_by_one(terminal, profile):
+    terminal.run("report", profile(
+        ("main;run@[python]#/app/billing.py:3;tax", [50]),
+        ("main;run@[python]#/app/search.py:7;rank", [30]),
+        ("main;init@/lib/liba.so;alpha", [15]), ("main;init@/lib/libb.so;beta", [5])), "-s", "sym")
+    for name, share, names in [("run (search", 30, {"run (search.py)", "rank"}),
+                               ("init", 15, {"init", "alpha"})]:
+        go_to(terminal, name)
+        terminal.press("b", until=f"{share}.00%   100.00%")
+        terminal.press("q", "r")
+        terminal.wait_until(lambda text: {
+            cells[0].removeprefix("[.] ") for _, cells in screen_rows(text)} == names)
+        terminal.press("Escape", until="main")
+
+
 def test_j_keeps_script_frames_and_a_bad_pattern_is_named(terminal, profile):
     path = profile(("main;run@[python];dot@/lib/libblas.so", [3]), ("main;gc", [1]))
     terminal.run("report", path)
@@ -131,7 +165,8 @@ def test_open_trees_equal_the_printed_ones(terminal, profile, graph):
     terminal.resize(120, 200)
     terminal.run("report", *options)
     terminal.press("E")
-    terminal.wait_until(lambda text: branch.findall(text.split("% of total")[0]) == printed)
+    terminal.wait_until(
+        lambda text: branch.findall(text.split("Symbol")[-1].split("% of total")[0]) == printed)
 
 
 def test_a_hierarchy_opens_key_by_key(terminal, shop):

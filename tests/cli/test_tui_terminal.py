@@ -15,7 +15,7 @@ from support.terminal import HINTS, children_of, eventually, terminal
 __all__ = ["profile", "terminal"]
 KEYS = ["Up", "Down", "Down", "Left", "Right", "Enter", "Enter", "NPage", "PPage", "Home", "End",
         "Tab", "BSpace", *"ecECogvrtdkFSnVijT<>Hp"]
-PAGES = ["?", "l", "a", "b"]
+PAGES = ["?", "l", "a", "b", "u"]
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ bool filter_is_active(const struct filter *filter)
 			return true;
 	}
 	return filter->no_inline || filter->focus || filter->ignore || filter->from ||
-	       filter->from_function || filter->from_dsos || filter->ignore_callees ||
+	       filter->from_function.text || filter->from_dsos || filter->ignore_callees ||
 	       filter->max_stack || filter->dsos || filter->symbols || filter->hide ||
 	       filter->show || filter->script_frames;
 }
@@ -262,14 +262,18 @@ static bool equals(const void *wanted, const char *name)
 static bool *starting_frames(const struct filter *filter, const struct profile *profile,
 			     const struct function_names *names)
 {
-	if (!filter->from_function)
+	if (!filter->from_function.text)
 		return frames_matching(profile, filter->from);
 
-	bool *results = test_names(profile, equals, filter->from_function);
+	bool *results = test_names(profile, equals, filter->from_function.text);
 
 	for (frame_id id = 0; id < profile->frames.count; id++) {
 		if (names->texts[id])
-			results[id] = equals(filter->from_function, names->texts[id]);
+			results[id] = equals(filter->from_function.text, names->texts[id]);
+		results[id] =
+			results[id] &&
+			equals(filter->from_function.dso,
+			       basename(frame_mapping_path(profile, profile_frame(profile, id))));
 	}
 	return results;
 }

@@ -15,6 +15,11 @@ enum label_filter {
 	LABEL_FILTER_COUNT,
 };
 
+/* The text and the dso of a display name. */
+struct function_in_dso {
+	const char *text, *dso;
+};
+
 /*
  * Lists are stb_ds arrays of exact names, and patterns are searched in bare function names. The
  * filter borrows both. Stacks go through the fields in the order in which they stand here.
@@ -24,8 +29,8 @@ struct filter {
 	bool no_inline;
 	regex_t *focus, *ignore;
 	regex_t *from;
-	/* As @from, but by the whole text of a display name, so that it picks one of namesakes. */
-	const char *from_function;
+	/* As @from, but it picks one of namesakes. */
+	struct function_in_dso from_function;
 	char **from_dsos;
 	regex_t *ignore_callees;
 	/*

@@ -16,6 +16,7 @@ bool zoom_push(struct zoom **zooms, struct zoom zoom, const char *name)
 		if (!zoom.pattern)
 			return false;
 	}
+	zoom.dso = xstrdup(zoom.dso ?: "");
 	arrput(zoom.names, xstrdup(name));
 	arrput(*zooms, zoom);
 	return true;
@@ -28,6 +29,7 @@ void zoom_remove(struct zoom *zooms, size_t position)
 	if (zoom->pattern)
 		regfree(zoom->pattern);
 	free(zoom->pattern);
+	free((char *)zoom->dso);
 	free(zoom->names[0]);
 	arrfree(zoom->names);
 	arrdel(zooms, position);
@@ -46,7 +48,8 @@ struct filter zoom_filter(const struct zoom *zooms, struct filter filter)
 {
 	array_for_each(zoom, zooms) {
 		if (zoom->kind == ZOOM_FUNCTION)
-			filter.from_function = zoom->names[0];
+			filter.from_function =
+				(struct function_in_dso){ zoom->names[0], zoom->dso };
 		else if (zoom->kind == ZOOM_HIDE)
 			filter.hide = zoom->pattern;
 		else if (zoom->kind == ZOOM_SHOW)

@@ -23,6 +23,8 @@ struct zoom {
 	/* An stb_ds array of the one name, as a filter wants it. */
 	char **names;
 	regex_t *pattern;
+	/* Of a function, since another library may have a namesake. zoom_push() copies it. */
+	const char *dso;
 };
 
 /* Adds @zoom, with @name filled in, to an stb_ds array. False if @name makes no valid pattern. */

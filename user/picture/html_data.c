@@ -6,13 +6,14 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "view/json_value.h"
+#include "view/summary_text.h"
 #include "view/wording.h"
 
 struct encoder {
 	const struct picture *picture;
 	/* Gives functions their numbers. The two sides of a comparison share one by name. */
 	struct interner numbers;
-	json_object *functions, *label_sets, *sides;
+	json_object *functions, *label_sets, *sides, *summary;
 	unsigned char *samples;
 	uint64_t frame_count;
 };
@@ -157,6 +158,27 @@ static json_object *new_label_set(const struct selection *selection, label_set_i
 	return labels;
 }
 
+static void add_summary(struct encoder *encoder, struct side *side)
+{
+	AUTO_SUMMARY struct summary *summary = summary_create(side->selection);
+	AUTO_LISTING struct listing listing = {};
+
+	summary_text_fill(&listing, summary, NULL);
+	array_for_each(line, listing.lines) {
+		json_object *object = json_object_new_object();
+
+		json_set(object, "text", json_object_new_string(line->text));
+		json_set(object, "style",
+			 json_object_new_string(line->colour == COLOUR_BOLD ? "heading" :
+						line->colour == COLOUR_DIM  ? "note" :
+									      ""));
+		if (line->function)
+			json_set_number(object, "function",
+					function_number(encoder, side, line->function->frame));
+		json_append(encoder->summary, object);
+	}
+}
+
 static void add_side(struct encoder *encoder, const struct selection *selection)
 {
 	const display_name_id *display_names =
@@ -171,6 +193,8 @@ static void add_side(struct encoder *encoder, const struct selection *selection)
 	json_set_number(object, "weight", selection->total.weight);
 	json_set_number(object, "count", selection->total.count);
 	json_append(encoder->sides, object);
+	if (!encoder->picture->sides.before && selection->kept.weight)
+		add_summary(encoder, &side);
 	for (label_set_id set = 0; set < selection->profile->label_sets.count; set++)
 		json_append(encoder->label_sets, new_label_set(selection, set));
 }
@@ -199,6 +223,7 @@ static json_object *new_header(const struct encoder *encoder)
 
 	json_set(header, "title", json_object_new_string(title));
 	json_set(header, "caption", json_object_new_string(caption));
+	json_set(header, "summary", encoder->summary);
 	json_set(header, "unit", new_printable(picture->sides.after->unit));
 	json_set(header, "inverted", json_object_new_boolean(picture->options.inverted));
 	json_set(header, "absolute", json_object_new_boolean(picture->sides.absolute));
@@ -216,7 +241,8 @@ unsigned char *html_data_encode(const struct picture *picture)
 {
 	struct encoder encoder = { picture, .functions = json_object_new_array(),
 				   .label_sets = json_object_new_array(),
-				   .sides = json_object_new_array() };
+				   .sides = json_object_new_array(),
+				   .summary = json_object_new_array() };
 
 	if (picture->sides.before)
 		add_side(&encoder, picture->sides.before);

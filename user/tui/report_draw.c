@@ -12,6 +12,7 @@
 #define MIN_LAST_COLUMN_WIDTH 32
 #define MIN_COLUMN_WIDTH 5
 #define MIN_LINES_FOR_HEADER 8
+#define MIN_LINES_FOR_SUMMARY 20
 
 struct layout {
 	int widths[MAX_SORT_KEYS];
@@ -257,6 +258,10 @@ static int draw_header(struct report_screen *view)
 	}
 	/* The line on flawed samples comes and goes, and must not shake the rows. */
 	y = live ? MAX(y, 2) : y;
+	array_for_each(line, LINES >= MIN_LINES_FOR_SUMMARY ? view->summary_preview.lines : NULL) {
+		screen_line(screen, y++, view->list.scroll_x, false);
+		screen_print(screen, line->colour, "%s", line->text);
+	}
 	draw_settings(view, y);
 	return y + 1;
 }
@@ -292,8 +297,8 @@ void report_screen_draw(struct report_screen *view)
 	screen_status_bar(
 		screen,
 		view->options.live ?
-			"? help  Enter open  / search  b calls  a annotate  p pause  w save  q quit" :
-			"? help  Enter open  / search  b calls  a annotate  r t d zoom  Esc back  q quit");
+			"? help  u summary  Enter open  / search  b calls  p pause  w save  q quit" :
+			"? help  u summary  Enter open  / search  b calls  a annotate  r zoom  q quit");
 	for (size_t i = list->top; list_line(screen, list, i); i++) {
 		const struct entry *entry = &view->expanded_rows.entries[i];
 

@@ -9,6 +9,7 @@
 #include "tui/pager.h"
 #include "tui/prompt.h"
 #include "tui/report_draw.h"
+#include "tui/summary_screen.h"
 #include "tui/terminal_guard.h"
 
 static const struct zoom dso_zoom = { ZOOM_DSO, "dso" };
@@ -16,6 +17,7 @@ static const struct zoom dso_zoom = { ZOOM_DSO, "dso" };
 static const char help[] = "Moving\n"
 			   "  Up Down PgUp PgDn Space Home End\n"
 			   "  < >      scroll sideways\n"
+			   "  u        the summary: what to look at\n"
 			   "  /        show only rows with some text\n"
 			   "  Esc      end the search, or zoom out\n"
 			   "  q        quit, or leave a screen\n"
@@ -258,7 +260,8 @@ static void handle_function_key(struct report_screen *view, const struct display
 	} else if (key == 'b') {
 		calls_screen_run(view->screen, &view->options, view->selection, function);
 	} else {
-		zoom_in(view, (struct zoom){ ZOOM_FUNCTION, "function" }, function->text);
+		zoom_in(view, (struct zoom){ ZOOM_FUNCTION, "function", .dso = function->dso },
+			function->text);
 		view->list.cursor = 0;
 	}
 }
@@ -362,6 +365,8 @@ void report_screen_handle_key(struct report_screen *view, int key)
 		pager_show_text(view->screen, "Messages",
 				*terminal_guard_all_messages() ? terminal_guard_all_messages() :
 								 "None.");
+	else if (key == 'u')
+		summary_screen_run(view->screen, &view->options, view->selection);
 	else if (key == '/')
 		search(view);
 	else if (key == KEY_ESCAPE || key == KEY_BACKSPACE)

@@ -1,6 +1,7 @@
 #include "tui/report_screen.h"
 
 #include "base/containers.h"
+#include "tui/summary_screen.h"
 
 /* Columns are as wide as the heaviest rows need. */
 #define FITTED_ROWS 500
@@ -43,6 +44,7 @@ static void drop_report(struct report_screen *view)
 	report_destroy(TAKE(view->report));
 	selection_destroy(TAKE(view->selection));
 	free(TAKE(view->header));
+	listing_deinit(&view->summary_preview);
 }
 
 int report_screen_rebuild(struct report_screen *view)
@@ -104,7 +106,14 @@ int report_screen_init(struct report_screen *view, struct screen *screen,
 		report->percent_limit = report->least_branch_percent = 0;
 	report->brief = false;
 	view->options.selection.column = profile ? profile->default_type : 0;
-	return profile ? report_screen_rebuild(view) : report_screen_update(view);
+	if (!profile)
+		return report_screen_update(view);
+
+	int error = report_screen_rebuild(view);
+
+	if (!error)
+		view->summary_preview = summary_preview(view->selection);
+	return error;
 }
 
 void report_screen_deinit(struct report_screen *view)

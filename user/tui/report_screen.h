@@ -6,6 +6,7 @@
 #include "tui/list.h"
 #include "tui/options.h"
 #include "view/key_columns.h"
+#include "view/listing.h"
 
 struct report_screen {
 	struct screen *screen;
@@ -19,6 +20,8 @@ struct report_screen {
 	struct profile *live_profile;
 	struct selection *selection;
 	char *header;
+	/* Only until the rows are first rebuilt, which it would slow down. */
+	struct listing summary_preview;
 	struct report *report;
 	struct key_columns columns;
 	struct expanded_rows expanded_rows;

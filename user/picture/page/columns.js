@@ -83,11 +83,12 @@ export function totalColumns(selection, heading) {
 export function nameColumn({ profile }, heading) {
   /** @param {Row} row */
   const cells = row => {
-    const { name, fullName, category } = profile.functions[row.id];
+    const { name, fullName, category, dso } = profile.functions[row.id];
     const text = element('span', name.includes('::') ? 'text qualified' : 'text',
       Object.assign(element('bdi', '', name), { dir: 'ltr' }));
     const button = element('button', '', swatch(profile.header.palette[category].colour), text);
     const cell = element('td', 'name', button);
+    if (profile.sharedNames.has(name)) button.dataset.library = dso;
     cell.title = fullName || name;
     return [cell];
   };

@@ -1,5 +1,6 @@
 // The buttons, lists and keys that change the view.
 import { byId, element, inputById } from './dom.js';
+import { showSummary } from './summary.js';
 import { focusButton } from './table.js';
 
 /** @typedef {import('./groups.js').Grouping} Grouping */
@@ -72,6 +73,7 @@ export class Controls {
       'callers-first': () => this.setInverted(''),
       'inverted': () => this.setInverted('1'),
       'reset': () => state.set(wholeGraph(state)),
+      'show-summary': () => showSummary(state),
       'theme': () => this.switchTheme(),
       'graph-callers': () => graphChosen('1'),
       'graph-callees': () => graphChosen(''),
@@ -125,6 +127,7 @@ export class Controls {
       },
       'n': this.nextMatch,
       'i': () => this.setInverted(state.get('inverted') ? '' : '1'),
+      'u': () => showSummary(state),
       't': () => this.switchTheme(),
       'g': () => byId('flame').focus(),
       'f': () => focusButton(byId('functions').querySelector('tbody')),

@@ -10,6 +10,7 @@ import { CATEGORY, loadProfile, Tally } from './profile.js';
 import { findMatches } from './search.js';
 import { findFacets, SampleSelection } from './selection.js';
 import { memoized, ViewState } from './state.js';
+import { fillSummary } from './summary.js';
 import { Tables } from './tables.js';
 import { buildTree, NO_FUNCTION } from './tree.js';
 
@@ -63,6 +64,7 @@ class Page {
     this.listFunctions = memoized(functionRows);
     this.search = memoized(findMatches);
     showHeading(profile);
+    fillSummary(profile.header, this.state);
     this.show();
     this.flame.listen();
   }

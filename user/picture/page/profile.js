@@ -17,6 +17,7 @@
  * @typedef {object} Header
  * @property {string} title
  * @property {string} caption
+ * @property {{text: string, style: string, function?: number}[]} summary None in a comparison.
  * @property {string} unit
  * @property {boolean} inverted
  * @property {boolean} absolute
@@ -70,6 +71,16 @@ function numberReader(bytes) {
   };
 }
 
+/**
+ * The names that functions of more than one library have.
+ * @param {Func[]} functions
+ */
+function findSharedNames(functions) {
+  const lastDso = new Map(functions.map(({ name, dso }) => [name, dso]));
+  return new Set(functions.filter(({ name, dso }) => lastDso.get(name) !== dso)
+    .map(({ name }) => name));
+}
+
 export class Profile {
   /**
    * @param {Header} header
@@ -79,6 +90,7 @@ export class Profile {
     const [first, second] = header.sides;
     this.header = header;
     this.functions = header.functions;
+    this.sharedNames = findSharedNames(header.functions);
     this.isDiff = Boolean(second);
     /** Samples below this one are of the side before. */
     this.firstAfter = second ? first.samples : 0;

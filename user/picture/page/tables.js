@@ -80,7 +80,7 @@ export class Tables {
    * @param {Row | undefined} row
    */
   fillChosen(selection, row) {
-    byId('hint').hidden = Boolean(row);
+    byId('overview').hidden = Boolean(row);
     byId('chosen').hidden = !row;
     if (!row) return;
     const { name, fullName, dso } = selection.profile.functions[row.id];
