@@ -115,7 +115,10 @@ export class SampleSelection {
 
   /** @param {Tally} tally */
   points(tally) {
-    return percentOf(tally.after, this.afterScale) - percentOf(tally.before, this.total.before);
+    const first = this.total.before, second = this.afterScale;
+    if (!first || !second) return percentOf(tally.after, second) - percentOf(tally.before, first);
+    // Nine samples against none is exactly at the limit of noise, so it must round as `diff` does.
+    return 100 * (tally.after * first - tally.before * second) / (first * second);
   }
 
   /**
