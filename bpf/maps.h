@@ -41,8 +41,8 @@ struct loop {
 		__type(value, value_type);         \
 	} name SEC(".maps")
 
-const volatile struct settings settings = {};
-struct control control = {};
+extern const volatile struct settings settings;
+extern struct control control;
 
 SHARED_ARRAY(lanes, struct lane);
 /* Each of these four holds both generations, one after the other. */

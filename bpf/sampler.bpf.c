@@ -6,6 +6,9 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
+const volatile struct settings settings = {};
+struct control control = {};
+
 static __always_inline void announce_code(struct task_struct *task, __u64 address,
 					  enum context context)
 {

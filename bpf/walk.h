@@ -40,7 +40,9 @@ static __always_inline enum walk_phase take_turn(struct scratch *scratch)
 		phase = find_owner(scratch);
 		if (phase == PHASE_STEP_BY_RUNTIME)
 			phase = step_by_runtime(scratch);
-		return phase == PHASE_STEP_BY_RULE ? step_by_rule(scratch) : phase;
+		if (phase == PHASE_STEP_BY_RULE)
+			phase = step_by_rule(scratch);
+		return phase;
 	}
 	switch (phase) {
 	case PHASE_STOPPED:

@@ -88,7 +88,7 @@ enum code_kind frame_kind(const struct profile *profile, const struct frame *fra
 	    (module_ending && strchr(".", module_ending[strlen(".ko")])))
 		return CODE_KERNEL;
 	if (mapping_runtime(dso) >= 0)
-		return CODE_PYTHON;
+		return CODE_RUNTIME;
 	if (!strcmp(dso, MAPPING_JIT) ||
 	    (!strncmp(dso, "perf-", strlen("perf-")) && strstr(dso, ".map")))
 		return CODE_JIT;
@@ -99,7 +99,7 @@ bool frame_is_script(const struct profile *profile, const struct frame *frame)
 {
 	enum code_kind kind = frame_kind(profile, frame);
 
-	return kind == CODE_JIT || kind == CODE_PYTHON;
+	return kind == CODE_JIT || kind == CODE_RUNTIME;
 }
 
 static struct display_name *append_display_name(struct name_table *table, const char *text)

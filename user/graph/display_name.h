@@ -29,7 +29,7 @@ enum code_kind {
 	CODE_KERNEL,
 	CODE_JIT,
 	/* Of a language that mapping_runtime() knows by the display name's @dso. */
-	CODE_PYTHON,
+	CODE_RUNTIME,
 };
 
 struct display_name {

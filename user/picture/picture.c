@@ -22,11 +22,12 @@ const struct palette_entry *picture_palette_entry(enum category category)
 		[CATEGORY_INLINED] = { "inlined", 0xefd96b },
 		[CATEGORY_KERNEL] = { "kernel", 0x6fb1ea },
 		[CATEGORY_JIT] = { "JIT", 0x6cc793 },
-		[CATEGORY_PYTHON] = { "Python", 0xc39aeb },
 		[CATEGORY_OTHER] = { "other", 0xc2c6cc },
 		[CATEGORY_GREW] = { "grew", 0xf4645a },
 		[CATEGORY_SHRANK] = { "shrank", 0x4f9df0 },
 		[CATEGORY_UNCHANGED] = { "no clear change", 0xd9dbdf },
+#define RUNTIME_ENTRY(name, mapping, ...) [CATEGORY_RUNTIME + RUNTIME_##name] = { __VA_ARGS__ },
+		FOR_EACH_RUNTIME(RUNTIME_ENTRY)
 	};
 
 	return &palette[category];
@@ -41,8 +42,8 @@ enum category picture_category(const struct display_name *display_name)
 		return CATEGORY_KERNEL;
 	case CODE_JIT:
 		return CATEGORY_JIT;
-	case CODE_PYTHON:
-		return CATEGORY_PYTHON;
+	case CODE_RUNTIME:
+		return CATEGORY_RUNTIME + mapping_runtime(display_name->dso);
 	default:
 		return CATEGORY_OTHER;
 	}

@@ -3,6 +3,7 @@
 
 #include "graph/call_tree.h"
 #include "graph/change.h"
+#include "profile/runtimes.h"
 
 #define PICTURE_EMPTY_MESSAGE "No samples to draw"
 
@@ -24,12 +25,13 @@ enum category {
 	CATEGORY_INLINED,
 	CATEGORY_KERNEL,
 	CATEGORY_JIT,
-	CATEGORY_PYTHON,
 	CATEGORY_OTHER,
 	CATEGORY_GREW,
 	CATEGORY_SHRANK,
 	CATEGORY_UNCHANGED,
-	CATEGORY_COUNT,
+	/* One for each runtime_kind, from this one on. */
+	CATEGORY_RUNTIME,
+	CATEGORY_COUNT = CATEGORY_RUNTIME + RUNTIME_KINDS,
 };
 
 struct palette_entry {

@@ -86,8 +86,9 @@ static uint32_t box_colour(const struct picture *picture, const struct flame_box
 	const struct change *change = &box->total;
 
 	if (category != CATEGORY_GREW && category != CATEGORY_SHRANK)
-		return category < CATEGORY_OTHER ? picture_function_colour(box->display_name) :
-						   picture_palette_entry(category)->colour;
+		return category < CATEGORY_OTHER || category >= CATEGORY_RUNTIME ?
+			       picture_function_colour(box->display_name) :
+			       picture_palette_entry(category)->colour;
 
 	double part =
 		fabs(change->points) / change_bound(&picture->sides, change->before, change->after);

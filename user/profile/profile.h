@@ -27,7 +27,6 @@ typedef uint32_t label_set_id;
 
 #define MAPPING_KERNEL "[kernel.kallsyms]"
 #define MAPPING_JIT "[jit]"
-#define MAPPING_PYTHON "[python]"
 #define MAPPING_VDSO "[vdso]"
 
 #define LABEL_COMM "comm"

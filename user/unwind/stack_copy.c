@@ -16,7 +16,7 @@ struct finishing {
 	__u32 marks[MAX_USER_FRAMES + 1];
 };
 
-struct stack_copy *stack_copy_create(const struct walk *walk)
+static struct stack_copy *begin_copy(const struct walk *walk)
 {
 	struct stack_copy *copy = xcalloc(1, sizeof(*copy));
 
@@ -28,6 +28,43 @@ struct stack_copy *stack_copy_create(const struct walk *walk)
 	for (__u32 i = 0; i < walk->depth; i++)
 		arrput(copy->frames, walk->frames[i]);
 	return copy;
+}
+
+static void add_page(struct stack_copy *copy, struct recent_pages *recent,
+		     const struct page_record *record)
+{
+	bool is_new;
+	struct stack_page *page =
+		recent_pages_share(recent, record->address, record->words, &is_new);
+
+	arrput(copy->pages, page);
+	if (!is_new)
+		copy->shared_bytes += sizeof(page->bytes);
+}
+
+bool stack_copy_take_record(struct stack_copy **copy, struct recent_pages *recent,
+			    const void *record, size_t size)
+{
+	switch (((const struct record_header *)record)->type) {
+	case RECORD_COPY_BEGIN:
+		stack_copy_destroy(*copy);
+		*copy = begin_copy(record);
+		return false;
+	case RECORD_COPY_RANGE:
+		arrput((*copy)->ranges, ((const struct range_record *)record)->range);
+		return false;
+	case RECORD_COPY_PAGE:
+		add_page(*copy, recent, record);
+		return false;
+	case RECORD_COPY_RUNTIME:
+		/* weave_step() looks at the frame after the last. */
+		(*copy)->interpreted = xcalloc(1, size + sizeof(struct runtime_frame));
+		memcpy((*copy)->interpreted, record, size);
+		return false;
+	default:
+		(*copy)->cost = ((const struct copy_end_record *)record)->cost;
+		return true;
+	}
 }
 
 void stack_copy_destroy(struct stack_copy *copy)

@@ -1,6 +1,8 @@
 /* A walk that the BPF program could not finish, with the stack and mappings that it would need. */
 #pragma once
 
+#include <stddef.h>
+
 #include "bpf/shared.h"
 #include "unwind/stack_page.h"
 
@@ -25,8 +27,9 @@ struct stack_copy {
 
 typedef struct unwind_rule rule_finder(void *context, __u32 source, __u32 offset);
 
-/* With no ranges or pages yet. */
-struct stack_copy *stack_copy_create(const struct walk *walk);
+/* Puts a copy together from the records of one lane. Returns whether @copy is complete. */
+bool stack_copy_take_record(struct stack_copy **copy, struct recent_pages *recent,
+			    const void *record, size_t size);
 void stack_copy_destroy(struct stack_copy *copy);
 
 /* Adds the frames in its gaps, and the interpreted ones, to @copy->frames. */

@@ -31,7 +31,7 @@
  */
 
 /** The values of picture/picture.h's `enum category` that are not looked up by function. */
-export const CATEGORY = { other: 5, grew: 6, shrank: 7, unchanged: 8 };
+export const CATEGORY = { other: 4, grew: 5, shrank: 6, unchanged: 7 };
 
 /** Weights and sample counts. A single profile has only `after`. */
 export class Tally {
