@@ -1,7 +1,7 @@
 /*
  * Finds the VMA at an address by reading the kernel's own tree, with no lock: bpf_find_vma() works
- * only once in an interrupt. A search that races with a change finds nothing, since what it finds
- * must belong to the same mm and hold the address.
+ * only once in an interrupt. What it finds must belong to the same mm and hold the address.
+ * docs/architecture.md says what a search that races with a change can still return.
  */
 #pragma once
 
