@@ -1,4 +1,4 @@
-"""Snapshots of a child's thread, and the BPF program's walk replayed on them. Neither needs root."""
+"""Snapshots of a child's thread, and the BPF program's walk replayed on them, without root."""
 
 import ctypes
 import os
