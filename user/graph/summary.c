@@ -6,6 +6,8 @@
 #include "graph/summary_places.h"
 #include "graph/summary_sums.h"
 
+#define NEARLY_ALL_PERCENT 97
+
 static const char *state_of(const struct summary *summary, uint32_t sample)
 {
 	const struct profile *profile = summary->selection->profile;
@@ -24,7 +26,6 @@ static enum section_kind charge_sample(const struct summary *summary,
 				       struct charge *charge)
 {
 	const char *state = state_of(summary, sample);
-	bool idle;
 
 	if (!strcmp(state, "runnable"))
 		return SECTION_RUNNABLE;
@@ -32,8 +33,9 @@ static enum section_kind charge_sample(const struct summary *summary,
 		*charge = charge_running(reader, sample);
 		return SECTION_RUNNING;
 	}
-	*charge = charge_waiting(reader, sample, &idle);
-	return idle && strcmp(state, "disk") != 0 ? SECTION_IDLE : SECTION_BLOCKED;
+	*charge = charge_waiting(reader, sample);
+	return charge->wait == WAIT_IDLE && strcmp(state, "disk") != 0 ? SECTION_IDLE :
+									 SECTION_BLOCKED;
 }
 
 static bool has_thread_states(const struct selection *selection)
@@ -96,6 +98,7 @@ struct summary *summary_create(const struct selection *selection)
 		summary_places_find(&reader, charges[kind], &summary->sections[kind]);
 		arrfree(charges[kind]);
 	}
+	summary->processes = sums_count_label(profile, &label_sets, LABEL_PID);
 	summary->commands = sums_group_by_label(selection, &label_sets, LABEL_COMM);
 	summary->containers = sums_group_by_label(selection, &label_sets, LABEL_CONTAINER);
 	return summary;
@@ -111,6 +114,13 @@ void summary_destroy(struct summary *summary)
 	arrfree(summary->containers);
 	diagnosis_deinit(&summary->diagnosis);
 	free(summary);
+}
+
+bool summary_has_one_command(const struct summary *summary)
+{
+	return !summary->commands ||
+	       percent_of(summary->commands->tally.weight, summary->selection->kept.weight) >=
+		       NEARLY_ALL_PERCENT;
 }
 
 double summary_cores(const struct summary *summary)

@@ -56,8 +56,8 @@ struct summary_place {
 	/* For a wait, the call that blocked; else NULL. */
 	const struct display_name *blocking_call;
 	struct tally tally;
-	/* Of an interpreted or JIT function. */
-	bool is_script;
+	/* Most of the wait is in functions that are named for taking a lock. */
+	bool waits_for_lock;
 	/* The line with most weight; "" and 0 where unknown. */
 	const char *file;
 	uint32_t line;
@@ -67,6 +67,8 @@ struct summary_place {
 	struct summary_path *paths;
 	/* By what the place called, and by the innermost named function. */
 	struct summary_part *calls, *leaves;
+	/* The one of these that is nearly all of the place and is better known, or NULL. */
+	const struct summary_part *lead;
 };
 
 enum section_kind {
@@ -93,6 +95,7 @@ struct summary {
 	bool has_cpu_time, has_waits;
 	/* stb_ds arrays, heaviest first. Empty where no sample has the label. */
 	struct summary_group *commands, *containers;
+	uint32_t processes;
 	/* They add up to SECTION_RUNNING. */
 	struct tally layers[LAYER_COUNT];
 	struct summary_section sections[SECTION_COUNT];
@@ -103,6 +106,9 @@ struct summary {
 /* Borrows @selection. */
 struct summary *summary_create(const struct selection *selection);
 void summary_destroy(struct summary *summary);
+
+/* Whether one command has so nearly all the weight that naming it says nothing. */
+bool summary_has_one_command(const struct summary *summary);
 
 /* CPU time over wall time; 0 where either is unknown. */
 double summary_cores(const struct summary *summary);

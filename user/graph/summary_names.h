@@ -30,7 +30,7 @@ static const char *const *const installed_libraries = PATTERNS(
 static const char *const *const dependency_sources = PATTERNS(
 	"*-packages/*", "*/node_modules/*", "*/gems/*", "*/vendor/*", "*/vendor_ruby/*",
 	"*cargo/registry/*", "*/.cargo/git/*", "*/pkg/mod/*", "/usr/share/php/*",
-	"/usr/share/nodejs/*");
+	"/usr/share/nodejs/*", "<__array_function__ *", "<attrs generated *", "<decorator-gen*");
 static const char *const *const standard_sources = PATTERNS(
 	"/rustc/*", "/rust/deps/*", "library/*", "/usr/src/rustc*", "/usr/include/*",
 	"*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*", "/usr/lib/go*", "/usr/share/go-*",
@@ -40,10 +40,11 @@ static const char *const *const standard_sources = PATTERNS(
 static const char *const *const launcher_sources = PATTERNS("*/bin/*", "bin/*");
 
 /* Functions. */
+static const char *const *const runtime_functions = PATTERNS("runtime.*", "Builtins_*");
 static const char *const *const standard_functions = PATTERNS(
 	"std::*", "__gnu_cxx::*", "operator new*", "operator delete*", "core::*", "alloc::*",
 	"hashbrown::*", "__rust_*", "__rdl_*", "__rustc::*",
-	"runtime.*", "runtime/*", "internal/*", "syscall.*", "sync.*", "sync/*", "os.*", "io.*",
+	"runtime/*", "internal/*", "syscall.*", "sync.*", "sync/*", "os.*", "io.*",
 	"net.*", "net/*", "fmt.*", "time.*", "sort.*", "strings.*", "strconv.*", "bytes.*",
 	"bufio.*", "reflect.*", "regexp.*", "encoding/*", "crypto/*", "compress/*", "math.*",
 	"java.*", "java/*", "Ljava/*", "javax.*", "jdk.*", "jdk/*", "Ljdk/*", "sun.*", "sun/*",

@@ -15,6 +15,7 @@
 #define MOST_CALLERS 5
 /* In percent of the place. */
 #define LEAST_PART 5
+#define LEADING_PART 75
 #define LEAST_PATH 15
 
 /* Charges that share a place. */
@@ -283,6 +284,7 @@ static void add_parts_and_line(const struct stack_reader *reader, const struct c
 	const struct profile *profile = reader->selection->profile;
 	struct part_sums calls = {}, leaves = {};
 	AUTO_SUMS struct sums lines = {};
+	int64_t for_lock = 0;
 
 	array_for_each(charge, cluster->charges) {
 		struct charge_detail detail = charge_detail(reader, charge);
@@ -291,11 +293,12 @@ static void add_parts_and_line(const struct stack_reader *reader, const struct c
 
 		add_part(&calls, detail.call, &detail, tally);
 		add_part(&leaves, detail.leaf, &detail, tally);
-		if (place->kind <= PLACE_SUBTREE && frame->file) {
+		if (place->kind <= PLACE_SUBTREE && frame->file)
 			sums_add(&lines, (struct sum_key){ frame->file, frame->line }, tally);
-		}
-		place->is_script = reader->roles[detail.frame].script;
+		if (charge->wait == WAIT_FOR_LOCK)
+			for_lock += tally.weight;
 	}
+	place->waits_for_lock = for_lock > place->tally.weight / 2;
 	place->calls = finish_parts(reader, &calls, place->tally.weight);
 	place->leaves = finish_parts(reader, &leaves, place->tally.weight);
 	sums_sort(&lines);
@@ -321,6 +324,36 @@ static void add_threads(const struct stack_reader *reader, const struct cluster 
 	place->threads = sums_count_label(profile, &label_sets, LABEL_TID);
 }
 
+static bool leads(const struct summary_part *part, const struct summary_place *place)
+{
+	return percent_of(part->tally.weight, place->tally.weight) >= LEADING_PART;
+}
+
+/* "deflate, from packer" says more than "packer". A script's function speaks for itself. */
+static const struct summary_part *find_lead(const struct stack_reader *reader,
+					    const struct summary_place *place)
+{
+	const struct display_name *call = place->calls->name;
+
+	if ((place->kind != PLACE_FUNCTION && place->kind != PLACE_FILE) || place->blocking_call ||
+	    reader->roles[place->name->frame].script)
+		return NULL;
+	if (place->kind == PLACE_FUNCTION && leads(place->leaves, place) &&
+	    place->leaves->unnamed_in)
+		return place->leaves;
+	return leads(place->calls, place) && call && call->frame &&
+			       strcmp(call->dso, place->name->dso) != 0 ?
+		       place->calls :
+		       NULL;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct summary_path *a = left, *b = right;
+
+	return tally_compare(a->tally, b->tally);
+}
+
 static struct summary_place describe(const struct stack_reader *reader,
 				     const struct cluster *cluster)
 {
@@ -333,6 +366,9 @@ static struct summary_place describe(const struct stack_reader *reader,
 	add_threads(reader, cluster, &place);
 	if (place.kind != PLACE_ACTIVITY)
 		add_paths(reader, cluster, &place);
+	if (place.paths)
+		qsort(place.paths, arrlenu(place.paths), sizeof(*place.paths), compare_paths);
+	place.lead = find_lead(reader, &place);
 	return place;
 }
 

@@ -63,6 +63,8 @@ static enum code_owner source_owner(const char *name, const char *source, bool s
 {
 	/* A Rust method is "<Type as Trait>::name". */
 	name += *name == '<';
+	if (!script && matches(runtime_functions, name))
+		return OWNER_RUNTIME;
 	if (matches(dependency_functions, name))
 		return OWNER_DEPENDENCY;
 	if (matches(dependency_sources, source) || (script && matches(launcher_sources, source)))

@@ -99,23 +99,32 @@ static uint32_t leave_closures(const struct stack_reader *reader, struct stack s
 	return at;
 }
 
-/* Where no function of the user side has a name worth showing. */
-static void charge_nameless(const struct stack_reader *reader, struct stack stack,
-			    struct charge *charge)
+/* Charges the innermost file, libc aside, whose code has no name worth showing. */
+static bool charge_file(const struct stack_reader *reader, struct stack stack,
+			struct charge *charge)
 {
 	const struct profile *profile = reader->selection->profile;
 
 	for (uint32_t at = charge->kernel; at-- > 0;) {
 		struct code_role role = reader->roles[stack.frames[at]];
-		bool has_file = profile_frame(profile, stack.frames[at])->mapping;
+		bool is_runtime = role.owner == OWNER_RUNTIME &&
+				  profile_frame(profile, stack.frames[at])->mapping;
 
-		if ((has_file && (role.owner != OWNER_LIBC || !at)) || !role.named) {
+		if (is_runtime ||
+		    (!role.named && (role.owner != OWNER_LIBC || charge->kernel == 1))) {
 			charge->kind = PLACE_FILE;
 			charge->name = file_of(reader, stack.frames[at]);
 			charge->position = at;
-			return;
+			return true;
 		}
 	}
+	return false;
+}
+
+/* Where the user side of the stack has nothing to show. */
+static void charge_kernel(const struct stack_reader *reader, struct stack stack,
+			  struct charge *charge)
+{
 	for (uint32_t at = stack.depth; at-- > charge->kernel;) {
 		if (code_role_is_shown(reader->roles[stack.frames[at]])) {
 			charge->name = reader->functions[stack.frames[at]];
@@ -136,8 +145,13 @@ static void charge_nameless(const struct stack_reader *reader, struct stack stac
 static void charge_frame(const struct stack_reader *reader, struct stack stack, uint32_t at,
 			 struct charge *charge)
 {
+	/* The C library only does what it is asked, even where the caller has no name. */
+	if (at == NOWHERE || reader->roles[stack.frames[at]].owner == OWNER_LIBC) {
+		if (charge_file(reader, stack, charge))
+			return;
+	}
 	if (at == NOWHERE) {
-		charge_nameless(reader, stack, charge);
+		charge_kernel(reader, stack, charge);
 		return;
 	}
 	charge->position = leave_closures(reader, stack, at);
@@ -194,8 +208,8 @@ static display_name_id name_blocking_call(const struct stack_reader *reader, str
 }
 
 /* docs/summary.md gives these rules in words. */
-static bool is_idle(const struct stack_reader *reader, struct stack stack,
-		    const struct charge *charge)
+static enum wait_kind classify_wait(const struct stack_reader *reader, struct stack stack,
+				    const struct charge *charge)
 {
 	struct code_role place = reader->roles[stack.frames[charge->position]];
 	unsigned int all = 0, callee = 0, wrappers = 0;
@@ -218,17 +232,19 @@ static bool is_idle(const struct stack_reader *reader, struct stack stack,
 		has_callee = true;
 	}
 	if (all & HINT_IDLE)
-		return true;
-	if ((callee | wrappers) & HINT_LOCK ||
-	    find_activity(reader, stack, charge->position + 1) != NO_NAME)
-		return false;
-	if (!has_program)
-		return true;
-	return callee & HINT_EVENT && (place.hints & HINT_LOOP || charge->kind != PLACE_FUNCTION ||
-				       find_caller(reader, stack, charge->position) == NOWHERE);
+		return WAIT_IDLE;
+	if ((callee | wrappers) & HINT_LOCK)
+		return WAIT_FOR_LOCK;
+	if (find_activity(reader, stack, charge->position + 1) != NO_NAME)
+		return WAIT_IN_WORK;
+
+	bool in_outer_loop = place.hints & HINT_LOOP || charge->kind != PLACE_FUNCTION ||
+			     find_caller(reader, stack, charge->position) == NOWHERE;
+
+	return !has_program || (callee & HINT_EVENT && in_outer_loop) ? WAIT_IDLE : WAIT_IN_WORK;
 }
 
-struct charge charge_waiting(const struct stack_reader *reader, uint32_t sample, bool *idle)
+struct charge charge_waiting(const struct stack_reader *reader, uint32_t sample)
 {
 	struct stack stack = selection_stack(reader->selection, sample);
 	struct charge charge = { sample, .kernel = find_kernel(reader, stack) };
@@ -246,7 +262,7 @@ struct charge charge_waiting(const struct stack_reader *reader, uint32_t sample,
 	}
 	charge_frame(reader, stack, at, &charge);
 	charge.blocking_call = name_blocking_call(reader, stack, call, charge.kernel);
-	*idle = is_idle(reader, stack, &charge);
+	charge.wait = classify_wait(reader, stack, &charge);
 	return charge;
 }
 
@@ -262,8 +278,7 @@ enum summary_layer charge_layer(const struct stack_reader *reader, const struct 
 	while (at && reader->roles[stack.frames[at]].inlined && at > charge->position &&
 	       reader->roles[stack.frames[at]].owner != OWNER_PROGRAM)
 		at--;
-	if (charge->kind == PLACE_ACTIVITY ||
-	    reader->roles[stack.frames[at]].owner == OWNER_RUNTIME)
+	if (reader->roles[stack.frames[at]].owner == OWNER_RUNTIME)
 		return LAYER_RUNTIME;
 	return reader->roles[stack.frames[at]].owner == OWNER_PROGRAM ? LAYER_PROGRAM :
 									LAYER_LIBRARY;

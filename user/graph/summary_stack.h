@@ -13,6 +13,13 @@ struct stack_reader {
 	const display_name_id *functions;
 };
 
+enum wait_kind {
+	WAIT_NONE,
+	WAIT_IN_WORK,
+	WAIT_FOR_LOCK,
+	WAIT_IDLE,
+};
+
 /* A sample, and the place that it is charged to. */
 struct charge {
 	uint32_t sample;
@@ -22,6 +29,7 @@ struct charge {
 	display_name_id blocking_call;
 	/* Positions in the stack: the place's frame, and the kernel's first or else the end. */
 	uint32_t position, kernel;
+	enum wait_kind wait;
 };
 
 /* What a charged sample was running; the names may be NO_NAME. See struct summary_part. */
@@ -33,7 +41,7 @@ struct charge_detail {
 };
 
 struct charge charge_running(const struct stack_reader *reader, uint32_t sample);
-struct charge charge_waiting(const struct stack_reader *reader, uint32_t sample, bool *idle);
+struct charge charge_waiting(const struct stack_reader *reader, uint32_t sample);
 
 enum summary_layer charge_layer(const struct stack_reader *reader, const struct charge *charge);
 struct charge_detail charge_detail(const struct stack_reader *reader, const struct charge *charge);

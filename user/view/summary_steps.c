@@ -33,12 +33,15 @@ char *shell_quoted(const char *word)
 	return quoted;
 }
 
+/* A whole machine may just have had little to do. */
 static bool mostly_waits(const struct summary *summary)
 {
 	const struct selection *selection = summary->selection;
 
 	return !summary->has_waits && summary->has_cpu_time &&
-	       profile_fact(selection->source, FACT_FORMAT) && !summary->diagnosis.quality.lost &&
+	       profile_fact(selection->source, FACT_FORMAT) &&
+	       (profile_fact(selection->source, FACT_PROGRAM) || summary->processes == 1) &&
+	       !summary->diagnosis.quality.lost &&
 	       (double)selection->whole.weight <
 		       MOSTLY_WAITING_CORES * (double)selection->source->duration_ns;
 }
@@ -52,7 +55,7 @@ static void add_caveats(struct summary_steps *steps, const struct summary *summa
 
 	if (mostly_waits(summary))
 		arrput(steps->caveats,
-		       xstrdup("Waits were not recorded, and nothing ran for most of the time."));
+		       xstrdup("It was off the CPU for most of the time, and waits were not recorded."));
 	if (percent_of(runnable, busy) >= CROWDED_PERCENT)
 		arrput(steps->caveats,
 		       xasprintf("%.0f%% of the time that was not idle went to waiting for a CPU: "
@@ -102,18 +105,22 @@ static void add_next_steps(struct summary_steps *steps, const struct summary *su
 			   const char *arguments)
 {
 	const struct summary_place *place = first_place(summary);
-	const struct summary_group *commands = summary->commands;
+	bool is_function = place && place->kind <= PLACE_SUBTREE;
+	const struct display_name *lead = place && place->lead ? place->lead->name : NULL;
 
 	if (mostly_waits(summary))
-		add_step(steps, "record --wall ...", NULL, "", "record it again, with its waits");
-	if (place && place->kind <= PLACE_SUBTREE && !strchr(place->name->text, ',')) {
-		if (place->line)
-			add_step(steps, "annotate -S", place->name->text, arguments,
-				 "its time, line by line");
+		add_step(steps, "record --wall ...", NULL, "",
+			 "the same recording, with its waits");
+	if (is_function && place->line && !lead)
+		add_step(steps, "annotate -S", place->name->text, arguments,
+			 "its time, line by line");
+	/* An activity is no function. */
+	if (lead && lead->frame)
+		add_step(steps, "calls -S", lead->text, arguments, "all its callers and callees");
+	else if (is_function)
 		add_step(steps, "calls -S", place->name->text, arguments,
 			 "all its callers and callees");
-	}
-	if (place && place->command && arrlenu(commands) > 1 && !strchr(place->command->text, ','))
+	if (place && place->command && !summary_has_one_command(summary))
 		add_step(steps, "summary --comms", place->command->text, arguments,
 			 "that command alone");
 	if (summary->selection->kept.weight)

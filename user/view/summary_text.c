@@ -14,8 +14,8 @@
 #define MOST_CAVEATS 4
 #define NAME_COLUMNS 56
 #define ELLIPSIS "..."
-/* A part this large, in percent of its place, stands for the place. */
-#define DOMINANT_PERCENT 75
+/* What would be printed as 0.0%. */
+#define LEAST_SHOWN_PERCENT 0.05
 /* Beside a section this many times as heavy, one gets only its first place. */
 #define DWARFED_TIMES 20
 
@@ -62,6 +62,12 @@ static char *word_name(const struct display_name *display_name)
 
 	if (display_name->inlined && strstr(name, " (inlined)"))
 		name[strlen(name) - strlen(" (inlined)")] = '\0';
+
+	/* Python's extension modules carry their whole platform in their names. */
+	char *platform = display_name->frame ? NULL : strstr(name, ".cpython-");
+
+	if (platform)
+		memcpy(platform, ".so", sizeof(".so"));
 
 	int excess = wording_width(name) - NAME_COLUMNS, head = NAME_COLUMNS / 4;
 
@@ -151,8 +157,7 @@ static void add_groups(const struct page *page, const char *title,
 		size_t others = arrlenu(groups) - (group - groups);
 
 		append(&item, " %.0f%%", share(page, group->tally));
-		if (group->processes > 1 ||
-		    (group->processes && groups[0].processes + arrlenu(groups) > 2))
+		if (group->processes && page->summary->processes > 1)
 			append(&item, " (%u process%s)", group->processes,
 			       group->processes == 1 ? "" : "es");
 		if (group > groups &&
@@ -174,7 +179,7 @@ static void add_split(const struct page *page, const char *title, const char *co
 	bool any = false;
 
 	for (size_t i = 0; i < count; i++) {
-		if (!tallies[i].weight)
+		if (share(page, tallies[i]) < LEAST_SHOWN_PERCENT)
 			continue;
 		append(&line, "%s%s %.1f%%", any ? ", " : " ", names[i], share(page, tallies[i]));
 		any = true;
@@ -215,24 +220,9 @@ static void append_part(char **text, const struct summary_part *part)
 		append(text, " (in the kernel)");
 }
 
-static bool dominates(const struct summary_part *part, const struct summary_place *place)
-{
-	return part && percent_of(part->tally.weight, place->tally.weight) >= DOMINANT_PERCENT;
-}
-
-/* The part that the first line names before the place, or NULL. */
-static const struct summary_part *leading_part(const struct summary_place *place)
-{
-	if (place->kind != PLACE_FUNCTION || place->is_script || place->blocking_call)
-		return NULL;
-	if (dominates(place->leaves, place) && place->leaves->unnamed_in)
-		return place->leaves;
-	return dominates(place->calls, place) && place->calls->name ? place->calls : NULL;
-}
-
 static void add_headline(const struct page *page, const struct summary_place *place)
 {
-	const struct summary_part *lead = leading_part(place);
+	const struct summary_part *lead = place->lead;
 	AUTO_FREE char *line = xasprintf("  %5.1f%%  ", share(page, place->tally));
 	AUTO_FREE char *weight = wording_weight(page->selection, place->tally.weight);
 	AUTO_FREE char *file = text_printable(basename(place->file));
@@ -246,11 +236,12 @@ static void add_headline(const struct page *page, const struct summary_place *pl
 		append_name(&line, "in ", lead->unnamed_in);
 		append(&line, ", under ");
 	}
-	append_name(&line, place->kind == PLACE_FILE ? "unnamed code in " : "", place->name);
+	append_name(&line, place->kind == PLACE_FILE ? "code in " : "", place->name);
 	if (place->kind == PLACE_SUBTREE)
 		append(&line, " and the many functions below it");
 	if (place->blocking_call)
-		append_name(&line, " waits in ", place->blocking_call);
+		append_name(&line, place->waits_for_lock ? " waits for a lock, in " : " waits in ",
+			    place->blocking_call);
 	if (place->line)
 		append(&file, ":%u", place->line);
 	if (*file)
@@ -260,7 +251,7 @@ static void add_headline(const struct page *page, const struct summary_place *pl
 
 		append_fitting(&line, "   ", threads);
 	}
-	if (place->command && arrlenu(page->summary->commands) > 1) {
+	if (place->command && !summary_has_one_command(page->summary)) {
 		AUTO_FREE char *command = NULL;
 
 		append_name(&command, "[", place->command);
@@ -301,7 +292,7 @@ static void add_path(const struct page *page, const struct summary_place *place,
 
 static void add_parts(const struct page *page, const struct summary_place *place)
 {
-	const struct summary_part *lead = leading_part(place);
+	const struct summary_part *lead = place->lead;
 	bool by_leaf = lead || place->kind == PLACE_SUBTREE || place->kind == PLACE_ACTIVITY;
 	const struct summary_part *parts =
 		by_leaf && !place->blocking_call ? place->leaves : place->calls;
@@ -315,7 +306,8 @@ static void add_parts(const struct page *page, const struct summary_place *place
 
 		shown.mostly_kernel &= !place->blocking_call;
 		append_part(&item, &shown);
-		if (!append_fitting(&line, part > parts ? "; " : " ", item))
+		if (share(page, part->tally) < LEAST_SHOWN_PERCENT ||
+		    !append_fitting(&line, part > parts ? "; " : " ", item))
 			break;
 		if (lead)
 			is_news |= part->name != lead->name;
