@@ -10,6 +10,7 @@
 #include "cli/pictures.h"
 #include "cli/record_options.h"
 #include "cli/report.h"
+#include "cli/summary.h"
 #include "format/pprof.h"
 #include "record/child.h"
 #include "record/recorder.h"
@@ -224,6 +225,9 @@ static int record(struct record_job *job)
 		return failure;
 	if (job->report && report_print_default(job->profile))
 		return failure;
+	if (!error)
+		summary_print_closing(job->profile,
+				      strcmp(job->path, "-") ? job->profile_path : NULL);
 	return error ? failure : status;
 }
 

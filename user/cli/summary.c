@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/filter_options.h"
 #include "cli/input.h"
+#include "view/summary_json.h"
 #include "view/summary_steps.h"
 #include "view/summary_text.h"
 
@@ -20,6 +21,7 @@ struct summary_job {
 };
 
 static const struct argp_option options[] = {
+	{ "json", OPTION_JSON, NULL, 0, "Write JSON" },
 	{},
 };
 
@@ -87,7 +89,10 @@ static int print_summary(const struct summary_job *job, const struct profile *pr
 	AUTO_SUMMARY struct summary *summary = summary_create(selection);
 	struct terminal terminal = terminal_open(false);
 
-	summary_text_print(&terminal, summary, arguments);
+	if (job->json)
+		summary_json_write(terminal.stream, summary, arguments);
+	else
+		summary_text_print(&terminal, summary, arguments);
 	return terminal_close(&terminal);
 }
 

@@ -5,26 +5,9 @@
 #include "view/json_tree.h"
 #include "view/json_writer.h"
 
-static void set_percent(json_object *object, const char *key, double percent)
-{
-	AUTO_FREE char *digits = xasprintf("%.4f", percent);
-
-	json_set(object, key, json_object_new_double_s(percent, digits));
-}
-
-static json_object *with_tally(json_object *object, const struct selection *selection,
-			       struct tally tally)
-{
-	json_set_number(object, "weight", tally.weight);
-	set_percent(object, "percent", percent_of(tally.weight, selection->total.weight));
-	if (selection->count_column >= 0)
-		json_set_number(object, "samples", tally.count);
-	return object;
-}
-
 static json_object *new_tally(const struct selection *selection, struct tally tally)
 {
-	return with_tally(json_object_new_object(), selection, tally);
+	return json_with_tally(json_object_new_object(), selection, tally);
 }
 
 static json_object *new_keys(const struct sort_keys *keys, const struct display_name *const *cells)
@@ -104,8 +87,9 @@ static json_object *new_edges(const struct selection *selection, const struct ca
 	array_for_each(edge, edges) {
 		if (percent_of(edge->tally.weight, selection->total.weight) < percent_limit)
 			break;
-		json_append(array, with_tally(json_new_name(callers ? edge->caller : edge->callee),
-					      selection, edge->tally));
+		json_append(array,
+			    json_with_tally(json_new_name(callers ? edge->caller : edge->callee),
+					    selection, edge->tally));
 	}
 	return array;
 }
@@ -141,7 +125,7 @@ static json_object *new_change(const struct comparison *comparison, const struct
 
 	json_set(object, "before", new_tally(comparison->before, change->before));
 	json_set(object, "after", new_tally(comparison->after, change->after));
-	set_percent(object, "change", change->points);
+	json_set_percent(object, "change", change->points);
 	if (comparison_knows_noise(comparison))
 		json_set(object, "noise", json_object_new_boolean(change->within_noise));
 	return object;

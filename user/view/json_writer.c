@@ -55,3 +55,20 @@ char *json_open_object(json_object *object)
 	text[strlen(text) - 1] = '\0';
 	return text;
 }
+
+void json_set_percent(json_object *object, const char *key, double percent)
+{
+	AUTO_FREE char *digits = xasprintf("%.4f", percent);
+
+	json_set(object, key, json_object_new_double_s(percent, digits));
+}
+
+json_object *json_with_tally(json_object *object, const struct selection *selection,
+			     struct tally tally)
+{
+	json_set_number(object, "weight", tally.weight);
+	json_set_percent(object, "percent", percent_of(tally.weight, selection->total.weight));
+	if (selection->count_column >= 0)
+		json_set_number(object, "samples", tally.count);
+	return object;
+}
