@@ -60,6 +60,29 @@ static bool weighs_cpu_time(const struct summary *summary)
 		(summary->has_waits && !strcmp(event, SAMPLE_TYPE_WALL)));
 }
 
+/* By frame id. A function is one place, though it is inlined here and called there. */
+static display_name_id *identify_functions(const struct selection *selection)
+{
+	size_t count = selection->profile->frames.count;
+	display_name_id *functions =
+		xmemdup(name_table_of_frames(selection->name_table, GRANULARITY_FUNCTION),
+			count * sizeof(*functions));
+	CLEANUP(interner_deinit) struct interner texts = {};
+	AUTO_ARRFREE const struct display_name **firsts = NULL;
+
+	for (frame_id frame = 0; frame < count; frame++) {
+		const struct display_name *name =
+			name_table_get(selection->name_table, functions[frame]);
+		uint32_t id = interner_add(&texts, name->text, strlen(name->text));
+
+		if (id >= arrlenu(firsts))
+			arrput(firsts, name);
+		else if (!strcmp(firsts[id]->dso, name->dso))
+			functions[frame] = firsts[id]->id;
+	}
+	return functions;
+}
+
 struct summary *summary_create(const struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
@@ -71,9 +94,8 @@ struct summary *summary_create(const struct selection *selection)
 	summary->diagnosis = diagnosis_create(selection->source);
 
 	AUTO_FREE struct code_role *roles = code_roles_create(selection, summary->has_waits);
-	const struct stack_reader reader = {
-		selection, roles, name_table_of_frames(selection->name_table, GRANULARITY_FUNCTION)
-	};
+	AUTO_FREE display_name_id *functions = identify_functions(selection);
+	const struct stack_reader reader = { selection, roles, functions };
 	struct charge *charges[SECTION_COUNT] = {};
 	AUTO_SUMS struct sums label_sets = {};
 
