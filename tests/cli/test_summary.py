@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.reports import profile  # noqa: F401
+from support.reports import profile
 from support.summaries import answers, follow_next_steps, places, screen, summary
 from support.tool import ROOT, stacktally
 

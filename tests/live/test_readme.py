@@ -21,6 +21,7 @@ def test_each_stacktally_command_runs_in_turn(tmp_path):
         assert result.returncode == 0, (command, result.stderr)
         outputs[command.split()[1]] = result.stdout
     assert "lzma_code" in outputs["report"] and "lzma_code" in (tmp_path / "flame.svg").read_text()
+    assert re.search(r"%  .*lzma_code", outputs["summary"]) and list(outputs)[1] == "summary"
     assert "lzma_code" in outputs["calls"] and "off_cpu" in outputs["info"]
 
 
