@@ -9,6 +9,8 @@ from support.reports import profile
 from support.summaries import answers, follow_next_steps, places, screen, summary
 from support.tool import ROOT, stacktally
 
+__all__ = ["profile"]
+
 LIBC = "/usr/lib/libc.so.6"
 KERNEL = "[kernel.kallsyms]"
 START = f"_start;__libc_start_main@{LIBC};main"
