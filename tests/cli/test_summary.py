@@ -1,5 +1,6 @@
 """The summary of written profiles, whose right answers are known."""
 
+import json
 import random
 import re
 
@@ -203,3 +204,12 @@ def test_the_docs_give_every_key(profile):
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/summary.md").read_text()))
     assert {"blocking_call", "unnamed_in", "callers"} <= keys(summary(path)) <= documented
     assert stacktally("summary", path.with_name("absent"), status=1).stdout == ""
+
+
+def test_weights_are_exact_among_more_stacks_than_places_are_chosen_from():
+    lines = [f"main;{phase};f{number} {1 + number % 3}"
+             for phase, count in (("parse", 18_000), ("emit", 9_000)) for number in range(count)]
+    lines.append("main;hot 6000")
+    result = json.loads(stacktally("summary", "--json", "-", input="\n".join(lines)).stdout)
+    assert [(place["name"], place["weight"]) for place in result["running"]["places"]] == [
+        ("parse", 36_000), ("emit", 18_000), ("hot", 6000)]

@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "graph/summary_choice.h"
 #include "graph/summary_places.h"
-#include "graph/summary_sums.h"
 
 #define NEARLY_ALL_PERCENT 97
+#define STACKS_TO_CHOOSE_FROM 10000
 
 static const char *state_of(const struct summary *summary, uint32_t sample)
 {
@@ -83,9 +84,124 @@ static display_name_id *identify_functions(const struct selection *selection)
 	return functions;
 }
 
+static bool is_running(const struct summary *summary, uint32_t sample)
+{
+	return !summary->has_waits || !strcmp(state_of(summary, sample), "running");
+}
+
+/*
+ * Choosing takes several passes, so among very many running stacks it looks only at the heavy ones
+ * and at evenly spaced weight of the others. What is reported is then added up from all.
+ */
+static void choose_places(const struct summary *summary, const struct stack_reader *reader,
+			  struct place_choice *choices)
+{
+	const struct selection *selection = summary->selection;
+	uint32_t count = selection->profile->samples.count;
+	struct charge *charges[SECTION_COUNT] = {};
+	int64_t running = 0, skipped = 0;
+
+	for (uint32_t sample = 0; count > STACKS_TO_CHOOSE_FROM && sample < count; sample++)
+		running +=
+			is_running(summary, sample) ? selection_tally(selection, sample).weight : 0;
+
+	int64_t step = MAX(running / STACKS_TO_CHOOSE_FROM, 1);
+
+	for (uint32_t sample = 0; sample < count; sample++) {
+		int64_t weight = selection_tally(selection, sample).weight;
+		struct charge charge;
+
+		if (weight < step && is_running(summary, sample)) {
+			skipped += weight;
+			weight = skipped - skipped % step;
+			skipped -= weight;
+		}
+		if (!weight)
+			continue;
+
+		enum section_kind kind = charge_sample(summary, reader, sample, &charge);
+
+		charge.tally.weight = weight;
+		if (kind != SECTION_RUNNABLE)
+			arrput(charges[kind], charge);
+	}
+	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++)
+		place_choice_init(&choices[kind], reader, charges[kind]);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct summary_place *a = left, *b = right;
+
+	return tally_compare(a->tally, b->tally) ?: display_name_compare(a->name, b->name);
+}
+
+/* A place that got nothing is NULL in @sums. */
+static struct summary_place *finish_places(const struct stack_reader *reader,
+					   struct place_sums **sums, size_t count)
+{
+	struct summary_place *places = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		if (sums[i])
+			arrput(places, place_sums_finish(sums[i], reader));
+	}
+	if (places)
+		qsort(places, arrlenu(places), sizeof(*places), compare_places);
+	while (arrlenu(places) > SUMMARY_MOST_PLACES) {
+		struct summary_place last = arrpop(places);
+
+		summary_place_deinit(&last);
+	}
+	return places;
+}
+
+static void add_up(struct summary *summary, const struct stack_reader *reader,
+		   const struct place_choice *choices)
+{
+	const struct selection *selection = summary->selection;
+	const struct profile *profile = selection->profile;
+	AUTO_SUMS struct sums label_sets = {};
+	struct place_sums **sums[SECTION_COUNT];
+
+	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++)
+		sums[kind] = xcalloc(arrlenu(choices[kind].places.items) + 1, sizeof(void *));
+	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
+		struct tally tally = selection_tally(selection, sample);
+		struct charge charge;
+
+		if (!tally.weight)
+			continue;
+
+		enum section_kind kind = charge_sample(summary, reader, sample, &charge);
+
+		tally_add(&summary->sections[kind].tally, tally);
+		sums_add(&label_sets, (struct sum_key){ profile_sample(profile, sample)->labels },
+			 tally);
+		if (kind == SECTION_RUNNABLE)
+			continue;
+		if (kind == SECTION_RUNNING)
+			tally_add(&summary->layers[charge_layer(reader, &charge)], tally);
+
+		uint32_t place = place_choice_assign(&choices[kind], reader, &charge);
+
+		if (place == NO_PLACE)
+			continue;
+		sums[kind][place] = sums[kind][place] ?: place_sums_create();
+		place_sums_add(sums[kind][place], reader, &charge);
+	}
+	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++) {
+		summary->sections[kind].places =
+			finish_places(reader, sums[kind], arrlenu(choices[kind].places.items));
+		free(sums[kind]);
+	}
+	summary->processes = sums_count_label(profile, &label_sets, LABEL_PID);
+	summary->commands = sums_group_by_label(selection, &label_sets, LABEL_COMM);
+	summary->containers = sums_group_by_label(selection, &label_sets, LABEL_CONTAINER);
+}
+
 struct summary *summary_create(const struct selection *selection)
 {
-	const struct profile *profile = selection->profile;
 	struct summary *summary = xcalloc(1, sizeof(*summary));
 
 	summary->selection = selection;
@@ -96,33 +212,12 @@ struct summary *summary_create(const struct selection *selection)
 	AUTO_FREE struct code_role *roles = code_roles_create(selection, summary->has_waits);
 	AUTO_FREE display_name_id *functions = identify_functions(selection);
 	const struct stack_reader reader = { selection, roles, functions };
-	struct charge *charges[SECTION_COUNT] = {};
-	AUTO_SUMS struct sums label_sets = {};
+	struct place_choice choices[SECTION_COUNT];
 
-	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
-		struct tally tally = selection_tally(selection, sample);
-		struct charge charge;
-
-		if (!tally.weight)
-			continue;
-
-		enum section_kind kind = charge_sample(summary, &reader, sample, &charge);
-
-		tally_add(&summary->sections[kind].tally, tally);
-		sums_add(&label_sets, (struct sum_key){ profile_sample(profile, sample)->labels },
-			 tally);
-		if (kind != SECTION_RUNNABLE)
-			arrput(charges[kind], charge);
-		if (kind == SECTION_RUNNING)
-			tally_add(&summary->layers[charge_layer(&reader, &charge)], tally);
-	}
-	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++) {
-		summary_places_find(&reader, charges[kind], &summary->sections[kind]);
-		arrfree(charges[kind]);
-	}
-	summary->processes = sums_count_label(profile, &label_sets, LABEL_PID);
-	summary->commands = sums_group_by_label(selection, &label_sets, LABEL_COMM);
-	summary->containers = sums_group_by_label(selection, &label_sets, LABEL_CONTAINER);
+	choose_places(summary, &reader, choices);
+	add_up(summary, &reader, choices);
+	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++)
+		place_choice_deinit(&choices[kind]);
 	return summary;
 }
 
@@ -130,8 +225,11 @@ void summary_destroy(struct summary *summary)
 {
 	if (!summary)
 		return;
-	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++)
-		summary_places_free(summary->sections[kind].places);
+	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++) {
+		array_for_each(place, summary->sections[kind].places)
+			summary_place_deinit(place);
+		arrfree(summary->sections[kind].places);
+	}
 	arrfree(summary->commands);
 	arrfree(summary->containers);
 	diagnosis_deinit(&summary->diagnosis);

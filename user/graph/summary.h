@@ -6,6 +6,8 @@
 
 #define AUTO_SUMMARY CLEANUP(summary_destroy_indirect)
 
+#define SUMMARY_MOST_PLACES 8
+
 /* Where a running sample fell. */
 enum summary_layer {
 	LAYER_PROGRAM,

@@ -1,14 +1,9 @@
 #include "graph/summary_places.h"
 
+#include <string.h>
+
 #include "base/containers.h"
 #include "graph/summary_sums.h"
-
-#define MOST_PLACES 8
-/* In percent of the section. */
-#define HOT_FUNCTION 5
-#define HOT_SUBTREE 10
-#define LEAST_PLACE 1
-#define SUBTREE_ROUNDS 3
 
 #define MOST_PARTS 4
 #define MOST_PATHS 2
@@ -18,228 +13,35 @@
 #define LEADING_PART 75
 #define LEAST_PATH 15
 
-/* Charges that share a place. */
-struct cluster {
-	struct charge *charges;
-	struct tally tally;
-};
-
-struct search {
-	const struct stack_reader *reader;
-	int64_t weight;
-	/* stb_ds arrays. Each charge is in @rest or in one cluster. */
-	struct charge *rest;
-	struct cluster *clusters;
-};
-
-static struct tally tally_of(const struct stack_reader *reader, const struct charge *charge)
-{
-	return selection_tally(reader->selection, charge->sample);
-}
-
-static const struct display_name *named(const struct stack_reader *reader, display_name_id id)
-{
-	return id == NO_NAME ? NULL : name_table_get(reader->selection->name_table, id);
-}
-
-static struct sum_key place_key(const struct charge *charge)
-{
-	return (struct sum_key){ charge->name, charge->blocking_call };
-}
-
-/* Moves the heaviest places among @proposed, which is parallel to the rest, into clusters. */
-static bool take_places(struct search *search, const struct charge *proposed, double least_percent)
-{
-	AUTO_SUMS struct sums sums = {};
-	size_t count = arrlenu(search->rest), kept = 0, first = arrlenu(search->clusters);
-	AUTO_FREE uint32_t *ids = xcalloc(count + 1, sizeof(*ids));
-
-	for (size_t i = 0; i < count; i++)
-		ids[i] = sums_add(&sums, place_key(&proposed[i]),
-				  tally_of(search->reader, &proposed[i]));
-
-	AUTO_FREE uint32_t *cluster_plus_one = xcalloc(arrlenu(sums.items) + 1, sizeof(uint32_t));
-
-	sums_sort(&sums);
-	array_for_each(sum, sums.items) {
-		if (percent_of(sum->tally.weight, search->weight) < least_percent ||
-		    arrlenu(search->clusters) == first + MOST_PLACES)
-			break;
-		if (sum->key.first == NO_NAME)
-			continue;
-		arrput(search->clusters, ((struct cluster){ .tally = sum->tally }));
-		cluster_plus_one[sum->id] = arrlenu(search->clusters);
-	}
-	for (size_t i = 0; i < count; i++) {
-		if (cluster_plus_one[ids[i]])
-			arrput(search->clusters[cluster_plus_one[ids[i]] - 1].charges, proposed[i]);
-		else
-			search->rest[kept++] = search->rest[i];
-	}
-	if (search->rest)
-		arrsetlen(search->rest, kept);
-	return kept < count;
-}
-
-struct inclusive {
-	int64_t weight;
-	uint32_t last_sample_plus_one;
-};
-
-/* By function, the weight of the rest that passes through it. */
-static struct inclusive *weigh_callers(const struct search *search)
-{
-	const struct stack_reader *reader = search->reader;
-	struct inclusive *callers =
-		xcalloc(name_table_size(reader->selection->name_table), sizeof(*callers));
-
-	array_for_each(charge, search->rest) {
-		struct stack stack = selection_stack(reader->selection, charge->sample);
-		int64_t weight = tally_of(reader, charge).weight;
-
-		for (uint32_t at = 0; at <= charge->position; at++) {
-			struct inclusive *caller = &callers[reader->functions[stack.frames[at]]];
-
-			if (caller->last_sample_plus_one != charge->sample + 1)
-				caller->weight += weight;
-			caller->last_sample_plus_one = charge->sample + 1;
-		}
-	}
-	array_for_each(cluster, search->clusters)
-		callers[cluster->charges->name].weight = 0;
-	return callers;
-}
-
-/* Charges the innermost caller of @least weight, unless it is the outermost, which says nothing. */
-static struct charge charge_subtree(const struct stack_reader *reader, struct charge charge,
-				    const struct inclusive *callers, int64_t least)
-{
-	struct stack stack = selection_stack(reader->selection, charge.sample);
-	enum code_owner owner = reader->roles[stack.frames[charge.position]].owner;
-	display_name_id found = NO_NAME;
-
-	for (uint32_t at = charge.position + 1; charge.kind == PLACE_FUNCTION && at-- > 0;) {
-		display_name_id function = reader->functions[stack.frames[at]];
-
-		if (callers[function].weight < least && found == NO_NAME)
-			continue;
-		if (!is_on_path(reader->roles[stack.frames[at]], owner))
-			continue;
-		if (found != NO_NAME) {
-			charge.kind = PLACE_SUBTREE;
-			charge.name = found;
-			return charge;
-		}
-		found = function;
-		charge.position = at;
-	}
-	charge.name = NO_NAME;
-	return charge;
-}
-
-/* A flat profile has no hot function, but it has callers under which the small ones add up. */
-static bool take_subtrees(struct search *search)
-{
-	size_t count = arrlenu(search->rest);
-	AUTO_FREE struct inclusive *callers = weigh_callers(search);
-	AUTO_FREE struct charge *proposed = xcalloc(count + 1, sizeof(*proposed));
-	int64_t least = MAX(search->weight / (100 / HOT_SUBTREE), 1);
-
-	for (size_t i = 0; i < count; i++)
-		proposed[i] = charge_subtree(search->reader, search->rest[i], callers, least);
-	return take_places(search, proposed, HOT_SUBTREE);
-}
-
-struct walker {
-	const struct charge *charge;
-	struct stack stack;
-	/* Where it stands on its way outwards. */
-	uint32_t position;
-};
-
-/* Moves to the next caller that is not yet in @path, and returns it or NO_NAME. */
-static display_name_id walk_to_caller(const struct stack_reader *reader, struct walker *walker,
-				      const struct summary_path *path)
-{
-	enum code_owner owner = reader->roles[walker->stack.frames[walker->charge->position]].owner;
-
-	while (walker->position) {
-		frame_id frame = walker->stack.frames[--walker->position];
-		display_name_id function = reader->functions[frame];
-		bool repeats = function == walker->charge->name;
-
-		array_for_each(caller, path->callers)
-			repeats |= (*caller)->id == function;
-		if (!repeats && is_on_path(reader->roles[frame], owner))
-			return function;
-	}
-	return NO_NAME;
-}
-
-/* Follows the heaviest caller at each step. Leaves in @walkers those that went another way. */
-static struct summary_path follow_path(const struct stack_reader *reader, struct walker **walkers,
-				       int64_t place_weight)
-{
-	struct summary_path path = {};
-	struct walker *all = *walkers;
-	size_t count = arrlenu(all), left = 0;
-	AUTO_FREE display_name_id *callers = xcalloc(count + 1, sizeof(*callers));
-
-	while (arrlenu(path.callers) < MOST_CALLERS && left < count) {
-		AUTO_SUMS struct sums sums = {};
-
-		for (size_t i = left; i < count; i++) {
-			callers[i] = walk_to_caller(reader, &all[i], &path);
-			if (callers[i] != NO_NAME)
-				sums_add(&sums, (struct sum_key){ callers[i] },
-					 tally_of(reader, all[i].charge));
-		}
-		sums_sort(&sums);
-		if (!sums.items ||
-		    percent_of(sums.items->tally.weight, place_weight) < LEAST_PATH ||
-		    sums.items->tally.weight < path.tally.weight / 2)
-			break;
-		arrput(path.callers, named(reader, sums.items->key.first));
-		path.tally = sums.items->tally;
-		for (size_t i = left; i < count; i++) {
-			if (callers[i] == sums.items->key.first)
-				continue;
-
-			struct walker other = all[i];
-
-			all[i] = all[left];
-			other.position = other.charge->position;
-			all[left++] = other;
-		}
-	}
-	arrsetlen(*walkers, left);
-	return path;
-}
-
-static void add_paths(const struct stack_reader *reader, const struct cluster *cluster,
-		      struct summary_place *place)
-{
-	AUTO_ARRFREE struct walker *walkers = NULL;
-
-	array_for_each(charge, cluster->charges)
-		arrput(walkers,
-		       ((struct walker){ charge, selection_stack(reader->selection, charge->sample),
-					 charge->position }));
-	while (arrlenu(walkers) && arrlenu(place->paths) < MOST_PATHS) {
-		struct summary_path path = follow_path(reader, &walkers, place->tally.weight);
-
-		if (!path.callers)
-			break;
-		arrput(place->paths, path);
-	}
-}
+#define IN_KERNEL (NO_NAME - 1)
 
 /* Each name's weight, and how much of it is in each file of unnamed code or in the kernel. */
 struct part_sums {
 	struct sums names, whereabouts;
 };
 
-#define IN_KERNEL (NO_NAME - 1)
+/* One way to the place. */
+struct route {
+	/* Innermost first, and NO_NAME after the last. */
+	display_name_id callers[MOST_CALLERS];
+	struct tally tally;
+};
+
+struct place_sums {
+	struct charge any;
+	struct tally tally;
+	int64_t for_lock;
+	struct part_sums calls, leaves;
+	struct sums lines, label_sets;
+	/* An stb_ds array, and its positions by callers. */
+	struct route *routes;
+	struct interner route_ids;
+};
+
+static const struct display_name *named(const struct stack_reader *reader, display_name_id id)
+{
+	return id == NO_NAME ? NULL : name_table_get(reader->selection->name_table, id);
+}
 
 static void add_part(struct part_sums *parts, display_name_id name,
 		     const struct charge_detail *detail, struct tally tally)
@@ -251,17 +53,132 @@ static void add_part(struct part_sums *parts, display_name_id name,
 		sums_add(&parts->whereabouts, (struct sum_key){ name, where }, tally);
 }
 
+static void add_route(struct place_sums *sums, const struct stack_reader *reader,
+		      const struct charge *charge)
+{
+	struct stack stack = selection_stack(reader->selection, charge->sample);
+	enum code_owner owner = reader->roles[stack.frames[charge->position]].owner;
+	struct route route = {};
+	size_t count = 0;
+
+	for (uint32_t at = charge->position; count < MOST_CALLERS && at-- > 0;) {
+		display_name_id function = reader->functions[stack.frames[at]];
+		bool repeats = function == charge->name;
+
+		for (size_t i = 0; i < count; i++)
+			repeats |= route.callers[i] == function;
+		if (!repeats && is_on_path(reader->roles[stack.frames[at]], owner))
+			route.callers[count++] = function;
+	}
+	while (count < MOST_CALLERS)
+		route.callers[count++] = NO_NAME;
+
+	uint32_t id = interner_add(&sums->route_ids, route.callers, sizeof(route.callers));
+
+	if (id >= arrlenu(sums->routes))
+		arrput(sums->routes, route);
+	tally_add(&sums->routes[id].tally, charge->tally);
+}
+
+struct place_sums *place_sums_create(void)
+{
+	return xcalloc(1, sizeof(struct place_sums));
+}
+
+void place_sums_add(struct place_sums *sums, const struct stack_reader *reader,
+		    const struct charge *charge)
+{
+	const struct profile *profile = reader->selection->profile;
+	struct charge_detail detail = charge_detail(reader, charge);
+	const struct frame *frame = profile_frame(profile, detail.frame);
+	struct tally tally = charge->tally;
+
+	sums->any = *charge;
+	tally_add(&sums->tally, tally);
+	if (charge->wait == WAIT_FOR_LOCK)
+		sums->for_lock += tally.weight;
+	add_part(&sums->calls, detail.call, &detail, tally);
+	add_part(&sums->leaves, detail.leaf, &detail, tally);
+	sums_add(&sums->label_sets,
+		 (struct sum_key){ profile_sample(profile, charge->sample)->labels }, tally);
+	if (charge->kind <= PLACE_SUBTREE && frame->file)
+		sums_add(&sums->lines, (struct sum_key){ frame->file, frame->line }, tally);
+	if (charge->kind != PLACE_ACTIVITY)
+		add_route(sums, reader, charge);
+}
+
+/* Follows the heaviest caller at each step, and moves the routes that it covers past @count. */
+static struct summary_path follow_path(const struct stack_reader *reader, struct route *routes,
+				       size_t *count, int64_t place_weight)
+{
+	struct summary_path path = {};
+	size_t others = 0;
+
+	for (size_t step = 0; step < MOST_CALLERS; step++) {
+		AUTO_SUMS struct sums callers = {};
+
+		for (size_t i = others; i < *count; i++) {
+			if (routes[i].callers[step] != NO_NAME)
+				sums_add(&callers, (struct sum_key){ routes[i].callers[step] },
+					 routes[i].tally);
+		}
+		sums_keep_heaviest(&callers, 1);
+
+		const struct sum *heaviest = callers.items;
+
+		if (!heaviest || percent_of(heaviest->tally.weight, place_weight) < LEAST_PATH ||
+		    heaviest->tally.weight < path.tally.weight / 2)
+			break;
+		arrput(path.callers, named(reader, heaviest->key.first));
+		path.tally = heaviest->tally;
+		for (size_t i = others; i < *count; i++) {
+			struct route route = routes[i];
+
+			if (route.callers[step] != heaviest->key.first) {
+				routes[i] = routes[others];
+				routes[others++] = route;
+			}
+		}
+	}
+	*count = others;
+	return path;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct summary_path *a = left, *b = right;
+
+	return tally_compare(a->tally, b->tally);
+}
+
+static struct summary_path *finish_paths(const struct stack_reader *reader, struct place_sums *sums)
+{
+	struct summary_path *paths = NULL;
+
+	for (size_t count = arrlenu(sums->routes); count && arrlenu(paths) < MOST_PATHS;) {
+		struct summary_path path =
+			follow_path(reader, sums->routes, &count, sums->tally.weight);
+
+		if (path.callers)
+			arrput(paths, path);
+	}
+	if (paths)
+		qsort(paths, arrlenu(paths), sizeof(*paths), compare_paths);
+	arrfree(sums->routes);
+	interner_deinit(&sums->route_ids);
+	return paths;
+}
+
 static struct summary_part *finish_parts(const struct stack_reader *reader, struct part_sums *sums,
 					 int64_t place_weight)
 {
 	struct summary_part *parts = NULL;
 
-	sums_sort(&sums->names);
+	sums_keep_heaviest(&sums->names, MOST_PARTS);
 	array_for_each(sum, sums->names.items) {
 		struct summary_part part = { named(reader, sum->key.first), .tally = sum->tally };
 
-		if (arrlenu(parts) == MOST_PARTS ||
-		    (parts && percent_of(sum->tally.weight, place_weight) < LEAST_PART))
+		if (parts && percent_of(sum->tally.weight, place_weight) < LEAST_PART)
 			break;
 		array_for_each(where, sums->whereabouts.items) {
 			if (where->key.first != sum->key.first ||
@@ -276,52 +193,6 @@ static struct summary_part *finish_parts(const struct stack_reader *reader, stru
 	sums_deinit(&sums->names);
 	sums_deinit(&sums->whereabouts);
 	return parts;
-}
-
-static void add_parts_and_line(const struct stack_reader *reader, const struct cluster *cluster,
-			       struct summary_place *place)
-{
-	const struct profile *profile = reader->selection->profile;
-	struct part_sums calls = {}, leaves = {};
-	AUTO_SUMS struct sums lines = {};
-	int64_t for_lock = 0;
-
-	array_for_each(charge, cluster->charges) {
-		struct charge_detail detail = charge_detail(reader, charge);
-		const struct frame *frame = profile_frame(profile, detail.frame);
-		struct tally tally = tally_of(reader, charge);
-
-		add_part(&calls, detail.call, &detail, tally);
-		add_part(&leaves, detail.leaf, &detail, tally);
-		if (place->kind <= PLACE_SUBTREE && frame->file)
-			sums_add(&lines, (struct sum_key){ frame->file, frame->line }, tally);
-		if (charge->wait == WAIT_FOR_LOCK)
-			for_lock += tally.weight;
-	}
-	place->waits_for_lock = for_lock > place->tally.weight / 2;
-	place->calls = finish_parts(reader, &calls, place->tally.weight);
-	place->leaves = finish_parts(reader, &leaves, place->tally.weight);
-	sums_sort(&lines);
-	place->file = profile_string(profile, lines.items ? lines.items->key.first : 0);
-	place->line = lines.items ? lines.items->key.second : 0;
-}
-
-static void add_threads(const struct stack_reader *reader, const struct cluster *cluster,
-			struct summary_place *place)
-{
-	const struct profile *profile = reader->selection->profile;
-	AUTO_SUMS struct sums label_sets = {};
-
-	array_for_each(charge, cluster->charges)
-		sums_add(&label_sets,
-			 (struct sum_key){ profile_sample(profile, charge->sample)->labels },
-			 tally_of(reader, charge));
-
-	AUTO_ARRFREE struct summary_group *commands =
-		sums_group_by_label(reader->selection, &label_sets, LABEL_COMM);
-
-	place->command = commands ? commands->name : NULL;
-	place->threads = sums_count_label(profile, &label_sets, LABEL_TID);
 }
 
 static bool leads(const struct summary_part *part, const struct summary_place *place)
@@ -347,73 +218,42 @@ static const struct summary_part *find_lead(const struct stack_reader *reader,
 		       NULL;
 }
 
-static int compare_paths(const void *left, const void *right)
+struct summary_place place_sums_finish(struct place_sums *sums, const struct stack_reader *reader)
 {
-	const struct summary_path *a = left, *b = right;
+	const struct profile *profile = reader->selection->profile;
+	AUTO_ARRFREE struct summary_group *commands =
+		sums_group_by_label(reader->selection, &sums->label_sets, LABEL_COMM);
 
-	return tally_compare(a->tally, b->tally);
-}
+	sums_keep_heaviest(&sums->lines, 1);
 
-static struct summary_place describe(const struct stack_reader *reader,
-				     const struct cluster *cluster)
-{
-	struct summary_place place = { cluster->charges->kind,
-				       named(reader, cluster->charges->name),
-				       named(reader, cluster->charges->blocking_call),
-				       cluster->tally };
+	struct sum_key line = sums->lines.items ? sums->lines.items->key : (struct sum_key){};
+	struct summary_place place = {
+		.kind = sums->any.kind,
+		.name = named(reader, sums->any.name),
+		.blocking_call = named(reader, sums->any.blocking_call),
+		.tally = sums->tally,
+		.waits_for_lock = sums->for_lock > sums->tally.weight / 2,
+		.file = profile_string(profile, line.first),
+		.line = line.second,
+		.command = commands ? commands->name : NULL,
+		.threads = sums_count_label(profile, &sums->label_sets, LABEL_TID),
+		.paths = finish_paths(reader, sums),
+		.calls = finish_parts(reader, &sums->calls, sums->tally.weight),
+		.leaves = finish_parts(reader, &sums->leaves, sums->tally.weight),
+	};
 
-	add_parts_and_line(reader, cluster, &place);
-	add_threads(reader, cluster, &place);
-	if (place.kind != PLACE_ACTIVITY)
-		add_paths(reader, cluster, &place);
-	if (place.paths)
-		qsort(place.paths, arrlenu(place.paths), sizeof(*place.paths), compare_paths);
 	place.lead = find_lead(reader, &place);
+	sums_deinit(&sums->lines);
+	sums_deinit(&sums->label_sets);
+	free(sums);
 	return place;
 }
 
-static int compare_clusters(const void *left, const void *right)
+void summary_place_deinit(struct summary_place *place)
 {
-	const struct cluster *a = left, *b = right;
-
-	return tally_compare(a->tally, b->tally)	       ?:
-		       a->charges->sample < b->charges->sample ? -1 :
-								 1;
-}
-
-void summary_places_find(const struct stack_reader *reader, struct charge *charges,
-			 struct summary_section *section)
-{
-	struct search search = { reader, section->tally.weight, charges };
-
-	if (!charges)
-		return;
-	if (charges->blocking_call == NO_NAME) {
-		take_places(&search, search.rest, HOT_FUNCTION);
-		for (int round = 0; round < SUBTREE_ROUNDS && take_subtrees(&search);)
-			round++;
-	}
-	if (!take_places(&search, search.rest, LEAST_PLACE) && !search.clusters)
-		take_places(&search, search.rest, 0);
-	if (search.clusters)
-		qsort(search.clusters, arrlenu(search.clusters), sizeof(struct cluster),
-		      compare_clusters);
-	array_for_each(cluster, search.clusters) {
-		if (arrlenu(section->places) < MOST_PLACES)
-			arrput(section->places, describe(reader, cluster));
-		arrfree(cluster->charges);
-	}
-	arrfree(search.clusters);
-}
-
-void summary_places_free(struct summary_place *places)
-{
-	array_for_each(place, places) {
-		array_for_each(path, place->paths)
-			arrfree(path->callers);
-		arrfree(place->paths);
-		arrfree(place->calls);
-		arrfree(place->leaves);
-	}
-	arrfree(places);
+	array_for_each(path, place->paths)
+		arrfree(path->callers);
+	arrfree(place->paths);
+	arrfree(place->calls);
+	arrfree(place->leaves);
 }

@@ -1,9 +1,14 @@
-/* From charged samples to the few places that are worth showing. */
+/* Adding up the samples of one place, and describing it. */
 #pragma once
 
 #include "graph/summary_stack.h"
 
-/* Fills in @section's places. @charges, an stb_ds array, weigh its tally, and are changed. */
-void summary_places_find(const struct stack_reader *reader, struct charge *charges,
-			 struct summary_section *section);
-void summary_places_free(struct summary_place *places);
+struct place_sums;
+
+struct place_sums *place_sums_create(void);
+void place_sums_add(struct place_sums *sums, const struct stack_reader *reader,
+		    const struct charge *charge);
+/* Destroys @sums, to which something must have been added. */
+struct summary_place place_sums_finish(struct place_sums *sums, const struct stack_reader *reader);
+
+void summary_place_deinit(struct summary_place *place);

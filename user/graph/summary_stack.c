@@ -161,8 +161,8 @@ static void charge_frame(const struct stack_reader *reader, struct stack stack, 
 struct charge charge_running(const struct stack_reader *reader, uint32_t sample)
 {
 	struct stack stack = selection_stack(reader->selection, sample);
-	struct charge charge = { sample, .blocking_call = NO_NAME,
-				 .kernel = find_kernel(reader, stack) };
+	struct charge charge = { sample, selection_tally(reader->selection, sample),
+				 .blocking_call = NO_NAME, .kernel = find_kernel(reader, stack) };
 	uint32_t at = find_owner(reader, stack, charge.kernel);
 
 	if (at == NOWHERE || reader->roles[stack.frames[at]].owner < OWNER_DEPENDENCY) {
@@ -247,7 +247,8 @@ static enum wait_kind classify_wait(const struct stack_reader *reader, struct st
 struct charge charge_waiting(const struct stack_reader *reader, uint32_t sample)
 {
 	struct stack stack = selection_stack(reader->selection, sample);
-	struct charge charge = { sample, .kernel = find_kernel(reader, stack) };
+	struct charge charge = { sample, selection_tally(reader->selection, sample),
+				 .kernel = find_kernel(reader, stack) };
 	uint32_t call = find_libc_call(reader, stack, charge.kernel);
 	uint32_t at = find_owner(reader, stack, call);
 

@@ -23,6 +23,7 @@ enum wait_kind {
 /* A sample, and the place that it is charged to. */
 struct charge {
 	uint32_t sample;
+	struct tally tally;
 	enum place_kind kind;
 	display_name_id name;
 	/* NO_NAME unless it waits. */

@@ -5,15 +5,49 @@
 void sums_deinit(struct sums *sums)
 {
 	arrfree(sums->items);
-	interner_deinit(&sums->keys);
+	arrfree(sums->by_first);
+	arrfree(sums->by_pair);
+	interner_deinit(&sums->pairs);
+}
+
+/* NO_NAME wraps round to the first. */
+static uint32_t slot_of(struct sum_key key)
+{
+	return key.first + 1;
+}
+
+uint32_t sums_find(const struct sums *sums, struct sum_key key)
+{
+	if (!key.second)
+		return slot_of(key) < arrlenu(sums->by_first) ? sums->by_first[slot_of(key)] :
+								INTERNER_MISSING;
+
+	uint32_t pair = interner_find(&sums->pairs, &key, sizeof(key));
+
+	return pair == INTERNER_MISSING ? pair : sums->by_pair[pair];
+}
+
+static uint32_t append_sum(struct sums *sums, struct sum_key key)
+{
+	uint32_t id = arrlenu(sums->items);
+
+	arrput(sums->items, ((struct sum){ key, .id = id }));
+	if (key.second) {
+		interner_add(&sums->pairs, &key, sizeof(key));
+		arrput(sums->by_pair, id);
+		return id;
+	}
+	while (arrlenu(sums->by_first) <= slot_of(key))
+		arrput(sums->by_first, INTERNER_MISSING);
+	return sums->by_first[slot_of(key)] = id;
 }
 
 uint32_t sums_add(struct sums *sums, struct sum_key key, struct tally tally)
 {
-	uint32_t id = interner_add(&sums->keys, &key, sizeof(key));
+	uint32_t id = sums_find(sums, key);
 
-	if (id >= arrlenu(sums->items))
-		arrput(sums->items, ((struct sum){ key, .id = id }));
+	if (id == INTERNER_MISSING)
+		id = append_sum(sums, key);
 	tally_add(&sums->items[id].tally, tally);
 	return id;
 }
@@ -25,10 +59,22 @@ static int compare_sums(const void *left, const void *right)
 	return tally_compare(a->tally, b->tally) ?: (a->id > b->id) - (a->id < b->id);
 }
 
-void sums_sort(struct sums *sums)
+void sums_keep_heaviest(struct sums *sums, size_t most)
 {
-	if (sums->items)
-		qsort(sums->items, arrlenu(sums->items), sizeof(struct sum), compare_sums);
+	size_t count = arrlenu(sums->items);
+
+	for (size_t kept = 0; kept < most && kept < count; kept++) {
+		for (size_t i = kept + 1; i < count; i++) {
+			struct sum sum = sums->items[i];
+
+			if (compare_sums(&sum, &sums->items[kept]) < 0) {
+				sums->items[i] = sums->items[kept];
+				sums->items[kept] = sum;
+			}
+		}
+	}
+	if (count > most)
+		arrsetlen(sums->items, most);
 }
 
 struct summary_group *sums_group_by_label(const struct selection *selection,
@@ -56,7 +102,7 @@ struct summary_group *sums_group_by_label(const struct selection *selection,
 
 	array_for_each(process, processes.items)
 		counts[process->key.first]++;
-	sums_sort(&values);
+	qsort(values.items, arrlenu(values.items), sizeof(struct sum), compare_sums);
 	array_for_each(value, values.items)
 		arrput(groups, ((struct summary_group){
 				       name_table_get(selection->name_table, value->key.first),
