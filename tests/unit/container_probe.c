@@ -6,7 +6,28 @@
 #include "container/cgroup.h"
 #include "container/describer.h"
 #include "worker/protocol.h"
+#include "worker/sandbox.h"
 #include "worker/server.h"
+
+/* The sanitizers cannot run in the worker's sandbox, so these take its place. */
+int sandbox_tie_to_recorder(void)
+{
+	return 0;
+}
+
+int sandbox_drop_privileges(void)
+{
+	return 0;
+}
+
+int sandbox_restrict_system_calls(void)
+{
+	return 0;
+}
+
+void sandbox_lend(UNUSED int fd)
+{
+}
 
 static int print_path(int fd)
 {
@@ -27,9 +48,8 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc == 2 && !strcmp(argv[1], HELPER_DESCRIBE))
 		return describer_serve();
-	/* The sandbox has no room for the sanitizer's checks at exit. */
 	if (argc == 2 && !strcmp(argv[1], HELPER_PARSE))
-		_exit(worker_serve(NULL, 0));
+		return worker_serve(NULL, 0);
 	if (argc != 3)
 		return EXIT_FAILURE;
 	if (!strcmp(argv[1], "cgroup"))

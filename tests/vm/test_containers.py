@@ -157,6 +157,13 @@ def test_v1_is_refused_with_the_reason(guest):
         assert result.returncode == 1 and reason in result.stderr
 
 
+def test_v1_is_told_that_labels_are_missing(guest):
+    """The process is not there, which spares the recording."""
+    for hybrid in (False, True):
+        result = on_v1_host(guest, hybrid, "-p", 4000000, "-o", "/tmp/refused.pb.gz")
+        assert ("no container or pod labels" in result.stderr) == (not hybrid)
+
+
 def test_hybrid_host_is_recorded_through_its_v2_mount(guest):
     output = guest.new_folder() / "profile.pb.gz"
     program = workloads.build("contained.c", "-O1", "-DNAME=on_host")
