@@ -10,6 +10,7 @@
 #include "format/load.h"
 #include "format/pprof.h"
 #include "format/reader.h"
+#include "graph/function_names.h"
 #include "profile/merge.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -29,8 +30,10 @@ static inline void check_written_forms(const struct profile *profile)
 	AUTO_FCLOSE FILE *sink = fopen("/dev/null", "we");
 	size_t size;
 	AUTO_FREE void *encoded = pprof_encode(profile, &size);
+	CLEANUP(function_names_deinit) struct function_names names = {};
 
-	folded_write(profile, folded_default_column(profile), NULL, sink);
+	function_names_init(&names, profile, UNIQUE_IN_PROFILE);
+	folded_write(profile, folded_default_column(profile), names.texts, sink);
 	/* Two type names that differ only in invalid bytes are written alike, and then refused. */
 	if (profile_load_memory(encoded, size, "written", &again)) {
 		if (!memmem(encoded, size, "\xef\xbf\xbd", 3))

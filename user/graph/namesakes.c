@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "graph/line_alignment.h"
 
 /* Beyond these the steps that are not linear are left out, and namesakes stay apart. */
 #define MOST_ALIGNED 64
@@ -227,44 +228,16 @@ static bool may_have_become(const struct definition *a, const struct definition 
 	       (!a->start_line || MIN(a->start_line, b->start_line) > a->unchanged_lines);
 }
 
-/*
- * Gives each of @few a partner among @many, in order, starting with @first and keeping as close as
- * it can to the last one's shift in lines. Returns by how much the shifts differ.
- */
-static uint64_t choose_partners(struct slice few, struct slice many, size_t first, size_t *partners)
-{
-	int64_t shift = (int64_t)many.items[first]->start_line - few.items[0]->start_line;
-	/* The first shift itself only settles ties. */
-	uint64_t cost = MIN(llabs(shift), UINT16_MAX);
-
-	partners[0] = first;
-	for (size_t i = 1; i < few.count; i++) {
-		int64_t expected = few.items[i]->start_line + shift;
-		size_t best = partners[i - 1] + 1;
-
-		while (best + few.count - i < many.count &&
-		       llabs(many.items[best + 1]->start_line - expected) <
-			       llabs(many.items[best]->start_line - expected))
-			best++;
-		partners[i] = best;
-		shift += many.items[best]->start_line - expected;
-		cost += llabs(many.items[best]->start_line - expected) * (UINT16_MAX + 1);
-	}
-	return cost;
-}
-
 static void align(struct slice few, struct slice many, bool alone, bool comparing)
 {
-	size_t partners[MOST_ALIGNED], first = 0;
-	uint64_t least = UINT64_MAX;
+	uint32_t lines[2][MOST_ALIGNED];
+	size_t partners[MOST_ALIGNED];
 
-	for (size_t i = 0; i + few.count <= many.count; i++) {
-		uint64_t cost = choose_partners(few, many, i, partners);
-
-		first = cost < least ? i : first;
-		least = MIN(least, cost);
-	}
-	choose_partners(few, many, first, partners);
+	for (size_t i = 0; i < few.count; i++)
+		lines[0][i] = few.items[i]->start_line;
+	for (size_t i = 0; i < many.count; i++)
+		lines[1][i] = many.items[i]->start_line;
+	align_lines(lines[0], few.count, lines[1], many.count, partners);
 	for (size_t i = 0; i < few.count; i++) {
 		if (may_have_become(few.items[i], many.items[partners[i]], alone, comparing))
 			join(few.items[i], many.items[partners[i]]);
