@@ -54,3 +54,12 @@ def bench_report(bench):
             f"{10 * STACKS:,} stacks": report(larger, *options),
             f"{STACKS:,} stacks": report(profile, *options),
         }, runs=3, warm_up=False, ratio_at_most={"wall": 13, "rss": 13})
+
+
+def bench_report_json(bench):
+    deep = bench.scratch / "deep.folded"
+    deep.write_text(";".join(f"function_{number}" for number in range(3000)) + " 1\n")
+    bench.compare("report's JSON of one stack of 3,000 frames", {
+        "--json=compact": report(deep, "--json=compact"),
+        "--json": report(deep, "--json"),
+    }, runs=3, warm_up=False, ratio_at_most={"wall": 1 / 10})
