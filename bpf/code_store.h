@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/process.h"
 #include "bpf/shared_cache.h"
 #include "bpf/user_memory.h"
 
@@ -18,6 +19,14 @@ static __always_inline void code_begin(struct scratch *scratch, __u32 first_line
 	runtime->record.code = (struct code_text){ .first_line = first_line,
 						   .runtime = scratch->cursor.runtime,
 						   .lines_format = lines_format };
+}
+
+/* Lets the runtime's describe() read this process, for as long as that lives. Nests two calls. */
+static __always_inline void code_allow_reads(struct scratch *scratch)
+{
+	if (!scratch->key.process)
+		scratch->key.process = process_source(scratch);
+	scratch->runtime.record.code.process = scratch->key.process;
 }
 
 /*
@@ -90,7 +99,7 @@ VERIFIED_ONCE int code_announce(struct scratch *scratch)
 		return false;
 
 	struct code_record *record = &scratch->runtime.record;
-	__u64 key = hash_mix(record->code.hash, control.drains);
+	__u64 key = hash_mix(record->code.hash, record->code.process << 32 | control.drains);
 
 	if (shared_cache_find(key))
 		return true;
@@ -115,7 +124,39 @@ static __always_inline __u64 code_frame(const struct scratch *scratch, __u64 has
 {
 	__u64 tag = FRAME_RUNTIME + scratch->cursor.runtime;
 
-	if (position > CODE_POSITION_UNKNOWN)
-		position = CODE_POSITION_UNKNOWN;
+	if (position > CODE_POSITION_MASK)
+		position = CODE_POSITION_MASK;
 	return tag << FRAME_TAG_SHIFT | code_id(hash) << CODE_POSITION_BITS | position;
+}
+
+/* Sets a link of the next chain. Other code may be announced between one link and the next. */
+static __always_inline void code_set_link(struct scratch *scratch, __u64 index, __u64 hash,
+					  __u32 position)
+{
+	OPAQUE(index);
+	if (index < MAX_CHAIN_LINKS)
+		scratch->runtime.chain[index] = (struct code_link){ hash, position };
+}
+
+/*
+ * One frame for the first @count links, or 0 if it could not be announced. It overwrites the
+ * record, and nests two calls.
+ */
+static __always_inline __u64 code_chain_frame(struct scratch *scratch, __u64 count)
+{
+	struct runtime_scratch *runtime = &scratch->runtime;
+	__u64 size = count * sizeof(*runtime->chain);
+
+	if (count == 1 && runtime->chain->position < CODE_POSITION_MASK)
+		return code_frame(scratch, runtime->chain->hash, runtime->chain->position);
+	code_begin(scratch, 0, 0);
+	OPAQUE(size);
+	if (size > sizeof(runtime->chain))
+		return 0;
+	bpf_probe_read_kernel(runtime->record.texts, size, runtime->chain);
+	runtime->code_size = runtime->record.code.lines_size = size;
+	runtime->record.code.is_chain = true;
+	if (!code_end(scratch) || !code_announce(scratch))
+		return 0;
+	return code_frame(scratch, runtime->record.code.hash, CODE_POSITION_START);
 }

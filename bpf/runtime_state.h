@@ -22,6 +22,7 @@ struct runtime_scratch {
 	__u64 code_size;
 	/* Some of its texts could not be read. */
 	bool code_is_partial;
+	struct code_link chain[MAX_CHAIN_LINKS];
 	union {
 		struct code_record record;
 		__u64 natives[MAX_USER_FRAMES];

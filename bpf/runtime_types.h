@@ -33,13 +33,29 @@ struct code_text {
 	__u16 name_size;
 	__u16 file_size;
 	__u16 lines_size;
-	/* Bytes for each code point. */
+	/* Bytes for each code point, or 0 for UTF-8. */
 	__u8 name_width;
 	__u8 file_width;
 	__u8 runtime;
 	/* The runtime's own number for the line table's encoding. */
 	__u8 lines_format;
-	__u16 padding;
+	/* Its only text is an array of code_link, in the place of the line table. */
+	__u16 is_chain;
+	/* Not in the hash. The source id of a process that the worker may read, or 0. */
+	__u64 process;
+};
+
+static inline __u64 code_packed_size(const struct code_text *code)
+{
+	return sizeof(*code) + code->name_size + code->file_size + code->lines_size;
+}
+
+#define MAX_CHAIN_LINKS 128
+
+/* A chain stands for a function and the calls inlined in it. Its links are innermost first. */
+struct code_link {
+	__u64 hash;
+	__u64 position;
 };
 
 /* Below its tag, an interpreter's frame is the top of its code's hash, then a position in it. */
@@ -47,7 +63,9 @@ struct code_text {
 #define CODE_POSITION_BITS 16
 /* Any other position is the index of an instruction, plus one. */
 #define CODE_POSITION_START 0
-#define CODE_POSITION_UNKNOWN ((1U << CODE_POSITION_BITS) - 1)
+#define CODE_POSITION_UNKNOWN 0xffffffffU
+/* A frame has this for any position that it has no room for. A link has room for all. */
+#define CODE_POSITION_MASK ((1U << CODE_POSITION_BITS) - 1)
 
 static inline __u64 code_id(__u64 hash)
 {
@@ -61,7 +79,7 @@ static inline __u64 frame_code_id(__u64 frame)
 
 static inline __u32 frame_code_position(__u64 frame)
 {
-	return frame & CODE_POSITION_UNKNOWN;
+	return ~frame & CODE_POSITION_MASK ? frame & CODE_POSITION_MASK : CODE_POSITION_UNKNOWN;
 }
 
-_Static_assert(sizeof(struct runtime) == 256 && sizeof(struct code_text) == 24, "shared with BPF");
+_Static_assert(sizeof(struct runtime) == 256 && sizeof(struct code_text) == 32, "shared with BPF");

@@ -1,5 +1,4 @@
-#include "runtime/code_names.h"
-#include "runtime/runtime.h"
+#include "runtime/code_text.h"
 #include "tests/fuzz/elf_harness.h"
 
 static void inspect(Elf *elf)
@@ -9,13 +8,18 @@ static void inspect(Elf *elf)
 
 static void name_code(const uint8_t *data, size_t size)
 {
-	AUTO_PROFILE struct profile *profile = profile_create();
-	CLEANUP(code_names_deinit) struct code_names names = {};
-	uint64_t hash = cursor_peek((struct cursor){ data, size }, 0, sizeof(hash));
+	static void *caches[RUNTIME_KINDS];
+	struct announced_code code = {};
 
-	code_names_add(&names, (const char *)data, size);
-	for (uint32_t position = 0; position <= CODE_POSITION_UNKNOWN; position = 2 * position + 1)
-		code_names_frame(&names, profile, RUNTIME_python, code_id(hash), position);
+	if (!code_unpack(&(struct cursor){ data, size }, &code))
+		return;
+	code.cache = &caches[code.text.runtime];
+	for (uint64_t position = 0; position <= CODE_POSITION_UNKNOWN;
+	     position = 2 * position + 1) {
+		struct code_function *chain = code_describe(&code, position);
+
+		code_chain_free(&chain);
+	}
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/root_path.h"
+#include "process/memory.h"
 #include "process/root.h"
 #include "worker/helper.h"
 
@@ -67,6 +68,7 @@ struct held *held_files_add(struct held_files *files, const struct source_record
 		.kind = record->kind,
 		.fd = -1,
 		.map_fd = -1,
+		.process_fd = -1,
 		.jit_owner = { record->innermost_pid, record->uid, record->start_boottime },
 		.identity = record->identity,
 		.filesystem = root_path_filesystem_hint(record->root, record->names),
@@ -129,6 +131,7 @@ void held_put(struct held_files *files, struct held *held)
 		put_root(files, held->root);
 	close_indirect(&held->fd);
 	close_indirect(&held->map_fd);
+	close_indirect(&held->process_fd);
 	pthread_mutex_lock(&files->lock);
 	remove_from_busy(files, held);
 	pthread_mutex_unlock(&files->lock);
@@ -161,6 +164,9 @@ static void open_now(struct held_files *files, struct held *held,
 {
 	struct stat status;
 
+	if (held->kind == SOURCE_PROCESS ||
+	    (held->kind == SOURCE_FILE && held->identity.size >= SMALLEST_RUNTIME_FILE))
+		held->process_fd = process_folder_open((pid_t)record->tid);
 	if (record->root && held->kind != SOURCE_VDSO) {
 		held->root = share_root(files, record->root, NULL) ?:
 				     share_root(files, record->root, root_create(record));

@@ -15,11 +15,13 @@ struct held {
 	int fd;
 	/* The JIT map that held_check() last found, or -1. */
 	int map_fd;
+	/* From process_folder_open(), for a process or a file that may hold a runtime; or -1. */
+	int process_fd;
+	struct file_identity identity;
 
 	/* The rest is private. */
 	struct stat map_status;
 	struct jit_owner jit_owner;
-	struct file_identity identity;
 	uint64_t head_hash;
 	uint64_t filesystem;
 	/* NULL for our own root, and where the process's could not be reached. */

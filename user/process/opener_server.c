@@ -13,6 +13,7 @@
 
 #include "base/containers.h"
 #include "process/held_files.h"
+#include "process/memory.h"
 #include "worker/broker.h"
 #include "worker/channel.h"
 #include "worker/protocol.h"
@@ -60,11 +61,44 @@ static void serve_survey(struct server *server, const struct message *request)
 	channel_send(request->fd, &message, CHANNEL_NO_DEADLINE);
 }
 
+static void answer_with_bytes(const struct message *request, void *bytes, size_t size)
+{
+	channel_send(request->fd, &(struct message){ MESSAGE_ANSWER, 0, bytes, size, -1 },
+		     CHANNEL_NO_DEADLINE);
+}
+
+static void serve_read(const struct message *request, const struct held *held)
+{
+	const struct memory_read *read = request->data;
+	AUTO_FREE char *bytes = xmalloc(read->size);
+	ssize_t size = process_read(held->process_fd, read->address, bytes, read->size);
+
+	answer_with_bytes(request, bytes, MAX(size, 0));
+}
+
+static void serve_locate(struct server *server, const struct message *request,
+			 const struct held *held)
+{
+	struct held *file = held_files_get(server->files, *(const uint32_t *)request->data, false);
+	uint64_t inode = file ? file->identity.inode : 0;
+
+	held_put(server->files, file);
+
+	uint64_t address = inode ? process_file_address(held->process_fd, inode) : 0;
+
+	answer_with_bytes(request, &address, sizeof(address));
+}
+
 static void serve_use(struct server *server, const struct message *request, struct held *held)
 {
 	int error = held ? held_await_opening(server->files, held) : -ENOENT;
 
-	if (error)
+	/* A process can be read though it has no folder for a JIT map. */
+	if (held && request->type == OPENER_READ)
+		serve_read(request, held);
+	else if (held && request->type == OPENER_LOCATE)
+		serve_locate(server, request, held);
+	else if (error)
 		answer(request, error, -1);
 	else if (request->type == OPENER_DEBUG_FILE)
 		serve_debug_file(server, request, held);

@@ -85,7 +85,7 @@ static void consider_program(struct guess *guess, const char *word)
 	map_if_large(guess, program);
 	guess->found.named |= named;
 	for (int kind = 0; kind < RUNTIME_KINDS; kind++) {
-		if (named & 1U << kind)
+		if (named & 1U << kind && runtime_support(kind)->libraries)
 			map_libraries(guess, program, runtime_support(kind)->libraries);
 	}
 	if (read(fd, head, sizeof(head) - 1) > 2 && !strncmp(head, "#!", 2)) {

@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "profile/facts.h"
+#include "profile/runtimes.h"
 #include "worker/answer.h"
 #include "worker/helper.h"
 
@@ -13,6 +14,8 @@
 #define KERNEL_FILE_ID (SOURCE_ID_MASK + 1)
 
 #define FIRST_CHAIN_SLOTS 256
+/* Keeps the messages small. */
+#define PLACES_PER_REQUEST 2048
 
 /* A run in chain_frames. No frame is 0, which marks an empty slot. */
 struct frame_chain {
@@ -189,16 +192,111 @@ static void resolve_run(struct frame_names *names, const struct worker_file *jit
 		store_answer(names, path, frames, count, &answer);
 }
 
+/* A place of one of the frames that are being resolved, and its functions once it has them. */
+struct wanted_place {
+	struct code_place place;
+	bool is_inlined;
+	frame_id *frames;
+};
+
+static uint32_t process_of(const struct wanted_place *wanted)
+{
+	return wanted->place.code->process;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct wanted_place *a = *(struct wanted_place *const *)left,
+				  *b = *(struct wanted_place *const *)right;
+
+	if (process_of(a) != process_of(b))
+		return process_of(a) < process_of(b) ? -1 : 1;
+	return (a->place.code > b->place.code) - (a->place.code < b->place.code);
+}
+
+static void store_place(struct frame_names *names, struct wanted_place *wanted, mapping_id mapping,
+			const struct symbol_chain *chain)
+{
+	for (size_t i = 0; i < chain->depth; i++) {
+		struct frame frame = { .mapping = mapping, .inlined = wanted->is_inlined || i > 0 };
+
+		symbol_frame_describe(&chain->frames[i], names->profile, &frame);
+		arrput(wanted->frames, profile_add_frame(names->profile, &frame));
+	}
+}
+
+/* All are of one process, or of none. */
+static void describe_places(struct frame_names *names, struct wanted_place *const *wanted,
+			    size_t count, mapping_id mapping)
+{
+	const struct source *source = sources_find(names->sources, process_of(*wanted));
+	const struct worker_process process = { source ? source->opener : NULL,
+						process_of(*wanted) };
+	AUTO_FREE struct code_place *places = xcalloc(count, sizeof(*places));
+	struct symbol_answer answer;
+
+	for (size_t i = 0; i < count; i++)
+		places[i] = wanted[i]->place;
+	if (worker_describe_code(names->worker, places, count, &process, &answer))
+		return;
+	for (size_t i = 0; i < count; i++)
+		store_place(names, wanted[i], mapping, &answer.chains[i]);
+}
+
+static void describe_known_places(struct frame_names *names, struct wanted_place *all,
+				  mapping_id mapping)
+{
+	AUTO_ARRFREE struct wanted_place **known = NULL;
+
+	array_for_each(wanted, all) {
+		if (wanted->place.code)
+			arrput(known, wanted);
+	}
+	if (known)
+		qsort(known, arrlenu(known), sizeof(void *), compare_places);
+	for (size_t first = 0, end = 0; first < arrlenu(known); first = end) {
+		while (end < MIN(arrlenu(known), first + PLACES_PER_REQUEST) &&
+		       process_of(known[end]) == process_of(known[first]))
+			end++;
+		describe_places(names, &known[first], end - first, mapping);
+	}
+}
+
+static struct wanted_place *expand_frames(struct frame_names *names, const __u64 *frames,
+					  size_t count)
+{
+	AUTO_ARRFREE struct code_place *places = NULL;
+	struct wanted_place *all = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		arrclear(places);
+		code_names_expand(names->codes, frames[i], &places);
+		array_for_each(place, places)
+			arrput(all, ((struct wanted_place){ *place, place > places }));
+	}
+	return all;
+}
+
 static void resolve_interpreted(struct frame_names *names, const __u64 *frames, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		struct frame_chain stored = { frames[i], arrlenu(names->chain_frames), 1 };
-		frame_id frame = code_names_frame(
-			names->codes, names->profile, frame_tag(frames[i]) - FRAME_RUNTIME,
-			frame_code_id(frames[i]), frame_code_position(frames[i]));
+	const char *path = runtime_language(frame_tag(*frames) - FRAME_RUNTIME)->mapping;
+	mapping_id mapping = profile_add_mapping(names->profile, path, "");
+	const struct symbol_chain unnamed = { &(struct symbol_frame){ FRAME_NAME_UNKNOWN, "" }, 1 };
+	AUTO_ARRFREE struct wanted_place *all = expand_frames(names, frames, count);
+	struct frame_chain *chain = NULL;
 
-		arrput(names->chain_frames, frame);
-		*chain_of(names, stored.key) = stored;
+	describe_known_places(names, all, mapping);
+	array_for_each(wanted, all) {
+		if (!chain || !wanted->is_inlined) {
+			chain = chain_of(names, *frames++);
+			chain->first = arrlenu(names->chain_frames);
+		}
+		if (!wanted->frames)
+			store_place(names, wanted, mapping, &unnamed);
+		array_for_each(frame, wanted->frames)
+			arrput(names->chain_frames, *frame);
+		chain->depth += arrlenu(wanted->frames);
+		arrfree(wanted->frames);
 	}
 }
 

@@ -13,8 +13,14 @@
 /* Titles come from other people's files. */
 #define MOST_NOTES 16
 
-/* With no @path, the source is retired. */
+enum job_kind {
+	JOB_FILE,
+	JOB_PROCESS,
+	JOB_RETIREMENT,
+};
+
 struct job {
+	enum job_kind kind;
 	uint32_t source;
 	struct worker_file file;
 	char *path;
@@ -28,6 +34,8 @@ struct runtime_finder {
 	struct worker_options worker_options;
 	struct worker *worker;
 	struct interner noted_titles;
+	/* An stb_ds array of the files that await a process in which their runtime has started. */
+	struct job *waiting;
 	/* The runtime_kind of each source that holds a supported one. */
 	struct {
 		uint32_t key;
@@ -70,16 +78,44 @@ static void add_runtime(struct runtime_finder *runtime_finder, const struct job 
 		log_debug("%s: %s", job->path, finding->title);
 }
 
-static void inspect(struct runtime_finder *runtime_finder, const struct job *job)
+/* Returns whether the file still needs a process. A @process of 0 is none. */
+static bool inspect(struct runtime_finder *runtime_finder, const struct job *job, uint32_t process)
 {
+	const struct worker_process readable = { job->file.opener, process };
 	struct runtime_finding finding;
 
-	if (worker_find_runtime(runtime_finder->worker, &job->file, &finding))
-		return;
+	if (worker_find_runtime(runtime_finder->worker, &job->file, process ? &readable : NULL,
+				&finding))
+		return process;
+	if (finding.needs_process)
+		return true;
 	if (finding.supported)
 		add_runtime(runtime_finder, job, &finding);
 	else
 		note_unsupported(runtime_finder, job->path, &finding);
+	return false;
+}
+
+static void take_file(struct runtime_finder *runtime_finder, struct job *job)
+{
+	if (inspect(runtime_finder, job, 0) && inspect(runtime_finder, job, job->source)) {
+		arrput(runtime_finder->waiting, *job);
+		job->path = NULL;
+	}
+}
+
+/* A new process may end a file's wait, and the file's retirement does. */
+static void review_waiting(struct runtime_finder *runtime_finder, const struct job *job)
+{
+	for (ptrdiff_t i = arrlen(runtime_finder->waiting); i--;) {
+		struct job *file = &runtime_finder->waiting[i];
+
+		if (job->kind == JOB_PROCESS ? inspect(runtime_finder, file, job->source) :
+					       file->source != job->source)
+			continue;
+		free(file->path);
+		arrdelswap(runtime_finder->waiting, i);
+	}
 }
 
 static void remove_runtime(struct runtime_finder *runtime_finder, uint32_t source)
@@ -95,9 +131,11 @@ static void *run(void *argument)
 	struct runtime_finder *runtime_finder = argument;
 
 	for (struct job *job; (job = queue_pop(&runtime_finder->jobs)); free(job)) {
-		if (job->path)
-			inspect(runtime_finder, job);
+		if (job->kind == JOB_FILE)
+			take_file(runtime_finder, job);
 		else
+			review_waiting(runtime_finder, job);
+		if (job->kind == JOB_RETIREMENT)
 			remove_runtime(runtime_finder, job->source);
 		free(job->path);
 		runtime_finder->jobs_left--;
@@ -126,6 +164,9 @@ void runtime_finder_destroy(struct runtime_finder *runtime_finder)
 	queue_deinit(&runtime_finder->jobs);
 	worker_destroy(runtime_finder->worker);
 	interner_deinit(&runtime_finder->noted_titles);
+	array_for_each(job, runtime_finder->waiting)
+		free(job->path);
+	arrfree(runtime_finder->waiting);
 	hmfree(runtime_finder->kinds);
 	free(runtime_finder);
 }
@@ -152,10 +193,13 @@ static bool is_candidate(const struct source *source)
 
 bool runtime_finder_add_source(struct runtime_finder *runtime_finder, const struct source *source)
 {
+	if (source->kind == SOURCE_PROCESS)
+		add_job(runtime_finder, (struct job){ JOB_PROCESS, source->id });
 	if (!is_candidate(source))
 		return false;
 
-	struct job job = { source->id, source_worker_file(source), xstrdup(source->path) };
+	struct job job = { JOB_FILE, source->id, source_worker_file(source),
+			   xstrdup(source->path) };
 
 	job.file.path = job.path;
 	add_job(runtime_finder, job);
@@ -166,7 +210,7 @@ void runtime_finder_retire_source(struct runtime_finder *runtime_finder,
 				  const struct source *source)
 {
 	if (is_candidate(source))
-		add_job(runtime_finder, (struct job){ source->id });
+		add_job(runtime_finder, (struct job){ JOB_RETIREMENT, source->id });
 }
 
 bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struct count_key *key,

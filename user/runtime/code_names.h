@@ -1,8 +1,10 @@
-/* The interpreted code that the BPF program has announced. A zeroed set is empty. */
+/* The code that the BPF program has announced, kept unread. A zeroed set is empty. */
 #pragma once
 
+#include <stddef.h>
+#include <stdint.h>
+
 #include "bpf/runtime_types.h"
-#include "profile/profile.h"
 
 struct code_names {
 	struct known_code *by_id;
@@ -15,9 +17,14 @@ void code_names_deinit(struct code_names *names);
 /* Takes in one batch's announcements: code_text after code_text, each followed by its texts. */
 void code_names_add(struct code_names *names, const char *packed, size_t size);
 
-/* The frame at a @position of the code with @id. It is [unknown] where that code is not known. */
-frame_id code_names_frame(struct code_names *names, struct profile *profile, uint32_t runtime,
-			  uint64_t id, uint32_t position);
+/* One function of a frame. @code is followed by its texts, and is NULL where it is not known. */
+struct code_place {
+	const struct code_text *code;
+	uint32_t position;
+};
+
+/* Appends to the stb_ds array @places what @frame stands for: one or more, outermost first. */
+void code_names_expand(struct code_names *names, uint64_t frame, struct code_place **places);
 
 /* Ends a batch. Over @byte_limit, it forgets what no batch still to come can rely on. */
 void code_names_trim(struct code_names *names, size_t byte_limit);

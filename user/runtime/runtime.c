@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "arch/host.h"
+#include "base/containers.h"
 #include "binary/load_image.h"
 
 #define LIST_SUPPORT(name, ...) &name##_support,
@@ -37,6 +38,24 @@ bool runtime_inspect(Elf *elf, struct runtime_finding *finding)
 			return true;
 	}
 	return false;
+}
+
+void runtime_inspect_process(Elf *elf, const struct runtime_process *process,
+			     struct runtime_finding *finding)
+{
+	supports[finding->runtime.kind]->inspect_process(elf, process, finding);
+}
+
+uint64_t runtime_load_bias(Elf *elf, const struct runtime_process *process)
+{
+	CLEANUP(load_image_deinit) struct load_image image;
+
+	load_image_init(&image, elf);
+	array_for_each(segment, image.segments) {
+		if (segment->flags & PF_X)
+			return process->file_address + segment->offset - segment->range.start;
+	}
+	return 0;
 }
 
 static bool find_in_table(Elf *elf, Elf_Scn *section, size_t strings, const char *name,

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 struct source_frame {
-	/* Still mangled. */
+	/* Still mangled, unless there is a @signature. */
 	const char *name;
 	/* NULL and 0 where unknown. */
 	const char *file;
@@ -12,4 +12,5 @@ struct source_frame {
 	/* As in struct frame, and NULL or 0 where unknown. */
 	uint32_t start_line;
 	const char *start_file;
+	const char *signature;
 };

@@ -60,14 +60,16 @@ void answer_packer_add(struct answer_packer *packer, const struct source_frame *
 	depth = MIN(depth, DEEPEST_CHAIN);
 	arrput(packer->words, depth);
 	for (const struct source_frame *frame = frames; frame < frames + depth; frame++) {
-		arrput(packer->words, add_text(packer, frame->name, AS_NAME));
+		arrput(packer->words,
+		       add_text(packer, frame->name, frame->signature ? AS_GIVEN : AS_NAME));
 		arrput(packer->words, add_text(packer, frame->file ?: "", AS_GIVEN));
 		arrput(packer->words, frame->line > GREATEST_LINE ? 0 : frame->line);
 		arrput(packer->words, frame->start_line > GREATEST_LINE ? 0 : frame->start_line);
 		arrput(packer->words, add_text(packer, frame->start_file ?: "", AS_GIVEN));
 		/* Inlined calls are many, and their start line tells them apart in less space. */
-		arrput(packer->words,
-		       add_text(packer, frame > frames ? "" : frame->name, AS_SIGNATURE));
+		arrput(packer->words, frame->signature || frame > frames ?
+					      add_text(packer, frame->signature ?: "", AS_GIVEN) :
+					      add_text(packer, frame->name, AS_SIGNATURE));
 	}
 }
 

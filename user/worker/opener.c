@@ -31,6 +31,8 @@ struct held_file {
 	bool has_stalled;
 	/* The process that held it is gone. */
 	bool is_lost;
+	/* A read of its process's memory has stalled. */
+	bool process_is_stuck;
 };
 
 struct stall {
@@ -269,6 +271,50 @@ int opener_take_debug_file(struct opener *opener, uint32_t id, enum debug_place 
 	int envelope = -1;
 
 	return call(opener, request, HELPER_PATIENCE_NS, &envelope) ?: envelope;
+}
+
+/* Returns whether it was known to be. */
+static bool note_process(struct opener *opener, uint32_t id, bool is_stuck)
+{
+	pthread_mutex_lock(&opener->lock);
+	struct held_file *file = hmgetp_null(opener->files, id);
+	bool was_stuck = !file || file->process_is_stuck;
+
+	if (file)
+		file->process_is_stuck |= is_stuck;
+	pthread_mutex_unlock(&opener->lock);
+	return was_stuck;
+}
+
+static void call_on_process(struct opener *opener, struct message request, struct message *answer)
+{
+	AUTO_CLOSE int socket =
+		note_process(opener, request.value, false) ? -1 : begin_call(opener, request);
+	int error = socket < 0 ? socket :
+				 channel_receive(socket, answer, LARGEST_MEMORY_READ,
+						 monotonic_ns() + HELPER_PATIENCE_NS);
+
+	note_process(opener, request.value, error == -ETIMEDOUT);
+	if (error)
+		message_deinit(answer);
+}
+
+void opener_read_memory(struct opener *opener, uint32_t id, const struct memory_read *read,
+			struct message *bytes)
+{
+	call_on_process(opener,
+			(struct message){ OPENER_READ, (int32_t)id, (void *)read, sizeof(*read) },
+			bytes);
+}
+
+uint64_t opener_locate_file(struct opener *opener, uint32_t id, uint32_t file_id)
+{
+	AUTO_MESSAGE struct message answer = EMPTY_MESSAGE;
+
+	call_on_process(opener,
+			(struct message){ OPENER_LOCATE, (int32_t)id, &file_id, sizeof(file_id) },
+			&answer);
+	return answer.size == sizeof(uint64_t) ? *(const uint64_t *)answer.data : 0;
 }
 
 static bool is_answered(int socket, int wait_ms)

@@ -14,6 +14,8 @@
 #include "bpf/shared.h"
 #include "worker/worker.h"
 
+struct memory_read;
+struct message;
 struct opener;
 
 enum opener_request {
@@ -26,6 +28,10 @@ enum opener_request {
 	/* A debug_place in one byte, and a path. */
 	OPENER_DEBUG_FILE,
 	OPENER_SURVEY,
+	/* A memory_read. Answered by the bytes. */
+	OPENER_READ,
+	/* A file's source id. Answered by its address. */
+	OPENER_LOCATE,
 };
 
 /* From opener_check(): the JIT map is another file than the last time. */
@@ -56,6 +62,14 @@ int opener_check(struct opener *opener, uint32_t id);
 int opener_take(struct opener *opener, uint32_t id);
 int opener_take_debug_file(struct opener *opener, uint32_t id, enum debug_place place,
 			   const char *path);
+
+/*
+ * These ask about the process of source @id; for a large file, that is the one that announced it.
+ * The first leaves in @bytes as many as it could read. The second is process_file_address().
+ */
+void opener_read_memory(struct opener *opener, uint32_t id, const struct memory_read *read,
+			struct message *bytes);
+uint64_t opener_locate_file(struct opener *opener, uint32_t id, uint32_t file_id);
 
 /* How long a call on this file may block. Less, once others on its filesystem have stalled. */
 uint64_t opener_patience_ns(struct opener *opener, uint32_t id);

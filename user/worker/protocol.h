@@ -22,8 +22,13 @@ enum message_type {
 	MESSAGE_NAMES,
 	/* The file. Answered by the rules, then by the rows. */
 	MESSAGE_UNWIND_TABLE,
-	/* The file. Answered by a runtime_finding. */
+	/* The file, and its address in a process or 0. Answered by a runtime_finding. */
 	MESSAGE_RUNTIME,
+	/*
+	 * Each code_text with its texts, then a count and as many positions, of 32 bits each.
+	 * Answered by a packed answer.
+	 */
+	MESSAGE_CODE,
 	/* As json_strings_find() takes and gives. */
 	MESSAGE_JSON,
 	/* A BPF iterator, and how many bytes to read from it. Fails with -ENODATA at its end. */
@@ -32,8 +37,17 @@ enum message_type {
 	MESSAGE_FORGET,
 	/* From the worker, during a request: a debug_place and a path. Answered by a descriptor. */
 	MESSAGE_OPEN,
+	/* From the worker, during a request: a memory_read. Answered by the bytes. */
+	MESSAGE_READ,
 	/* The value is 0 or a negative errno. */
 	MESSAGE_ANSWER,
+};
+
+#define LARGEST_MEMORY_READ (1 << 20)
+
+struct memory_read {
+	uint64_t address;
+	uint64_t size;
 };
 
 /*

@@ -7,7 +7,7 @@
 
 #include "base/containers.h"
 #include "profile/profile.h"
-#include "runtime/runtime.h"
+#include "runtime/code_text.h"
 #include "symbol/elf_names.h"
 #include "symbol/jit_map.h"
 #include "symbol/kernel.h"
@@ -35,6 +35,7 @@ struct server {
 	struct cached_file *files;
 	/* Never evicted: nearly every batch needs it, and it is slow to read. */
 	struct kernel_names kernel;
+	void *runtime_caches[RUNTIME_KINDS];
 };
 
 /* A names_request, taken apart. */
@@ -79,6 +80,23 @@ static int open_through_recorder(enum debug_place place, const char *path)
 		_exit(EXIT_FAILURE);
 	open_envelope(&answer);
 	return TAKE_FD(answer.fd);
+}
+
+static bool read_through_recorder(uint64_t address, void *bytes, size_t size)
+{
+	AUTO_MESSAGE struct message answer = EMPTY_MESSAGE;
+
+	for (size_t done = 0; done < size; done += answer.size) {
+		struct memory_read read = { address + done, MIN(size - done, LARGEST_MEMORY_READ) };
+
+		send_or_exit(&(struct message){ MESSAGE_READ, 0, &read, sizeof(read), -1 });
+		if (channel_receive(HELPER_SOCKET_FD, &answer, read.size, CHANNEL_NO_DEADLINE))
+			_exit(EXIT_FAILURE);
+		if (answer.size < read.size)
+			return false;
+		memcpy((char *)bytes + done, answer.data, answer.size);
+	}
+	return true;
 }
 
 /* Takes the file out of the cache. Both pointers are NULL where it was not there. */
@@ -239,13 +257,50 @@ static void serve_unwind_table(struct message *message)
 static void serve_runtime(struct message *message)
 {
 	AUTO_ELF_FILE struct elf_file *file = elf_file_open(message->fd);
+	const struct runtime_process process = { read_through_recorder,
+						 *(uint64_t *)message->data };
 	struct runtime_finding finding;
 
 	message_deinit(message);
-	if (file && runtime_inspect(file->elf, &finding))
-		send_answer(0, &finding, sizeof(finding));
-	else
+	if (!file || !runtime_inspect(file->elf, &finding)) {
 		send_answer(-ENOENT, NULL, 0);
+		return;
+	}
+	if (finding.needs_process && process.file_address)
+		runtime_inspect_process(file->elf, &process, &finding);
+	send_answer(0, &finding, sizeof(finding));
+}
+
+static void add_code_frames(struct answer_packer *packer, const struct announced_code *code,
+			    uint32_t position)
+{
+	CLEANUP(code_chain_free) struct code_function *chain = code_describe(code, position);
+	AUTO_ARRFREE struct source_frame *frames = NULL;
+
+	array_for_each(function, chain)
+		arrput(frames, ((struct source_frame){ function->name, function->file,
+						       function->line, function->start_line,
+						       .signature = function->signature ?: "" }));
+	answer_packer_add(packer, frames, arrlen(frames));
+}
+
+static void serve_code(struct server *server, struct message *message)
+{
+	const struct runtime_process process = { read_through_recorder };
+	struct cursor rest = { message->data, message->size };
+	struct answer_packer packer = {};
+
+	for (struct announced_code code; code_unpack(&rest, &code);) {
+		code.process = code.text.process ? &process : NULL;
+		code.cache = &server->runtime_caches[code.text.runtime];
+		for (uint32_t count = cursor_read(&rest, sizeof(count)); count; count--)
+			add_code_frames(&packer, &code, cursor_read(&rest, sizeof(uint32_t)));
+	}
+	message_deinit(message);
+
+	AUTO_ARRFREE char *packed = answer_packer_finish(&packer, "", "");
+
+	send_answer(0, packed, arrlen(packed));
 }
 
 static void serve_json(const struct message *message)
@@ -289,6 +344,8 @@ int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 			serve_unwind_table(&request);
 		} else if (request.type == MESSAGE_RUNTIME) {
 			serve_runtime(&request);
+		} else if (request.type == MESSAGE_CODE) {
+			serve_code(&server, &request);
 		} else if (request.type == MESSAGE_JSON) {
 			serve_json(&request);
 		} else if (request.type == MESSAGE_ITERATE) {

@@ -10,6 +10,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "base/root_path.h"
+#include "runtime/code_names.h"
 #include "runtime/runtime.h"
 #include "symbol/elf_names.h"
 #include "unwind/table.h"
@@ -29,6 +30,7 @@
 #define MOST_FETCHES_PER_REQUEST 4
 /* Parsed, a value can take hundreds of times the size of its text. */
 #define LARGEST_JSON_VALUE (512 << 10)
+#define MOST_BYTES_READ (64UL << 20)
 #define STALLED_FOLDER_NS (60 * NS_PER_SECOND)
 
 /* What a file has cost us. */
@@ -72,6 +74,8 @@ struct attempt {
 	/* The file, or its envelope. */
 	int fd;
 	int fetches;
+	struct worker_process process;
+	uint64_t bytes_read;
 	/* The request's own verdict, where the process lived to give one. */
 	int result;
 };
@@ -184,6 +188,19 @@ static int serve_open(struct attempt *attempt, enum debug_place place, const cha
 			    attempt->deadline_ns);
 }
 
+static int serve_read(struct attempt *attempt, const struct memory_read *read)
+{
+	const struct worker_process *process = &attempt->process;
+	AUTO_MESSAGE struct message bytes = EMPTY_MESSAGE;
+
+	if (process->opener && read->size <= LARGEST_MEMORY_READ &&
+	    (attempt->bytes_read += read->size) <= MOST_BYTES_READ)
+		opener_read_memory(process->opener, process->source, read, &bytes);
+	return channel_send(attempt->worker->helper.socket,
+			    &(struct message){ MESSAGE_ANSWER, 0, bytes.data, bytes.size, -1 },
+			    attempt->deadline_ns);
+}
+
 /* Leaves the answer in the worker's @reply. */
 static int await_answer(struct attempt *attempt)
 {
@@ -199,9 +216,14 @@ static int await_answer(struct attempt *attempt)
 			attempt->result = reply->value;
 			return 0;
 		}
-		if (reply->type != MESSAGE_OPEN || !attempt->file || reply->size > PATH_MAX * 4)
-			return -EBADMSG;
-		error = serve_open(attempt, reply->value, reply->data);
+		if (reply->type == MESSAGE_OPEN && attempt->file && reply->size <= PATH_MAX * 4)
+			error = serve_open(attempt, reply->value, reply->data);
+		else if (reply->type == MESSAGE_READ && reply->size == sizeof(struct memory_read))
+			error = monotonic_ns() < attempt->deadline_ns ?
+					serve_read(attempt, reply->data) :
+					-ETIMEDOUT;
+		else
+			error = -EBADMSG;
 		if (error)
 			break;
 	}
@@ -384,11 +406,22 @@ int worker_unwind_table(struct worker *worker, const struct worker_file *file,
 	return error;
 }
 
+struct runtime_job {
+	struct worker_process process;
+	uint64_t file_address;
+	struct runtime_finding *finding;
+};
+
 static int try_runtime(struct attempt *attempt, void *context)
 {
 	const struct message *reply = &attempt->worker->reply;
-	struct runtime_finding *finding = context;
-	int error = ask(attempt, &(struct message){ MESSAGE_RUNTIME, .fd = attempt->fd });
+	struct runtime_job *job = context;
+	struct runtime_finding *finding = job->finding;
+
+	attempt->process = job->process;
+
+	int error = ask(attempt, &(struct message){ MESSAGE_RUNTIME, 0, &job->file_address,
+						    sizeof(job->file_address), attempt->fd });
 
 	if (error || attempt->result)
 		return error;
@@ -400,22 +433,67 @@ static int try_runtime(struct attempt *attempt, void *context)
 }
 
 int worker_find_runtime(struct worker *worker, const struct worker_file *file,
-			struct runtime_finding *finding)
+			const struct worker_process *process, struct runtime_finding *finding)
 {
-	return persist(worker, file, MESSAGE_RUNTIME, 0, try_runtime, finding);
+	struct runtime_job job = { .finding = finding };
+
+	if (process) {
+		job.process = *process;
+		job.file_address = opener_locate_file(process->opener, process->source, file->id);
+		if (!job.file_address)
+			return -ESRCH;
+	}
+	return persist(worker, file, MESSAGE_RUNTIME, 0, try_runtime, &job);
 }
 
 /* For a request that is about no file. */
-static int ask_once(struct worker *worker, const struct message *request, uint64_t patience_ns)
+static int ask_about_process(struct worker *worker, const struct message *request,
+			     uint64_t patience_ns, const struct worker_process *process)
 {
 	struct attempt attempt = { worker,
 				   .deadline_ns = monotonic_ns() + worker->options.time_limit_ns,
-				   .patience_ns = patience_ns };
+				   .patience_ns = patience_ns,
+				   .process = process ? *process : (struct worker_process){} };
 	int error = start_process(worker) ?: ask(&attempt, request);
 
 	if (error)
 		helper_stop(&worker->helper);
 	return error ?: attempt.result;
+}
+
+static int ask_once(struct worker *worker, const struct message *request, uint64_t patience_ns)
+{
+	return ask_about_process(worker, request, patience_ns, NULL);
+}
+
+static char *pack_places(const struct code_place *places, size_t count)
+{
+	char *data = NULL;
+
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && places[end].code == places[first].code)
+			end++;
+		message_append(&data, places[first].code, code_packed_size(places[first].code));
+		message_append(&data, &(uint32_t){ end - first }, sizeof(uint32_t));
+		for (size_t i = first; i < end; i++)
+			message_append(&data, &places[i].position, sizeof(uint32_t));
+	}
+	return data;
+}
+
+int worker_describe_code(struct worker *worker, const struct code_place *places, size_t count,
+			 const struct worker_process *process, struct symbol_answer *answer)
+{
+	AUTO_ARRFREE char *data = pack_places(places, count);
+	const struct message request = { MESSAGE_CODE, 0, data, arrlen(data), -1 };
+	int error = ask_about_process(worker, &request, HELPER_PATIENCE_NS, process);
+
+	/* An older process may have died of something else. */
+	if (error && error != -ETIMEDOUT && !worker->fresh)
+		error = ask_about_process(worker, &request, HELPER_PATIENCE_NS, process);
+	return error ?:
+		       answer_unpack(worker->reply.data, worker->reply.size, count,
+				     &worker->storage, answer);
 }
 
 void worker_json_strings(struct worker *worker, const char *text, const char *const *pointers,

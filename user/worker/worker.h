@@ -12,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct code_place;
 struct opener;
 struct runtime_finding;
 struct unwind_table;
@@ -108,9 +109,22 @@ int worker_symbolize(struct worker *worker, const struct worker_file *file,
 int worker_unwind_table(struct worker *worker, const struct worker_file *file,
 			struct unwind_table *table);
 
-/* Runs runtime_inspect() on @file. Fails with -ENOENT where it holds no interpreter. */
+/* The process whose memory a request may read: that behind a source. NULL or zeroed for none. */
+struct worker_process {
+	struct opener *opener;
+	uint32_t source;
+};
+
+/*
+ * Runs runtime_inspect() on @file. Fails with -ENOENT where it holds no runtime, and with -ESRCH
+ * where @process does not map it.
+ */
 int worker_find_runtime(struct worker *worker, const struct worker_file *file,
-			struct runtime_finding *finding);
+			const struct worker_process *process, struct runtime_finding *finding);
+
+/* Runs code_describe() on each place. Those of one code should be next to each other. */
+int worker_describe_code(struct worker *worker, const struct code_place *places, size_t count,
+			 const struct worker_process *process, struct symbol_answer *answer);
 
 /*
  * Sets @strings, to free, to what stands at @count JSON @pointers in the value that @text starts

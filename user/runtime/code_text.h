@@ -1,0 +1,17 @@
+/* Decodes announced code into names and lines. For the worker only. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+/* Takes a code_text and its texts from the front of @packed. */
+bool code_unpack(struct cursor *packed, struct announced_code *code);
+
+/* An stb_ds array of one function or more, outermost first. Each has a name. */
+struct code_function *code_describe(const struct announced_code *code, uint32_t position);
+void code_chain_free(struct code_function **chain);
+
+/* The name and the file as they stand, and the line by the runtime's find_line(). */
+struct code_function code_describe_plainly(const struct announced_code *code, uint32_t position);
+
+/* From code points of @width bytes each, or from UTF-8 where that is 0. NULL if it is empty. */
+char *code_text_to_utf8(struct cursor text, size_t width);
