@@ -5,6 +5,7 @@ SOURCES += $(wildcard user/arch/$(HOST_ARCH:aarch64=arm64)/host/*.c)
 # Zydis comes without a pkg-config file.
 LIBRARIES += -lZydis
 
+LINT_TARGETS += lint-arch
 X86_REGISTERS := [re]([abcd]x|[sb]p|[sd]i|ip)|[xyz]mm[0-9]+|UNWIND_([ABCD]X|BP|[SD]I|R8)|REG_R[A-Z0-9]+
 X86_NAMES := \b($(X86_REGISTERS))\b|x86|amd64|capstone|zydis
 

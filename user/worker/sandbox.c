@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/audit.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -12,8 +11,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <ucontext.h>
 
+#include "arch/host.h"
 #include "base/memory.h"
 #include "worker/protocol.h"
 
@@ -21,12 +20,6 @@
 #define MEMORY_LIMIT (4ULL << 30)
 /* Nothing reads standard input, so its number is free to hold the lent file. */
 #define LENT_FD STDIN_FILENO
-
-#if defined(__x86_64__)
-#define NATIVE_ARCH AUDIT_ARCH_X86_64
-#define SYSTEM_CALL_RESULT(context) ((context)->uc_mcontext.gregs[REG_RAX])
-#define NATIVE_POLL SYS_poll
-#endif
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define ON(name, action) BPF_JUMP(BPF_JMP | BPF_JEQ, name, 0, 1), BPF_STMT(BPF_RET, action)
@@ -86,7 +79,7 @@ static void answer_open(UNUSED int signal, UNUSED siginfo_t *info, void *context
 	int saved_errno = errno;
 	int fd = lseek(LENT_FD, 0, SEEK_SET) ? -1 : dup(LENT_FD);
 
-	SYSTEM_CALL_RESULT((ucontext_t *)context) = fd < 0 ? -ENOENT : fd;
+	host_arch.set_system_call_result(context, fd < 0 ? -ENOENT : fd);
 	errno = saved_errno;
 }
 
@@ -100,7 +93,7 @@ int sandbox_restrict_system_calls(void)
 {
 	struct sock_filter filter[] = {
 		LOAD(arch),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, NATIVE_ARCH, 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, host_arch.audit_arch, 1, 0),
 		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
 		LOAD(nr),
 		ALLOW(SYS_read),
@@ -113,7 +106,7 @@ int sandbox_restrict_system_calls(void)
 		ALLOW(SYS_close),
 		ALLOW(SYS_recvmsg),
 		ALLOW(SYS_sendmsg),
-		ALLOW(NATIVE_POLL),
+		ALLOW(host_arch.poll_system_call),
 		ALLOW(SYS_brk),
 		ALLOW(SYS_mmap),
 		ALLOW(SYS_mremap),
