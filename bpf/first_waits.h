@@ -40,7 +40,7 @@ static __always_inline bool begin_first_wait(struct lane *lane, struct scratch *
 		return false;
 	if (!begin_key(scratch, task, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id)))
 		return false;
-	scratch->key.state = waiting_state(task);
+	scratch->key.state = waiting_state(task, task->__state);
 	set_kernel_depth(scratch, bpf_get_task_stack(task, scratch->kernel_frames,
 						     MAX_KERNEL_FRAMES * sizeof(__u64), 0));
 	scratch->key.ending = begin_user_walk(scratch, task);

@@ -146,13 +146,3 @@ static __always_inline void capture_sample(void *ctx, struct scratch *scratch, b
 		take_kernels_walk(ctx, scratch);
 	walk_stack(scratch);
 }
-
-static __always_inline void take_sample(void *ctx, const struct workplace *place, bool in_kernel,
-					__u64 weight)
-{
-	enter(place);
-	place->lane->taken[place->scratch->walk.generation % GENERATIONS]++;
-	capture_sample(ctx, place->scratch, in_kernel);
-	count_sample(place->scratch, weight);
-	leave(place);
-}

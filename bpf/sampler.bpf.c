@@ -1,6 +1,7 @@
 /* The entry points of the BPF program. */
 #include "bpf/entries.h"
 #include "bpf/first_waits.h"
+#include "bpf/missed_samples.h"
 
 #include <linux/bpf_perf_event.h>
 
@@ -45,16 +46,26 @@ SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
 {
 	struct workplace place;
+	struct budget *budget;
 
 	if (!current_in_scope(bpf_get_current_task_btf()) ||
-	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) ||
-	    (settings.counted_period && !is_chosen_event(place.scratch)))
+	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || !(budget = cpu_budget()))
 		return 0;
+	budget_begin(budget);
 
+	/* Under --wall, all of a thread's time is to be counted, and wall_weight() sees to that. */
+	bool is_cpu_time = settings.is_clock && !settings.waits;
+	bool ran_throughout =
+		!settings.waits && count_missed_samples(budget, event_of(ctx), ctx->sample_period);
 	__u64 period = settings.counted_period ? settings.counted_period : ctx->sample_period;
 
-	take_sample(ctx, &place, !is_user_mode(&ctx->regs),
+	if ((settings.counted_period && !is_chosen_event(place.scratch)) ||
+	    (is_cpu_time && ran_throughout && is_own_sample(budget, settings.interval_ns)))
+		return 0;
+	take_sample(ctx, &place, budget, !is_user_mode(&ctx->regs),
 		    settings.waits ? wall_weight(period) : period);
+	if (is_cpu_time)
+		note_own_time(budget, settings.interval_ns);
 	return 0;
 }
 
@@ -77,12 +88,14 @@ SEC("tracepoint")
 int on_tracepoint(void *ctx)
 {
 	struct workplace place;
+	struct budget *budget;
 
 	if (!control.sampling || !current_in_scope(bpf_get_current_task_btf()) ||
 	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || place.lane->excluded ||
-	    !is_chosen_event(place.scratch))
+	    !is_chosen_event(place.scratch) || !(budget = cpu_budget()))
 		return 1;
-	take_sample(ctx, &place, true, settings.counted_period);
+	budget_begin(budget);
+	take_sample(ctx, &place, budget, true, settings.counted_period);
 	return 1;
 }
 
@@ -91,8 +104,8 @@ SEC("raw_tp")
 int on_switch(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 preempted = (__u8)ctx->args[0], leaving = ctx->args[1];
 	struct workplace place;
+	struct budget *budget;
 
 	if (!control.sampling || !find_cpu_workplace(&place, CONTEXT_SCHEDULER))
 		return 0;
@@ -100,31 +113,32 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 	if (settings.first_waits && control.listing)
 		begin_unlisted_wait(&place, ctx->args[2]);
 
-	struct wait *arriving = find_wait(ctx->args[2]);
 	bool dies = task->__state & TASK_DEAD;
 	bool begins = !dies && current_may_wait(task, place.lane);
 
 	place.scratch->running_since_ns = 0;
-	if (!begins && !dies && !arriving)
+	if ((!begins && !dies && !find_wait(ctx->args[2])) || !(budget = cpu_budget()))
 		return 0;
-
-	__u64 now = bpf_ktime_get_ns();
-
+	budget_begin(budget);
 	enter(&place);
+
+	enum departure departure = DEPARTURE_UNTIMED;
+
+	place.scratch->key.state = leaving_state(ctx, task);
 	if (begins || dies)
-		settle_unseen_return(&place, leaving, now);
-	if (dies)
-		bpf_map_delete_elem(&waits, &leaving);
-	if (begins) {
-		capture_sample(ctx, place.scratch, true);
-		place.scratch->key.state = preempted ? STATE_RUNNABLE : waiting_state(task);
-		begin_wait(place.lane, place.scratch, leaving, now, false);
+		departure = depart(place.lane, place.scratch, budget, ctx->args[1], dies);
+	if (departure != DEPARTURE_UNTIMED) {
+		capture_admitted(ctx, place.scratch, budget, true);
+		place.scratch->key.state =
+			departure == DEPARTURE_PAUSED ? STATE_WAITING : leaving_state(ctx, task);
+		begin_wait(place.lane, place.scratch, ctx->args[1], budget->began_ns, false);
 	}
-	if (arriving) {
-		place.scratch->running_since_ns = now;
-		settle_wait(place.lane, place.scratch, arriving, now, true);
-	}
+
+	bool arrives = arrive(place.lane, place.scratch, ctx->args[2], budget->began_ns);
+
 	leave(&place);
+	if (arrives || departure != DEPARTURE_UNTIMED)
+		budget_end(budget);
 	return 0;
 }
 
@@ -133,7 +147,7 @@ int on_wakeup(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct wait *wait = find_wait(ctx->args[0]);
 
-	if (wait && !wait->woken_ns)
+	if (wait && !wait->woken_ns && wait->key.state != STATE_WAITING)
 		wait->woken_ns = bpf_ktime_get_ns();
 	return 0;
 }
@@ -144,18 +158,23 @@ int on_first_wakeup(struct bpf_raw_tracepoint_args *ctx)
 {
 	__u64 child = ctx->args[0];
 	struct workplace place;
+	struct budget *budget;
 
 	if (!control.sampling || settings.scope == SCOPE_THREADS ||
 	    !find_cpu_workplace(&place, CONTEXT_SCHEDULER) ||
-	    !current_may_wait(bpf_get_current_task_btf(), place.lane))
+	    !current_may_wait(bpf_get_current_task_btf(), place.lane) || !(budget = cpu_budget()))
 		return 0;
+	budget_begin(budget);
+	/* Over budget or not, it is counted: that costs little beside making a task. */
+	budget_admit(budget, PRIORITY_USUAL);
 	enter(&place);
-	capture_sample(ctx, place.scratch, false);
+	capture_admitted(ctx, place.scratch, budget, false);
 	place.scratch->key.pid = visible_pid((void *)child);
 	place.scratch->key.tid = visible_tid((void *)child);
 	place.scratch->key.state = STATE_RUNNABLE;
-	begin_wait(place.lane, place.scratch, child, bpf_ktime_get_ns(), false);
+	begin_wait(place.lane, place.scratch, child, budget->began_ns, false);
 	leave(&place);
+	budget_end(budget);
 	return 0;
 }
 
@@ -240,14 +259,21 @@ int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
 	return !sweep.paused;
 }
 
-SEC("raw_tp/sched_process_fork")
+/*
+ * Not at sched_process_fork: from Linux 7.0 a program there can be preempted, and the CPU's other
+ * forks then go unseen. Here interrupts are off.
+ */
+SEC("raw_tp/sched_wakeup_new")
 int on_fork(struct bpf_raw_tracepoint_args *ctx)
 {
-	scope_follow_fork((void *)ctx->args[0], (void *)ctx->args[1]);
+	scope_follow_fork(bpf_get_current_task_btf(), (void *)ctx->args[0]);
 	return 0;
 }
 
-/* Announces the program now: by its first sample it may be deleted, and about to end. */
+/*
+ * Announces the program now: by its first sample it may be deleted, and about to end. It can be
+ * preempted, but stays on its CPU and is not run there again meanwhile, so its lane is its own.
+ */
 SEC("raw_tp/sched_process_exec")
 int on_exec(void *ctx)
 {

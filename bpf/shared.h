@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/arch/unwind.h"
+#include "bpf/budget_types.h"
 #include "bpf/runtime_types.h"
 
 #define MAX_USER_FRAMES 1024
@@ -82,6 +83,9 @@ enum thread_state {
 	STATE_SLEEPING,
 	STATE_DISK,
 	STATE_RUNNABLE,
+	/* Any but running: the sum of a thread's waits while the budget could not tell them apart.
+	 */
+	STATE_WAITING,
 	STATES,
 };
 
@@ -102,7 +106,10 @@ struct count_key {
 	__u16 runtimes;
 	/* The steps of one of those were not loaded yet. */
 	__u8 runtime_is_late;
-	__u8 padding[3];
+	/* One in 2 to this power of such events was walked. Those that were not have no stacks. */
+	__u8 thinning;
+	__u8 is_thinned;
+	__u8 padding;
 };
 
 struct count {
@@ -154,6 +161,13 @@ enum walk_method {
 	WALK_BY_KERNEL,
 };
 
+/* What shows that the kernel skipped a perf event's samples. */
+enum missed_by {
+	MISSED_BY_NOTHING,
+	MISSED_BY_CLOCK,
+	MISSED_BY_COUNT,
+};
+
 /* Fixed before the program is loaded, so that the verifier drops what is not used. */
 struct settings {
 	__u32 scope;
@@ -172,6 +186,14 @@ struct settings {
 	__u64 min_block_ns;
 	/* If not 0, the program runs for every event and samples one in this many. */
 	__u64 counted_period;
+	/* Between two samples of an event that is paced by time, or 0. */
+	__u64 interval_ns;
+	__u64 jiffy_ns;
+	__u32 budget_share;
+	__u16 missed_by;
+	__u8 is_clock;
+	/* Whether sched_switch passes it, as from Linux 5.18. */
+	__u8 has_prev_state;
 };
 
 /* Memory that both sides write while the program runs. */
@@ -217,7 +239,8 @@ enum scheduler_walker {
 };
 
 enum record_type {
-	RECORD_HALF_FULL,
+	/* A generation is half full, or a budget overflows. */
+	RECORD_WAKEUP,
 	RECORD_SOURCE,
 	RECORD_CODE,
 	/* A copy is one BEGIN, any other parts, and an END unless the ring filled up. */

@@ -20,16 +20,20 @@ static __always_inline __u64 *index_slot(void *index, const struct scratch *scra
 				       (((hash >> 32) + probe) & (settings.index_slots - 1)));
 }
 
+static __always_inline void wake_recorder(void)
+{
+	struct record_header record = { .type = RECORD_WAKEUP };
+
+	bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+}
+
 /* The place of a new entry among both generations', or -1 when this one is full. */
 static __always_inline __s64 log_append(const struct scratch *scratch, __u64 *length)
 {
 	__u64 position = __sync_fetch_and_add(length, 1);
 
-	if (position == settings.capacity / 2) {
-		struct record_header record = { .type = RECORD_HALF_FULL };
-
-		bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
-	}
+	if (position == settings.capacity / 2)
+		wake_recorder();
 	if (position >= settings.capacity)
 		return -1;
 	return scratch->walk.generation * settings.capacity + position;

@@ -4,7 +4,11 @@
  */
 #pragma once
 
-#include "bpf/sample.h"
+#include "bpf/budget.h"
+
+/* A wait as long as this is too weighty to stand for others, or for others to stand for it. */
+#define LONG_WAIT_NS 10000000
+#define SWEPT_AT_A_TIME 4096
 
 struct wait {
 	/*
@@ -19,6 +23,9 @@ struct wait {
 	__u64 ran_ns;
 	/* Whether there was no room for the stacks. */
 	__u64 lost;
+	/* Bits of wait_site(): this wait's, and those where the thread's last wait was short. */
+	__u64 site;
+	__u64 short_sites;
 	struct count_key key;
 };
 
@@ -51,10 +58,8 @@ static __always_inline __u64 waited_until(const struct wait *wait, __u64 task, _
 	return ran < now ? now - ran : now;
 }
 
-static __always_inline enum thread_state waiting_state(struct task_struct *task)
+static __always_inline enum thread_state waiting_state(struct task_struct *task, __u32 state)
 {
-	__u32 state = task->__state;
-
 	if (state == TASK_RUNNING)
 		return STATE_RUNNABLE;
 	/*
@@ -64,6 +69,29 @@ static __always_inline enum thread_state waiting_state(struct task_struct *task)
 	    (BPF_CORE_READ_BITFIELD(task, in_iowait) || !(state & (TASK_NOLOAD | TASK_WAKEKILL))))
 		return STATE_DISK;
 	return STATE_SLEEPING;
+}
+
+/* A wakeup on another CPU can change the task's own state before the switch is over. */
+static __always_inline enum thread_state leaving_state(struct bpf_raw_tracepoint_args *ctx,
+						       struct task_struct *task)
+{
+	bool is_preempted = (__u8)ctx->args[0];
+
+	if (is_preempted)
+		return STATE_RUNNABLE;
+	return waiting_state(task, settings.has_prev_state ? ctx->args[3] : task->__state);
+}
+
+/* One bit that stands for the place in its program where the current thread is. */
+static __always_inline __u64 wait_site(enum thread_state state)
+{
+	/* It can be preempted anywhere, which would set every bit. */
+	if (state == STATE_RUNNABLE)
+		return 1;
+
+	const struct pt_regs *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+	return 1ULL << (hash_mix(instruction_pointer(registers), stack_pointer(registers)) >> 58);
 }
 
 static __always_inline void count_lost_wait(struct lane *lane, struct scratch *scratch)
@@ -97,6 +125,7 @@ VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 t
 	wait->began_ns = now;
 	wait->ran_ns = cpu_time(task);
 	wait->woken_ns = scratch->key.state == STATE_RUNNABLE ? now : 0;
+	wait->site = first ? 0 : wait_site(scratch->key.state);
 	wait->key = scratch->key;
 	/* A sweep on another CPU must not see the time before the key. */
 	barrier();
@@ -135,6 +164,8 @@ VERIFIED_ONCE int settle_wait(struct lane *lane, struct scratch *scratch, struct
 	scratch->key = wait->key;
 	if (!since)
 		return 0;
+	if (now - wait->began_ns >= LONG_WAIT_NS)
+		scratch->key.thinning = 0;
 	if (!ends && (is_short || since >= now))
 		/* User space keeps a stack for as long as counts refer to it. */
 		return lost ? 0 : count_wait(lane, scratch, 0);
@@ -160,14 +191,58 @@ VERIFIED_ONCE int settle_wait(struct lane *lane, struct scratch *scratch, struct
 	return now > woken ? count_wait(lane, scratch, now - woken) : 0;
 }
 
-/* For a thread that leaves the CPU with a wait still open. */
-static __always_inline void settle_unseen_return(const struct workplace *place, __u64 task,
-						 __u64 now)
+enum departure {
+	DEPARTURE_UNTIMED,
+	DEPARTURE_ADMITTED,
+	/* Its wait stays open while the thread comes and goes, and waited_until() sums the parts.
+	 */
+	DEPARTURE_PAUSED,
+};
+
+/*
+ * For the thread that leaves the CPU in @scratch->key.state: ends a wait that is still open, and
+ * says which is to begin. How long that will be is unknown, so it has priority unless the last one
+ * from there was short.
+ */
+VERIFIED_ONCE int depart(struct lane *lane, struct scratch *scratch, struct budget *budget,
+			 __u64 task, int dies)
+{
+	if (!lane || !scratch || !budget)
+		return DEPARTURE_UNTIMED;
+
+	struct wait *wait = find_wait(task);
+	bool seems_short = wait && wait->short_sites & wait_site(scratch->key.state);
+	bool is_admitted =
+		!dies && budget_admit(budget, seems_short ? PRIORITY_USUAL : PRIORITY_LONG_WAIT);
+
+	if (!is_admitted)
+		budget->walks = budget->thinning = 0;
+	if (wait && wait->since_ns) {
+		if (!dies && !is_admitted && wait->key.state == STATE_WAITING)
+			return DEPARTURE_UNTIMED;
+		settle_wait(lane, scratch, wait, waited_until(wait, task, budget->began_ns), true);
+	}
+	if (dies)
+		bpf_map_delete_elem(&waits, &task);
+	return dies ? DEPARTURE_UNTIMED : is_admitted ? DEPARTURE_ADMITTED : DEPARTURE_PAUSED;
+}
+
+/* For the thread that gets the CPU. Returns whether a wait has ended. */
+VERIFIED_ONCE int arrive(struct lane *lane, struct scratch *scratch, __u64 task, __u64 now)
 {
 	struct wait *wait = find_wait(task);
 
-	if (wait && wait->since_ns)
-		settle_wait(place->lane, place->scratch, wait, waited_until(wait, task, now), true);
+	if (!lane || !scratch || !wait)
+		return false;
+	scratch->running_since_ns = now;
+	if (wait->key.state == STATE_WAITING)
+		return false;
+	if (now - wait->began_ns < LONG_WAIT_NS)
+		wait->short_sites |= wait->site;
+	else
+		wait->short_sites &= ~wait->site;
+	settle_wait(lane, scratch, wait, now, true);
+	return true;
 }
 
 /* The idle task waits for nothing, and tasks outside the PID namespace have no stacks. */
@@ -201,14 +276,17 @@ struct sweep {
 	__u64 now;
 	bool ends;
 	bool paused;
+	__u16 swept;
 };
 
-/* Pauses where the maps need a drain. The next call goes on with those that are left. */
+/* Pauses before it holds the CPU long, and where the maps need a drain. The next call goes on with
+ * those that are left. */
 static long sweep_wait(void *map, const __u64 *task, struct wait *wait, struct sweep *sweep)
 {
 	if (!wait->since_ns || wait->swept_ns == sweep->now)
 		return 0;
-	if (generation_of(sweep->scratch)->counts > settings.capacity / 2) {
+	if (generation_of(sweep->scratch)->counts > settings.capacity / 2 ||
+	    sweep->swept++ == SWEPT_AT_A_TIME) {
 		sweep->paused = true;
 		return 1;
 	}

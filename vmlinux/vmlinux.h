@@ -211,6 +211,28 @@ struct task_struct {
 	struct thread_struct thread;
 };
 
+struct hrtimer {
+	__s64 _softexpires;
+};
+
+struct hw_perf_event {
+	struct hrtimer hrtimer;
+	__u64 interrupts;
+};
+
+typedef struct {
+	long value;
+} local64_t;
+
+struct perf_event {
+	local64_t count;
+	struct hw_perf_event hw;
+};
+
+struct bpf_perf_event_data_kern {
+	struct perf_event *event;
+};
+
 struct bpf_iter_meta {
 	struct seq_file *seq;
 };

@@ -3,6 +3,7 @@
 import json
 import random
 
+from support.pprof_builder import PprofBuilder
 from support.reports import profile
 from support.tool import stacktally
 
@@ -61,6 +62,19 @@ def test_noise_is_three_standard_errors(profile):
     stacktally("diff", before, near, "--fail-above", "1")
     stacktally("diff", before, far, "--fail-above", "6.8")
     assert "a grew by 6.80%" in stacktally("diff", before, far, "--fail-above=6.7", status=3).stderr
+
+
+def test_noise_goes_by_the_samples_that_were_walked(tmp_path):
+    """The same 1,000 walks a side as above, each standing for 64 samples."""
+    def thinned(walks):
+        builder = PprofBuilder().comment("stacktally.count.thinned=63000")
+        builder.stack(["a"], [64 * walks], thinning=64)
+        builder.stack(["b"], [64 * (1000 - walks)], thinning=64)
+        (tmp_path / f"{walks}.pb").write_bytes(bytes(builder))
+        return tmp_path / f"{walks}.pb"
+
+    stacktally("diff", thinned(500), thinned(566), "--fail-above", "1")
+    stacktally("diff", thinned(500), thinned(568), "--fail-above", "1", status=3)
 
 
 def test_two_samplings_of_one_program_differ_by_noise(profile):

@@ -21,6 +21,7 @@ from support.tool import stacktally
     ("-e no-such-event", "This machine has: cpu-clock, page-faults"),
     ("-e nothing:u", "there is no event 'nothing:u'"),
     ("--map-entries 99999999", "--map-entries takes a number from 1 to"),
+    *((f"--max-overhead {text}", "a percentage from 0.1 to 50") for text in (0, 51, "nan", "5ms")),
     ("--off-cpu --wall", "--off-cpu or --wall, not both"),
     ("--off-cpu -F 99", "takes no -F or -c"),
     ("--wall -e page-faults", "take no -e"),

@@ -25,6 +25,9 @@ void metrics_add_window(struct metrics *metrics, const struct profile *window)
 	metrics->samples.lost += quality.lost;
 	portion_add(&metrics->samples.truncated, quality.truncated);
 	portion_add(&metrics->samples.unnamed, quality.unnamed);
+	metrics->samples.thinned += quality.thinned;
+	metrics->overhead_ns += profile_count(window, COUNT_OVERHEAD_NS);
+	metrics->gap_ns += profile_count(window, COUNT_GAP_NS);
 	metrics->tables_refused += profile_count(window, COUNT_TABLES_REFUSED);
 }
 
@@ -52,6 +55,12 @@ static void print_sampling(FILE *out, const struct metrics *metrics)
 		  samples->truncated.samples },
 		{ "samples_unnamed_total", "Samples whose innermost frame has no name.",
 		  samples->unnamed.samples },
+		{ "samples_thinned_total", "Samples counted but not walked, for the budget.",
+		  samples->thinned },
+		{ "gap_seconds_total", "Time for which the budget had the event off.",
+		  (double)metrics->gap_ns / NS_PER_SECOND },
+		{ "bpf_seconds_total", "Time of the BPF programs, on all CPUs.",
+		  (double)metrics->overhead_ns / NS_PER_SECOND },
 		{ "unwind_tables_refused_total", "Unwind tables that found no room in the kernel.",
 		  metrics->tables_refused },
 		{ "windows_written_total", "Windows written.", store->written },

@@ -8,6 +8,8 @@
 /* All since the start. */
 struct metrics {
 	struct quality samples;
+	uint64_t overhead_ns;
+	uint64_t gap_ns;
 	uint64_t tables_refused;
 	uint64_t early_windows;
 	struct store_health store;

@@ -182,6 +182,16 @@ void cpu_events_enable(struct cpu_events *events, bool enabled)
 	}
 }
 
+int cpu_events_switch(struct cpu_events *events, bool on)
+{
+	cpu_events_enable(events, on);
+	if (events->event.type != PERF_TYPE_TRACEPOINT)
+		return 0;
+	close_indirect(&events->tracepoint);
+	events->tracepoint = on ? tracepoint_attach(events->event.name, events->program_fd) : -1;
+	return on ? MIN(events->tracepoint, 0) : 0;
+}
+
 int cpu_events_poll_fd(const struct cpu_events *events)
 {
 	return events->uevents;
@@ -231,6 +241,7 @@ void cpu_events_follow_suspend(struct cpu_events *events)
 {
 	int64_t before = TAKE_LEAVING(events->suspended_ns, suspended_ns());
 
-	if (events->tracepoint < 0 && events->suspended_ns - before > SHORTEST_SUSPEND_NS)
+	if (events->event.type != PERF_TYPE_TRACEPOINT &&
+	    events->suspended_ns - before > SHORTEST_SUSPEND_NS)
 		open_online_cpus(events);
 }

@@ -12,6 +12,8 @@ int cpu_events_create(const struct event *event, const struct cpu_list *cpus, bo
 void cpu_events_destroy(struct cpu_events *events);
 
 void cpu_events_enable(struct cpu_events *events, bool enabled);
+/* Unlike the above, also takes the program off a tracepoint, which is slow. Words its failure. */
+int cpu_events_switch(struct cpu_events *events, bool on);
 
 /* Readable when cpu_events_follow_hotplug() has work; -1 where the kernel sends no such news. */
 int cpu_events_poll_fd(const struct cpu_events *events);

@@ -82,6 +82,7 @@ void sampler_drain(struct sampler *sampler, struct drain *drain)
 	wait_for_running_programs(sampler);
 	sampler_consume(sampler);
 	take_generation(sampler, idle, drain);
+	sampler_take_overhead(sampler, drain);
 	drain->codes = TAKE(sampler->codes);
 }
 

@@ -10,9 +10,14 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "capture/host.h"
+#include "capture/interrupt_cost.h"
 
 /* The kernel's timer fires no sooner, whatever the period says. */
 #define SHORTEST_CLOCK_PERIOD_NS 10000
+/* No machine is troubled by this, so it is not worth the time to measure. */
+#define HARMLESS_HZ 2000
+/* The budget comes on top of it. */
+#define MOST_INTERRUPT_PERCENT 25
 
 #define SOFTWARE(config) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
 #define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
@@ -121,9 +126,41 @@ uint64_t event_counted_period(const struct event *event)
 	return comes_one_by_one(event) ? event->period : 0;
 }
 
-void event_settle_rate(struct event *event, uint64_t default_frequency)
+uint64_t event_interval_ns(const struct event *event)
+{
+	if (event->frequency)
+		return NS_PER_SECOND / event->frequency;
+	return event_is_clock(event) ? event->period : 0;
+}
+
+/* The highest rate up to @wanted at which @event may interrupt a CPU. Says why it is lower. */
+static uint64_t bearable_rate(const struct event *event, uint64_t wanted)
 {
 	uint64_t limit = host_sysctl("perf_event_max_sample_rate", 100000);
+
+	if (event_is_clock(event))
+		limit = MIN(limit, NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
+
+	uint64_t rate = MIN(wanted, limit);
+	uint64_t cost = rate > HARMLESS_HZ && !comes_one_by_one(event) ? interrupt_cost_ns() : 0;
+	uint64_t allowance = NS_PER_SECOND / 100 * MOST_INTERRUPT_PERCENT;
+
+	if (rate * cost > allowance) {
+		rate = MAX(allowance / cost, 1);
+		log_warning("sampling at %" PRIu64 " Hz, not %" PRIu64
+			    ": an interrupt takes %.1f µs here, so that is %d%% of each CPU",
+			    rate, wanted, (double)cost / NS_PER_MICROSECOND,
+			    MOST_INTERRUPT_PERCENT);
+	} else if (rate < wanted) {
+		log_warning("sampling at %" PRIu64 " Hz, not %" PRIu64
+			    ": that is the most that kernel.perf_event_max_sample_rate allows",
+			    rate, wanted);
+	}
+	return rate;
+}
+
+void event_settle_rate(struct event *event, uint64_t default_frequency)
+{
 	bool is_clock = event_is_clock(event);
 
 	if (!event->frequency && !event->period) {
@@ -133,16 +170,12 @@ void event_settle_rate(struct event *event, uint64_t default_frequency)
 		else
 			event->frequency = default_frequency;
 	}
-	if (is_clock)
-		limit = MIN(limit, NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
 
 	uint64_t rate =
 		is_clock && event->period ? NS_PER_SECOND / event->period : event->frequency;
+	uint64_t limit = bearable_rate(event, rate);
 
-	if (rate > limit) {
-		log_warning("sampling at %" PRIu64 " Hz, not %" PRIu64
-			    ": that is the most that kernel.perf_event_max_sample_rate allows",
-			    limit, rate);
+	if (limit < rate) {
 		event->frequency = limit;
 		event->period = 0;
 	}

@@ -33,8 +33,12 @@ bool event_is_clock(const struct event *event);
  */
 uint64_t event_counted_period(const struct event *event);
 
+/* The time between two samples, or 0 where it is not paced by time. */
+uint64_t event_interval_ns(const struct event *event);
+
 /*
- * Sets the rate where none was asked for, and lowers it to what the kernel allows, with a warning.
+ * Sets the rate where none was asked for, and lowers it, with a warning, to what the kernel allows
+ * and the machine bears.
  */
 void event_settle_rate(struct event *event, uint64_t default_frequency);
 

@@ -25,7 +25,7 @@ int sampler_read_record(void *context, void *data, size_t size)
 	case RECORD_CODE:
 		add_code(sampler, data, size);
 		break;
-	case RECORD_HALF_FULL:
+	case RECORD_WAKEUP:
 		break;
 	default:
 		if (stack_copy_take_record(copy, &sampler->recent_pages, data, size))

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/containers.h"
 #include "base/log.h"
@@ -16,6 +17,14 @@ static int print_libbpf(UNUSED enum libbpf_print_level level, const char *format
 	if (level == LIBBPF_DEBUG || !log_enabled(LOG_LEVEL_DEBUG))
 		return 0;
 	return vfprintf(stderr, format, arguments);
+}
+
+static uint64_t jiffy_ns(void)
+{
+	struct timespec resolution;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return resolution.tv_nsec;
 }
 
 static void configure(struct sampler *sampler, const struct sampler_options *options)
@@ -37,12 +46,19 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
 		.counted_period = options->counted_period,
+		.interval_ns = options->interval_ns,
+		.jiffy_ns = jiffy_ns(),
+		.budget_share = options->max_overhead / 100 * (1 << BUDGET_SHARE_SHIFT),
+		.missed_by = options->missed_by,
+		.is_clock = options->is_clock,
+		.has_prev_state = host_kernel_release() >= KERNEL_RELEASE(5, 18, 0),
 	};
 	while (settings->index_slots < 2 * settings->capacity)
 		settings->index_slots *= 2;
 	sampler->bpf->rodata->settings = *settings;
 
 	bpf_map__set_max_entries(maps->lanes, sampler->lane_count);
+	bpf_map__set_max_entries(maps->budgets, sampler->lane_count / CONTEXTS);
 	bpf_map__set_max_entries(maps->scratches, sampler->lane_count);
 	bpf_map__set_max_entries(maps->chunks, GENERATIONS * settings->capacity);
 	bpf_map__set_max_entries(maps->counts, GENERATIONS * settings->capacity);
@@ -90,6 +106,7 @@ static void map_arrays(struct sampler *sampler)
 
 	sampler->control = &sampler->bpf->bss->control;
 	sampler->lanes = map_array(maps->lanes);
+	sampler->budgets = map_array(maps->budgets);
 	sampler->chunks = map_array(maps->chunks);
 	sampler->chunk_index = map_array(maps->chunk_index);
 	sampler->counts = map_array(maps->counts);
@@ -102,6 +119,7 @@ static void unmap_arrays(struct sampler *sampler)
 	typeof(sampler->bpf->maps) *maps = &sampler->bpf->maps;
 
 	munmap(sampler->lanes, array_size(maps->lanes));
+	munmap(sampler->budgets, array_size(maps->budgets));
 	munmap(sampler->chunks, array_size(maps->chunks));
 	munmap(sampler->chunk_index, array_size(maps->chunk_index));
 	munmap(sampler->counts, array_size(maps->counts));

@@ -28,6 +28,12 @@ struct sampler_options {
 	/* See event_counted_period(). */
 	uint64_t counted_period;
 	uint64_t min_block_ns;
+	/* As in struct settings. */
+	uint64_t interval_ns;
+	enum missed_by missed_by;
+	bool is_clock;
+	/* In percent of each CPU. */
+	double max_overhead;
 	/* Chunks, and counts, that a generation holds. */
 	uint32_t capacity;
 	uint32_t source_capacity;
@@ -50,6 +56,9 @@ struct drain {
 	uint64_t lost;
 	uint64_t short_waits;
 	uint64_t short_wait_ns;
+	/* The samples that it gives as missed are among @taken and @lost. */
+	struct budget_totals overhead;
+	uint64_t missed_execs;
 	/* An stb_ds array. A key may stand in it more than once. */
 	struct count *counts;
 	struct stack_set stacks;
@@ -117,3 +126,8 @@ void sampler_progress(const struct sampler *sampler, uint64_t *taken, uint64_t *
 /* Switches generations. The listener first hears of every source and copy that @drain uses. */
 void sampler_drain(struct sampler *sampler, struct drain *drain);
 void drain_deinit(struct drain *drain);
+/* The lost samples that never reached the maps. */
+uint64_t drain_missed(const struct drain *drain);
+
+/* The largest debt of any CPU on which counting alone has passed the budget since the last call. */
+uint64_t sampler_overflowing_debt_ns(struct sampler *sampler);

@@ -23,16 +23,25 @@ struct sampler {
 	struct recent_pages recent_pages;
 	/* For the next drain. */
 	char *codes;
+	/* As of the last drain. */
+	struct budget_totals drained_totals;
+	uint64_t missed_execs;
+	/* When each CPU had last run a program, at the last look at its debt. */
+	uint64_t seen_runs_ns[CPU_LIMIT];
 
 	/* The maps' own memory. */
 	struct control *control;
 	struct lane *lanes;
+	struct budget *budgets;
 	struct stack_chunk *chunks;
 	__u64 *chunk_index;
 	struct count *counts;
 	__u64 *count_index;
 	__u64 *scope_bits;
 };
+
+/* Adds what the programs have cost and missed since the last drain. */
+void sampler_take_overhead(struct sampler *sampler, struct drain *drain);
 
 /* The ring buffer's callback. @context is the sampler. */
 int sampler_read_record(void *context, void *data, size_t size);

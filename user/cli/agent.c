@@ -7,6 +7,7 @@
 #include "cli/record_options.h"
 
 #define DEFAULT_FREQUENCY 99
+#define DEFAULT_MAX_OVERHEAD 2
 #define MINUTE_NS (60 * NS_PER_SECOND)
 #define DAY_NS (MINUTE_NS * 60 * 24)
 #define SHORTEST_WINDOW_NS (100 * NS_PER_MILLISECOND)
@@ -151,6 +152,7 @@ static int run_agent(int argc, char **argv)
 	};
 	struct agent_job job = {
 		.arguments.options.default_frequency = DEFAULT_FREQUENCY,
+		.arguments.options.max_overhead = DEFAULT_MAX_OVERHEAD,
 		.options = { .window_ns = MINUTE_NS,
 			     .keep_ns = 7 * DAY_NS,
 			     .max_disk_bytes = 1 << 30,

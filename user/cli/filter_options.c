@@ -58,6 +58,8 @@ static const struct argp_option known_options[] = {
 	{ "script-frames", OPTION_SCRIPT_FRAMES, NULL, 0,
 	  "Keep only interpreted and JIT frames; native time goes to their callers" },
 	{ "max-stack", OPTION_MAX_STACK, "N", 0, "Keep the innermost N frames" },
+	{ "max", .flags = OPTION_ALIAS | OPTION_HIDDEN },
+	{ "max-", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ "no-inline", OPTION_NO_INLINE, NULL, 0, "Fold inlined calls into their callers" },
 	{ "inline", OPTION_INLINE, NULL, OPTION_HIDDEN },
 	{ "percentage", OPTION_PERCENTAGE, "absolute|relative", 0,

@@ -9,6 +9,8 @@
 #include "cli/symbol_options.h"
 
 #define MOST_MAP_ENTRIES (1 << 22)
+#define LEAST_OVERHEAD 0.1
+#define MOST_OVERHEAD 50
 
 enum {
 	OPTION_CGROUP = 0x500,
@@ -20,6 +22,7 @@ enum {
 	OPTION_MIN_BLOCK,
 	OPTION_MAP_ENTRIES,
 	OPTION_TABLE_MEMORY,
+	OPTION_MAX_OVERHEAD,
 };
 
 static const struct argp_option options[] = {
@@ -44,8 +47,11 @@ static const struct argp_option options[] = {
 	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp", 0,
 	  "Walk stacks by .eh_frame (the default) or by frame pointers" },
 	{ NULL, 'g', NULL, 0, "As in perf; stacks are always recorded" },
+	{ "max-overhead", OPTION_MAX_OVERHEAD, "PERCENT", 0,
+	  "Walk fewer stacks beyond this share of any CPU (10; 2 in the agent)" },
 	{ "map-entries", OPTION_MAP_ENTRIES, "N", 0,
 	  "Room for distinct stacks between two drains (by rate and CPUs)" },
+	{ "ma", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ "table-memory", OPTION_TABLE_MEMORY, "SIZE", 0, "Limit on all unwind tables" },
 	{},
 };
@@ -78,6 +84,17 @@ static uint64_t option_number(struct argp_state *state, const char *option, cons
 		argp_error(state, "%s takes a number from 1 to %" PRIu64 ", not '%s'", option, most,
 			   text);
 	return number;
+}
+
+static double parse_overhead(struct argp_state *state, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end[strspn(end, " %")] || !(percent >= LEAST_OVERHEAD && percent <= MOST_OVERHEAD))
+		argp_error(state, "--max-overhead takes a percentage from %g to %d, not '%s'",
+			   LEAST_OVERHEAD, MOST_OVERHEAD, text);
+	return percent;
 }
 
 /* Blanks and newlines separate too, as in the output of pidof and pgrep. */
@@ -226,6 +243,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		record->method = parse_call_graph(state, argument);
 		return 0;
 	case 'g':
+		return 0;
+	case OPTION_MAX_OVERHEAD:
+		record->max_overhead = parse_overhead(state, argument);
 		return 0;
 	case OPTION_MAP_ENTRIES:
 		record->map_entries =

@@ -7,10 +7,18 @@ bool comparison_knows_noise(const struct comparison *comparison)
 	return comparison->before->total.count && comparison->after->total.count;
 }
 
+/* Stacks that were walked, where each stands for equally many samples. Otherwise fewer. */
+static double effective_count(struct tally tally)
+{
+	double count = (double)tally.count;
+
+	return count * count / (count + tally.thinning_variance);
+}
+
 /* The number of samples is taken as Poisson, and their weights as equal. */
 static double weight_variance(struct tally tally)
 {
-	return tally.count ? pow((double)tally.weight, 2) / (double)tally.count : 0;
+	return tally.count ? pow((double)tally.weight, 2) / effective_count(tally) : 0;
 }
 
 static double share_variance(struct tally part, struct tally total)
@@ -38,7 +46,8 @@ static double difference_variance(const struct comparison *comparison, const str
 	double pooled = ((double)change->before.count + (double)change->after.count) /
 			(first_count + second_count);
 
-	return fmax(pooled * (1 - pooled) * (1 / first_count + 1 / second_count),
+	return fmax(pooled * (1 - pooled) *
+			    (1 / effective_count(first) + 1 / effective_count(second)),
 		    share_variance(change->before, first) + share_variance(change->after, second));
 }
 

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "profile/facts.h"
+#include "profile/quality.h"
 
 static struct tally read_tally(const struct selection *selection, const struct profile *profile,
 			       uint32_t sample)
@@ -13,6 +15,15 @@ static struct tally read_tally(const struct selection *selection, const struct p
 
 	if (tally.weight && selection->count_column >= 0)
 		tally.count = values[selection->count_column];
+
+	const struct label *thinning =
+		selection->is_thinned ?
+			profile_find_label(profile, profile_sample(profile, sample)->labels,
+					   LABEL_THINNING) :
+			NULL;
+
+	if (thinning && thinning->number > 1)
+		tally.thinning_variance = (double)tally.count * (double)(thinning->number - 1);
 	return tally;
 }
 
@@ -23,6 +34,7 @@ static int sum_samples(const struct selection *selection, const struct profile *
 	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
 		struct tally tally = read_tally(selection, profile, sample);
 
+		sum->thinning_variance += tally.thinning_variance;
 		if (tally.weight < 0 || tally.count < 0)
 			return log_failure(
 				ERANGE,
@@ -68,6 +80,7 @@ int selection_create(const struct profile *profile, const struct selection_optio
 	selection->column = options->column;
 	selection->event = profile_string(profile, type.name);
 	selection->unit = profile_string(profile, type.unit);
+	selection->is_thinned = profile_count(profile, COUNT_THINNED) != 0;
 	selection->count_column = find_count_column(profile, (int)options->column);
 
 	int error = sum_samples(selection, profile, &selection->whole);

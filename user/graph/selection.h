@@ -10,6 +10,8 @@
 struct tally {
 	int64_t weight;
 	int64_t count;
+	/* What thinning adds to the variance of @count, which is otherwise @count itself. */
+	double thinning_variance;
 };
 
 struct selection_options {
@@ -27,6 +29,7 @@ struct selection {
 	size_t column;
 	/* -1 where the file does not say how many samples there were. Counts are then 0. */
 	int count_column;
+	bool is_thinned;
 	const char *event, *unit;
 	/* Before the filter, after it, and the one of the two that shares are of. */
 	struct tally whole, kept, total;
@@ -58,11 +61,13 @@ static inline void tally_add(struct tally *sum, struct tally amount)
 {
 	sum->weight += amount.weight;
 	sum->count += amount.count;
+	sum->thinning_variance += amount.thinning_variance;
 }
 
 static inline struct tally tally_minus(struct tally a, struct tally b)
 {
-	return (struct tally){ a.weight - b.weight, a.count - b.count };
+	return (struct tally){ a.weight - b.weight, a.count - b.count,
+			       a.thinning_variance - b.thinning_variance };
 }
 
 /* For sorting, heaviest first. */

@@ -67,6 +67,7 @@ struct quality profile_quality(const struct profile *profile)
 {
 	struct portion_columns columns = profile_portion_columns(profile);
 	struct quality quality = { .lost = lost_samples(profile),
+				   .thinned = profile_count(profile, COUNT_THINNED),
 				   .weighs_time = columns.weight != columns.samples };
 
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
@@ -81,6 +82,8 @@ struct quality profile_quality(const struct profile *profile)
 
 		if (strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED) == 0)
 			portion_add(&quality.truncated, portion);
+		if (strcmp(profile_string(profile, root->name), FRAME_NAME_THINNED) == 0)
+			portion_add(&quality.unwalked, portion);
 		if (!frame_is_named(profile,
 				    profile_frame(profile, stack.frames[stack.depth - 1])) ||
 		    stack_find_unnamed_jit(profile, stack) < stack.depth)

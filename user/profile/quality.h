@@ -11,6 +11,14 @@
 #define COUNT_TRUNCATED_NS "truncated_ns."
 #define COUNT_WALKED_IN_KERNEL "walked.kernel"
 #define COUNT_WALKED_FROM_COPY "walked.copy"
+/* Samples that the budget had counted but not walked. */
+#define COUNT_THINNED "thinned"
+/* The BPF programs' time, and the samples of the clock that were left out to make up for it. */
+#define COUNT_OVERHEAD_NS "overhead_ns"
+#define COUNT_OWN_SAMPLES "own_samples"
+/* For how long the budget had the event switched off. */
+#define COUNT_GAP_NS "gap_ns"
+#define COUNT_MISSED_EXECS "missed_execs"
 /* What --min-block left out. */
 #define COUNT_SHORT_WAITS "short_waits"
 #define COUNT_SHORT_WAIT_NS "short_wait_ns"
@@ -20,6 +28,8 @@
 #define COUNT_TABLES_REFUSED "tables_refused"
 
 #define CAUSE_MAPS_FULL "maps_full"
+#define CAUSE_THROTTLED "throttled"
+#define CAUSE_SKIPPED "skipped"
 #define CAUSE_USER_TOO_DEEP "too_deep"
 #define CAUSE_KERNEL_TOO_DEEP "kernel_too_deep"
 #define CAUSE_NO_FRAME_POINTER "no_frame_pointer"
@@ -32,6 +42,11 @@
 #define CAUSE_UNCHECKED "unchecked"
 #define CAUSE_WOKE_EARLY "woke_early"
 
+/* A reserved frame, alone in its stack. */
+#define FRAME_NAME_THINNED "[thinned]"
+/* For how many of these samples each walked one stands, rounded up to a power of two. */
+#define LABEL_THINNING "thinning"
+
 /* Waits differ in length, so their shares are of time. Elsewhere @weight equals @samples. */
 struct portion {
 	uint64_t samples;
@@ -43,8 +58,11 @@ struct quality {
 	struct portion truncated;
 	/* Those whose innermost frame has no name, or whose JIT code has none. */
 	struct portion unnamed;
+	/* Under [thinned]: no walked stack could stand for them. */
+	struct portion unwalked;
 	/* In samples. */
 	uint64_t lost;
+	uint64_t thinned;
 	bool weighs_time;
 };
 

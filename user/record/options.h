@@ -42,7 +42,8 @@ struct record_options {
 	struct command_runtimes command_runtimes;
 	struct worker_options names;
 
-	/* For these four, 0 stands for the default. */
+	/* For these five, 0 stands for the default. The first is in percent of each CPU. */
+	double max_overhead;
 	uint64_t drain_interval_ns;
 	uint32_t map_entries;
 	size_t table_bytes;

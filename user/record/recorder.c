@@ -7,6 +7,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "capture/cpu_events.h"
+#include "record/event_gaps.h"
 #include "record/first_waits.h"
 #include "record/runtime_finder.h"
 #include "record/sizing.h"
@@ -27,6 +28,7 @@ struct recorder {
 	struct sampler *sampler;
 	struct cpu_events *events;
 	struct opener *opener;
+	struct event_gaps gaps;
 	struct sources *sources;
 	struct symbolizer *symbolizer;
 	struct unwind_thread *unwind_thread;
@@ -183,6 +185,7 @@ static void drain(struct recorder *recorder, struct batch request)
 	struct batch *batch = xmemdup(&request, sizeof(request));
 
 	sampler_drain(recorder->sampler, &batch->drain);
+	batch->gap_ns = event_gaps_take_ns(&recorder->gaps);
 	batch->bytes = arrlenu(batch->drain.counts) * sizeof(struct count) +
 		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk) +
 		       arrlenu(batch->drain.codes);
@@ -309,7 +312,9 @@ bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollf
 		all[OWN_FDS + i] = (struct pollfd){ fds[i].fd, fds[i].events };
 	do {
 		uint64_t work_ns = do_due_work(recorder);
-		uint64_t until = MIN(work_ns, deadline_ns), now = monotonic_ns();
+		uint64_t check_ns = event_gaps_check(&recorder->gaps, &recorder->options,
+						     recorder->sampler, recorder->events);
+		uint64_t until = MIN(MIN(work_ns, check_ns), deadline_ns), now = monotonic_ns();
 		uint64_t wait = until > now ? until - now : 0;
 
 		ppoll(all, OWN_FDS + count,

@@ -8,6 +8,7 @@
 #include "capture/host.h"
 
 #define MEGABYTE (1UL << 20)
+#define DEFAULT_MAX_OVERHEAD 10
 #define DEFAULT_DRAIN_INTERVAL_NS (3 * NS_PER_SECOND)
 #define DEFAULT_TABLE_BYTES (256 * MEGABYTE)
 #define DEFAULT_BACKLOG_BYTES (64 * MEGABYTE)
@@ -68,6 +69,8 @@ void record_options_settle(struct record_options *options)
 			"  Linux 6.1.36, 6.3.10 and later have the fix.");
 		options->method = WALK_BY_KERNEL;
 	}
+	if (!options->max_overhead)
+		options->max_overhead = DEFAULT_MAX_OVERHEAD;
 	if (!options->map_entries)
 		options->map_entries = map_entries(options);
 	if (!options->drain_interval_ns)
@@ -107,6 +110,18 @@ static uint32_t ring_size(const struct record_options *options)
 	return size;
 }
 
+static enum missed_by missed_by(const struct event *event)
+{
+	/* A clock also fires on the side that is left out. */
+	if (event_is_clock(event))
+		return event->exclude_user || event->exclude_kernel ? MISSED_BY_NOTHING :
+								      MISSED_BY_CLOCK;
+	/* The kernel changes the period of such an event between two samples. */
+	if (event->type == PERF_TYPE_SOFTWARE && event->frequency)
+		return MISSED_BY_NOTHING;
+	return MISSED_BY_COUNT;
+}
+
 struct sampler_options record_sampler_options(const struct record_options *options,
 					      enum scope_kind scope)
 {
@@ -126,6 +141,10 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 			!options->scope.command_pid || options->command_runtimes.are_mapped,
 		.runtimes = options->command_runtimes.named,
 		.min_block_ns = options->min_block_ns,
+		.interval_ns = event_interval_ns(&options->event),
+		.missed_by = missed_by(&options->event),
+		.is_clock = event_is_clock(&options->event),
+		.max_overhead = options->max_overhead,
 		.capacity = options->map_entries,
 		.source_capacity = source_capacity(),
 		.ring_size = ring_size(options),

@@ -8,6 +8,7 @@
 #include "profile/facts.h"
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
+#include "record/thinning.h"
 #include "record/window.h"
 
 #define MOST_TRACING_FRAMES 6
@@ -86,7 +87,7 @@ static void add_count(struct symbolizer *symbolizer, const struct count *count,
 	const struct source *cgroup = sources_find(symbolizer->names.sources, count->key.cgroup);
 	label_set_id labels = window_add_labels(profile, &count->key, cgroup,
 						symbolizer->options->mode != MODE_EVENT);
-	const char *root = walk_ending_root(ending);
+	const char *root = count->key.is_thinned ? FRAME_NAME_THINNED : walk_ending_root(ending);
 	AUTO_ARRFREE __u64 *with_jit = NULL;
 
 	arrclear(symbolizer->stack);
@@ -148,8 +149,9 @@ static void drop_tracing_frames(struct symbolizer *symbolizer)
 
 static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 {
-	struct portion endings[WALK_ENDINGS] = {};
 	uint64_t late = 0;
+	struct ending_total endings[WALK_ENDINGS] = {};
+	AUTO_FREE uint64_t *walks = thinning_spread(&batch->drain);
 
 	array_for_each(count, batch->drain.counts) {
 		enum walk_ending ending = count->key.ending;
@@ -157,10 +159,12 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 		read_frames(symbolizer, &batch->drain, &count->key);
 		if (symbolizer->kernel_depth >= symbolizer->kernel_depth_limit)
 			ending = WALK_KERNEL_TOO_DEEP;
-		portion_add(&endings[ending], (struct portion){ count->samples, count->weight });
 		if (runtime_finder_came_late(symbolizer->runtime_finder, &count->key,
 					     symbolizer->frames, symbolizer->depth))
 			late += count->samples;
+		portion_add(&endings[ending].all,
+			    (struct portion){ count->samples, count->weight });
+		endings[ending].walks += walks[count - batch->drain.counts];
 		if (count->key.state != STATE_RUNNING ||
 		    symbolizer->options->event.type == PERF_TYPE_TRACEPOINT)
 			drop_tracing_frames(symbolizer);

@@ -102,6 +102,7 @@ label_set_id window_add_labels(struct profile *profile, const struct count_key *
 	add_label(profile, &labels, LABEL_COMM, comm, 0);
 	add_label(profile, &labels, LABEL_PID, NULL, key->pid);
 	add_label(profile, &labels, LABEL_TID, NULL, key->tid);
+	add_label(profile, &labels, LABEL_THINNING, NULL, key->thinning ? 1 << key->thinning : 0);
 	if (with_state)
 		add_label(profile, &labels, LABEL_STATE, states[key->state], 0);
 	if (cgroup) {
@@ -112,36 +113,53 @@ label_set_id window_add_labels(struct profile *profile, const struct count_key *
 	return profile_add_label_set(profile, labels, arrlenu(labels));
 }
 
-void window_add_counts(struct profile *profile, const struct batch *batch,
-		       const struct portion endings[static WALK_ENDINGS], bool with_time)
+static void add_count_if_any(struct profile *profile, const char *name, uint64_t amount)
 {
-	uint64_t walked = endings[WALK_WHOLE].samples;
+	if (amount)
+		profile_add_count(profile, name, amount);
+}
+
+static void add_losses(struct profile *profile, const struct drain *drain)
+{
+	add_count_if_any(profile, COUNT_LOST CAUSE_MAPS_FULL, drain->lost - drain_missed(drain));
+	add_count_if_any(profile, COUNT_LOST CAUSE_THROTTLED, drain->overhead.throttled);
+	add_count_if_any(profile, COUNT_LOST CAUSE_SKIPPED, drain->overhead.skipped);
+	add_count_if_any(profile, COUNT_MISSED_EXECS, drain->missed_execs);
+}
+
+void window_add_counts(struct profile *profile, const struct batch *batch,
+		       const struct ending_total endings[static WALK_ENDINGS], bool with_time)
+{
+	uint64_t walked = endings[WALK_WHOLE].walks, thinned = 0;
 
 	for (int ending = 0; ending < WALK_ENDINGS; ending++) {
 		const char *cause = truncation_causes[ending];
 
-		if (!cause || !endings[ending].samples)
+		thinned += endings[ending].all.samples - endings[ending].walks;
+		if (!cause || !endings[ending].all.samples)
 			continue;
 
 		AUTO_FREE char *key = xasprintf(COUNT_TRUNCATED "%s", cause);
 		AUTO_FREE char *time_key = xasprintf(COUNT_TRUNCATED_NS "%s", cause);
 
-		profile_add_count(profile, key, endings[ending].samples);
+		profile_add_count(profile, key, endings[ending].all.samples);
 		if (with_time)
-			profile_add_count(profile, time_key, endings[ending].weight);
-		walked += endings[ending].samples;
+			profile_add_count(profile, time_key, endings[ending].all.weight);
+		walked += endings[ending].walks;
 	}
 	profile_add_count(profile, COUNT_TAKEN, batch->drain.taken);
 	profile_add_count(profile, COUNT_WALKED_IN_KERNEL, walked - batch->walked_from_copy);
 	profile_add_count(profile, COUNT_WALKED_FROM_COPY, batch->walked_from_copy);
-	if (batch->drain.lost)
-		profile_add_count(profile, COUNT_LOST CAUSE_MAPS_FULL, batch->drain.lost);
+	add_losses(profile, &batch->drain);
+	add_count_if_any(profile, COUNT_THINNED, thinned);
+	add_count_if_any(profile, COUNT_OVERHEAD_NS, batch->drain.overhead.spent_ns);
+	add_count_if_any(profile, COUNT_OWN_SAMPLES, batch->drain.overhead.own_samples);
+	add_count_if_any(profile, COUNT_GAP_NS, batch->gap_ns);
 	if (batch->drain.short_waits) {
 		profile_add_count(profile, COUNT_SHORT_WAITS, batch->drain.short_waits);
 		profile_add_count(profile, COUNT_SHORT_WAIT_NS, batch->drain.short_wait_ns);
 	}
-	if (batch->tables_refused)
-		profile_add_count(profile, COUNT_TABLES_REFUSED, batch->tables_refused);
+	add_count_if_any(profile, COUNT_TABLES_REFUSED, batch->tables_refused);
 }
 
 const char *walk_ending_root(enum walk_ending ending)

@@ -16,9 +16,15 @@ void window_add_sample(struct profile *profile, const frame_id *frames, label_se
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
 			       const struct source *cgroup, bool with_state);
 
-/* Adds to the counts among the facts. @endings holds the samples that ended in each way. */
+/* The samples whose stacks ended in one way, and how many of them were walked. */
+struct ending_total {
+	struct portion all;
+	uint64_t walks;
+};
+
+/* Adds to the counts among the facts. */
 void window_add_counts(struct profile *profile, const struct batch *batch,
-		       const struct portion endings[static WALK_ENDINGS], bool with_time);
+		       const struct ending_total endings[static WALK_ENDINGS], bool with_time);
 
 /* The reserved frame at the root of a stack that ended so, or NULL. */
 const char *walk_ending_root(enum walk_ending ending);

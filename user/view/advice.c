@@ -14,6 +14,10 @@ struct advice {
 static const struct advice by_cause[] = {
 	{ CAUSE_MAPS_FULL, "the kernel's maps filled up between two drains",
 	  "Raise --map-entries, or take fewer samples" },
+	{ CAUSE_THROTTLED, "the kernel throttled the event",
+	  "Lower the rate, or raise kernel.perf_event_max_sample_rate, which can fall by itself" },
+	{ CAUSE_SKIPPED, "the CPU was inside a BPF map call or another tracing program",
+	  "The kernel runs no BPF program there; perf can see that time" },
 	{ CAUSE_USER_TOO_DEEP, "the stack is deeper than 1,024 frames", "The innermost are kept" },
 	{ CAUSE_KERNEL_TOO_DEEP, "the kernel's stack is too deep",
 	  "Raise kernel.perf_event_max_stack" },

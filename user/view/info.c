@@ -40,18 +40,57 @@ static char *describe_short_waits(const struct profile *profile)
 			 (double)profile_count(profile, COUNT_SHORT_WAIT_NS) / NS_PER_SECOND);
 }
 
+static double thinned_percent(const struct quality *quality)
+{
+	return 100.0 * quality->thinned / MAX(quality->recorded.samples, 1);
+}
+
+/* NULL where every sample was walked. */
+static char *describe_thinning(const struct quality *quality)
+{
+	if (!quality->thinned)
+		return NULL;
+	return xasprintf(
+		"walked %" PRIu64 " of %" PRIu64
+		" samples to keep within --max-overhead, and scaled them to each thread's "
+		"total. %.1f%%%s had no stack to go to, and is under " FRAME_NAME_THINNED ".",
+		quality->recorded.samples - MIN(quality->thinned, quality->recorded.samples),
+		quality->recorded.samples, quality_percent(quality, quality->unwalked),
+		share_basis(quality, FINDING_TRUNCATED));
+}
+
+/* NULL where the event was on throughout. */
+static char *describe_gaps(const struct profile *profile)
+{
+	uint64_t gap_ns = profile_count(profile, COUNT_GAP_NS);
+
+	if (!gap_ns)
+		return NULL;
+	return xasprintf("the event came too often to count, and was off for %.2f s of %.2f s. "
+			 "Use -c, or raise --max-overhead.",
+			 (double)gap_ns / NS_PER_SECOND,
+			 (double)profile->duration_ns / NS_PER_SECOND);
+}
+
 void info_log_closing_lines(const struct profile *profile, const char *path)
 {
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnosis_create(profile);
 	const struct quality *quality = &diagnosis.quality;
 	AUTO_FREE char *short_waits = describe_short_waits(profile);
+	AUTO_FREE char *thinning = describe_thinning(quality), *gaps = describe_gaps(profile);
+	AUTO_FREE char *thinned =
+		thinning ? xasprintf(", %.1f%% thinned", thinned_percent(quality)) : xstrdup("");
 
 	log_info("wrote %s: %" PRIu64 " samples in %.2f s; %" PRIu64
-		 " lost, %.1f%%%s truncated, %.1f%% unnamed",
+		 " lost, %.1f%%%s truncated, %.1f%% unnamed%s",
 		 path, quality->recorded.samples, (double)profile->duration_ns / NS_PER_SECOND,
 		 quality->lost, quality_percent(quality, quality->truncated),
 		 share_basis(quality, FINDING_TRUNCATED),
-		 quality_percent(quality, quality->unnamed));
+		 quality_percent(quality, quality->unnamed), thinned);
+	if (thinning)
+		log_info("%s", thinning);
+	if (gaps)
+		log_warning("%s", gaps);
 	if (short_waits)
 		log_info("left out %s", short_waits);
 	else if (!quality->recorded.samples && !quality->lost)
@@ -140,6 +179,28 @@ static void print_findings(const struct profile *profile, const struct diagnosis
 	}
 }
 
+static void print_overhead(const struct profile *profile, const struct quality *quality, FILE *out)
+{
+	AUTO_FREE char *thinning = describe_thinning(quality), *gaps = describe_gaps(profile);
+	uint64_t overhead_ns = profile_count(profile, COUNT_OVERHEAD_NS);
+	uint64_t own_samples = profile_count(profile, COUNT_OWN_SAMPLES);
+	uint64_t missed_execs = profile_count(profile, COUNT_MISSED_EXECS);
+
+	if (overhead_ns)
+		print_field(out, "Overhead", "%.3f s in BPF programs",
+			    (double)overhead_ns / NS_PER_SECOND);
+	if (own_samples)
+		print_field(out, "", "%" PRIu64 " samples stood for that time, and are left out",
+			    own_samples);
+	if (thinning)
+		print_field(out, "Thinned", "%.2f%%: %s", thinned_percent(quality), thinning);
+	if (gaps)
+		print_field(out, "Gaps", "%s", gaps);
+	if (missed_execs)
+		print_field(out, "Missed", "%" PRIu64 " execs, which the kernel did not show",
+			    missed_execs);
+}
+
 void info_print(const struct profile *profile, FILE *out)
 {
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnosis_create(profile);
@@ -161,6 +222,7 @@ void info_print(const struct profile *profile, FILE *out)
 			    "%" PRIu64 " in the kernel, %" PRIu64 " from a copy of the stack",
 			    profile_count(profile, COUNT_WALKED_IN_KERNEL),
 			    profile_count(profile, COUNT_WALKED_FROM_COPY));
+	print_overhead(profile, &diagnosis.quality, out);
 	if (short_waits)
 		print_field(out, "Left out", "%s", short_waits);
 	print_findings(profile, &diagnosis, out);
@@ -234,6 +296,9 @@ void info_print_json(const struct profile *profile, FILE *out)
 	json_set_number(root, "lost", diagnosis.quality.lost);
 	json_set_number(root, "truncated", diagnosis.quality.truncated.samples);
 	json_set_number(root, "unnamed", diagnosis.quality.unnamed.samples);
+	json_set_number(root, "thinned", diagnosis.quality.thinned);
+	json_set_number(root, "gap_ns", profile_count(profile, COUNT_GAP_NS));
+	json_set_number(root, "overhead_ns", profile_count(profile, COUNT_OVERHEAD_NS));
 	json_set_number(root, "stacks", profile->stacks.count - 1);
 	json_set_number(root, "walked_in_kernel", profile_count(profile, COUNT_WALKED_IN_KERNEL));
 	json_set_number(root, "walked_from_copy", profile_count(profile, COUNT_WALKED_FROM_COPY));

@@ -14,6 +14,11 @@ static __always_inline __u64 instruction_pointer(const struct pt_regs *registers
 	return registers->rip;
 }
 
+static __always_inline __u64 stack_pointer(const struct pt_regs *registers)
+{
+	return registers->rsp;
+}
+
 /* What pthread_self() returns, in glibc and musl. */
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {

@@ -1,0 +1,74 @@
+/* What each CPU's programs have cost and missed, as the BPF program and user space both see it. */
+#pragma once
+
+#include <linux/types.h>
+
+/* settings.budget_share is in these parts of a CPU. */
+#define BUDGET_SHARE_SHIFT 16
+#define BUDGET_BURST_NS 2000000ULL
+
+/* Sums since the start. */
+struct budget_totals {
+	/* The programs' time on events that they walked or counted. */
+	__u64 spent_ns;
+	/* Clock samples left out, because they stood for that time and not for the thread's own. */
+	__u64 own_samples;
+	/* Samples for which the kernel did not run the program. */
+	__u64 throttled;
+	__u64 skipped;
+};
+
+/* A leaky bucket. Time that the programs take goes in, and the budget's share of all time out. */
+struct bucket {
+	__u64 debt_ns;
+	/* Even with the fewest walks. */
+	__u64 is_overflowing;
+};
+
+/* A bucket also pays for those of higher priority, and so yields to them. */
+enum priority {
+	PRIORITY_USUAL,
+	/* Under --wall, where waits can be a thousand times as many. */
+	PRIORITY_CLOCK,
+	PRIORITY_LONG_WAIT,
+	PRIORITIES,
+};
+
+/* The last time that a perf event ran the program for a thread in scope. */
+struct last_overflow {
+	__u64 tid;
+	__u64 switches;
+	__u64 time_ns;
+	__u64 event_count;
+	__u64 interval_ns;
+	__u64 was_throttled;
+	/* Too little yet to make a sample. */
+	__u64 throttled_ns;
+	__u64 skip_ns;
+};
+
+/* One for each CPU. The programs that use it do not interrupt each other. */
+struct budget {
+	struct budget_totals totals;
+	struct bucket buckets[PRIORITIES];
+	__u64 began_ns;
+	__u64 ended_ns;
+	/* Since the run before began. */
+	__u64 passed_ns;
+	__u32 counted;
+	/* Of late: the longest walk, the mean one, and the mean time to count without one. */
+	__u32 longest_walk_ns;
+	__u64 walk_ns;
+	__u64 count_ns;
+	/* Our time that the clock is about to charge to the thread. */
+	__u64 own_ns;
+	/* Of the event at hand. One in 2 to the power of @thinning is walked. */
+	__u8 priority;
+	__u8 thinning;
+	__u8 walks;
+	__u8 padding[5];
+	struct last_overflow last;
+	__u64 line_padding[6];
+};
+
+_Static_assert(sizeof(struct budget) == 256, "whole cache lines");

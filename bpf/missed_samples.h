@@ -1,0 +1,95 @@
+/* Counts the samples of a perf event for which the kernel did not run the program. */
+#pragma once
+
+#include "bpf/budget.h"
+
+#define MAX_INTERRUPTS (~0ULL)
+#define SKIPS_APART_NS 1000000000
+
+/* A throttled event stands still until the scheduler's next tick. */
+static __always_inline void count_throttled(struct budget *budget, bool ran_throughout)
+{
+	struct last_overflow *last = &budget->last;
+	__u64 interval = settings.interval_ns ?: last->interval_ns;
+	__u64 gap = budget->began_ns - last->time_ns;
+
+	if (!interval || gap < interval)
+		return;
+	last->throttled_ns +=
+		ran_throughout ? gap - interval : smaller(gap - interval, settings.jiffy_ns);
+	budget->totals.throttled += last->throttled_ns / interval;
+	last->throttled_ns %= interval;
+}
+
+/*
+ * Each time that the timer fires, it is set to the end of the period that is under way. So one that
+ * is merely late is due within a period of the last run, and one that is due later fired without
+ * us.
+ */
+static __always_inline __u64 skipped_by_clock(struct budget *budget, struct perf_event *event,
+					      __u64 period)
+{
+	if (budget->began_ns - budget->ended_ns < period)
+		return 0;
+
+	__s64 unseen_ns = BPF_CORE_READ(event, hw.hrtimer._softexpires) - budget->ended_ns;
+	/* It is set a moment after the program ends, which may be in the next period. */
+	__u64 moment = period / 8;
+
+	if (unseen_ns < (__s64)(period + moment))
+		return 0;
+
+	/* A hypervisor that takes the CPU away in that moment looks the same, but is rare. */
+	bool is_isolated = budget->began_ns - budget->last.skip_ns > SKIPS_APART_NS;
+
+	budget->last.skip_ns = budget->began_ns;
+	return is_isolated ? 0 : (unseen_ns - moment) / period;
+}
+
+static __always_inline __u64 skipped_by_count(struct last_overflow *last, struct perf_event *event,
+					      __u64 period)
+{
+	__u64 before = last->event_count;
+
+	bpf_core_read(&last->event_count, sizeof(last->event_count), &event->count);
+	return larger((last->event_count - before) / period, 1) - 1;
+}
+
+/*
+ * The kernel skips the program on a CPU that is inside a BPF map call or another tracing program.
+ * Whose samples those were is known only if one thread ran from the last sample to this one, which
+ * is what this returns. Follows budget_begin().
+ */
+VERIFIED_ONCE int count_missed_samples(struct budget *budget, __u64 event_address, __u64 period)
+{
+	if (!budget || !period)
+		return false;
+
+	struct perf_event *event = (void *)event_address;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct last_overflow *last = &budget->last;
+	__u64 switches = task->nvcsw + task->nivcsw, skipped = 0;
+	bool ran_throughout = last->tid == (__u32)task->pid && last->switches == switches;
+
+	if (settings.missed_by == MISSED_BY_COUNT)
+		skipped = skipped_by_count(last, event, period);
+	else if (settings.missed_by == MISSED_BY_CLOCK && ran_throughout && !last->was_throttled)
+		skipped = skipped_by_clock(budget, event, period);
+	if (last->was_throttled) {
+		count_throttled(budget, ran_throughout);
+	} else if (ran_throughout) {
+		budget->totals.skipped += skipped;
+		last->interval_ns = budget->began_ns - last->time_ns;
+	}
+	last->tid = task->pid;
+	last->switches = switches;
+	last->time_ns = budget->began_ns;
+	last->was_throttled =
+		!settings.counted_period && BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS;
+	return ran_throughout;
+}
+
+static __always_inline __u64 event_of(void *ctx)
+{
+	return (__u64)BPF_CORE_READ((struct bpf_perf_event_data_kern *)ctx, event);
+}

@@ -1,0 +1,61 @@
+"""What the budget leaves to a program with deep stacks, and to a bystander of a storm."""
+
+import subprocess
+
+from support.guest import Guest
+from support.overhead import deep_share, python_at, record_in, storms
+from support.real_programs import COMMANDS
+from support.recording import record, with_frame_pointers
+
+BYSTANDER_SECONDS = 4
+
+
+def bench_deep_python(bench):
+    def alone():
+        return {"times": float(subprocess.check_output([*map(str, python_at(100, 900))]))}
+
+    for rate, most in ((999, 1.12), (3999, 1.25)):
+        def sampled():
+            profile = record(bench.scratch, "-F", rate, "--", *python_at(100, 900))
+            return {"times": float(profile.run.stdout)}
+
+        bench.compare(f"CPU time of CPython 900 calls deep at {rate} Hz, over its own",
+                      {"stacktally": sampled, "no profiler": alone}, runs=3, warm_up=False,
+                      ratio_at_most={"times": most})
+
+
+def bench_equal_work(bench):
+    print("\nequal work in CPython at depths 2 and 900")
+    for rate, points in ((999, 3), (3999, 5)):
+        profile = record(bench.scratch, "-F", rate, "--", *python_at(200, 2, 900))
+        bench.figure(f"% for the deep half at {rate} Hz", 100 * deep_share(profile),
+                     at_least=50 - points, at_most=50 + points)
+
+
+def bench_ordinary_programs(bench):
+    print("\nsamples thinned in ordinary programs")
+    for name, command in COMMANDS.items():
+        profile = record(bench.scratch, "--", *command, errors="replace")
+        bench.figure(name, profile.counted("thinned"), at_most=0)
+
+
+def bench_storms(bench):
+    """The bystander shares a CPU with the storm, and counts its own work."""
+    cases = {
+        "CPython 900 deep": (0.8, [], python_at(10 ** 9, 900)),
+        "--wall, two deep threads": (0.8, ["--wall"], [storms(), "ping_pong", 600]),
+        "waking 5,000 threads": (0.8, ["-e", "sched:sched_waking"], [storms(), "wakes", 5000]),
+        "system calls": (0.8, ["-e", "raw_syscalls:sys_enter"], [storms(), "flood", 600]),
+        "-F max": (0.6, ["-F", "max"], [with_frame_pointers("call_paths.c"), 10, 600]),
+    }
+    bystander = ["taskset", "-c", 1, storms(), "bystander", BYSTANDER_SECONDS]
+    with Guest("6.12") as guest:
+        for title, (least, options, storm) in cases.items():
+            start = f"setsid taskset -c 1 {' '.join(map(str, storm))} >/dev/null & sleep 5; echo $!"
+            pid = int(guest.run(start, status=0).stdout)
+            bench.compare(f"a bystander's work in a guest: {title}", {
+                "stacktally": lambda: {"rounds": int(record_in(
+                    guest, "--no-dwarf", *options, "-p", pid, "--", *bystander).run.stdout)},
+                "no profiler": lambda: {"rounds": int(guest.run(bystander, status=0).stdout)},
+            }, runs=3, warm_up=False, ratio_at_least={"rounds": least})
+            guest.run(f"kill {pid}", status=0)

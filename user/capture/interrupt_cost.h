@@ -1,0 +1,7 @@
+/* What a timer interrupt costs here, which in a VM can be more than the time between two. */
+#pragma once
+
+#include <stdint.h>
+
+/* Spins for 4 ms under a slow timer on this thread alone. Returns 0 where that cannot be opened. */
+uint64_t interrupt_cost_ns(void);
