@@ -24,7 +24,8 @@ static const char *const *const standard_files = PATTERNS("libstdc++*", "libc++*
 /* Paths of shared libraries. */
 static const char *const *const installed_libraries = PATTERNS(
 	"/lib/*", "/lib64/*", "/usr/*", "/nix/store/*", "*-packages/*", "*/node_modules/*",
-	"*/gems/*", "*/lib-dynload/*", "*conda*");
+	"*/gems/*", "*conda*");
+static const char *const *const runtime_modules = PATTERNS("*/lib-dynload/*", "*/jvm/*");
 
 /* Paths of source files. A dependency may lie inside a standard library's directory. */
 static const char *const *const dependency_sources = PATTERNS(
@@ -40,7 +41,8 @@ static const char *const *const standard_sources = PATTERNS(
 static const char *const *const launcher_sources = PATTERNS("*/bin/*", "bin/*");
 
 /* Functions. */
-static const char *const *const runtime_functions = PATTERNS("runtime.*", "Builtins_*");
+static const char *const *const runtime_functions = PATTERNS(
+	"runtime.*", "internal/runtime/*", "internal/cpu.*", "Builtins_*");
 static const char *const *const standard_functions = PATTERNS(
 	"std::*", "__gnu_cxx::*", "operator new*", "operator delete*", "core::*", "alloc::*",
 	"hashbrown::*", "__rust_*", "__rdl_*", "__rustc::*",
@@ -98,7 +100,7 @@ static const char *const *const user_plumbing = PATTERNS(
 
 static const char *const *const anonymous_functions = PATTERNS(
 	"*{closure*", "*{lambda(*", "*<locals>*", "*comp>", "*<genexpr>", "*<lambda>", "block in *",
-	"block (*");
+	"block (*", "*.func1*", "*.func2*", "*.func3*");
 
 static const struct {
 	const char *words;

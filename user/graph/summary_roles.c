@@ -51,7 +51,7 @@ static enum code_owner file_owner(const char *path)
 
 	if (matches(libc_files, file))
 		return OWNER_LIBC;
-	if (matches(runtime_files, file))
+	if (matches(runtime_files, file) || matches(runtime_modules, path))
 		return OWNER_RUNTIME;
 	if (matches(standard_files, file))
 		return OWNER_STANDARD_LIBRARY;

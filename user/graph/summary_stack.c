@@ -197,10 +197,12 @@ static uint32_t find_libc_call(const struct stack_reader *reader, struct stack s
 static display_name_id name_blocking_call(const struct stack_reader *reader, struct stack stack,
 					  uint32_t call, uint32_t kernel)
 {
-	if (call < kernel && strcmp(name_of(reader, stack.frames[call]), "syscall") != 0)
-		return reader->functions[stack.frames[call]];
-
+	const char *in_libc = call < kernel ? name_of(reader, stack.frames[call]) : NULL;
 	display_name_id name = find_system_call(reader, stack, kernel);
+
+	/* A tail call may have left only the C library's insides, which few would know. */
+	if (in_libc && (name == NO_NAME || (*in_libc != '_' && strcmp(in_libc, "syscall") != 0)))
+		return reader->functions[stack.frames[call]];
 
 	if (name == NO_NAME)
 		name = find_activity(reader, stack, kernel);
@@ -292,6 +294,15 @@ static display_name_id find_call(const struct stack_reader *reader, struct stack
 	enum code_owner owner = reader->roles[stack.frames[charge->position]].owner;
 	display_name_id inlined = NO_NAME;
 
+	/* An interpreter's own functions may lie between a script and the script that it calls. */
+	for (uint32_t at = charge->position + 1;
+	     reader->roles[stack.frames[charge->position]].script && at < charge->kernel; at++) {
+		struct code_role role = reader->roles[stack.frames[at]];
+
+		if (role.script && code_role_is_shown(role) && !role.anonymous &&
+		    reader->functions[stack.frames[at]] != charge->name)
+			return reader->functions[stack.frames[at]];
+	}
 	for (uint32_t at = charge->position + 1; at < charge->kernel; at++) {
 		struct code_role role = reader->roles[stack.frames[at]];
 		display_name_id function = reader->functions[stack.frames[at]];
@@ -303,7 +314,7 @@ static display_name_id find_call(const struct stack_reader *reader, struct stack
 			inlined = NO_NAME;
 		if (!code_role_is_shown(role) || role.anonymous || function == charge->name)
 			continue;
-		if (!role.inlined || role.script || role.owner >= owner)
+		if (!role.inlined || role.owner >= owner)
 			return function;
 		if (inlined == NO_NAME)
 			inlined = function;

@@ -7,15 +7,16 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "view/summary_line.h"
 #include "view/summary_steps.h"
 #include "view/wording.h"
 
 #define MOST_PLACES 6
 #define MOST_CAVEATS 4
-#define NAME_COLUMNS 56
-#define ELLIPSIS "..."
 /* What would be printed as 0.0%. */
 #define LEAST_SHOWN_PERCENT 0.05
+/* Of what is not idle. */
+#define LEAST_PLACE_PERCENT 1
 /* Beside a section this many times as heavy, one gets only its first place. */
 #define DWARFED_TIMES 20
 
@@ -27,78 +28,12 @@ struct page {
 	int indent;
 };
 
-PRINTF_LIKE(2) static void append(char **text, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	AUTO_FREE char *more = xvasprintf(format, arguments);
-	va_end(arguments);
-
-	AUTO_FREE char *before = *text;
-
-	*text = xasprintf("%s%s", before ?: "", more);
-}
-
-/* How many bytes at the start of printable @text fit in @columns. */
-static int fitting_bytes(const char *text, int columns)
-{
-	int bytes = 0;
-
-	for (int length; (length = mblen(text + bytes, MB_CUR_MAX)) > 0; bytes += length) {
-		AUTO_FREE char *character = xstrndup(text + bytes, length);
-
-		columns -= wording_width(character);
-		if (columns < 0)
-			break;
-	}
-	return bytes;
-}
-
-/* A long name keeps its end, where the function is, and a little of its start. */
-static char *word_name(const struct display_name *display_name)
-{
-	AUTO_FREE char *name = wording_name(display_name, false);
-
-	if (display_name->inlined && strstr(name, " (inlined)"))
-		name[strlen(name) - strlen(" (inlined)")] = '\0';
-
-	/* Python's extension modules carry their whole platform in their names. */
-	char *platform = display_name->frame ? NULL : strstr(name, ".cpython-");
-
-	if (platform)
-		memcpy(platform, ".so", sizeof(".so"));
-
-	int excess = wording_width(name) - NAME_COLUMNS, head = NAME_COLUMNS / 4;
-
-	if (excess <= 0)
-		return TAKE(name);
-	return xasprintf("%.*s" ELLIPSIS "%s", fitting_bytes(name, head), name,
-			 name + fitting_bytes(name, head + excess + (int)strlen(ELLIPSIS)));
-}
-
-static void append_name(char **text, const char *before, const struct display_name *display_name)
-{
-	AUTO_FREE char *name = word_name(display_name);
-
-	append(text, "%s%s", before, name);
-}
-
-/* Adds @more only if the line still fits. */
-static bool append_fitting(char **line, const char *separator, const char *more)
-{
-	if (wording_width(*line) + wording_width(more) + strlen(separator) > SUMMARY_COLUMNS)
-		return false;
-	append(line, "%s%s", separator, more);
-	return true;
-}
-
 static struct listing_line *add_line(const struct page *page, enum colour colour, const char *text)
 {
 	if (wording_width(text) <= SUMMARY_COLUMNS)
 		return listing_add(page->listing, colour, "%s", text);
 	return listing_add(page->listing, colour, "%.*s" ELLIPSIS,
-			   fitting_bytes(text, SUMMARY_COLUMNS - strlen(ELLIPSIS)), text);
+			   line_fitting_bytes(text, SUMMARY_COLUMNS - strlen(ELLIPSIS)), text);
 }
 
 static void add_heading(const struct page *page, const char *text)
@@ -123,19 +58,19 @@ static void add_totals(const struct page *page)
 	AUTO_FREE char *line = xasprintf("%.40s%s", program ?: "", program ? ": " : "");
 
 	if (selection->source->duration_ns > 0)
-		append(&line, "%.3f s of wall time, ",
-		       (double)selection->source->duration_ns / NS_PER_SECOND);
+		line_append(&line, "%.3f s of wall time, ",
+			    (double)selection->source->duration_ns / NS_PER_SECOND);
 	if (summary->has_cpu_time)
-		append(&line, "%s of CPU time", cpu);
+		line_append(&line, "%s of CPU time", cpu);
 	else if (summary->has_waits && selection_is_time(selection))
-		append(&line, "%s of waiting", kept);
+		line_append(&line, "%s of waiting", kept);
 	else
-		append(&line, "%s %s", kept, selection->event);
+		line_append(&line, "%s %s", kept, selection->event);
 	if (summary_cores(summary) > 0)
-		append(&line, ", %.2f cores used", summary_cores(summary));
+		line_append(&line, ", %.2f cores used", summary_cores(summary));
 	if (selection->count_column >= 0 && (size_t)selection->count_column != selection->column)
-		append(&line, ", %" PRId64 " sample%s", selection->kept.count,
-		       selection->kept.count == 1 ? "" : "s");
+		line_append(&line, ", %" PRId64 " sample%s", selection->kept.count,
+			    selection->kept.count == 1 ? "" : "s");
 
 	AUTO_FREE char *printable = text_printable(line);
 
@@ -153,20 +88,20 @@ static void add_groups(const struct page *page, const char *title,
 	AUTO_FREE char *line = xasprintf("  %-11s", title);
 
 	array_for_each(group, groups) {
-		AUTO_FREE char *item = word_name(group->name);
+		AUTO_FREE char *item = line_name(group->name);
 		size_t others = arrlenu(groups) - (group - groups);
 
-		append(&item, " %.0f%%", share(page, group->tally));
+		line_append(&item, " %.0f%%", share(page, group->tally));
 		if (group->processes && page->summary->processes > 1)
-			append(&item, " (%u process%s)", group->processes,
-			       group->processes == 1 ? "" : "es");
+			line_append(&item, " (%u process%s)", group->processes,
+				    group->processes == 1 ? "" : "es");
 		if (group > groups &&
 		    (percent_of(group->tally.weight, page->selection->kept.weight) < 1 ||
 		     wording_width(line) + wording_width(item) > SUMMARY_COLUMNS - 16)) {
-			append(&line, ", %zu more", others);
+			line_append(&line, ", %zu more", others);
 			break;
 		}
-		append(&line, "%s%s", group > groups ? ", " : " ", item);
+		line_append(&line, "%s%s", group > groups ? ", " : " ", item);
 	}
 	if (groups)
 		add_line(page, COLOUR_NONE, line);
@@ -181,7 +116,8 @@ static void add_split(const struct page *page, const char *title, const char *co
 	for (size_t i = 0; i < count; i++) {
 		if (share(page, tallies[i]) < LEAST_SHOWN_PERCENT)
 			continue;
-		append(&line, "%s%s %.1f%%", any ? ", " : " ", names[i], share(page, tallies[i]));
+		line_append(&line, "%s%s %.1f%%", any ? ", " : " ", names[i],
+			    share(page, tallies[i]));
 		any = true;
 	}
 	if (any)
@@ -211,13 +147,14 @@ static void add_what_ran(const struct page *page)
 static void append_part(char **text, const struct summary_part *part)
 {
 	if (part->unnamed_in)
-		append_name(text, part->name ? "in " : "in unnamed code of ", part->unnamed_in);
+		line_append_name(text, part->name ? "in " : "in unnamed code of ",
+				 part->unnamed_in);
 	if (part->name)
-		append_name(text, part->unnamed_in ? ", under " : "", part->name);
+		line_append_name(text, part->unnamed_in ? ", under " : "", part->name);
 	else if (!part->unnamed_in)
-		append(text, part->mostly_kernel ? "the kernel" : "its own code");
+		line_append(text, part->mostly_kernel ? "the kernel" : "its own code");
 	if (part->name && part->mostly_kernel)
-		append(text, " (in the kernel)");
+		line_append(text, " (in the kernel)");
 }
 
 static void add_headline(const struct page *page, const struct summary_place *place)
@@ -228,35 +165,36 @@ static void add_headline(const struct page *page, const struct summary_place *pl
 	AUTO_FREE char *file = text_printable(basename(place->file));
 
 	if (page->summary->has_waits)
-		append(&line, "%9s  ", weight);
+		line_append(&line, "%9s  ", weight);
 	if (lead && lead->name) {
 		append_part(&line, lead);
-		append(&line, ", from ");
+		line_append(&line, ", from ");
 	} else if (lead) {
-		append_name(&line, "in ", lead->unnamed_in);
-		append(&line, ", under ");
+		line_append_name(&line, "in ", lead->unnamed_in);
+		line_append(&line, ", under ");
 	}
-	append_name(&line, place->kind == PLACE_FILE ? "code in " : "", place->name);
+	line_append_name(&line, place->kind == PLACE_FILE ? "code in " : "", place->name);
 	if (place->kind == PLACE_SUBTREE)
-		append(&line, " and the many functions below it");
+		line_append(&line, " and the many functions below it");
 	if (place->blocking_call)
-		append_name(&line, place->waits_for_lock ? " waits for a lock, in " : " waits in ",
-			    place->blocking_call);
+		line_append_name(&line,
+				 place->waits_for_lock ? " waits for a lock, in " : " waits in ",
+				 place->blocking_call);
 	if (place->line)
-		append(&file, ":%u", place->line);
+		line_append(&file, ":%u", place->line);
 	if (*file)
-		append_fitting(&line, "   ", file);
+		line_append_fitting(&line, "   ", file);
 	if (place->blocking_call && place->threads > 1) {
 		AUTO_FREE char *threads = xasprintf("%u threads", place->threads);
 
-		append_fitting(&line, "   ", threads);
+		line_append_fitting(&line, "   ", threads);
 	}
 	if (place->command && !summary_has_one_command(page->summary)) {
 		AUTO_FREE char *command = NULL;
 
-		append_name(&command, "[", place->command);
-		append(&command, "]");
-		append_fitting(&line, "   ", command);
+		line_append_name(&command, "[", place->command);
+		line_append(&command, "]");
+		line_append_fitting(&line, "   ", command);
 	}
 
 	struct listing_line *added = add_line(page, COLOUR_NONE, line);
@@ -270,23 +208,23 @@ static void add_path(const struct page *page, const struct summary_place *place,
 		     const struct summary_path *path)
 {
 	AUTO_FREE char *line = xasprintf("%*s", page->indent, "");
-	AUTO_FREE char *callers = word_name(place->name);
+	AUTO_FREE char *callers = line_name(place->name);
 
 	if (arrlenu(place->paths) == 1 && path->tally.weight >= place->tally.weight * 0.9)
-		append(&line, "path: ");
+		line_append(&line, "path: ");
 	else
-		append(&line, "path of %.1f%%: ", share(page, path->tally));
+		line_append(&line, "path of %.1f%%: ", share(page, path->tally));
 	array_for_each(caller, path->callers) {
-		AUTO_FREE char *longer = word_name(*caller);
+		AUTO_FREE char *longer = line_name(*caller);
 
-		append(&longer, " > %s", callers);
+		line_append(&longer, " > %s", callers);
 		if (caller > path->callers &&
 		    strlen(line) + wording_width(longer) > SUMMARY_COLUMNS)
 			break;
 		free(callers);
 		callers = TAKE(longer);
 	}
-	append(&line, "%s", callers);
+	line_append(&line, "%s", callers);
 	add_line(page, COLOUR_DIM, line);
 }
 
@@ -307,7 +245,7 @@ static void add_parts(const struct page *page, const struct summary_place *place
 		shown.mostly_kernel &= !place->blocking_call;
 		append_part(&item, &shown);
 		if (share(page, part->tally) < LEAST_SHOWN_PERCENT ||
-		    !append_fitting(&line, part > parts ? "; " : " ", item))
+		    !line_append_fitting(&line, part > parts ? "; " : " ", item))
 			break;
 		if (lead)
 			is_news |= part->name != lead->name;
@@ -324,9 +262,11 @@ static void add_section(const struct page *page, enum section_kind kind, size_t 
 {
 	const struct summary *summary = page->summary;
 	const struct summary_section *section = &summary->sections[kind];
+	int64_t busy = summary->sections[SECTION_RUNNING].tally.weight +
+		       summary->sections[SECTION_BLOCKED].tally.weight;
 	AUTO_FREE char *event = text_printable(page->selection->event);
 	AUTO_FREE char *title = summary->has_cpu_time ? xstrdup("Where the CPU time goes") :
-							xasprintf("Where '%s' is highest", event);
+							xasprintf("Top places by %s", event);
 	const char *const titles[] = { title, "Waits in the middle of work",
 				       "Idle: waiting for work, or for others to finish" };
 
@@ -335,6 +275,9 @@ static void add_section(const struct page *page, enum section_kind kind, size_t 
 	for (size_t i = 0; i < MIN(most, arrlenu(section->places)); i++) {
 		const struct summary_place *place = &section->places[i];
 
+		if (i && kind != SECTION_IDLE &&
+		    percent_of(place->tally.weight, busy) < LEAST_PLACE_PERCENT)
+			break;
 		add_headline(page, place);
 		if (kind == SECTION_IDLE)
 			continue;
@@ -362,7 +305,7 @@ static void add_sections(const struct page *page, size_t most)
 static void add_caveat(const struct page *page, const char *caveat)
 {
 	AUTO_FREE char *line = xasprintf("  %s", caveat);
-	int length = fitting_bytes(line, SUMMARY_COLUMNS);
+	int length = line_fitting_bytes(line, SUMMARY_COLUMNS);
 	const char *space = line[length] ? memrchr(line, ' ', length + 1) : NULL;
 
 	if (!space) {
@@ -393,7 +336,7 @@ static void add_steps(const struct page *page, const struct summary_steps *steps
 		if (!has_heading)
 			add_heading(page, "Next");
 		has_heading = true;
-		append_fitting(&line, "    # ", step->purpose);
+		line_append_fitting(&line, "    # ", step->purpose);
 		add_line(page, COLOUR_NONE, line);
 	}
 }
