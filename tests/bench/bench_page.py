@@ -35,6 +35,8 @@ def use_page(browser, url):
     figures["search"] = slowest(*(lambda key=key: page.press(key) for key in "n_12.*4$"))
     assert page.names()
     figures["invert"] = slowest(lambda: page.click("Inverted"))
+    slowest(page.find("#hide").click)
+    figures["hide"] = slowest(*(lambda key=key: page.press(key) for key in "n_1"))
     return {f"{name}, ms": 1000 * seconds for name, seconds in figures.items()}
 
 
