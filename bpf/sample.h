@@ -84,9 +84,9 @@ static __always_inline enum walk_ending begin_user_walk(struct scratch *scratch,
 	/* The kernel's workers inside a process, such as vhost's, have never run in user mode. */
 	if (!state->ip && !unwind_stack_pointer(state))
 		return WALK_KERNEL_THREAD;
-	if (!is_64_bit) {
+	if (!is_64_bit || settings.method == WALK_BY_REGISTERS) {
 		scratch->walk.frames[0] = state->ip;
-		walk_take_addresses(scratch, 1, WALK_32_BIT);
+		walk_take_addresses(scratch, 1, is_64_bit ? WALK_UNSAFE_IN_NMI : WALK_32_BIT);
 	}
 	return WALK_GOES_ON;
 }

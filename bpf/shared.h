@@ -159,6 +159,8 @@ enum walk_method {
 	WALK_BY_FRAME_POINTERS,
 	/* The kernel's own frame-pointer walk, where reading user memory could freeze it. */
 	WALK_BY_KERNEL,
+	/* Only the innermost frame, where any read of user memory could panic the kernel. */
+	WALK_BY_REGISTERS,
 };
 
 /* What shows that the kernel skipped a perf event's samples. */

@@ -40,6 +40,7 @@
 #define CAUSE_COPY_TOO_SHORT "copy_too_short"
 #define CAUSE_TOO_MANY_FILES "too_many_files"
 #define CAUSE_UNCHECKED "unchecked"
+#define CAUSE_UNSAFE_IN_NMI "unsafe_in_nmi"
 #define CAUSE_WOKE_EARLY "woke_early"
 
 /* A reserved frame, alone in its stack. */

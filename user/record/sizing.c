@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "capture/host.h"
+#include "capture/nmi.h"
 
 #define MEGABYTE (1UL << 20)
 #define DEFAULT_MAX_OVERHEAD 10
@@ -63,7 +64,13 @@ static uint32_t map_entries(const struct record_options *options)
 void record_options_settle(struct record_options *options)
 {
 	event_settle_rate(&options->event, options->default_frequency);
-	if (kernel_user_reads_freeze(host_kernel_release())) {
+	if (event_can_come_in_nmi(&options->event) && host_nmi_faults_panic()) {
+		log_warning("user stacks will have only their innermost frame: %s comes in an NMI, "
+			    "where reading user memory can panic this KVM guest (CVE-2026-99178)\n"
+			    "  -e " DEFAULT_EVENT " is safe. " NMI_FAULT_REMEDY,
+			    options->event.name);
+		options->method = WALK_BY_REGISTERS;
+	} else if (kernel_user_reads_freeze(host_kernel_release())) {
 		log_warning(
 			"stacks will be walked by frame pointers only: reading user memory from BPF can freeze this kernel\n"
 			"  Linux 6.1.36, 6.3.10 and later have the fix.");

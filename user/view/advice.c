@@ -37,6 +37,8 @@ static const struct advice by_cause[] = {
 	  "Raise `ulimit -Hn`, or narrow the scope" },
 	{ CAUSE_UNCHECKED, "this kernel allows only its own frame-pointer walk",
 	  "Update it; `stacktally doctor` says more" },
+	{ CAUSE_UNSAFE_IN_NMI, "reading a user stack in an NMI can panic this KVM guest's kernel",
+	  "Use -e cpu-clock, update the kernel, or boot with no-kvmapf" },
 	{ CAUSE_WOKE_EARLY, "a wait from before the start ended before its stack was read",
 	  "Record for longer" },
 	{ CAUSE_FILE_STALLED, "a file's filesystem did not answer",
