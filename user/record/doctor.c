@@ -1,10 +1,12 @@
 #include "record/doctor.h"
 
 #include <linux/capability.h>
+#include <sched.h>
 #include <sys/utsname.h>
 
 #include "base/containers.h"
 #include "capture/host.h"
+#include "capture/nmi.h"
 #include "container/cgroup.h"
 #include "record/recorder.h"
 
@@ -109,6 +111,30 @@ static struct check check_kernel_symbols(void)
 		     "`sysctl kernel.kptr_restrict=1`.");
 }
 
+static struct check check_hardware_events(void)
+{
+	struct event cycles = { .frequency = USUAL_FREQUENCY };
+
+	event_parse("cycles", &cycles);
+
+	AUTO_CLOSE int fd = event_open(&cycles, sched_getcpu(), false);
+
+	if (fd < 0)
+		return judge("PMU",
+			     xstrdup("cycles cannot be sampled; " DEFAULT_EVENT " needs no PMU"),
+			     true, VERDICT_OK, NULL);
+
+	bool panics = host_nmi_faults_panic();
+
+	return judge(
+		"PMU",
+		xstrdup(panics ?
+				"reading user memory in an NMI can panic this KVM guest (CVE-2026-99178)" :
+				"cycles can be sampled"),
+		!panics, VERDICT_WARNING,
+		"Hardware events get only the innermost user frame. " NMI_FAULT_REMEDY);
+}
+
 static struct check check_cgroups(void)
 {
 	char *mount = cgroup_find_mount();
@@ -154,6 +180,7 @@ struct check *doctor_run(void)
 			"perf_event_max_stack", USUAL_KERNEL_DEPTH, LONG_MAX, VERDICT_WARNING,
 			"Kernel stacks are cut there. `sysctl kernel.perf_event_max_stack=127`."),
 		check_kernel_symbols(),
+		check_hardware_events(),
 		check_cgroups(),
 	};
 	struct check *checks = NULL;
