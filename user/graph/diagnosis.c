@@ -12,13 +12,15 @@ enum tally_kind {
 	TALLY_KERNEL_HIDDEN,
 	TALLY_KERNEL_CODE,
 	TALLY_STALLED,
+	TALLY_NO_DESCRIPTOR,
 	TALLY_TRUNCATED,
 	TALLIES,
 };
 
-static const char *const unnamed_causes[] = { CAUSE_STRIPPED,	 CAUSE_NO_FILE,
-					      CAUSE_JIT,	 CAUSE_KERNEL_HIDDEN,
-					      CAUSE_KERNEL_CODE, CAUSE_FILE_STALLED };
+static const char *const unnamed_causes[] = { CAUSE_STRIPPED,	   CAUSE_NO_FILE,
+					      CAUSE_JIT,	   CAUSE_KERNEL_HIDDEN,
+					      CAUSE_KERNEL_CODE,   CAUSE_FILE_STALLED,
+					      CAUSE_TOO_MANY_FILES };
 
 static const char *path_of(const struct profile *profile, mapping_id mapping)
 {
@@ -97,19 +99,22 @@ static struct finding sum_tally(const struct profile *profile, struct portion (*
 	return finding;
 }
 
-static void tally_stalled_files(const struct profile *profile, struct portion (*tallies)[TALLIES])
+/* Moves to @kind what the recorder has noted as due to that cause. */
+static void tally_unread_files(const struct profile *profile, struct portion (*tallies)[TALLIES],
+			       enum tally_kind kind)
 {
-	bool jit_map_stalled = profile_has_stalled_file(profile, MAPPING_JIT);
-
 	for (mapping_id mapping = 0; mapping < profile->mappings.count; mapping++) {
 		struct portion *row = tallies[mapping];
 
-		if (row[TALLY_NO_FILE].samples &&
-		    profile_has_stalled_file(profile, path_of(profile, mapping)))
-			row[TALLY_STALLED] = TAKE_LEAVING(row[TALLY_NO_FILE], (struct portion){});
-		if (jit_map_stalled)
-			portion_add(&row[TALLY_STALLED],
-				    TAKE_LEAVING(row[TALLY_JIT], (struct portion){}));
+		for (enum tally_kind guess = TALLY_NO_FILE; guess <= TALLY_KERNEL_HIDDEN; guess++) {
+			const char *path =
+				guess == TALLY_JIT ? MAPPING_JIT : path_of(profile, mapping);
+
+			if (row[guess].samples &&
+			    profile_has_unread_file(profile, unnamed_causes[kind], path))
+				portion_add(&row[kind],
+					    TAKE_LEAVING(row[guess], (struct portion){}));
+		}
 	}
 }
 
@@ -125,7 +130,8 @@ static void add_causes_from_stacks(struct diagnosis *diagnosis, const struct pro
 		if (stack.depth)
 			tally_stack(profile, stack, profile_portion(profile, columns, i), tallies);
 	}
-	tally_stalled_files(profile, tallies);
+	tally_unread_files(profile, tallies, TALLY_STALLED);
+	tally_unread_files(profile, tallies, TALLY_NO_DESCRIPTOR);
 	diagnosis->truncated_in = sum_tally(profile, tallies, TALLY_TRUNCATED).file;
 	for (size_t kind = 0; kind < ARRAY_SIZE(unnamed_causes); kind++) {
 		struct finding finding = sum_tally(profile, tallies, kind);

@@ -3,8 +3,6 @@
 
 #include "profile/quality.h"
 
-#define CAUSE_FILE_STALLED "file_stalled"
-#define CAUSE_TABLE_TIMEOUT "table_timeout"
 #define CAUSE_STRIPPED "stripped"
 #define CAUSE_NO_FILE "no_file"
 #define CAUSE_JIT "jit"

@@ -51,21 +51,21 @@ void profile_add_count(struct profile *profile, const char *name, uint64_t amoun
 }
 
 /* A path may hold anything, "=" too. */
-static char *stalled_file_key(const char *path)
+static char *unread_file_key(const char *cause, const char *path)
 {
-	return xasprintf("stalled_file.%016" PRIx64, XXH3_64bits(path, strlen(path)));
+	return xasprintf("unread.%s.%016" PRIx64, cause, XXH3_64bits(path, strlen(path)));
 }
 
-void profile_note_stalled_file(struct profile *profile, const char *path)
+void profile_note_unread_file(struct profile *profile, const char *cause, const char *path)
 {
-	AUTO_FREE char *key = stalled_file_key(path);
+	AUTO_FREE char *key = unread_file_key(cause, path);
 
 	profile_add_count(profile, key, 1);
 }
 
-bool profile_has_stalled_file(const struct profile *profile, const char *path)
+bool profile_has_unread_file(const struct profile *profile, const char *cause, const char *path)
 {
-	AUTO_FREE char *key = stalled_file_key(path);
+	AUTO_FREE char *key = unread_file_key(cause, path);
 
 	return profile_count(profile, key);
 }

@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "profile/facts.h"
+#include "profile/quality.h"
 #include "profile/runtimes.h"
 #include "worker/answer.h"
 #include "worker/helper.h"
@@ -109,7 +110,15 @@ static int ask_worker(struct frame_names *names, const struct worker_file *file,
 
 	for (size_t i = 0; i < count; i++)
 		addresses[i] = address_of(frames[i]);
-	return file ? worker_symbolize(names->worker, file, addresses, count, answer) : -ENOENT;
+
+	int error =
+		file ? worker_symbolize(names->worker, file, addresses, count, answer) : -ENOENT;
+
+	if (error == -ESTALLED)
+		profile_note_unread_file(names->profile, CAUSE_FILE_STALLED, file->path);
+	if (error == -EMFILE)
+		profile_note_unread_file(names->profile, CAUSE_TOO_MANY_FILES, file->path);
+	return error;
 }
 
 static void store_answer(struct frame_names *names, const char *path, const __u64 *frames,
@@ -163,11 +172,8 @@ static void resolve_file(struct frame_names *names, const __u64 *frames, size_t 
 	}
 
 	struct worker_file file = source_worker_file(source);
-	int error = ask_worker(names, &file, frames, count, &answer);
 
-	if (error == -ESTALLED)
-		profile_note_stalled_file(names->profile, source->path);
-	if (!error)
+	if (!ask_worker(names, &file, frames, count, &answer))
 		store_answer(names, source->path, frames, count, &answer);
 	else
 		store_unnamed(names, source->path, frames, count);

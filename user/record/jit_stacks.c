@@ -111,7 +111,7 @@ static void release(struct jit_stacks *stacks, struct jit_process *process, stru
 	}
 	frame_names_resolve(&names, is_named ? &map : NULL);
 	if (source && opener_has_stalled(source->opener, source->id))
-		profile_note_stalled_file(profile, MAPPING_JIT);
+		profile_note_unread_file(profile, CAUSE_FILE_STALLED, MAPPING_JIT);
 	add_to_profile(process, &names);
 	interner_deinit(&process->stacks);
 	arrfree(process->values);

@@ -4,12 +4,16 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/containers.h"
 #include "base/log.h"
 #include "container/cgroup.h"
 #include "container/container.h"
+
+#define FEWEST_DESCRIPTORS 80
+#define AMPLE_DESCRIPTORS 4096
 
 static bool task_exists(pid_t id)
 {
@@ -50,11 +54,25 @@ static int open_cgroup(struct target *target)
 	return MIN(target->cgroup_fd, 0);
 }
 
+/* The BPF objects and the helpers' sockets take about 70, before any for tasks or CPUs. */
+static void ensure_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_max >= FEWEST_DESCRIPTORS ||
+	    !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ AMPLE_DESCRIPTORS, AMPLE_DESCRIPTORS }))
+		return;
+	log_warning("only %d files can be open at once, which may cost names and whole stacks\n"
+		    "  Raise `ulimit -Hn` to %d or more.",
+		    (int)limit.rlim_max, AMPLE_DESCRIPTORS);
+}
+
 int target_init(struct target *target, const struct scope *scope)
 {
 	pid_t *ids = scope->tids ? scope->tids : scope->pids;
 
 	*target = (struct target){ scope, SCOPE_ALL, .cgroup_fd = -1 };
+	ensure_descriptors();
 	if (scope->cgroup || scope->container)
 		return open_cgroup(target);
 	if (!scope->command_pid)

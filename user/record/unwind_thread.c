@@ -61,6 +61,7 @@ static void complete_batch(struct unwind_thread *unwind_thread, struct batch *ba
 	bool has_waits = unwind_thread->options->mode != MODE_EVENT;
 
 	known_stacks_complete(&unwind_thread->known, batch, has_waits);
+	tables_correct_endings(unwind_thread->tables, &batch->drain);
 	batch_touch_sources(batch, unwind_thread->sources);
 	array_for_each(source, batch->retired)
 		tables_drop(unwind_thread->tables, (*source)->id);

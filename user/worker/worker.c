@@ -348,7 +348,7 @@ static int symbolize_kernel(struct worker *worker, const struct worker_file *fil
 	AUTO_CLOSE int kallsyms = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
 
 	if (kallsyms < 0)
-		return -EPERM;
+		return errno == EMFILE ? -EMFILE : -EPERM;
 
 	struct worker_file opened = *file;
 
