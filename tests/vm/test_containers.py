@@ -157,6 +157,7 @@ def test_v1_is_refused_with_the_reason(guest):
         assert result.returncode == 1 and reason in result.stderr
 
 
+@pytest.mark.full
 def test_v1_is_told_that_labels_are_missing(guest):
     """The process is not there, which spares the recording."""
     for hybrid in (False, True):

@@ -35,9 +35,10 @@ void sampler_progress(const struct sampler *sampler, uint64_t *taken, uint64_t *
 	*lost = READ_SHARED(sampler->control->generations[sampler->control->generation].lost);
 }
 
+/* The recorder's own lane is busy only where the task iterator was abandoned. */
 static void wait_for_running_programs(const struct sampler *sampler)
 {
-	for (size_t i = 0; i < sampler->lane_count; i++) {
+	for (size_t i = 0; i < sampler->settings.recorder_lane; i++) {
 		__u64 sequence = READ_SHARED(sampler->lanes[i].sequence);
 
 		while (sequence % 2 && READ_SHARED(sampler->lanes[i].sequence) == sequence)

@@ -30,9 +30,6 @@ void profile_set_fact(struct profile *profile, const char *key, const char *valu
 uint64_t profile_count(const struct profile *profile, const char *name);
 void profile_add_count(struct profile *profile, const char *name, uint64_t amount);
 
-#define CAUSE_FILE_STALLED "file_stalled"
-#define CAUSE_TABLE_TIMEOUT "table_timeout"
-
 /* That a file's frames are unnamed for a @cause that only the recorder can know. */
 void profile_note_unread_file(struct profile *profile, const char *cause, const char *path);
 bool profile_has_unread_file(const struct profile *profile, const char *cause, const char *path);

@@ -42,6 +42,8 @@
 #define CAUSE_UNCHECKED "unchecked"
 #define CAUSE_UNSAFE_IN_NMI "unsafe_in_nmi"
 #define CAUSE_WOKE_EARLY "woke_early"
+#define CAUSE_FILE_STALLED "file_stalled"
+#define CAUSE_TABLE_TIMEOUT "table_timeout"
 
 /* A reserved frame, alone in its stack. */
 #define FRAME_NAME_THINNED "[thinned]"

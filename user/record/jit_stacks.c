@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "profile/quality.h"
 #include "record/frame_names.h"
 #include "record/window.h"
 

@@ -22,7 +22,7 @@
 #define UNPACED_EVENTS_PER_SECOND 10000UL
 /* Of those with a stack not seen before. */
 #define WAITS_PER_SECOND 4000UL
-#define DESCRIPTORS_FOR_OTHER_USES 48
+#define DESCRIPTORS_FOR_OTHER_USES 16
 
 static uint64_t online_cpus(void)
 {
@@ -88,7 +88,7 @@ void record_options_settle(struct record_options *options)
 		options->backlog_bytes = DEFAULT_BACKLOG_BYTES * clamp(online_cpus() / 32, 1, 4);
 }
 
-/* A source holds a file and a root, and those that were retired may not be closed yet. */
+/* For a source the opener holds a file and a root, and retired ones may not be closed yet. */
 static uint32_t source_capacity(void)
 {
 	struct rlimit limit;
@@ -97,8 +97,7 @@ static uint32_t source_capacity(void)
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
 
-	uint64_t spare =
-		limit.rlim_max - MIN(limit.rlim_max, DESCRIPTORS_FOR_OTHER_USES + online_cpus());
+	uint64_t spare = limit.rlim_max - MIN(limit.rlim_max, DESCRIPTORS_FOR_OTHER_USES);
 
 	return clamp(spare / 2, 8, clamp(1024 * online_cpus(), 4096, MOST_SOURCES));
 }

@@ -23,6 +23,8 @@ static const char *const truncation_causes[WALK_ENDINGS] = {
 	[WALK_UNSAFE_IN_NMI] = CAUSE_UNSAFE_IN_NMI,
 	[WALK_KERNEL_TOO_DEEP] = CAUSE_KERNEL_TOO_DEEP,
 	[WALK_WOKE_EARLY] = CAUSE_WOKE_EARLY,
+	[WALK_FILE_STALLED] = CAUSE_FILE_STALLED,
+	[WALK_TABLE_TIMEOUT] = CAUSE_TABLE_TIMEOUT,
 };
 
 static const char *weight_name(const struct record_options *options)
