@@ -6,6 +6,7 @@
 #include "base/queue.h"
 #include "capture/host.h"
 #include "profile/facts.h"
+#include "record/first_wait_stacks.h"
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
 #include "record/thinning.h"
@@ -204,6 +205,8 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 	names->profile->start_ns = batch->window_start_ns;
 	names->profile->duration_ns = batch->window_duration_ns;
 	frame_names_deinit(names);
+	if (symbolizer->options->mode != MODE_EVENT)
+		names->profile = first_wait_stacks_complete(names->profile);
 	symbolizer->sink.deliver(symbolizer->sink.context, TAKE(names->profile));
 }
 
