@@ -7,14 +7,17 @@
 #include "base/quantity.h"
 #include "capture/host.h"
 #include "cli/symbol_options.h"
+#include "record/process_tree.h"
 
 #define MOST_MAP_ENTRIES (1 << 22)
 #define LEAST_OVERHEAD 0.1
 #define MOST_OVERHEAD 50
+#define ONE_SCOPE "give only one of -a, -p, --tree, -t, --cgroup and --container"
 
 enum {
 	OPTION_CGROUP = 0x500,
 	OPTION_CONTAINER,
+	OPTION_TREE,
 	OPTION_CALL_GRAPH,
 	OPTION_IDLE,
 	OPTION_OFF_CPU,
@@ -29,6 +32,8 @@ static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "What to sample:", 2 },
 	{ "all-cpus", 'a', NULL, 0, "The whole machine" },
 	{ "pid", 'p', "PID[,...]", 0, "These processes, and those that they start" },
+	{ "tree", OPTION_TREE, "PID[,...]", 0,
+	  "These processes, and all their present and future descendants" },
 	{ "tid", 't', "TID[,...]", 0, "These threads" },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "A cgroup and those below it" },
 	{ "container", OPTION_CONTAINER, "ID|NAME", 0,
@@ -109,6 +114,15 @@ static void parse_ids(struct argp_state *state, const char *option, const char *
 		argp_error(state, "%s was given no id", option);
 }
 
+static void parse_processes(struct argp_state *state, bool whole_trees, const char *text,
+			    struct scope *scope)
+{
+	if (scope->pids && scope->whole_trees != whole_trees)
+		argp_error(state, ONE_SCOPE);
+	scope->whole_trees = whole_trees;
+	parse_ids(state, whole_trees ? "--tree" : "-p", text, &scope->pids);
+}
+
 static enum walk_method parse_call_graph(struct argp_state *state, const char *text)
 {
 	/* perf's "dwarf,SIZE" and "fp,DEPTH" set limits that do not apply here. */
@@ -182,7 +196,7 @@ static void check_combination(struct argp_state *state, const struct record_argu
 	if (arguments->all_cpus + !!scope->pids + !!scope->tids + !!scope->cgroup +
 		    !!scope->container >
 	    1)
-		argp_error(state, "give only one of -a, -p, -t, --cgroup and --container");
+		argp_error(state, ONE_SCOPE);
 	if (event->frequency && event->period)
 		argp_error(state, "give -F or -c, not both");
 }
@@ -200,7 +214,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		arguments->all_cpus = true;
 		return 0;
 	case 'p':
-		parse_ids(state, "-p", argument, &record->scope.pids);
+	case OPTION_TREE:
+		parse_processes(state, key == OPTION_TREE, argument, &record->scope);
 		return 0;
 	case 't':
 		parse_ids(state, "-t", argument, &record->scope.tids);
@@ -257,6 +272,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_END:
 		check_combination(state, arguments);
 		check_mode(state, record);
+		if (record->scope.pids && !record->scope.whole_trees)
+			process_tree_hint(record->scope.pids);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

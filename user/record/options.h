@@ -14,6 +14,8 @@ struct scope {
 	pid_t *tids;
 	const char *cgroup;
 	const char *container;
+	/* @pids bring the descendants that they already have, and not only later ones. */
+	bool whole_trees;
 	/* A child that waits to exec: it and its descendants. */
 	pid_t command_pid;
 	/* Narrows any scope. NULL for all. */

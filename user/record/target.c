@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "container/cgroup.h"
 #include "container/container.h"
+#include "record/process_tree.h"
 
 #define FEWEST_DESCRIPTORS 80
 #define AMPLE_DESCRIPTORS 4096
@@ -102,6 +103,8 @@ int target_apply(const struct target *target, struct sampler *sampler)
 {
 	array_for_each(task, target->tasks)
 		sampler_add_task(sampler, task->id);
+	if (target->scope->whole_trees)
+		process_tree_add_descendants(sampler, target->scope->pids);
 	sampler_add_task_at_exec(sampler, target->scope->command_pid);
 	return target->kind == SCOPE_CGROUP ? sampler_set_cgroup(sampler, target->cgroup_fd) : 0;
 }
