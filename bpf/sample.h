@@ -104,14 +104,15 @@ static __always_inline void take_kernels_walk(void *ctx, struct scratch *scratch
 	walk_take_addresses(scratch, size > 0 ? size / sizeof(__u64) : 0, WALK_UNCHECKED);
 }
 
-/* Says who @task is. Returns false if it is outside the recorder's PID namespace. */
-static __always_inline bool begin_key(struct scratch *scratch, struct task_struct *task,
-				      __u64 cgroup_id)
+VERIFIED_ONCE int describe_task(struct scratch *scratch, __u64 cgroup_id)
 {
+	if (!scratch)
+		return false;
+
+	struct task_struct *task = scratch->task;
 	struct count_key *key = &scratch->key;
 
 	*key = (struct count_key){ .pid = visible_pid(task), .tid = visible_tid(task) };
-	scratch->task = task;
 	clear_stacks(scratch);
 	/* A thread loses its ids in the last moments of its exit. */
 	if (!key->tid && BPF_CORE_READ(task, pid) && BPF_CORE_READ(task, thread_pid)) {
@@ -121,6 +122,14 @@ static __always_inline bool begin_key(struct scratch *scratch, struct task_struc
 	bpf_core_read_str(key->comm, sizeof(key->comm), &task->comm);
 	key->cgroup = cgroup_source(scratch, cgroup_id);
 	return true;
+}
+
+/* Says who @task is. Returns false if it is outside the recorder's PID namespace. */
+static __always_inline bool begin_key(struct scratch *scratch, struct task_struct *task,
+				      __u64 cgroup_id)
+{
+	scratch->task = task;
+	return describe_task(scratch, cgroup_id);
 }
 
 static __always_inline void set_kernel_depth(struct scratch *scratch, long size)

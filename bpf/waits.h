@@ -108,7 +108,7 @@ VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 t
 		return 0;
 
 	struct wait *wait = find_wait(task);
-	const struct wait blank = {};
+	static const struct wait blank = {};
 
 	if (wait && first)
 		return 0;
