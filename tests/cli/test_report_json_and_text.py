@@ -53,10 +53,12 @@ def test_compact_grows_in_proportion_to_the_depth(profile):
 
 @pytest.mark.parametrize("command", [["report"], ["report", "-t,"], ["calls"], ["export"],
                                      ["export", "-f", "dot"], ["export", "-f", "svg"],
-                                     ["report", "--json"]])
+                                     ["report", "--json"], ["info"], ["info", "--json"],
+                                     ["summary"], ["summary", "--json"]])
 def test_no_view_passes_on_what_reorders_or_hides_text(profile, command):
     samples = [(f"m;a{mark}z@/lib/l{mark}.so", 1, {"comm": f"c{mark}"}) for mark in UNPRINTABLE]
-    assert not set(stacktally(*command, profile(*samples)).stdout) & set(UNPRINTABLE)
+    path = profile(*samples, comments=[f"stacktally.program={UNPRINTABLE}"])
+    assert not set(stacktally(*command, path).stdout) & set(UNPRINTABLE)
 
 
 def test_json_keeps_such_names_and_text_keeps_joiners(profile):

@@ -58,7 +58,7 @@ static char *replace_unwanted(const char *bytes, enum treatment unprintable)
 	char *end = copy;
 
 	while (left) {
-		if (*bytes >= ' ' && *bytes <= '~') {
+		if ((*bytes >= ' ' && *bytes <= '~') || (*bytes == '\n' && unprintable == ESCAPE)) {
 			*end++ = *bytes++;
 			left--;
 			continue;

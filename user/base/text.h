@@ -10,5 +10,5 @@ char *text_valid_utf8(const char *bytes);
  */
 char *text_printable(const char *bytes);
 
-/* As text_printable(), but those characters are kept, as JSON's \uXXXX. */
+/* For a JSON document: those characters become \uXXXX, except for its line ends. */
 char *text_escape_unprintable(const char *bytes);

@@ -305,9 +305,11 @@ void info_print_json(const struct profile *profile, FILE *out)
 	json_set(root, "sample_types", new_types(profile));
 	json_set(root, "findings", new_findings(profile, &diagnosis));
 	json_set(root, "facts", new_facts(profile));
-	fprintf(out, "%s\n",
-		json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
-							     JSON_C_TO_STRING_SPACED |
-							     JSON_C_TO_STRING_NOSLASHESCAPE));
+
+	int flags =
+		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+	AUTO_FREE char *text = text_escape_unprintable(json_object_to_json_string_ext(root, flags));
+
+	fprintf(out, "%s\n", text);
 	json_object_put(root);
 }
