@@ -169,6 +169,18 @@ def test_only_what_could_change_the_answer_is_said_to_be_missing(profile):
     assert "With 25 samples, a share may be off by 20 points" in caveats(0, 25)
 
 
+def test_what_the_budget_and_min_block_left_out_is_said(profile):
+    def caveats(count, *samples, **types):
+        return " ".join(summary(profile(*samples, comments=[f"stacktally.count.{count}"],
+                                        **types))["caveats"])
+
+    assert "With 25 samples" in caveats("thinned=975", (START, [1000, 1000]), **CPU)
+    assert "40% has no stack" in caveats("thinned=400", (START, [600, 600]),
+                                         ("[thinned]", [400, 400]), **CPU)
+    assert "2.000 s of waits" in caveats("short_wait_ns=2000000000",
+                                         wait(f"{START};{blocked_in('read')}", 500), **WALL)
+
+
 def test_suggested_commands_run_as_they_are_shown(profile, tmp_path):
     name = "f<a, b>'$(touch made)'"
     path = profile((f"{START};{name}#a.cc:3", [9], {"comm": "a b"}), (START, [1], {"comm": "c"}))

@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "profile/unnamed.h"
 
 enum tally_kind {
 	TALLY_STRIPPED,
@@ -13,14 +14,17 @@ enum tally_kind {
 	TALLY_KERNEL_CODE,
 	TALLY_STALLED,
 	TALLY_NO_DESCRIPTOR,
+	TALLY_NOT_ELF,
+	TALLY_INTERPRETED,
 	TALLY_TRUNCATED,
 	TALLIES,
 };
 
-static const char *const unnamed_causes[] = { CAUSE_STRIPPED,	   CAUSE_NO_FILE,
-					      CAUSE_JIT,	   CAUSE_KERNEL_HIDDEN,
-					      CAUSE_KERNEL_CODE,   CAUSE_FILE_STALLED,
-					      CAUSE_TOO_MANY_FILES };
+static const char *const unnamed_causes[] = {
+	CAUSE_STRIPPED,	      CAUSE_NO_FILE,	 CAUSE_JIT,
+	CAUSE_KERNEL_HIDDEN,  CAUSE_KERNEL_CODE, CAUSE_FILE_STALLED,
+	CAUSE_TOO_MANY_FILES, CAUSE_NOT_ELF,	 CAUSE_INTERPRETED,
+};
 
 static const char *path_of(const struct profile *profile, mapping_id mapping)
 {
@@ -58,45 +62,84 @@ static enum tally_kind unnamed_kind(const struct profile *profile, const struct 
 	return strcmp(name, FRAME_NAME_UNKNOWN) ? TALLY_STRIPPED : TALLY_NO_FILE;
 }
 
-/* @tallies has a row of TALLIES for each mapping. */
-static void tally_stack(const struct profile *profile, struct stack stack, struct portion size,
-			struct portion (*tallies)[TALLIES])
+struct census {
+	const struct profile *profile;
+	struct unnamed_finder finder;
+	/* A row of TALLIES for each mapping. JIT code counts for the file that calls it. */
+	struct portion (*tallies)[TALLIES];
+	/* Of the heaviest stack with unnamed JIT code. */
+	label_set_id jit_labels;
+	uint64_t jit_weight;
+};
+
+static void tally_sample(struct census *census, const struct sample *sample, struct portion size)
 {
+	const struct profile *profile = census->profile;
+	struct stack stack = profile_stack(profile, sample->stack);
+	size_t at;
+
+	if (!stack.depth)
+		return;
+
 	const struct frame *root = profile_frame(profile, stack.frames[0]);
-	const struct frame *leaf = profile_frame(profile, stack.frames[stack.depth - 1]);
-	size_t jit = stack_find_unnamed_jit(profile, stack);
+	enum unnamed_kind kind = unnamed_find(&census->finder, stack, &at);
+	const struct frame *frame = profile_frame(profile, stack.frames[at]);
 
 	if (stack.depth > 1 && !strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED)) {
 		mapping_id outermost = profile_frame(profile, stack.frames[1])->mapping;
 
-		portion_add(&tallies[outermost][TALLY_TRUNCATED], size);
+		portion_add(&census->tallies[outermost][TALLY_TRUNCATED], size);
 	}
-	if (jit < stack.depth) {
-		/* The file that calls JIT code is its runtime. */
-		mapping_id runtime =
-			jit ? profile_frame(profile, stack.frames[jit - 1])->mapping : 0;
+	if (kind == UNNAMED_LEAF)
+		portion_add(&census->tallies[frame->mapping][unnamed_kind(profile, frame)], size);
+	if (kind == UNNAMED_INTERPRETED)
+		portion_add(&census->tallies[frame->mapping][TALLY_INTERPRETED], size);
+	if (kind != UNNAMED_JIT)
+		return;
 
-		portion_add(&tallies[runtime][TALLY_JIT], size);
-	} else if (!frame_is_named(profile, leaf)) {
-		portion_add(&tallies[leaf->mapping][unnamed_kind(profile, leaf)], size);
+	mapping_id caller = at ? profile_frame(profile, stack.frames[at - 1])->mapping : 0;
+
+	portion_add(&census->tallies[caller][TALLY_JIT], size);
+	if (size.weight > census->jit_weight) {
+		census->jit_weight = size.weight;
+		census->jit_labels = sample->labels;
 	}
 }
 
-static struct finding sum_tally(const struct profile *profile, struct portion (*tallies)[TALLIES],
-				enum tally_kind kind)
+/* Of those that are files; 0 where none has any. */
+static mapping_id heaviest_mapping(const struct census *census, enum tally_kind kind)
 {
-	struct finding finding = { FINDING_UNNAMED };
-	mapping_id largest = 0;
+	mapping_id heaviest = 0;
 
-	for (mapping_id mapping = 0; mapping < profile->mappings.count; mapping++) {
-		portion_add(&finding.size, tallies[mapping][kind]);
-		/* Stacks that break off in JIT code name no runtime, so the others decide. */
-		if (tallies[mapping][kind].weight >
-		    (kind == TALLY_JIT && !largest ? 0 : tallies[largest][kind].weight))
-			largest = mapping;
+	for (mapping_id mapping = 1; mapping < census->profile->mappings.count; mapping++) {
+		if (census->tallies[mapping][kind].weight >
+		    (heaviest ? census->tallies[heaviest][kind].weight : 0))
+			heaviest = mapping;
 	}
-	finding.file = path_of(profile, largest);
+	return heaviest;
+}
+
+static struct finding sum_tally(const struct census *census, enum tally_kind kind)
+{
+	struct finding finding = { FINDING_UNNAMED, .file = "" };
+	mapping_id heaviest = heaviest_mapping(census, kind);
+
+	for (mapping_id mapping = 0; mapping < census->profile->mappings.count; mapping++)
+		portion_add(&finding.size, census->tallies[mapping][kind]);
+	if (kind != TALLY_JIT && census->tallies[heaviest][kind].weight > finding.size.weight / 2)
+		finding.file = path_of(census->profile, heaviest);
 	return finding;
+}
+
+/* Stacks that break off in JIT code name no runtime, so the others decide. */
+static const char *find_jit_runtime(const struct census *census)
+{
+	mapping_id caller = heaviest_mapping(census, TALLY_JIT);
+	const struct label *comm =
+		profile_find_label(census->profile, census->jit_labels, LABEL_COMM);
+
+	return caller || !comm ? path_of(census->profile, caller) :
+				 profile_string(census->profile, comm->text);
 }
 
 /* Moves to @kind what the recorder has noted as due to that cause. */
@@ -123,18 +166,19 @@ static void add_causes_from_stacks(struct diagnosis *diagnosis, const struct pro
 	AUTO_FREE struct portion(*tallies)[TALLIES] =
 		xcalloc(profile->mappings.count, sizeof(*tallies));
 	struct portion_columns columns = profile_portion_columns(profile);
+	struct census census = { profile, unnamed_finder_create(profile), tallies };
 
-	for (uint32_t i = 0; i < profile->samples.count; i++) {
-		struct stack stack = profile_stack(profile, profile_sample(profile, i)->stack);
-
-		if (stack.depth)
-			tally_stack(profile, stack, profile_portion(profile, columns, i), tallies);
-	}
+	for (uint32_t i = 0; i < profile->samples.count; i++)
+		tally_sample(&census, profile_sample(profile, i),
+			     profile_portion(profile, columns, i));
+	unnamed_finder_deinit(&census.finder);
+	diagnosis->jit_runtime = find_jit_runtime(&census);
 	tally_unread_files(profile, tallies, TALLY_STALLED);
 	tally_unread_files(profile, tallies, TALLY_NO_DESCRIPTOR);
-	diagnosis->truncated_in = sum_tally(profile, tallies, TALLY_TRUNCATED).file;
+	tally_unread_files(profile, tallies, TALLY_NOT_ELF);
+	diagnosis->truncated_in = sum_tally(&census, TALLY_TRUNCATED).file;
 	for (size_t kind = 0; kind < ARRAY_SIZE(unnamed_causes); kind++) {
-		struct finding finding = sum_tally(profile, tallies, kind);
+		struct finding finding = sum_tally(&census, kind);
 
 		if (finding.size.samples) {
 			finding.cause = xstrdup(unnamed_causes[kind]);
@@ -156,13 +200,15 @@ static int compare_findings(const void *left, const void *right)
 
 struct diagnosis diagnosis_create(const struct profile *profile)
 {
-	struct diagnosis diagnosis = { profile_quality(profile) };
+	struct diagnosis diagnosis = { profile_quality(profile), .truncated_in = "",
+				       .jit_runtime = "" };
 
 	add_counted_causes(&diagnosis, profile, FINDING_LOST,
 			   FACT_PREFIX FACT_COUNT_PREFIX COUNT_LOST);
 	add_counted_causes(&diagnosis, profile, FINDING_TRUNCATED,
 			   FACT_PREFIX FACT_COUNT_PREFIX COUNT_TRUNCATED);
-	add_causes_from_stacks(&diagnosis, profile);
+	if (diagnosis.quality.truncated.samples || diagnosis.quality.unnamed.samples)
+		add_causes_from_stacks(&diagnosis, profile);
 	array_for_each(finding, diagnosis.findings) {
 		finding->percent =
 			finding->kind == FINDING_LOST ?

@@ -6,6 +6,7 @@
 #define CAUSE_STRIPPED "stripped"
 #define CAUSE_NO_FILE "no_file"
 #define CAUSE_JIT "jit"
+#define CAUSE_INTERPRETED "interpreted"
 #define CAUSE_KERNEL_HIDDEN "kernel_hidden"
 #define CAUSE_KERNEL_CODE "kernel_code"
 
@@ -22,14 +23,16 @@ struct finding {
 	struct portion size;
 	/* Of all samples taken, if these were lost; otherwise of the recorded weight. */
 	double percent;
-	/* For unnamed samples, the file with most of them; for JIT code, its runtime's. Else "". */
+	/* For unnamed samples, the file with over half of them, or "". */
 	const char *file;
 };
 
 struct diagnosis {
 	struct quality quality;
-	/* The file in which most truncated stacks end, or "". */
+	/* The file in which over half of the truncated stacks end, or "". */
 	const char *truncated_in;
+	/* The file that calls most of the unnamed JIT code, or else its thread's name, or "". */
+	const char *jit_runtime;
 	/* An stb_ds array, by kind and then largest first. */
 	struct finding *findings;
 };

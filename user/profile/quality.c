@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "profile/unnamed.h"
 
 bool frame_is_named(const struct profile *profile, const struct frame *frame)
 {
@@ -15,19 +16,6 @@ bool frame_is_named(const struct profile *profile, const struct frame *frame)
 	if (!*name || !strcmp(name, FRAME_NAME_UNKNOWN) || !strcmp(name, FRAME_NAME_KERNEL))
 		return false;
 	return strncmp(name, file, length) != 0 || strncmp(name + length, "+0x", 3) != 0;
-}
-
-size_t stack_find_unnamed_jit(const struct profile *profile, struct stack stack)
-{
-	string_id jit = interner_find(&profile->strings, MAPPING_JIT, strlen(MAPPING_JIT));
-
-	for (size_t i = 0; jit != INTERNER_MISSING && i < stack.depth; i++) {
-		const struct frame *frame = profile_frame(profile, stack.frames[i]);
-
-		if (profile_mapping(profile, frame->mapping)->path == jit)
-			return frame_is_named(profile, frame) ? stack.depth : i;
-	}
-	return stack.depth;
 }
 
 static uint64_t lost_samples(const struct profile *profile)
@@ -69,6 +57,9 @@ struct quality profile_quality(const struct profile *profile)
 	struct quality quality = { .lost = lost_samples(profile),
 				   .thinned = profile_count(profile, COUNT_THINNED),
 				   .weighs_time = columns.weight != columns.samples };
+	CLEANUP(unnamed_finder_deinit)
+	struct unnamed_finder finder = unnamed_finder_create(profile);
+	size_t blamed;
 
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
 		struct stack stack = profile_stack(profile, profile_sample(profile, i)->stack);
@@ -84,9 +75,7 @@ struct quality profile_quality(const struct profile *profile)
 			portion_add(&quality.truncated, portion);
 		if (strcmp(profile_string(profile, root->name), FRAME_NAME_THINNED) == 0)
 			portion_add(&quality.unwalked, portion);
-		if (!frame_is_named(profile,
-				    profile_frame(profile, stack.frames[stack.depth - 1])) ||
-		    stack_find_unnamed_jit(profile, stack) < stack.depth)
+		if (unnamed_find(&finder, stack, &blamed))
 			portion_add(&quality.unnamed, portion);
 	}
 	return quality;

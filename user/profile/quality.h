@@ -43,6 +43,7 @@
 #define CAUSE_UNSAFE_IN_NMI "unsafe_in_nmi"
 #define CAUSE_WOKE_EARLY "woke_early"
 #define CAUSE_FILE_STALLED "file_stalled"
+#define CAUSE_NOT_ELF "not_elf"
 #define CAUSE_TABLE_TIMEOUT "table_timeout"
 
 /* A reserved frame, alone in its stack. */
@@ -59,7 +60,7 @@ struct portion {
 struct quality {
 	struct portion recorded;
 	struct portion truncated;
-	/* Those whose innermost frame has no name, or whose JIT code has none. */
+	/* As unnamed.h has it. */
 	struct portion unnamed;
 	/* Under [thinned]: no walked stack could stand for them. */
 	struct portion unwalked;
@@ -92,6 +93,3 @@ double quality_lost_percent(const struct quality *quality, uint64_t lost);
 
 /* False for [unknown], [kernel] and stand-ins such as "libfoo.so+0x1a40". */
 bool frame_is_named(const struct profile *profile, const struct frame *frame);
-
-/* The place of the outermost JIT frame if that has no name; otherwise @stack.depth. */
-size_t stack_find_unnamed_jit(const struct profile *profile, struct stack stack);

@@ -1,5 +1,6 @@
 #include "view/advice.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -48,27 +49,44 @@ static const struct advice by_cause[] = {
 	{ CAUSE_STRIPPED, "there is no symbol for the code",
 	  "Install its debug symbols, or use --debug-dir, --debuginfod or `stacktally symbolize`" },
 	{ CAUSE_NO_FILE, "the file was gone, changed or unreadable",
-	  "Run as root, and leave it in place while it runs" },
+	  "Leave it unchanged while it runs, and readable by whoever records" },
+	{ CAUSE_NOT_ELF, "the code is mapped from a file that is no ELF program or library",
+	  "Names in such files are not supported" },
+	{ CAUSE_INTERPRETED, "an interpreter ran a script whose functions were not read",
+	  "This interpreter, or this build of it, is not supported, and debug symbols will not help" },
 	{ CAUSE_JIT, "JIT code is not listed in /tmp/perf-PID.map",
-	  "Have the runtime write that file" },
+	  "Only a runtime that can write that file gets names" },
 	{ CAUSE_KERNEL_HIDDEN, "the kernel hides its symbols",
 	  "Run with CAP_SYSLOG, and kernel.kptr_restrict at 0 or 1" },
 	{ CAUSE_KERNEL_CODE, "kernel code has no symbol, or was unloaded",
 	  "For BPF programs, set net.core.bpf_jit_kallsyms to 1" },
 };
 
-/* By how the name of the runtime's file starts. */
-static const struct advice by_runtime[] = {
-	{ "node", .remedy = "Run node with --perf-basic-prof" },
-	{ "libnode", .remedy = "Run node with --perf-basic-prof" },
-	{ "deno", .remedy = "Run deno with --v8-flags=--perf-basic-prof" },
-	{ "libjvm",
-	  .remedy = "Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-		    "-XX:+DumpPerfMapAtExit, or run `jcmd PID Compiler.perfmap`" },
-	{ "libcoreclr", .remedy = "Run dotnet with DOTNET_PerfMapEnabled=1" },
-	{ "beam", .remedy = "Run erl with +JPperf true" },
-	{ "ruby", .remedy = "Run ruby with --yjit-perf" },
-	{ "libruby", .remedy = "Run ruby with --yjit-perf" },
+#define JAVA_MAP                                                                  \
+	"Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions " \
+	"-XX:+DumpPerfMapAtExit"
+
+/* What replaces a cause's remedy where a file's name matches. A test follows each remedy. */
+static const struct {
+	const char *cause;
+	const char *file;
+	const char *remedy;
+} by_file[] = {
+	{ CAUSE_JIT, "node*", "Run node with --perf-basic-prof" },
+	{ CAUSE_JIT, "libnode*", "Run node with --perf-basic-prof" },
+	{ CAUSE_JIT, "java", JAVA_MAP },
+	{ CAUSE_JIT, "libjvm*", JAVA_MAP },
+	{ CAUSE_JIT, "*luajit*", "LuaJIT's compiled code is not supported" },
+	{ CAUSE_NO_FRAME_POINTER, "java", "Run java with -XX:+PreserveFramePointer" },
+	{ CAUSE_NO_FRAME_POINTER, "libjvm*", "Run java with -XX:+PreserveFramePointer" },
+	{ CAUSE_BAD_FRAME, "*luajit*", "Walking through LuaJIT's interpreter is not supported" },
+	{ CAUSE_STRIPPED, "*luajit*",
+	  "Lua's functions are not supported, and debug symbols would name only LuaJIT's own" },
+	{ CAUSE_INTERPRETED, "*perl*", "Perl's functions are not supported" },
+	{ CAUSE_INTERPRETED, "*lua*", "Lua's functions are not supported" },
+	{ CAUSE_NOT_ELF, "*.zip", "Unpack the library, and load it from a file of its own" },
+	{ CAUSE_NOT_ELF, "*.jar", "Unpack the library, and load it from a file of its own" },
+	{ CAUSE_NOT_ELF, "*.apk", "Unpack the library, and load it from a file of its own" },
 };
 
 const char *finding_kind_name(enum finding_kind kind)
@@ -76,6 +94,25 @@ const char *finding_kind_name(enum finding_kind kind)
 	static const char *const names[FINDING_KINDS] = { "lost", "truncated", "unnamed" };
 
 	return names[kind];
+}
+
+/* Where stacks end is known for all causes together, so it goes with the one that has most. */
+static const char *file_of(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+	bool has_most = finding->size.weight > diagnosis->quality.truncated.weight / 2;
+
+	return finding->kind == FINDING_TRUNCATED && has_most ? diagnosis->truncated_in :
+								finding->file;
+}
+
+static const char *remedy_by_file(const char *cause, const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(by_file); i++) {
+		if (!strcmp(by_file[i].cause, cause) &&
+		    !fnmatch(by_file[i].file, basename(path), 0))
+			return by_file[i].remedy;
+	}
+	return NULL;
 }
 
 static struct advice look_up(const struct profile *profile, const struct diagnosis *diagnosis,
@@ -89,10 +126,9 @@ static struct advice look_up(const struct profile *profile, const struct diagnos
 		if (!strcmp(by_cause[i].key, finding->cause))
 			advice = by_cause[i];
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(by_runtime) && !strcmp(finding->cause, CAUSE_JIT); i++) {
-		if (!strncmp(basename(finding->file), by_runtime[i].key, strlen(by_runtime[i].key)))
-			advice.remedy = by_runtime[i].remedy;
-	}
+	advice.remedy =
+		remedy_by_file(finding->cause, !strcmp(finding->cause, CAUSE_JIT) ? diagnosis->jit_runtime : file_of(diagnosis, finding)) ?:
+			advice.remedy;
 	if (!profile_fact(profile, FACT_FORMAT) && !strcmp(finding->cause, CAUSE_NO_FILE))
 		return (struct advice){ .cause = "the input has no name for the code",
 					.remedy = "Give the tool that wrote it the symbols" };
@@ -101,7 +137,8 @@ static struct advice look_up(const struct profile *profile, const struct diagnos
 	if (!strcmp(diagnosis->truncated_in, MAPPING_JIT))
 		return (struct advice){
 			.cause = "JIT code keeps no frame pointers",
-			.remedy = "Have the runtime keep them (java: -XX:+PreserveFramePointer)"
+			.remedy = remedy_by_file(finding->cause, diagnosis->jit_runtime) ?:
+					  "Walking through such code is not supported"
 		};
 	if (call_graph && !strcmp(call_graph, "fp"))
 		return (struct advice){ .cause = "code has no frame pointers",
@@ -116,15 +153,7 @@ char *advice_for(const struct profile *profile, const struct diagnosis *diagnosi
 		 const struct finding *finding)
 {
 	struct advice advice = look_up(profile, diagnosis, finding);
-	const char *file = finding->file;
-
-	/*
-	 * Where stacks end is known for all causes together, so it goes with the one that has most.
-	 */
-	if (finding->kind == FINDING_TRUNCATED &&
-	    finding->size.weight > diagnosis->quality.truncated.weight / 2)
-		file = diagnosis->truncated_in;
-
+	const char *file = file_of(diagnosis, finding);
 	AUTO_FREE char *place =
 		*file && *file != '[' ? xasprintf(" (most in %s)", basename(file)) : xstrdup("");
 	AUTO_FREE char *text = xasprintf("%s%s. %s.", advice.cause, place, advice.remedy);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "profile/facts.h"
@@ -42,14 +43,52 @@ static bool mostly_waits(const struct summary *summary)
 	       profile_fact(selection->source, FACT_FORMAT) &&
 	       (profile_fact(selection->source, FACT_PROGRAM) || summary->processes == 1) &&
 	       !summary->diagnosis.quality.lost &&
+	       !profile_count(selection->source, COUNT_GAP_NS) &&
 	       (double)selection->whole.weight <
 		       MOSTLY_WAITING_CORES * (double)selection->source->duration_ns;
+}
+
+/* What the recorder left out on purpose. */
+static void add_omissions(struct summary_steps *steps, const struct summary *summary)
+{
+	const struct profile *profile = summary->selection->source;
+	const struct quality *quality = &summary->diagnosis.quality;
+	double unwalked = quality_percent(quality, quality->unwalked);
+	double gaps =
+		percent_of((int64_t)profile_count(profile, COUNT_GAP_NS), profile->duration_ns);
+	uint64_t short_ns = profile_count(profile, COUNT_SHORT_WAIT_NS);
+
+	if (gaps >= LEAST_LOST_PERCENT)
+		arrput(steps->caveats,
+		       xasprintf(
+			       "The event came too often to count, and was off for %.0f%% of the time.",
+			       gaps));
+	if (unwalked >= LEAST_FINDING_PERCENT)
+		arrput(steps->caveats,
+		       xasprintf(
+			       "%.0f%% has no stack, to keep within --max-overhead, and is under " FRAME_NAME_THINNED
+			       ".",
+			       unwalked));
+	if (percent_of((int64_t)short_ns, MAX(summary->sections[SECTION_BLOCKED].tally.weight,
+					      1)) >= LEAST_FINDING_PERCENT)
+		arrput(steps->caveats,
+		       xasprintf("%.3f s of waits were shorter than --min-block, and are left out.",
+				 (double)short_ns / NS_PER_SECOND));
+}
+
+/* A thinned sample only repeats a walked one. */
+static int64_t independent_samples(const struct summary *summary)
+{
+	const struct quality *quality = &summary->diagnosis.quality;
+	double thinned = (double)quality->thinned / (double)MAX(quality->recorded.samples, 1);
+
+	return llround((double)summary->selection->kept.count * (1 - MIN(thinned, 1)));
 }
 
 static void add_caveats(struct summary_steps *steps, const struct summary *summary)
 {
 	const struct selection *selection = summary->selection;
-	int64_t samples = selection->kept.count;
+	int64_t samples = independent_samples(summary);
 	int64_t runnable = summary->sections[SECTION_RUNNABLE].tally.weight;
 	int64_t busy = selection->kept.weight - summary->sections[SECTION_IDLE].tally.weight;
 
@@ -67,6 +106,7 @@ static void add_caveats(struct summary_steps *steps, const struct summary *summa
 		       xasprintf("With %" PRId64 " sample%s, a share may be off by %.0f points. "
 				 "Record for longer, or raise -F.",
 				 samples, samples == 1 ? "" : "s", 100 / sqrt((double)samples)));
+	add_omissions(steps, summary);
 	array_for_each(finding, summary->diagnosis.findings) {
 		if (finding->percent <
 		    (finding->kind == FINDING_LOST ? LEAST_LOST_PERCENT : LEAST_FINDING_PERCENT))

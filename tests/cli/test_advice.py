@@ -1,0 +1,47 @@
+"""What written profiles are told."""
+
+import json
+
+from support.reports import profile
+from support.tool import stacktally
+
+__all__ = ["profile"]
+
+RECORDED = {"comments": ["stacktally.format=1"]}
+JAVA = "JavaCalls::call_helper@/jdk/libjvm.so"
+
+
+def findings(path):
+    info = json.loads(stacktally("info", "--json", path).stdout)
+    return {each["cause"]: (each["samples"], each["advice"]) for each in info["findings"]}
+
+
+def test_jit_code_is_not_said_to_be_in_the_file_that_calls_it(profile):
+    samples, advice = findings(profile((f"{JAVA};[unknown]@[jit]", [75]), (JAVA, [25]),
+                                       **RECORDED))["jit"]
+    assert samples == 75 and "most in" not in advice and "java" in advice
+
+
+def test_most_is_more_than_half(profile):
+    def advice(*weights):
+        return findings(profile(*[(f"lib{n}.so+0x10@/lib{n}.so", [weight])
+                                  for n, weight in enumerate(weights)], **RECORDED))["stripped"][1]
+
+    assert "(most in lib1.so)" in advice(30, 51, 19)
+    assert "most in" not in advice(30, 40, 30)
+
+
+def test_a_stack_of_interpreter_frames_is_unnamed(profile):
+    start = f"{JAVA};call_stub@[jit];Interpreter@[jit];Interpreter@[jit]"
+    path = profile((start, [6]), (f"{start};Shop.price@[jit]", [3]),
+                   (f"{start};Shop.price@[jit];Interpreter@[jit];write@/libc.so.6", [1]),
+                   **RECORDED)
+    assert findings(path)["interpreted"][0] == 7
+    assert "70.00% unnamed (7)" in stacktally("report", path).stdout
+
+
+def test_an_interpreter_whose_functions_were_read_is_not_called_unsupported(profile):
+    old, new = (f"_PyEval_EvalFrameDefault@/usr/bin/python3.{minor}" for minor in (8, 12))
+    found = findings(profile((f"{new};main@[python]", [90]), (new, [3]), (old, [7]), **RECORDED))
+    assert list(found) == ["interpreted"]
+    assert found["interpreted"][0] == 7 and "python3.8" in found["interpreted"][1]

@@ -1,0 +1,116 @@
+"""Advice is true, or absent: each remedy is followed here, and must help."""
+
+import json
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support.naming import share_in
+from support.recording import record, with_frame_pointers
+from support.tool import stacktally
+from support.workloads import SOURCES, build
+
+PAGE = 4096
+ELF_PROGRAM_HEADER_COUNT = 56
+LUA = "while os.clock() < 0.3 do local s = 0 for i = 1, 1e6 do s = s + i % 7 end end"
+
+
+def findings(folder, *command, options=()):
+    """{cause: advice} of what matters, and the profile."""
+    profile = record(folder, *options, "--", *command)
+    info = json.loads(stacktally("info", "--json", profile.path).stdout)
+    assert info["unnamed"] == sum(each["samples"] for each in info["findings"]
+                                  if each["kind"] == "unnamed")
+    return {each["cause"]: each["advice"] for each in info["findings"]
+            if each["percent"] > 25}, profile
+
+
+def test_luajit_is_told_that_it_is_not_supported(tmp_path):
+    advice, _ = findings(tmp_path, "luajit", "-e", LUA)
+    assert "LuaJIT's compiled code is not supported" in advice["jit"]
+    assert all("not supported" in text and "java" not in text for text in advice.values())
+    advice, _ = findings(tmp_path, "luajit", "-joff", "-e", LUA)
+    assert any("Lua's functions are not supported" in text for text in advice.values())
+    assert all("not supported" in text for text in advice.values())
+
+
+def test_perl_is_not_told_that_all_is_well(tmp_path):
+    advice, profile = findings(tmp_path, "perl", "-e",
+                               "while ((times)[0] < 0.3) { $s += $_ for 1 .. 1e5 }")
+    assert list(advice) == ["interpreted"]
+    assert "Perl's functions are not supported" in profile.run.stderr
+    assert "Perl's functions are not supported" in summary_words(profile.path)
+
+
+def summary_words(path):
+    return " ".join(stacktally("summary", path).stdout.split())
+
+
+def test_a_jit_gets_names_by_writing_the_map(tmp_path):
+    program = build("mapped_code.c", "-O2")
+    advice, _ = findings(tmp_path, program, "memfd")
+    assert list(advice) == ["jit"] and "perf-PID.map" in advice["jit"]
+    assert "most in" not in advice["jit"]
+    advice, profile = findings(tmp_path, "sh", "-c", 'echo $$; exec "$0" memfd listed', program)
+    Path(f"/tmp/perf-{profile.run.stdout.strip()}.map").unlink()
+    assert not advice and share_in(profile, "generated_loop") > 0.8
+
+
+@pytest.fixture
+def library(tmp_path):
+    """A library, and the offset of the page that its function starts."""
+    source = tmp_path / "loop.c"
+    source.write_text("__attribute__((aligned(4096))) void library_loop(volatile long n)"
+                      "{ for (n /= 4; n; n--); }")
+    path = tmp_path / "libloop.so"
+    subprocess.run(["gcc", "-shared", "-fno-stack-protector", source, "-o", path], check=True)
+    symbols = subprocess.check_output(["nm", path], text=True).splitlines()
+    return path, next(int(line.split()[0], 16) for line in symbols if "library_loop" in line)
+
+
+def test_a_library_in_a_zip_gets_names_once_it_is_unpacked(tmp_path, library):
+    program, (path, offset) = build("mapped_code.c", "-O2"), library
+    with zipfile.ZipFile(archive := tmp_path / "app.zip", "w") as packed:
+        # A name so long that the data starts at a page, as zipalign has it.
+        packed.writestr("l" * (PAGE - zipfile.sizeFileHeader), path.read_bytes())
+    advice, _ = findings(tmp_path, program, "archive", archive, PAGE + offset)
+    assert list(advice) == ["not_elf"] and "(most in app.zip). Unpack" in advice["not_elf"]
+    advice, profile = findings(tmp_path, program, "archive", path, offset)
+    assert not advice and share_in(profile, "library_loop") > 0.8
+
+
+@pytest.mark.parametrize("name", ["App.dll", "module.cwasm"])
+def test_precompiled_code_in_a_file_of_another_format_is_not_supported(tmp_path, library, name):
+    """.NET's files are PE images, and wasmtime's are ELF without program headers."""
+    path, offset = library
+    data = bytearray(path.read_bytes())
+    if name.endswith(".dll"):
+        data[:2] = b"MZ"
+    else:
+        data[ELF_PROGRAM_HEADER_COUNT] = 0
+    (image := tmp_path / name).write_bytes(data)
+    advice, _ = findings(tmp_path, build("mapped_code.c", "-O2"), "archive", image, offset)
+    assert "not supported" in advice["not_elf"] and "root" not in advice["not_elf"]
+
+
+def test_more_map_entries_lose_nothing(tmp_path):
+    """The program keeps the recorder off their one CPU, so no drain comes in between."""
+    def lost(entries):
+        profile = record(tmp_path, "--map-entries", entries, "--call-graph", "fp", "--", "chrt",
+                         "-f", "1", with_frame_pointers("call_paths.c"), 12, 0.2,
+                         prefix=("taskset", "-c", "0"))
+        return profile.counted("lost.maps_full"), profile.run.stderr
+
+    count, told = lost(16)
+    assert count > 0 and "Raise --map-entries" in told
+    assert lost(16384)[0] == 0
+
+
+def test_the_default_walk_mends_what_frame_pointers_cut(tmp_path):
+    command = ("gcc", "-O2", "-c", SOURCES / "places.c", "-o", "/dev/null")
+    advice, _ = findings(tmp_path, *command, options=("--call-graph", "fp"))
+    assert "--call-graph dwarf" in advice["no_frame_pointer"]
+    advice, _ = findings(tmp_path, *command, options=("--call-graph", "dwarf"))
+    assert "no_frame_pointer" not in advice
