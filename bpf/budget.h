@@ -19,6 +19,7 @@
 #define TIMED_COUNTS_APART 7
 /* A thread's name and cgroup are taken to last this long. */
 #define KEY_LIFE_NS 100000
+#define THINNING_RECALL_NS 1000000000
 #define LONGEST_REFILL_NS (1ULL << 40)
 /* A walk within this part of the period is too short to distort anything. */
 #define NEGLIGIBLE_PART 50
@@ -53,6 +54,12 @@ VERIFIED_ONCE int budget_begin(struct budget *budget)
 
 	__u64 now = bpf_ktime_get_ns();
 	__u64 passed = smaller(now - budget->began_ns, LONGEST_REFILL_NS);
+
+	/* Or a thread that shares its CPU would bear the budget of the others' time too. */
+	if (settings.is_clock && !settings.waits && now - budget->thinned_ns < THINNING_RECALL_NS &&
+	    !budget->buckets[PRIORITY_USUAL].is_overflowing)
+		passed = smaller(passed, settings.interval_ns + budget->walk_ns);
+
 	/* By difference, so that rounding does not add up over very short intervals. */
 	__u64 earlier = budget->began_ns % (1 << BUDGET_SHARE_SHIFT);
 	__u64 refill = ((earlier + passed) * settings.budget_share >> BUDGET_SHARE_SHIFT) -
@@ -91,6 +98,8 @@ VERIFIED_ONCE int budget_admit(struct budget *budget, __u64 priority)
 		thinning++;
 	budget->priority = priority;
 	budget->thinning = thinning;
+	if (thinning)
+		budget->thinned_ns = budget->began_ns;
 	budget->walks = !thinning || !(bpf_get_prandom_u32() & ((1 << thinning) - 1));
 	return !bucket->is_overflowing;
 }
@@ -106,7 +115,7 @@ VERIFIED_ONCE int budget_end(struct budget *budget)
 
 	budget->ended_ns = budget->began_ns + cost;
 	if (budget->walks) {
-		cost = smaller(cost, larger(CREDIBLE_WALK_NS, 2ULL * budget->longest_walk_ns));
+		cost = smaller(cost, larger(CREDIBLE_WALK_NS, 4 * budget->walk_ns));
 		budget->longest_walk_ns = larger(cost, budget->longest_walk_ns * 63ULL / 64);
 		budget->walk_ns = running_mean(budget->walk_ns, cost);
 	} else if (is_timed) {

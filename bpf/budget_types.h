@@ -68,7 +68,9 @@ struct budget {
 	__u8 walks;
 	__u8 padding[5];
 	struct last_overflow last;
-	__u64 line_padding[6];
+	/* When an event was last thinned. */
+	__u64 thinned_ns;
+	__u64 line_padding[5];
 };
 
 _Static_assert(sizeof(struct budget) == 256, "whole cache lines");

@@ -17,8 +17,7 @@ def test_a_deep_stack_costs_no_more_than_the_budget(tmp_path):
     profile = record(tmp_path, "--max-overhead", "2%", "-F", 1999, "--", "taskset", "-c", 0,
                      *python_at(60, 900))
     assert profile.counted("thinned") > 0.5 * profile.count()
-    assert 0.01 * profile.weight() < profile.counted("overhead_ns")
-    assert profile.counted("overhead_ns") < 0.02 * profile.duration_ns + 4e6
+    assert 0.01 < profile.counted("overhead_ns") / profile.weight() < 0.03
     assert profile.weight() == profile.count() * profile.period
     assert profile.share(through("deep")) > 0.9
     thinned = f"{100 * profile.counted('thinned') / profile.count():.1f}"

@@ -11,6 +11,8 @@ from support.recording import assert_paths_are_real, through, with_frame_pointer
 SAMPLE_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
 GETPPID = ("--no-dwarf", "-e", "syscalls:sys_enter_getppid")
 
+pytestmark = pytest.mark.kernels("6.1")
+
 
 def test_the_highest_rate_is_what_the_machine_bears(guest):
     profile = record_in(guest, "-F", "max", "--", with_frame_pointers("call_paths.c"), 10, 0.3)
@@ -61,3 +63,11 @@ def test_samples_are_counted_when_the_kernels_limit_falls(guest):
     assert profile.counted("lost.throttled") > 2 * profile.count(through("main")) > 0
     assert profile.counted("taken") == pytest.approx(1000, rel=0.3)
     assert re.search(r"warning: \d+ lost .*perf_event_max_sample_rate", profile.run.stderr)
+
+
+@pytest.mark.full
+def test_hits_of_a_tracepoint_that_the_kernel_skips_are_counted(guest):
+    """Timer interrupts land inside the map calls. Linux 6.1 keeps no count of these."""
+    profile = record_in(guest, "--no-dwarf", "-e", "irq_vectors:local_timer_entry", "--", storms(),
+                        "map_calls", 0.5)
+    assert (profile.counted("lost.skipped") > 10) == (guest.version != "6.1")
