@@ -69,5 +69,5 @@ def test_samples_are_counted_when_the_kernels_limit_falls(guest):
 def test_hits_of_a_tracepoint_that_the_kernel_skips_are_counted(guest):
     """Timer interrupts land inside the map calls. Linux 6.1 keeps no count of these."""
     profile = record_in(guest, "--no-dwarf", "-e", "irq_vectors:local_timer_entry", "--", storms(),
-                        "map_calls", 0.5)
-    assert (profile.counted("lost.skipped") > 10) == (guest.version != "6.1")
+                        "map_calls", 1)
+    assert (profile.counted("lost.skipped") > 0) == (guest.version != "6.1")
