@@ -221,7 +221,9 @@ def test_the_docs_give_every_key(profile):
 def test_weights_are_exact_among_more_stacks_than_places_are_chosen_from():
     lines = [f"main;{phase};f{number} {1 + number % 3}"
              for phase, count in (("parse", 18_000), ("emit", 9_000)) for number in range(count)]
-    lines.append("main;hot 6000")
+    lines += ["main;hot 4000", "main;emit;flush 2400"]
     result = json.loads(stacktally("summary", "--json", "-", input="\n".join(lines)).stdout)
     assert [(place["name"], place["weight"]) for place in result["running"]["places"]] == [
-        ("parse", 36_000), ("emit", 18_000), ("hot", 6000)]
+        ("parse", 36_000), ("emit", 20_400), ("hot", 4000)]
+    (leaf,) = result["running"]["places"][1]["leaves"]
+    assert (leaf["name"], leaf["weight"]) == ("flush", 2400)

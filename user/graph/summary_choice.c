@@ -6,6 +6,7 @@
 #define HOT_FUNCTION 5
 #define HOT_SUBTREE 10
 #define LEAST_PLACE 1
+#define NOTABLE_FUNCTION 0.25
 #define SUBTREE_ROUNDS 3
 
 struct search {
@@ -113,10 +114,23 @@ static bool take_subtrees(struct search *search)
 	return take_places(search, proposed, HOT_SUBTREE);
 }
 
+static void find_notable_functions(struct search *search)
+{
+	AUTO_SUMS struct sums all = {};
+
+	array_for_each(charge, search->rest)
+		sums_add(&all, place_key(charge), charge->tally);
+	array_for_each(sum, all.items) {
+		if (percent_of(sum->tally.weight, search->weight) >= NOTABLE_FUNCTION)
+			sums_add(&search->choice->notable, sum->key, sum->tally);
+	}
+}
+
 static void choose_subtrees(struct search *search)
 {
 	struct place_choice *choice = search->choice;
 
+	find_notable_functions(search);
 	choice->first_subtree = arrlenu(choice->places.items);
 	for (int round = 0; round < SUBTREE_ROUNDS && take_subtrees(search);)
 		round++;
@@ -151,17 +165,21 @@ void place_choice_init(struct place_choice *choice, const struct stack_reader *r
 void place_choice_deinit(struct place_choice *choice)
 {
 	sums_deinit(&choice->places);
+	sums_deinit(&choice->notable);
 	free(choice->subtrees);
 }
 
 uint32_t place_choice_assign(const struct place_choice *choice, const struct stack_reader *reader,
 			     struct charge *charge)
 {
-	uint32_t own = sums_find(&choice->places, place_key(charge));
+	struct sum_key key = place_key(charge);
+	uint32_t own = sums_find(&choice->places, key);
 
 	if (own >= choice->first_subtree && choice->subtrees &&
-	    move_to_subtree(reader, charge, choice->subtrees))
+	    move_to_subtree(reader, charge, choice->subtrees)) {
+		charge->is_minor = sums_find(&choice->notable, key) == INTERNER_MISSING;
 		return choice->subtrees[charge->name] - 1;
+	}
 	if (own >= choice->first_subtree && own < choice->end_of_subtrees)
 		charge->kind = PLACE_SUBTREE;
 	return own == INTERNER_MISSING ? NO_PLACE : own;

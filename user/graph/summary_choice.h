@@ -14,6 +14,8 @@ struct place_choice {
 	uint32_t first_subtree, end_of_subtrees;
 	/* By function, its number plus one if it is a subtree. NULL where none is. */
 	uint32_t *subtrees;
+	/* The functions that may be large enough to be shown as parts of a subtree. */
+	struct sums notable;
 };
 
 /* Takes @charges, an stb_ds array. They may be a weighted sample of the section's. */

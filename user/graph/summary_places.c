@@ -98,7 +98,9 @@ void place_sums_add(struct place_sums *sums, const struct stack_reader *reader,
 	if (charge->wait == WAIT_FOR_LOCK)
 		sums->for_lock += tally.weight;
 	add_part(&sums->calls, detail.call, &detail, tally);
-	add_part(&sums->leaves, detail.leaf, &detail, tally);
+	/* Counting each of a flat profile's functions would take longer than all the rest. */
+	if (!charge->is_minor || !detail.leaf_is_program)
+		add_part(&sums->leaves, detail.leaf, &detail, tally);
 	sums_add(&sums->label_sets,
 		 (struct sum_key){ profile_sample(profile, charge->sample)->labels }, tally);
 	if (charge->kind <= PLACE_SUBTREE && frame->file)

@@ -354,6 +354,7 @@ struct charge_detail charge_detail(const struct stack_reader *reader, const stru
 		if (detail.unnamed_in == NO_NAME || charge->kind == PLACE_SUBTREE ||
 		    file_of(reader, stack.frames[at]) == detail.unnamed_in)
 			detail.leaf = reader->functions[stack.frames[at]];
+		detail.leaf_is_program = role.owner == OWNER_PROGRAM;
 		break;
 	}
 	if (detail.leaf == charge->name)

@@ -31,12 +31,14 @@ struct charge {
 	/* Positions in the stack: the place's frame, and the kernel's first or else the end. */
 	uint32_t position, kernel;
 	enum wait_kind wait;
+	/* In a subtree, its own function is too small to be shown as a part. */
+	bool is_minor;
 };
 
 /* What a charged sample was running; the names may be NO_NAME. See struct summary_part. */
 struct charge_detail {
 	display_name_id call, leaf, unnamed_in;
-	bool in_kernel;
+	bool in_kernel, leaf_is_program;
 	/* The frame whose line stands for the place. */
 	frame_id frame;
 };
