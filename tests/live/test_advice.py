@@ -114,3 +114,14 @@ def test_the_default_walk_mends_what_frame_pointers_cut(tmp_path):
     assert "--call-graph dwarf" in advice["no_frame_pointer"]
     advice, _ = findings(tmp_path, *command, options=("--call-graph", "dwarf"))
     assert "no_frame_pointer" not in advice
+
+
+def test_a_stripped_program_gets_names_from_its_debug_file(tmp_path):
+    program, stripped = build("call_paths.c", "-O2", "-g"), tmp_path / "program"
+    (debug := tmp_path / "debug").mkdir()
+    subprocess.run(["objcopy", "--only-keep-debug", program, debug / "program.debug"], check=True)
+    subprocess.run(["strip", program, "-o", stripped], check=True)
+    advice, _ = findings(tmp_path, stripped, 12, 0.2)
+    assert "--debug-dir" in advice["stripped"]
+    advice, _ = findings(tmp_path, stripped, 12, 0.2, options=("--debug-dir", debug))
+    assert "stripped" not in advice

@@ -50,12 +50,25 @@ def fetch(address):
         return client.makefile("rb").read()
 
 
+def nginx():
+    """Debian's, unpacked under build/: installing it would start a server on port 80."""
+    tree = BUILD / "nginx"
+    if not tree.exists():
+        with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+            subprocess.run("apt-get -qq download nginx || "
+                           "{ apt-get -qq update; apt-get -qq download nginx; } && "
+                           "dpkg-deb --extract nginx_*.deb tree", shell=True, cwd=folder,
+                           check=True)
+            Path(folder, "tree").rename(tree)
+    return tree / "usr/sbin/nginx"
+
+
 def nginx_with_gzip(path, *options):
     with tempfile.TemporaryDirectory() as folder:
         pages = sorted((ROOT / "docs").glob("*.md"))
         Path(folder, "page").write_bytes(b"".join(page.read_bytes() for page in pages)[:60000])
         Path(folder, "nginx.conf").write_text(NGINX_SETTINGS.format(folder=folder))
-        with recording(path, *options, "--", "/usr/sbin/nginx", "-e", "stderr", "-p", folder,
+        with recording(path, *options, "--", nginx(), "-e", "stderr", "-p", folder,
                        "-c", "nginx.conf") as recorder:
             try:
                 for _ in range(300):
@@ -96,8 +109,9 @@ def postgresql_with_a_lock_wait(path, *options):
 
 
 def numpy_pipeline(path, *options):
+    """OpenBLAS's threads spin as they start, which on many cores would outweigh the rest."""
     stacktally("record", "-o", path, *options, "--", "/usr/bin/python3",
-               SOURCES / "summary_numpy.py")
+               SOURCES / "summary_numpy.py", env={**os.environ, "OPENBLAS_NUM_THREADS": "1"})
 
 
 def tokio_service(path, *options):
