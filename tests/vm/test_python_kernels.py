@@ -29,3 +29,19 @@ def test_a_process_that_hung_before_the_recording_shows_where(guest):
         kill $!; rm /tmp/hung""", status=0)
     expected = [["<module>", "<string>", 3], ["hang", "<string>", 2]]
     assert Profile(folder / "profile").share(lambda s: pythons.python_stack(s) == expected) > 0.99
+
+
+def test_a_runtime_met_later_is_loaded(guest):
+    folder = guest.new_folder()
+    (folder / "job").write_text(f"""exec /usr/bin/python3 -IS -c '
+import time
+def after():
+    while time.thread_time() < end: pass
+while ": Python 3" not in open("{folder}/log").read(): time.sleep(0.01)
+end = time.thread_time() + 0.3
+after()'""")
+    guest.run(f"{BINARY} record -v --no-dwarf -e cpu-clock:u -F 199 -o {folder}/profile "
+              f"-- sh {folder}/job 2>{folder}/log", status=0)
+    profile = Profile(folder / "profile")
+    assert profile.count(lambda sample: "after" in sample.names) > 0
+    assert profile.counted("incomplete.runtime_late") > 0

@@ -32,8 +32,10 @@ static const char *path_of(const struct profile *profile, mapping_id mapping)
 }
 
 static void add_counted_causes(struct diagnosis *diagnosis, const struct profile *profile,
-			       enum finding_kind kind, const char *start)
+			       enum finding_kind kind, const char *count)
 {
+	AUTO_FREE char *start = xasprintf(FACT_PREFIX FACT_COUNT_PREFIX "%s", count);
+
 	array_for_each(comment, profile->comments) {
 		const char *text = profile_string(profile, *comment);
 		const char *equals = strchr(text, '=');
@@ -43,11 +45,11 @@ static void add_counted_causes(struct diagnosis *diagnosis, const struct profile
 		text += strlen(start);
 
 		char *cause = xstrndup(text, equals - text);
-		AUTO_FREE char *time_key = xasprintf(COUNT_TRUNCATED_NS "%s", cause);
+		AUTO_FREE char *time_key = count_time_name(count, cause);
 		uint64_t samples = strtoull(equals + 1, NULL, 10);
 		struct portion size = { samples, samples };
 
-		if (kind == FINDING_TRUNCATED && diagnosis->quality.weighs_time)
+		if (kind != FINDING_LOST && diagnosis->quality.weighs_time)
 			size.weight = profile_count(profile, time_key);
 		arrput(diagnosis->findings, ((struct finding){ kind, cause, size, .file = "" }));
 	}
@@ -203,12 +205,10 @@ struct diagnosis diagnosis_create(const struct profile *profile)
 	struct diagnosis diagnosis = { profile_quality(profile), .truncated_in = "",
 				       .jit_runtime = "" };
 
-	add_counted_causes(&diagnosis, profile, FINDING_LOST,
-			   FACT_PREFIX FACT_COUNT_PREFIX COUNT_LOST);
-	add_counted_causes(&diagnosis, profile, FINDING_TRUNCATED,
-			   FACT_PREFIX FACT_COUNT_PREFIX COUNT_TRUNCATED);
-	if (diagnosis.quality.truncated.samples || diagnosis.quality.unnamed.samples)
-		add_causes_from_stacks(&diagnosis, profile);
+	add_counted_causes(&diagnosis, profile, FINDING_LOST, COUNT_LOST);
+	add_counted_causes(&diagnosis, profile, FINDING_TRUNCATED, COUNT_TRUNCATED);
+	add_counted_causes(&diagnosis, profile, FINDING_INCOMPLETE, COUNT_INCOMPLETE);
+	add_causes_from_stacks(&diagnosis, profile);
 	array_for_each(finding, diagnosis.findings) {
 		finding->percent =
 			finding->kind == FINDING_LOST ?

@@ -33,6 +33,11 @@ static uint64_t lost_samples(const struct profile *profile)
 	return lost;
 }
 
+char *count_time_name(const char *count, const char *cause)
+{
+	return xasprintf("%.*s_ns.%s", (int)strlen(count) - 1, count, cause);
+}
+
 struct portion_columns profile_portion_columns(const struct profile *profile)
 {
 	int samples = profile_find_type(profile, SAMPLE_TYPE_SAMPLES);

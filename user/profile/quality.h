@@ -7,8 +7,8 @@
 #define COUNT_TAKEN "taken"
 #define COUNT_LOST "lost."
 #define COUNT_TRUNCATED "truncated."
-/* Only of waits. */
-#define COUNT_TRUNCATED_NS "truncated_ns."
+/* Samples whose stacks may be whole, but lack some of their frames. */
+#define COUNT_INCOMPLETE "incomplete."
 #define COUNT_WALKED_IN_KERNEL "walked.kernel"
 #define COUNT_WALKED_FROM_COPY "walked.copy"
 /* Samples that the budget had counted but not walked. */
@@ -22,8 +22,6 @@
 /* What --min-block left out. */
 #define COUNT_SHORT_WAITS "short_waits"
 #define COUNT_SHORT_WAIT_NS "short_wait_ns"
-/* Samples that are in the profile, but were walked before their runtime was ready. */
-#define COUNT_RUNTIME_LATE "runtime_late"
 /* Of files, not samples. */
 #define COUNT_TABLES_REFUSED "tables_refused"
 
@@ -45,6 +43,7 @@
 #define CAUSE_FILE_STALLED "file_stalled"
 #define CAUSE_NOT_ELF "not_elf"
 #define CAUSE_TABLE_TIMEOUT "table_timeout"
+#define CAUSE_RUNTIME_LATE "runtime_late"
 
 /* A reserved frame, alone in its stack. */
 #define FRAME_NAME_THINNED "[thinned]"
@@ -69,6 +68,9 @@ struct quality {
 	uint64_t thinned;
 	bool weighs_time;
 };
+
+/* Where waits have the time of a count by cause, such as "truncated_ns.too_deep". To be freed. */
+char *count_time_name(const char *count, const char *cause);
 
 struct quality profile_quality(const struct profile *profile);
 

@@ -5,7 +5,6 @@
 #include "base/containers.h"
 #include "base/queue.h"
 #include "capture/host.h"
-#include "profile/facts.h"
 #include "record/first_wait_stacks.h"
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
@@ -150,7 +149,8 @@ static void drop_tracing_frames(struct symbolizer *symbolizer)
 
 static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 {
-	uint64_t late = 0;
+	bool with_time = symbolizer->options->mode != MODE_EVENT;
+	struct portion late = {};
 	struct ending_total endings[WALK_ENDINGS] = {};
 	AUTO_FREE uint64_t *walks = thinning_spread(&batch->drain);
 
@@ -162,7 +162,7 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 			ending = WALK_KERNEL_TOO_DEEP;
 		if (runtime_finder_came_late(symbolizer->runtime_finder, &count->key,
 					     symbolizer->frames, symbolizer->depth))
-			late += count->samples;
+			portion_add(&late, (struct portion){ count->samples, count->weight });
 		portion_add(&endings[ending].all,
 			    (struct portion){ count->samples, count->weight });
 		endings[ending].walks += walks[count - batch->drain.counts];
@@ -172,10 +172,9 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 		if (count->samples)
 			add_count(symbolizer, count, ending);
 	}
-	if (late)
-		profile_add_count(symbolizer->names.profile, COUNT_RUNTIME_LATE, late);
-	window_add_counts(symbolizer->names.profile, batch, endings,
-			  symbolizer->options->mode != MODE_EVENT);
+	window_count_cause(symbolizer->names.profile, COUNT_INCOMPLETE, CAUSE_RUNTIME_LATE, late,
+			   with_time);
+	window_add_counts(symbolizer->names.profile, batch, endings, with_time);
 }
 
 static void release_retired(struct symbolizer *symbolizer, struct batch *batch)

@@ -130,6 +130,20 @@ static void add_losses(struct profile *profile, const struct drain *drain)
 	add_count_if_any(profile, COUNT_MISSED_EXECS, drain->missed_execs);
 }
 
+void window_count_cause(struct profile *profile, const char *count, const char *cause,
+			struct portion size, bool with_time)
+{
+	if (!size.samples)
+		return;
+
+	AUTO_FREE char *key = xasprintf("%s%s", count, cause);
+	AUTO_FREE char *time_key = count_time_name(count, cause);
+
+	profile_add_count(profile, key, size.samples);
+	if (with_time)
+		profile_add_count(profile, time_key, size.weight);
+}
+
 void window_add_counts(struct profile *profile, const struct batch *batch,
 		       const struct ending_total endings[static WALK_ENDINGS], bool with_time)
 {
@@ -139,15 +153,9 @@ void window_add_counts(struct profile *profile, const struct batch *batch,
 		const char *cause = truncation_causes[ending];
 
 		thinned += endings[ending].all.samples - endings[ending].walks;
-		if (!cause || !endings[ending].all.samples)
+		if (!cause)
 			continue;
-
-		AUTO_FREE char *key = xasprintf(COUNT_TRUNCATED "%s", cause);
-		AUTO_FREE char *time_key = xasprintf(COUNT_TRUNCATED_NS "%s", cause);
-
-		profile_add_count(profile, key, endings[ending].all.samples);
-		if (with_time)
-			profile_add_count(profile, time_key, endings[ending].all.weight);
+		window_count_cause(profile, COUNT_TRUNCATED, cause, endings[ending].all, with_time);
 		walked += endings[ending].walks;
 	}
 	profile_add_count(profile, COUNT_TAKEN, batch->drain.taken);

@@ -22,6 +22,10 @@ struct ending_total {
 	uint64_t walks;
 };
 
+/* Adds samples to a @count that is kept by cause, such as COUNT_INCOMPLETE. */
+void window_count_cause(struct profile *profile, const char *count, const char *cause,
+			struct portion size, bool with_time);
+
 /* Adds to the counts among the facts. */
 void window_add_counts(struct profile *profile, const struct batch *batch,
 		       const struct ending_total endings[static WALK_ENDINGS], bool with_time);

@@ -46,6 +46,9 @@ static const struct advice by_cause[] = {
 	  "Look for a stalled FUSE or network mount" },
 	{ CAUSE_TABLE_TIMEOUT, "a file's unwind table was not built in time",
 	  "Raise --symbol-timeout, or record for longer, since it is tried again" },
+	{ CAUSE_RUNTIME_LATE,
+	  "a runtime that started later was not ready yet, so its frames are missing",
+	  "Name it in the command, or start it before the recording" },
 	{ CAUSE_STRIPPED, "there is no symbol for the code",
 	  "Install its debug symbols, or use --debug-dir, --debuginfod or `stacktally symbolize`" },
 	{ CAUSE_NO_FILE, "the file was gone, changed or unreadable",
@@ -91,7 +94,8 @@ static const struct {
 
 const char *finding_kind_name(enum finding_kind kind)
 {
-	static const char *const names[FINDING_KINDS] = { "lost", "truncated", "unnamed" };
+	static const char *const names[FINDING_KINDS] = { "lost", "truncated", "unnamed",
+							  "incomplete" };
 
 	return names[kind];
 }

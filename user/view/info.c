@@ -159,14 +159,14 @@ static void print_findings(const struct profile *profile, const struct diagnosis
 			   FILE *out)
 {
 	const struct quality *quality = &diagnosis->quality;
-	const char *const titles[FINDING_KINDS] = { "Lost", "Truncated", "Unnamed" };
-	const uint64_t totals[FINDING_KINDS] = { quality->lost, quality->truncated.samples,
-						 quality->unnamed.samples };
-	const double percents[FINDING_KINDS] = { quality_lost_percent(quality, quality->lost),
-						 quality_percent(quality, quality->truncated),
-						 quality_percent(quality, quality->unnamed) };
+	const char *const titles[] = { "Lost", "Truncated", "Unnamed" };
+	const uint64_t totals[] = { quality->lost, quality->truncated.samples,
+				    quality->unnamed.samples };
+	const double percents[] = { quality_lost_percent(quality, quality->lost),
+				    quality_percent(quality, quality->truncated),
+				    quality_percent(quality, quality->unnamed) };
 
-	for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+	for (enum finding_kind kind = 0; kind < ARRAY_SIZE(titles); kind++) {
 		print_field(out, titles[kind], "%" PRIu64 " (%.2f%%%s)", totals[kind],
 			    percents[kind], share_basis(quality, kind));
 		array_for_each(finding, diagnosis->findings) {
@@ -176,6 +176,13 @@ static void print_findings(const struct profile *profile, const struct diagnosis
 				print_field(out, "", "%" PRIu64 ": %s", finding->size.samples,
 					    advice);
 		}
+	}
+	array_for_each(finding, diagnosis->findings) {
+		AUTO_FREE char *advice = advice_for(profile, diagnosis, finding);
+
+		if (finding->kind == FINDING_INCOMPLETE)
+			print_field(out, "Incomplete", "%" PRIu64 ": %s", finding->size.samples,
+				    advice);
 	}
 }
 
