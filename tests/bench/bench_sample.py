@@ -44,11 +44,13 @@ def bpf_statistics():
 
 
 def program_totals(pid):
-    """Nanoseconds and runs so far of the process's perf-event program."""
+    """Nanoseconds and runs so far of the attached perf-event program, with its tail calls."""
+    totals = []
     for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
         fields = dict(re.findall(r"^(\w+):\s+(\d+)$", descriptor.read_text(), re.MULTILINE))
-        if fields.get("prog_type") == "7":
-            return int(fields["run_time_ns"]), int(fields["run_cnt"])
+        if fields.get("prog_type") == "7" and "run_time_ns" in fields:
+            totals.append((int(fields["run_time_ns"]), int(fields["run_cnt"])))
+    return max(totals)
 
 
 def program_time(command):

@@ -112,6 +112,8 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 		symbolizer_create(options, recorder->sources, recorder->runtime_finder, sink);
 	recorder->unwind_thread = unwind_thread_create(recorder->sampler, recorder->sources,
 						       recorder->symbolizer, options);
+	sampler_find_runtimes(recorder->sampler);
+	runtime_finder_wait(recorder->runtime_finder, RUNTIME_FINDER_PATIENCE_NS);
 	return 0;
 }
 
@@ -241,8 +243,6 @@ static void find_first_waits(struct recorder *recorder)
 
 void recorder_start(struct recorder *recorder)
 {
-	sampler_find_runtimes(recorder->sampler);
-	runtime_finder_wait(recorder->runtime_finder, RUNTIME_FINDER_PATIENCE_NS);
 	recorder->start_ns = recorder->window_start_ns = monotonic_ns();
 	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
 	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;
