@@ -74,7 +74,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
  * one, so its interpreter's library must be announced before that.
  */
 SEC("perf_event")
-int on_glance(struct bpf_perf_event_data *ctx)
+int on_discovery_tick(struct bpf_perf_event_data *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 

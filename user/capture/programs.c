@@ -41,7 +41,8 @@ void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *opti
 	bpf_program__set_autoload(programs->enter_tracepoint, options->tracepoint);
 	bpf_program__set_autoload(programs->enter_switch, options->waits);
 	bpf_program__set_autoload(programs->enter_first_wakeup, options->waits);
-	bpf_program__set_autoload(programs->on_glance, options->waits && !options->perf_events);
+	bpf_program__set_autoload(programs->on_discovery_tick,
+				  options->waits && !options->perf_events);
 	bpf_program__set_autoload(programs->on_fork, scope_marks_tasks(options->scope));
 	bpf_program__set_autoload(programs->on_wakeup, options->waits);
 	bpf_program__set_autoload(programs->sweep_waits, options->waits);
@@ -153,5 +154,5 @@ int sampler_program_fd(const struct sampler *sampler)
 	if (sampler->options.tracepoint)
 		return bpf_program__fd(programs->enter_tracepoint);
 	return bpf_program__fd(sampler->options.perf_events ? programs->enter_sample :
-							      programs->on_glance);
+							      programs->on_discovery_tick);
 }

@@ -19,7 +19,7 @@
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
 #define PRIORITY_BOOST 15
-#define GLANCE_NS (200 * NS_PER_MILLISECOND)
+#define DISCOVERY_NS (200 * NS_PER_MILLISECOND)
 #define RUNTIME_FINDER_PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct recorder {
@@ -40,7 +40,7 @@ struct recorder {
 	bool stopped;
 	uint64_t start_ns;
 	uint64_t next_drain_ns;
-	uint64_t glances_end_ns;
+	uint64_t discovery_end_ns;
 	uint64_t window_start_ns;
 	int64_t window_start_realtime_ns;
 	uint64_t drained_taken;
@@ -53,18 +53,19 @@ struct recorder {
 	uint64_t copy_allowance_ns;
 };
 
-/* With --off-cpu the clock ticks only while an interpreter may be starting: see on_glance(). */
-static void begin_glances(struct recorder *recorder)
+/* With --off-cpu the clock ticks only while an interpreter may be starting: see
+ * on_discovery_tick(). */
+static void begin_discovery(struct recorder *recorder)
 {
 	if (recorder->options.mode != MODE_OFF_CPU || recorder->stopped)
 		return;
-	recorder->glances_end_ns = monotonic_ns() + GLANCE_NS;
+	recorder->discovery_end_ns = monotonic_ns() + DISCOVERY_NS;
 	cpu_events_enable(recorder->events, true);
 }
 
-static void end_glances(struct recorder *recorder, uint64_t now)
+static void end_discovery(struct recorder *recorder, uint64_t now)
 {
-	if (recorder->options.mode == MODE_OFF_CPU && now >= recorder->glances_end_ns)
+	if (recorder->options.mode == MODE_OFF_CPU && now >= recorder->discovery_end_ns)
 		cpu_events_enable(recorder->events, false);
 }
 
@@ -75,7 +76,7 @@ static void on_source(void *context, const struct source_record *record, size_t 
 	const struct source *source = sources_add(recorder->sources, record, names_size);
 
 	if (runtime_finder_add_source(recorder->runtime_finder, source))
-		begin_glances(recorder);
+		begin_discovery(recorder);
 }
 
 static void on_copy(void *context, struct stack_copy *copy)
@@ -206,7 +207,7 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	while (recorder->options.mode != MODE_EVENT &&
 	       !sampler_sweep_waits(recorder->sampler, recorder->stopped))
 		drain(recorder, (struct batch){});
-	end_glances(recorder, now);
+	end_discovery(recorder, now);
 	cpu_events_follow_suspend(recorder->events);
 	batch.retired = sources_retire(recorder->sources, now);
 	array_for_each(source, batch.retired) {
