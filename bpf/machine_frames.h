@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/code_ranges.h"
+#include "bpf/own_stack.h"
 #include "bpf/runtime_search.h"
 #include "bpf/stack_window.h"
 
@@ -38,6 +39,15 @@ static __always_inline bool walk_push(struct scratch *scratch, __u64 frame)
 	return true;
 }
 
+static __always_inline enum walk_ending stray_ending(struct scratch *scratch)
+{
+	struct unwind_state *state = &scratch->cursor.state;
+
+	if (unwind_may_end_fiber(state))
+		state->in_fiber = !is_on_own_stack(scratch, unwind_stack_pointer(state) - 1);
+	return unwind_stray_ending(state);
+}
+
 static __always_inline enum walk_ending frame_at(struct scratch *scratch, __u64 address,
 						 __u64 *frame)
 {
@@ -46,7 +56,7 @@ static __always_inline enum walk_ending frame_at(struct scratch *scratch, __u64 
 	if (result == LOCATE_NO_ROOM)
 		return WALK_TOO_MANY_FILES;
 	if (result != LOCATE_FOUND)
-		return unwind_stray_ending(&scratch->cursor.state);
+		return stray_ending(scratch);
 	*frame = scratch->range.first_frame + (address - scratch->range.start);
 	if (frame_tag(*frame) == FRAME_JIT && !scratch->key.process)
 		scratch->key.process = process_source(scratch);

@@ -103,6 +103,7 @@ struct thread_facts {
 	__u64 drain_key;
 	/* Changes when code is mapped or unmapped. */
 	__u64 code_pages;
+	bool is_main;
 };
 
 struct known_range {
@@ -142,18 +143,50 @@ struct foreign_memory {
 	__u64 missing_end;
 };
 
-struct copy_cursor {
-	__u64 next_page;
-	/* Of the stack that is being copied. */
+#define COPY_SPANS 8
+
+struct copy_span {
 	__u64 bottom;
 	__u64 top;
+};
+
+/* How Go's runtime.g and OCaml's struct stack_info begin. */
+struct goroutine_header {
+	__u64 low, high;
+};
+
+struct ocaml_stack_header {
+	__u64 sp, exception, handler;
+	/* Or -1. */
+	__u32 size_class;
+};
+
+struct copy_cursor {
+	__u64 next_page;
+	/* Whole pages: those that are being copied, and all that are planned. */
+	struct copy_span span;
+	struct copy_span spans[COPY_SPANS];
+	/* The top of the thread's own stack, and the lowest pointer into it so far. */
+	struct copy_span own_stack;
+	union {
+		__u64 word;
+		struct goroutine_header goroutine;
+		struct ocaml_stack_header ocaml;
+	} read;
+	__u32 span_count;
+	__u32 next_span;
+	/* How many of them are of the stack on which the walk stopped. */
+	__u32 first_span_count;
 	/* Where the frame pointers lead so far. */
 	__u64 chain;
 	bool has_chain;
-	bool switched;
+	bool has_followed_chain;
+	bool began_on_own_stack;
 	bool failed;
 	bool page_is_read;
 	__u64 cost;
+	/* Of the page before. */
+	__u64 last_word;
 	__u32 next_word;
 	__u32 lookups;
 	/* The VMAs and gaps that were looked up last. */

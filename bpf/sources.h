@@ -213,6 +213,7 @@ VERIFIED_ONCE int describe_thread(struct scratch *scratch)
 	thread->program_key = program_key(task);
 	thread->drain_key = hash_mix(thread->program_key, control.drains);
 	thread->code_pages = BPF_CORE_READ(task, mm, exec_vm);
+	thread->is_main = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
 	return 0;
 }
 

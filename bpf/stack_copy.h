@@ -1,11 +1,8 @@
 /* Hands user space what it needs to finish a walk that met a file with no table yet. */
 #pragma once
 
-#include "bpf/process.h"
-#include "bpf/user_memory.h"
+#include "bpf/copied_stacks.h"
 
-#define COPY_BYTE_LIMIT (128 << 10)
-#define OTHER_STACK_BYTES (16 << 10)
 /* Bounds the time in the interrupt. The copy ends before the page that passes it. */
 #define COPY_LOOKUP_LIMIT 1024
 /* Looking up a VMA takes about as long as copying this much. */
@@ -23,13 +20,13 @@ static __always_inline void send_part(struct scratch *scratch, void *record, __u
 /* The next word that may point to code. Most are small numbers, or point into the stack itself. */
 static __always_inline __u64 next_pointer(struct copy_cursor *copy)
 {
-	__u64 index = copy->next_word, found = 0, stack_size = copy->top - copy->bottom;
+	__u64 index = copy->next_word, found = 0, stack_size = copy->span.top - copy->span.bottom;
 
 	for (__u32 i = 0; i < WORDS_AT_A_TIME && index < PAGE_WORDS; i++) {
 		__u64 word = copy->page.words[index++];
 
 		if (word - LOWEST_USER_ADDRESS < USER_ADDRESS_SPAN &&
-		    word - copy->bottom >= stack_size) {
+		    word - copy->span.bottom >= stack_size) {
 			found = word;
 			break;
 		}
@@ -57,7 +54,21 @@ static __always_inline bool scan_word(struct scratch *scratch)
 	struct copy_cursor *copy = &scratch->copy;
 	__u64 word = next_pointer(copy);
 
-	if (!word || was_seen(copy, word))
+	if (!word)
+		return true;
+
+	__u64 index = copy->next_word - 1;
+
+	OPAQUE(index);
+	plan_other_stacks(scratch, copy->page.address + index * sizeof(word),
+			  index - 1 < PAGE_WORDS ? copy->page.words[(index - 1) % PAGE_WORDS] :
+						   copy->last_word,
+			  word);
+	if (misses_memory(scratch)) {
+		copy->next_word = index;
+		return true;
+	}
+	if (was_seen(copy, word))
 		return true;
 	if (locate_code(scratch, word) != LOCATE_NOT_CODE) {
 		struct range_record record = { { RECORD_COPY_RANGE, scratch->walk.header.lane },
@@ -89,17 +100,14 @@ static __always_inline int chain_step(struct scratch *scratch)
 }
 DEFINE_LOOP(chain_step)
 
-/* From Go's system stack, or a signal's, the frame pointers lead to the thread's own. */
-static __always_inline void follow_stack_switch(struct copy_cursor *copy)
+static __always_inline void take_next_span(struct copy_cursor *copy)
 {
-	if (copy->switched || !copy->has_chain ||
-	    copy->chain - copy->bottom < copy->top - copy->bottom ||
-	    copy->chain < LOWEST_USER_ADDRESS)
+	if (copy->next_span >= copy->span_count)
+		plan_ways_back(copy);
+	if (copy->next_span >= copy->span_count)
 		return;
-	copy->switched = true;
-	copy->bottom = copy->chain;
-	copy->next_page = copy->chain & -(__u64)STACK_PAGE_SIZE;
-	copy->top = copy->next_page + OTHER_STACK_BYTES;
+	copy->span = copy->spans[copy->next_span++ % COPY_SPANS];
+	copy->next_page = copy->span.bottom;
 }
 
 /* Sends the page that has been scanned. Returns whether there is another to read into its place. */
@@ -111,11 +119,12 @@ static __always_inline bool turn_page(struct scratch *scratch)
 		send_part(scratch, &copy->page, sizeof(copy->page));
 		chain_step_loop(scratch, PAGE_WORDS / 2);
 	}
-	if (copy->next_page >= copy->top)
-		follow_stack_switch(copy);
+	copy->last_word = copy->page.words[PAGE_WORDS - 1];
+	if (copy->next_page >= copy->span.top)
+		take_next_span(copy);
 	copy->page.address = copy->next_page;
 	copy->next_page += STACK_PAGE_SIZE;
-	return !copy->failed && copy->page.address < copy->top;
+	return !copy->failed && copy->page.address < copy->span.top;
 }
 
 VERIFIED_ONCE int read_page(struct scratch *scratch)
@@ -139,21 +148,6 @@ VERIFIED_ONCE int scan_page(struct scratch *scratch)
 	if (scratch->copy.page_is_read && scratch->copy.next_word < PAGE_WORDS)
 		return scan_word(scratch) ? PHASE_SCAN_PAGE : PHASE_END_COPY;
 	return turn_page(scratch) ? PHASE_READ_PAGE : PHASE_END_COPY;
-}
-
-static __always_inline void choose_pages(struct scratch *scratch, const struct unwind_state *state)
-{
-	struct copy_cursor *copy = &scratch->copy;
-	__u64 sp = unwind_stack_pointer(state);
-
-	copy->bottom = sp;
-	copy->next_page = (sp - RED_ZONE_BYTES) & -(__u64)STACK_PAGE_SIZE;
-	copy->top = copy->next_page + COPY_BYTE_LIMIT;
-	/* The pointer may be below a stack that is about to grow. */
-	if (vma_find(&scratch->vmas, sp) && scratch->vmas.end < copy->top)
-		copy->top = scratch->vmas.end;
-	if (sp <= state->start_stack && state->start_stack < copy->top)
-		copy->top = state->start_stack;
 }
 
 /* They are scanned first, as the end of a page that is not sent. */
@@ -210,10 +204,11 @@ VERIFIED_ONCE int begin_copy(struct scratch *scratch)
 		return refuse_copy(scratch);
 	__builtin_memset(&scratch->copy, 0, offsetof(struct copy_cursor, page));
 	scratch->copy.page.header = (struct record_header){ RECORD_COPY_PAGE, walk->header.lane };
+	plan_first_stack(scratch, &walk->gaps[0].state);
 	walk->header.type = RECORD_COPY_BEGIN;
 	walk->copy_id = __sync_fetch_and_add(&control.copies, 1);
 	send_part(scratch, walk, offsetof(struct walk, frames) + depth * sizeof(__u64));
-	choose_pages(scratch, &walk->gaps[0].state);
+	take_next_span(&scratch->copy);
 	load_registers(&scratch->copy, &walk->gaps[0].state);
 	return scratch->copy.failed ? refuse_copy(scratch) : PHASE_SCAN_PAGE;
 }

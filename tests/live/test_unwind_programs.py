@@ -126,9 +126,7 @@ def test_stacks_pass_from_go_to_c_and_back(record, monkeypatch, name, tools):
     """Go 1.20 changed the layout of its table, and 1.21 that of its frames."""
     monkeypatch.setenv("PATH", tools + os.environ["PATH"])
     profile = record(build("stacks_cgo.go", name=name), 1000)
-    # Until the table is in, a copy holds only the stack that the thread is on.
-    cut = profile.counted("truncated.") - profile.counted("truncated.copy_too_short")
-    assert cut <= 0.005 * profile.count(), profile.facts
+    assert profile.counted("truncated.") <= 0.005 * profile.count(), profile.facts
     landmarks = ["runtime.goexit", "main.callC", "runtime.asmcgocall", "c_middle"]
     for leaf, rest in {"c_leaf": [], "main.leaf": ["runtime.cgocallback", "main.outgrow"]}.items():
         samples = [sample for sample in with_user_stack(profile)

@@ -103,7 +103,7 @@ static void a_file_needs_no_section_headers(UNUSED void **state)
 }
 
 struct tally {
-	size_t instructions, unknown, wrong;
+	size_t instructions, unknown, wrong, denied_calls;
 };
 
 static void tally_function(const struct unwind_builder *told, const struct unwind_builder *derived,
@@ -117,6 +117,10 @@ static void tally_function(const struct unwind_builder *told, const struct unwin
 		struct unwind_rule want = unwind_builder_find(told, address);
 		struct unwind_rule got = unwind_builder_find(derived, address);
 
+		tally->denied_calls +=
+			instruction.kind == INSTRUCTION_CALL &&
+			unwind_builder_find(derived, instruction.range.end - 1).kind ==
+				UNWIND_NO_CALL;
 		if (instruction.kind == INSTRUCTION_PADDING || want.kind != UNWIND_OFFSET)
 			continue;
 		tally->instructions++;
@@ -160,7 +164,30 @@ static void rules_from_instructions_are_the_compilers_own(UNUSED void **state)
 		assert_true(tally.instructions > 10000);
 		assert_in_range(tally.unknown, 0, tally.instructions / 100);
 		assert_in_range(tally.wrong, 0, tally.instructions / 10000);
+		assert_int_equal(tally.denied_calls, 0);
 	}
+}
+
+static void the_analysis_leaves_described_code_alone(UNUSED void **state)
+{
+	CLEANUP(unload) struct library library = load("libc.so.6");
+	CLEANUP(unwind_table_deinit) struct unwind_table told;
+	CLEANUP(unwind_table_deinit) struct unwind_table whole;
+	struct unwind_builder builder;
+	size_t changed = 0;
+
+	unwind_builder_init(&builder, library.elf);
+	cfi_rules_add_eh_frame(&builder, library.elf);
+	unwind_builder_finish(&builder, &told);
+	unwind_table_build(library.elf, &whole);
+	for (size_t i = 0; i < told.row_count; i++) {
+		struct unwind_rule want = told.rules[told.rows[i].rule];
+		struct unwind_rule got = unwind_table_find(&whole, told.rows[i].offset);
+
+		changed += want.kind != UNWIND_NO_RULE && memcmp(&want, &got, sizeof(got));
+	}
+	assert_true(told.row_count > 10000);
+	assert_int_equal(changed, 0);
 }
 
 static void damage_leaves_a_sound_table(UNUSED void **state)
@@ -224,6 +251,7 @@ int main(void)
 		cmocka_unit_test(function_ranges_are_those_of_the_symbols),
 		cmocka_unit_test(a_file_needs_no_section_headers),
 		cmocka_unit_test(rules_from_instructions_are_the_compilers_own),
+		cmocka_unit_test(the_analysis_leaves_described_code_alone),
 		cmocka_unit_test(damage_leaves_a_sound_table),
 		cmocka_unit_test(a_table_that_would_mislead_the_walker_is_unsound),
 		cmocka_unit_test(the_table_of_libllvm_is_under_16_megabytes),

@@ -69,6 +69,8 @@ struct undescribed_code {
 	/* Where symbols say that functions start. */
 	const uint64_t *functions;
 	uint64_t entry_point;
+	/* Of abort(), which coroutine libraries give as a fiber's return address; or 0. */
+	uint64_t abort_address;
 	/* Of all the file's code, described or not. */
 	uint64_t code_size;
 };

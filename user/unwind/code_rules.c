@@ -2,6 +2,8 @@
 
 #include "base/containers.h"
 
+#define MOST_LIBC_SYMBOLS 5000
+
 static void add_stubs(struct unwind_builder *builder, Elf *elf)
 {
 	static const char *const plts[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
@@ -48,6 +50,22 @@ static void find_functions(Elf *elf, const char *section_name, const struct addr
 	}
 }
 
+/* In a C library. Reading the names of a large library's symbols would take long. */
+static uint64_t find_abort(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(load_image_section(elf, ".dynsym", &header), NULL);
+	GElf_Sym symbol;
+
+	if (!data || data->d_size / sizeof(symbol) > MOST_LIBC_SYMBOLS)
+		return 0;
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++)
+		if (symbol.st_shndx != SHN_UNDEF &&
+		    !strcmp(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", "abort"))
+			return symbol.st_value;
+	return 0;
+}
+
 static void add_functions(struct unwind_builder *builder, Elf *elf)
 {
 	AUTO_ARRFREE struct address_range *gaps = unwind_builder_gaps(builder);
@@ -59,6 +77,7 @@ static void add_functions(struct unwind_builder *builder, Elf *elf)
 	find_functions(elf, ".dynsym", gaps, &functions);
 	host_arch.add_code_rules(&builder->file,
 				 &(struct undescribed_code){ gaps, functions, header.e_entry,
+							     find_abort(elf),
 							     address_ranges_size(builder->code) });
 	unwind_builder_commit(builder);
 }

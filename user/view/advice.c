@@ -32,7 +32,7 @@ static const struct advice by_cause[] = {
 	{ CAUSE_COPY_REFUSED, "too many samples came while unwind tables were being built",
 	  "Take fewer samples, or record for longer" },
 	{ CAUSE_COPY_TOO_SHORT,
-	  "the stack went past the 128 KB that is copied until tables are built",
+	  "the stack went past the part that is copied until tables are built",
 	  "Record for longer" },
 	{ CAUSE_TOO_MANY_FILES, "more files were in use than can be held open",
 	  "Raise `ulimit -Hn`, or narrow the scope" },

@@ -27,6 +27,10 @@ enum unwind_kind {
 	UNWIND_OFFSET,
 	/* CFA = *(base + offset) + addend */
 	UNWIND_INDIRECT,
+	/* CFA = *(*(base + offset) + operand) + addend */
+	UNWIND_TWICE_INDIRECT,
+	/* CFA = *(base + offset + 8 * the register numbered operand) + addend */
+	UNWIND_INDEXED,
 	/* CFA = base + offset, and 8 more where (ip & 15) >= addend */
 	UNWIND_PLT,
 	/* A signal's return stub: the interrupted registers are in a ucontext at base + offset. */
@@ -38,6 +42,11 @@ enum unwind_kind {
 	UNWIND_GO_TO_C,
 	/* The caller cannot be found, and the frame pointer would lead to a wrong one. */
 	UNWIND_DEAD_END,
+	/*
+	 * No call ends here, so a return address that follows was put on the stack by hand, as the
+	 * outermost of a fiber. Otherwise as UNWIND_NO_RULE.
+	 */
+	UNWIND_NO_CALL,
 	UNWIND_KINDS,
 };
 
@@ -68,7 +77,7 @@ struct unwind_rule {
 	__u8 base;
 	__u8 flags;
 	__u8 return_register;
-	__u16 padding;
+	__s16 operand;
 };
 
 struct unwind_row {

@@ -8,10 +8,16 @@
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 #define UNWIND_BIT(reg) (1U << (reg))
+/* Those that rules say how to restore. */
+#define UNWIND_TRACKED (UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP) | UNWIND_BIT(UNWIND_BX))
+/* In @known: no callee has saved it, so it is intact if this frame depends on it. */
+#define UNWIND_INHERITED(bits) ((bits) << UNWIND_REGISTERS)
 
 /* Below the stack pointer, a leaf function may keep this much. */
 #define RED_ZONE_BYTES 128
 #define LARGEST_FRAME_BYTES (64U << 20)
+/* Of the stack pointer at a call. */
+#define CALL_ALIGNMENT 16
 /* All that fits between main()'s frame and the top of the stack is libc's start-up code. */
 #define START_UP_FRAME_BYTES 512
 
@@ -20,6 +26,9 @@
 #define UCONTEXT_BX 128
 #define UCONTEXT_SP 160
 #define UCONTEXT_IP 168
+/* Its segment registers, which are the same in all 64-bit code. */
+#define UCONTEXT_MARK 184
+#define UCONTEXT_MARK_VALUE 0x002b000000000033
 /* In Go's runtime.g. */
 #define GOROUTINE_STACK_TOP 8
 
@@ -34,7 +43,10 @@ struct unwind_state {
 	__u8 after_call;
 	/* The last step took a frame pointer. */
 	__u8 in_chain;
-	__u8 padding[2];
+	/* The last step by a rule left a frame that was not empty, and an aligned stack. */
+	__u8 left_frame;
+	/* The stack is not the thread's own. The caller of unwind_stray_ending() finds that out. */
+	__u8 in_fiber;
 };
 
 typedef bool unwind_reader(void *memory, __u64 address, __u64 *value);
@@ -56,11 +68,11 @@ UNWIND_INLINE __u64 unwind_address(const struct unwind_state *state)
 	return state->ip - state->after_call;
 }
 
-/* A signal's return stub is entered at its first byte, so the byte before is not part of it. */
+/* Where no call made the return address, the byte before it is no part of the frame's code. */
 UNWIND_INLINE __u64 unwind_naming_shift(const struct unwind_state *state,
 					const struct unwind_rule *rule)
 {
-	return rule->kind == UNWIND_SIGNAL ? state->after_call : 0;
+	return rule->kind == UNWIND_SIGNAL || rule->kind == UNWIND_NO_CALL ? state->after_call : 0;
 }
 
 UNWIND_INLINE bool unwind_register(const struct unwind_state *state, __u8 number, __u64 *value)
@@ -68,6 +80,13 @@ UNWIND_INLINE bool unwind_register(const struct unwind_state *state, __u8 number
 	number &= UNWIND_REGISTERS - 1;
 	*value = state->registers[number];
 	return state->known & UNWIND_BIT(number);
+}
+
+/* Assembly may keep its CFA in any register, even in rax across calls that it knows to spare it. */
+UNWIND_INLINE bool unwind_base(const struct unwind_state *state, __u8 number, __u64 *value)
+{
+	return unwind_register(state, number, value) ||
+	       state->known & UNWIND_INHERITED(UNWIND_BIT(number & (UNWIND_REGISTERS - 1)));
 }
 
 UNWIND_INLINE enum walk_ending unwind_chain_ending(const struct unwind_state *state)
@@ -106,7 +125,7 @@ UNWIND_INLINE enum walk_ending unwind_signal(struct unwind_state *state, __u64 c
 	    !read(memory, context + UCONTEXT_SP, &state->registers[UNWIND_SP]) ||
 	    !read(memory, context + UCONTEXT_IP, &state->ip))
 		return WALK_UNREADABLE;
-	state->known = UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP) | UNWIND_BIT(UNWIND_BX);
+	state->known = UNWIND_TRACKED;
 	state->after_call = false;
 	return WALK_GOES_ON;
 }
@@ -119,6 +138,17 @@ UNWIND_INLINE void unwind_restore(struct unwind_state *state, __u8 number, bool 
 		state->known &= ~UNWIND_BIT(number);
 	else if (saved)
 		state->known |= UNWIND_BIT(number);
+}
+
+/* The function has put nothing on the stack. */
+UNWIND_INLINE bool unwind_is_frameless(const struct unwind_state *state, __u64 cfa)
+{
+	return cfa == state->registers[UNWIND_SP] + 8;
+}
+
+UNWIND_INLINE __u32 unwind_inheritance(__u32 known)
+{
+	return UNWIND_INHERITED((known | known >> UNWIND_REGISTERS) & ~UNWIND_TRACKED);
 }
 
 UNWIND_INLINE enum walk_ending unwind_to_cfa(struct unwind_state *state,
@@ -142,8 +172,10 @@ UNWIND_INLINE enum walk_ending unwind_to_cfa(struct unwind_state *state,
 		       (bx_from_bp ? bp : cfa) + rule->saved_bx, read, memory);
 	unwind_restore(state, UNWIND_BP, rule->flags & UNWIND_BP_LOST, bp_from_bp || rule->saved_bp,
 		       (bp_from_bp ? bp : cfa) + rule->saved_bp, read, memory);
+	state->known = (state->known & UNWIND_TRACKED) |
+		       (unwind_is_frameless(state, cfa) ? unwind_inheritance(state->known) : 0);
+	state->left_frame = !unwind_is_frameless(state, cfa) && !(cfa % CALL_ALIGNMENT);
 	state->registers[UNWIND_SP] = cfa;
-	state->known &= UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP) | UNWIND_BIT(UNWIND_BX);
 	state->after_call = !(rule->flags & UNWIND_CALLER_INTERRUPTED);
 	return WALK_GOES_ON;
 }
@@ -169,6 +201,9 @@ UNWIND_INLINE bool unwind_is_entry(const struct unwind_state *state, const struc
 
 	if (rule->flags & UNWIND_ENTRY_IN_CHILD)
 		return unwind_register(state, UNWIND_AX, &ax) && !ax;
+	if (rule->kind == UNWIND_NO_CALL && state->after_call &&
+	    !(state->registers[UNWIND_SP] % CALL_ALIGNMENT))
+		return true;
 	return rule->kind == UNWIND_ENTRY || state->registers[UNWIND_SP] == state->start_stack;
 }
 
@@ -177,20 +212,29 @@ UNWIND_INLINE enum walk_ending unwind_step(struct unwind_state *state,
 					   const struct unwind_rule *rule, unwind_reader *read,
 					   void *memory)
 {
-	__u64 cfa;
+	__u64 cfa, index;
 
 	if (unwind_is_entry(state, rule))
 		return WALK_WHOLE;
-	if (rule->kind == UNWIND_NO_RULE)
+	if (rule->kind == UNWIND_NO_RULE || rule->kind == UNWIND_NO_CALL)
 		return unwind_frame_pointer(state, read, memory);
 
 	state->in_chain = false;
-	if (rule->kind == UNWIND_DEAD_END || !unwind_register(state, rule->base, &cfa))
+	if (rule->kind == UNWIND_DEAD_END || !unwind_base(state, rule->base, &cfa))
 		return WALK_BAD_FRAME;
 	cfa += rule->offset;
 	if (rule->kind == UNWIND_SIGNAL)
 		return unwind_signal(state, cfa, read, memory);
-	if (rule->kind == UNWIND_INDIRECT) {
+	if (rule->kind == UNWIND_INDEXED) {
+		if (!unwind_base(state, rule->operand, &index))
+			return WALK_BAD_FRAME;
+		cfa += 8 * index;
+	} else if (rule->kind == UNWIND_TWICE_INDIRECT) {
+		if (!read(memory, cfa, &cfa))
+			return WALK_UNREADABLE;
+		cfa += rule->operand;
+	}
+	if (rule->kind >= UNWIND_INDIRECT && rule->kind <= UNWIND_INDEXED) {
 		if (!read(memory, cfa, &cfa))
 			return WALK_UNREADABLE;
 		cfa += rule->addend;
@@ -204,8 +248,19 @@ UNWIND_INLINE enum walk_ending unwind_step(struct unwind_state *state,
 	return unwind_to_cfa(state, rule, cfa, read, memory);
 }
 
+/*
+ * A fiber's first function often has 0 for a return address, or a pattern such as 0xdead repeated.
+ * A wrong rule finds such words too, but it mostly knows of no frame, or misaligns the stack.
+ */
+UNWIND_INLINE bool unwind_may_end_fiber(const struct unwind_state *state)
+{
+	return state->ip >> 32 == (__u32)state->ip && state->left_frame && !state->in_chain;
+}
+
 /* Why a walk ends whose last step led outside all executable memory. */
 UNWIND_INLINE enum walk_ending unwind_stray_ending(const struct unwind_state *state)
 {
+	if (state->in_fiber && unwind_may_end_fiber(state))
+		return WALK_WHOLE;
 	return state->in_chain ? WALK_NO_FRAME_POINTER : WALK_BAD_FRAME;
 }

@@ -30,6 +30,6 @@ UNWIND_INLINE bool load_user_state(struct unwind_state *state, const struct pt_r
 	state->known = (1U << UNWIND_REGISTERS) - 1;
 	/* SYSCALL leaves its return address in rcx. After exec or a signal, ip differs. */
 	state->after_call = (long)saved->orig_rax >= 0 && saved->rcx == saved->rip;
-	state->in_chain = false;
+	state->in_chain = state->left_frame = false;
 	return *(const __u16 *)&saved->cs == USER_64_BIT_CS;
 }

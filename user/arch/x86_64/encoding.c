@@ -92,9 +92,10 @@ static char vector_form(const struct x86_encoding *encoding)
 {
 	/* By map. 5 and 6 hold AVX-512's half precision, and 8 to 10 are XOP's. */
 	static const char forms[] = "xmmBxmmxBmZ";
+	char legacy = two_byte_forms[encoding->opcode];
 
-	if (encoding->map == X86_MAP_0F && strchr("B.", two_byte_forms[encoding->opcode]))
-		return two_byte_forms[encoding->opcode];
+	if (encoding->map == X86_MAP_0F && (legacy == 'B' || legacy == '.'))
+		return legacy;
 	return encoding->map < strlen(forms) ? forms[encoding->map] : 'x';
 }
 
@@ -167,6 +168,11 @@ static void read_modrm(struct reader *reader)
 		encoding->base = has_sib ? X86_NO_REGISTER : X86_RIP;
 }
 
+static bool has_modrm(char form)
+{
+	return form == 'm' || form == 'B' || form == 'W' || form == 'Z' || form == 't';
+}
+
 static size_t immediate_size(const struct reader *reader, char form)
 {
 	const struct x86_encoding *encoding = reader->encoding;
@@ -208,7 +214,7 @@ bool x86_encoding_read(struct cursor code, struct x86_encoding *encoding)
 
 	if (reader.rex & REX_W)
 		encoding->operand_size = 8;
-	if (strchr("mBWZt", form))
+	if (has_modrm(form))
 		read_modrm(&reader);
 	else
 		encoding->rm = extended(&reader, encoding->opcode, REX_B);

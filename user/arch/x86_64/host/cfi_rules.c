@@ -7,6 +7,7 @@
 #include "base/memory.h"
 
 #define NO_RULE ((struct unwind_rule){ .kind = UNWIND_NO_RULE })
+#define TRAMPOLINE_BYTES 32
 #define PROLOGUE_BYTES 24
 #define SHORT_FUNCTION_BYTES 96
 
@@ -46,10 +47,37 @@ static bool read_plt_threshold(const Dwarf_Op *ops, size_t count, __s16 *thresho
 	return *threshold >= 0 && *threshold < 16;
 }
 
+/* Moves @next past "+ register * 8", by which OpenSSL finds the end of an array on the stack. */
+static bool read_index(const Dwarf_Op **next, const Dwarf_Op *end, __s16 *index)
+{
+	const Dwarf_Op *ops = *next;
+	int64_t offset;
+	uint8_t number;
+
+	if (end - ops < 5 || !cfi_register_offset(ops, &number, &offset) || offset ||
+	    ops[1].atom != DW_OP_lit8 || ops[2].atom != DW_OP_mul || ops[3].atom != DW_OP_plus)
+		return false;
+	*index = number;
+	*next += 4;
+	return true;
+}
+
+/* Moves @next past a load, and past the constant that may be added to it. */
+static bool read_dereference(const Dwarf_Op **next, const Dwarf_Op *end, __s16 *addend)
+{
+	*addend = 0;
+	if ((*next)++->atom != DW_OP_deref)
+		return false;
+	if (*next < end && (*next)->atom == DW_OP_plus_uconst && (*next)->number <= INT16_MAX)
+		*addend = (int16_t)(*next)++->number;
+	return true;
+}
+
 static struct unwind_rule cfa_rule(Dwarf_Frame *frame)
 {
 	struct unwind_rule rule = { .kind = UNWIND_OFFSET };
 	int64_t offset;
+	const Dwarf_Op *next;
 	Dwarf_Op *ops;
 	size_t count;
 
@@ -62,12 +90,19 @@ static struct unwind_rule cfa_rule(Dwarf_Frame *frame)
 	rule.kind = UNWIND_PLT;
 	if (read_plt_threshold(ops + 1, count - 1, &rule.addend))
 		return rule;
-	rule.kind = UNWIND_INDIRECT;
-	if (ops[1].atom != DW_OP_deref || count > 3 ||
-	    (count == 3 && (ops[2].atom != DW_OP_plus_uconst || ops[2].number > INT16_MAX)))
+	next = ops + 1;
+	rule.kind =
+		read_index(&next, ops + count, &rule.operand) ? UNWIND_INDEXED : UNWIND_INDIRECT;
+	if (!read_dereference(&next, ops + count, &rule.addend))
 		return NO_RULE;
-	rule.addend = (int16_t)(count == 3 ? ops[2].number : 0);
-	return rule;
+	if (next == ops + count)
+		return rule;
+	if (rule.kind == UNWIND_INDEXED)
+		return NO_RULE;
+	rule.kind = UNWIND_TWICE_INDIRECT;
+	rule.operand = rule.addend;
+	return read_dereference(&next, ops + count, &rule.addend) && next == ops + count ? rule :
+											   NO_RULE;
 }
 
 static struct unwind_rule signal_rule(struct cfi_place return_address)
@@ -104,15 +139,25 @@ static struct unwind_rule frame_rule(Dwarf_Frame *frame, int return_column, bool
 	return rule;
 }
 
+static bool pushes(const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_PUSH;
+}
+
+static bool returns(const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_RETURN;
+}
+
 static bool contains(const struct code_file *file, struct address_range range,
-		     enum instruction_kind kind)
+		     bool (*matches)(const struct instruction *))
 {
 	struct instruction instruction;
 
 	for (uint64_t address = range.start;
 	     address < range.end && instruction_decode(file, address, &instruction);
 	     address = instruction.range.end)
-		if (instruction.kind == kind)
+		if (matches(&instruction))
 			return true;
 	return false;
 }
@@ -125,7 +170,7 @@ static bool is_left_blank(const struct code_file *file, struct address_range fun
 
 	return only_rule.kind == UNWIND_OFFSET && only_rule.base == UNWIND_SP &&
 	       only_rule.offset == 8 && function.end - function.start >= SHORT_FUNCTION_BYTES &&
-	       contains(file, prologue, INSTRUCTION_PUSH);
+	       contains(file, prologue, pushes);
 }
 
 /*
@@ -149,6 +194,21 @@ static uint64_t find_stale_bp(const struct code_file *file, struct address_range
 	return range.end;
 }
 
+/*
+ * Code that runs a call on another stack, as OCaml's and coroutine libraries' does, keeps the way
+ * back in a register or a slot. Compilers do that with bp, so there only the instructions tell.
+ */
+static bool may_switch_stacks(const struct code_file *file, const struct cfi_row *row,
+			      struct unwind_rule rule)
+{
+	if (rule.kind == UNWIND_ENTRY || rule.kind == UNWIND_PLT ||
+	    (rule.kind == UNWIND_OFFSET && rule.base == UNWIND_SP))
+		return false;
+	return rule.base != UNWIND_BP || row->is_signal ||
+	       (row->function.end - row->function.start <= TRAMPOLINE_BYTES && !rule.saved_bx &&
+		contains(file, row->range, instruction_loads_sp));
+}
+
 bool x86_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
 {
 	struct unwind_rule rule = frame_rule(row->frame, row->return_column, row->is_signal);
@@ -158,8 +218,10 @@ bool x86_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
 	if (row->may_doubt && is_only_row && is_left_blank(file, range, rule))
 		return false;
 	/* Damage also reads as "no caller", which would pass a cut stack off as whole. */
-	if (rule.kind == UNWIND_ENTRY && contains(file, range, INSTRUCTION_RETURN))
+	if (rule.kind == UNWIND_ENTRY && contains(file, range, returns))
 		return false;
+	if (may_switch_stacks(file, row, rule))
+		rule.flags |= UNWIND_SWITCHES_STACK;
 
 	uint64_t stale = find_stale_bp(file, range, rule);
 

@@ -3,42 +3,57 @@
 #include "arch/x86_64/host/rules.h"
 #include "base/containers.h"
 
-/* A byte costs four of memory. */
-#define MAX_GAP_BYTES (16 << 20)
+#define MAX_GAP_BYTES (32 << 20)
 #define RECENT_SWITCHES 4
 #define BLOB_BYTES (512 << 10)
-#define FUNCTION_ALIGNMENT 16
+/* In code that keeps frame pointers, a function sets one up at least this often. */
+#define PROLOGUE_SPACING (16 << 10)
 #define INT3 0xcc
+#define NO_CALL_RULE ((struct unwind_rule){ .kind = UNWIND_NO_CALL })
 
-/* By how the forms of nop begin, which is far quicker than decoding. Go pads further, with int3. */
+/* Go pads a great deal with int3, which is quicker to count than to decode. */
 static bool is_padding(const struct code_file *file, struct address_range gap)
 {
 	struct cursor bytes = file->bytes_at(file, gap.start);
-	uint64_t size = gap.end - gap.start, traps = 0;
-	uint16_t start = cursor_peek(bytes, 0, 2);
-	uint8_t first = start;
+	struct instruction instruction;
 
-	if (size < FUNCTION_ALIGNMENT)
-		return first == 0x66 || first == 0x90 || first == INT3 || start == 0x1f0f;
-	while (traps < size && cursor_read(&bytes, 1) == INT3)
-		traps++;
-	return traps == size;
+	while (gap.start < gap.end && cursor_read(&bytes, 1) == INT3)
+		gap.start++;
+	while (gap.start < gap.end && instruction_decode(file, gap.start, &instruction) &&
+	       instruction.kind == INSTRUCTION_PADDING)
+		gap.start = instruction.range.end;
+	return gap.start >= gap.end;
 }
 
-static struct address_range *affordable_gaps(const struct code_file *file,
-					     const struct undescribed_code *code)
+/* Such as V8's built-in code, which needs no rules and would hold up the rest. */
+static bool is_blob(const struct code_file *file, struct address_range gap)
+{
+	/* push rbp; mov rbp, rsp */
+	static const uint8_t prologue[] = { 0x55, 0x48, 0x89, 0xe5 };
+	const uint8_t *at = file->bytes_at(file, gap.start).next, *end = at + BLOB_BYTES;
+	size_t count = 0;
+
+	if (gap.end - gap.start <= BLOB_BYTES)
+		return false;
+	for (; (at = memmem(at, end - at, prologue, sizeof(prologue))); at += sizeof(prologue))
+		count++;
+	return count >= BLOB_BYTES / PROLOGUE_SPACING;
+}
+
+/* Gives padding its rule, and returns the gaps to analyse. */
+static struct address_range *sort_out_gaps(struct code_file *file,
+					   const struct undescribed_code *code)
 {
 	bool is_mostly_described = address_ranges_size(code->gaps) < code->code_size / 4;
 	struct address_range *kept = NULL;
 	uint64_t left = MAX_GAP_BYTES;
 
 	array_for_each(gap, code->gaps) {
-		/*
-		 * Such as V8's built-in code, which has frame pointers and would hold up the rest.
-		 */
-		bool is_blob = is_mostly_described && gap->end - gap->start > BLOB_BYTES;
-
-		if (!left || is_blob || is_padding(file, *gap))
+		if (is_padding(file, *gap)) {
+			file->add_rule(file, *gap, NO_CALL_RULE);
+			continue;
+		}
+		if (!left || (is_mostly_described && is_blob(file, *gap)))
 			continue;
 
 		uint64_t size = MIN(gap->end - gap->start, left);
@@ -114,14 +129,23 @@ static void try_entry_point(struct code_trials *trials, uint64_t entry)
 	}
 }
 
-static void try_marked_functions(struct code_trials *trials, struct address_range gap)
+static int compare_addresses(const void *left, const void *right)
+{
+	const uint64_t *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+static void try_marked_functions(struct code_trials *trials)
 {
 	const struct frame_model entry = frame_model_at_entry();
 
-	for (uint64_t address = gap.start; address < gap.end; address++)
-		if (code_trials_is_function(trials, address) &&
-		    !code_trials_visit_at(trials, address))
-			code_trials_try(trials, address, &entry, HYPOTHESIS_DECLARED);
+	if (trials->functions)
+		qsort(trials->functions, arrlenu(trials->functions), sizeof(uint64_t),
+		      compare_addresses);
+	array_for_each(function, trials->functions)
+		if (!code_trials_visit_at(trials, *function))
+			code_trials_try(trials, *function, &entry, HYPOTHESIS_DECLARED);
 }
 
 /* Code that no path has reached is a function of its own, or lies behind a computed jump. */
@@ -146,7 +170,26 @@ static bool ends_block(enum instruction_kind kind)
 	       kind == INSTRUCTION_TRAP;
 }
 
-static void sweep_gap(struct code_trials *trials, struct address_range gap)
+static void add_no_call(struct address_range **no_calls, struct address_range range)
+{
+	if (*no_calls && arrlast(*no_calls).end == range.start)
+		arrlast(*no_calls).end = range.end;
+	else
+		arrput(*no_calls, range);
+}
+
+/* A later trial may have reached the start of one, or its end. */
+static void add_no_call_rules(struct code_trials *trials, const struct address_range *no_calls)
+{
+	array_for_each(range, no_calls)
+		if (!code_trials_visit_at(trials, range->start) &&
+		    !code_trials_visit_at(trials, range->end - 1))
+			trials->file->add_rule(trials->file, *range, NO_CALL_RULE);
+}
+
+/* Adds to @no_calls the padding and the jumps that no path has reached so far. */
+static void sweep_gap(struct code_trials *trials, struct address_range gap,
+		      struct address_range **no_calls)
 {
 	AUTO_ARRFREE uint32_t *switches = NULL;
 	bool may_start = true;
@@ -170,24 +213,44 @@ static void sweep_gap(struct code_trials *trials, struct address_range gap)
 		} else {
 			address = instruction.range.end;
 			may_start |= ends_block(instruction.kind);
+			if (may_start)
+				add_no_call(no_calls,
+					    (struct address_range){ instruction.range.start,
+								    MIN(address, gap.end) });
 		}
 	}
 }
 
+/* Its last instruction may pass the gap: the CFI of a signal's return starts a byte early. */
+static void add_visit_rule(struct code_trials *trials, const struct code_visit *visit)
+{
+	struct address_range range = visit->range;
+
+	range.end = MIN(range.end, address_ranges_find(trials->gaps, range.start)->end);
+	trials->file->add_rule(trials->file, range, visit->rule);
+}
+
 void x86_add_code_rules(struct code_file *file, const struct undescribed_code *code)
 {
+	AUTO_ARRFREE struct address_range *no_calls = NULL;
 	struct code_trials trials;
 
-	code_trials_init(&trials, file, affordable_gaps(file, code));
+	code_trials_init(&trials, file, sort_out_gaps(file, code));
 	array_for_each(function, code->functions)
 		code_trials_mark_function(&trials, *function);
 	mark_callees(&trials);
 	try_entry_point(&trials, code->entry_point);
+	try_marked_functions(&trials);
 	array_for_each(gap, trials.gaps)
-		try_marked_functions(&trials, *gap);
-	array_for_each(gap, trials.gaps)
-		sweep_gap(&trials, *gap);
+		sweep_gap(&trials, *gap, &no_calls);
+	add_no_call_rules(&trials, no_calls);
 	array_for_each(visit, trials.visits)
-		file->add_rule(file, visit->range, visit->rule);
+		add_visit_rule(&trials, visit);
 	code_trials_deinit(&trials);
+	/* glibc puts abort() among the rarely run code, which has no padding. */
+	if (code->abort_address)
+		file->add_rule(
+			file,
+			(struct address_range){ code->abort_address - 1, code->abort_address },
+			NO_CALL_RULE);
 }

@@ -2,16 +2,16 @@
 
 #include "base/containers.h"
 
-#define MARK_FUNCTION (1U << 31)
-/* About a second. Real files without call frame information need a tenth of it. */
-#define INSTRUCTION_BUDGET 4000000
+/* About two seconds. OpenBLAS, with 14 MB of assembly, needs a third of it. */
+#define INSTRUCTION_BUDGET 16000000
 #define MAX_RETRIES 16
-#define CALL_ALIGNMENT 16
 #define NO_CALL (-1)
 
 struct path {
 	uint64_t address;
 	struct frame_model model;
+	/* That of @model. */
+	struct unwind_rule rule;
 	/* The last call that the path took to return, as an index into the trial's @returns. */
 	ptrdiff_t call;
 	/* Only padding lies between that call and @address. */
@@ -40,82 +40,109 @@ enum outcome {
 	PATH_BELIES
 };
 
-void code_trials_init(struct code_trials *trials, const struct code_file *file,
+void code_trials_init(struct code_trials *trials, struct code_file *file,
 		      struct address_range *gaps)
 {
-	size_t size = 0;
+	size_t count = 0;
 
 	*trials = (struct code_trials){ file, gaps, .budget = INSTRUCTION_BUDGET };
 	array_for_each(gap, gaps) {
-		arrput(trials->gap_marks, size);
-		size += gap->end - gap->start;
+		arrput(trials->first_chunks, count);
+		count += howmany(gap->end - gap->start, CHUNK_BYTES);
 	}
-	trials->marks = xcalloc(size + 1, sizeof(*trials->marks));
+	trials->chunks = xcalloc(count + 1, sizeof(*trials->chunks));
 }
 
 void code_trials_deinit(struct code_trials *trials)
 {
 	arrfree(trials->gaps);
-	arrfree(trials->gap_marks);
+	arrfree(trials->first_chunks);
+	arrfree(trials->functions);
 	arrfree(trials->visits);
 	arrfree(trials->switches);
 	interner_deinit(&trials->dead_ends);
-	free(trials->marks);
+	free(trials->chunks);
 }
 
-/* NULL outside the gaps. */
-static uint32_t *mark_at(const struct code_trials *trials, uint64_t address)
+/* NULL outside the gaps. Sets @offset to that of @address in the chunk. */
+static struct code_chunk *chunk_at(struct code_trials *trials, uint64_t address, size_t *offset)
 {
-	const struct address_range *gap = address_ranges_find(trials->gaps, address);
+	const struct address_range *gap = trials->recent_gap;
 
-	return gap ? &trials->marks[trials->gap_marks[gap - trials->gaps] + address - gap->start] :
-		     NULL;
+	if (!gap || address < gap->start || address >= gap->end)
+		gap = trials->recent_gap = address_ranges_find(trials->gaps, address);
+	if (!gap)
+		return NULL;
+	*offset = (address - gap->start) % CHUNK_BYTES;
+	return &trials->chunks[trials->first_chunks[gap - trials->gaps] +
+			       (address - gap->start) / CHUNK_BYTES];
 }
 
 bool code_trials_mark_function(struct code_trials *trials, uint64_t address)
 {
-	uint32_t *mark = mark_at(trials, address);
+	size_t offset;
+	struct code_chunk *chunk = chunk_at(trials, address, &offset);
 
-	if (mark)
-		*mark |= MARK_FUNCTION;
-	return mark;
+	if (chunk && isclr(chunk->functions, offset)) {
+		setbit(chunk->functions, offset);
+		arrput(trials->functions, address);
+	}
+	return chunk;
 }
 
-bool code_trials_is_function(const struct code_trials *trials, uint64_t address)
+bool code_trials_is_function(struct code_trials *trials, uint64_t address)
 {
-	const uint32_t *mark = mark_at(trials, address);
+	size_t offset;
+	const struct code_chunk *chunk = chunk_at(trials, address, &offset);
 
-	return mark && (*mark & MARK_FUNCTION);
+	return chunk && isset(chunk->functions, offset);
 }
 
-/* A failed trial drops its visits and leaves their marks behind. */
-static const struct code_visit *marked_visit(const struct code_trials *trials, const uint32_t *mark,
-					     uint64_t address)
+static const struct code_visit *visit_in(const struct code_trials *trials,
+					 const struct code_chunk *chunk, uint64_t address)
 {
-	size_t index = mark ? *mark & ~MARK_FUNCTION : SIZE_MAX;
+	for (uint32_t number = chunk ? chunk->last_visit : 0; number;) {
+		const struct code_visit *visit = &trials->visits[number - 1];
 
-	if (index >= arrlenu(trials->visits) || trials->visits[index].range.start != address)
-		return NULL;
-	return &trials->visits[index];
+		if (address >= visit->range.start && address < visit->range.end)
+			return visit;
+		number = visit->previous;
+	}
+	return NULL;
 }
 
-const struct code_visit *code_trials_visit_at(const struct code_trials *trials, uint64_t address)
+const struct code_visit *code_trials_visit_at(struct code_trials *trials, uint64_t address)
 {
-	return marked_visit(trials, mark_at(trials, address), address);
+	return visit_in(trials, chunk_at(trials, address, &(size_t){ 0 }), address);
 }
 
-static void record_visit(struct trial *trial, uint32_t *mark, const struct path *path,
+static bool continues(const struct code_visit *last, const struct code_visit *next)
+{
+	return last->range.end == next->range.start && last->chunk == next->chunk &&
+	       !last->switch_number && last->has_system_result == next->has_system_result &&
+	       !memcmp(&last->rule, &next->rule, sizeof(last->rule));
+}
+
+static void record_visit(struct trial *trial, struct code_chunk *chunk, const struct path *path,
 			 const struct instruction *instruction)
 {
+	struct code_trials *trials = trial->trials;
 	struct code_visit visit = {
 		.range = instruction->range,
-		.rule = frame_model_rule(&path->model),
+		.rule = path->rule,
+		.chunk = chunk - trials->chunks,
+		.previous = chunk->last_visit,
 		.has_system_result =
 			path->model.has_system_result || instruction->kind == INSTRUCTION_SYSCALL,
+		.starts_trial = arrlenu(trials->visits) == trial->first_visit,
 	};
 
-	*mark = (*mark & MARK_FUNCTION) | arrlenu(trial->trials->visits);
-	arrput(trial->trials->visits, visit);
+	if (!visit.starts_trial && continues(&arrlast(trials->visits), &visit)) {
+		arrlast(trials->visits).range.end = visit.range.end;
+		return;
+	}
+	arrput(trials->visits, visit);
+	chunk->last_visit = arrlenu(trials->visits);
 }
 
 static bool slots_differ(const struct kept_register *kept, int16_t saved)
@@ -188,8 +215,12 @@ static enum outcome take_instruction(struct trial *trial, struct path *path,
 	path->follows_call &= instruction->kind == INSTRUCTION_PADDING;
 	if (instruction->kind == INSTRUCTION_RETURN)
 		return meet_function(trial, path);
-	if (!frame_model_apply(&path->model, instruction))
-		return PATH_BELIES;
+	/* Most of a numerical kernel touches only vector registers. */
+	if (instruction->kind != INSTRUCTION_OTHER || instruction->written) {
+		if (!frame_model_apply(&path->model, instruction))
+			return PATH_BELIES;
+		path->rule = frame_model_rule(&path->model);
+	}
 	trial->has_new_thread |= path->model.is_outermost;
 	path->address = instruction->range.end;
 	switch (instruction->kind) {
@@ -216,23 +247,36 @@ static enum outcome take_instruction(struct trial *trial, struct path *path,
 	}
 }
 
+static enum outcome meet_visit(struct trial *trial, const struct path *path,
+			       const struct code_visit *visit)
+{
+	bool is_older = visit < trial->trials->visits + trial->first_visit;
+
+	/* Assembly calls with any alignment, and may then run on into the tail of its neighbour. */
+	if (is_older && path->follows_call && path->model.depths[UNWIND_SP] == ENTRY_DEPTH &&
+	    !memcmp(&path->rule, &visit->rule, sizeof(path->rule)))
+		trial->has_evidence |= !visit->starts_trial;
+	return meet(trial, path, visit->rule, is_older);
+}
+
 static enum outcome advance(struct trial *trial, struct path *path)
 {
 	struct code_trials *trials = trial->trials;
-	uint32_t *mark = mark_at(trials, path->address);
-	const struct code_visit *visit = marked_visit(trials, mark, path->address);
+	size_t offset;
+	struct code_chunk *chunk = chunk_at(trials, path->address, &offset);
+	const struct code_visit *visit = visit_in(trials, chunk, path->address);
 	struct instruction instruction;
 
-	if (!mark)
+	if (!chunk)
 		return meet(trial, path, trials->file->find_rule(trials->file, path->address),
 			    true);
 	if (visit)
-		return meet(trial, path, visit->rule, visit < trials->visits + trial->first_visit);
-	if ((*mark & MARK_FUNCTION) && path->address != trial->start)
+		return meet_visit(trial, path, visit);
+	if (isset(chunk->functions, offset) && path->address != trial->start)
 		return meet_function(trial, path);
 	if (--trials->budget < 0 || !instruction_decode(trials->file, path->address, &instruction))
 		return path->follows_call ? PATH_ENDS : PATH_BELIES;
-	record_visit(trial, mark, path, &instruction);
+	record_visit(trial, chunk, path, &instruction);
 	return take_instruction(trial, path, &instruction);
 }
 
@@ -287,7 +331,11 @@ static void mark_new_thread(struct trial *trial)
 
 static void forget(struct trial *trial, size_t switch_count)
 {
-	arrsetlen(trial->trials->visits, trial->first_visit);
+	while (arrlenu(trial->trials->visits) > trial->first_visit) {
+		struct code_visit visit = arrpop(trial->trials->visits);
+
+		trial->trials->chunks[visit.chunk].last_visit = visit.previous;
+	}
 	arrsetlen(trial->trials->switches, switch_count);
 	arrclear(trial->branches);
 	arrclear(trial->returns);
@@ -303,7 +351,7 @@ bool code_trials_try(struct code_trials *trials, uint64_t address, const struct 
 	bool holds = false;
 
 	for (int attempt = 0; attempt < MAX_RETRIES; attempt++) {
-		struct path path = { address, *model, NO_CALL };
+		struct path path = { address, *model, frame_model_rule(model), NO_CALL };
 
 		if (follow_all(&trial, &path)) {
 			holds = trial.has_evidence || hypothesis == HYPOTHESIS_DECLARED;

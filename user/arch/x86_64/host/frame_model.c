@@ -151,7 +151,9 @@ static void apply_effect(struct frame_model *model, const struct frame_model *be
 		pop(model, UNWIND_BP, before->depths[UNWIND_BP]);
 		break;
 	case INSTRUCTION_CALL:
-		overwrite(model, ~KEPT_BY_CALLS);
+		/* Assembly may keep its only way back in a register that it knows its callee
+		 * spares. */
+		overwrite(model, ~(KEPT_BY_CALLS | BIT(frame_model_rule(before).base)));
 		model->depths[UNWIND_SP] = before->depths[UNWIND_SP];
 		break;
 	default:

@@ -248,8 +248,10 @@ static enum instruction_kind moves_stack(const struct x86_encoding *code,
 					 struct instruction *instruction)
 {
 	instruction->written |= UNWIND_BIT(UNWIND_SP);
-	if (code->operand_size == 2 || (kind == INSTRUCTION_POP && number == UNWIND_SP))
+	if (code->operand_size == 2)
 		return INSTRUCTION_OTHER;
+	if (kind == INSTRUCTION_POP && number == UNWIND_SP)
+		kind = INSTRUCTION_LOAD;
 	return describe(instruction, kind, number, number, 0);
 }
 
@@ -388,4 +390,17 @@ bool instruction_decode(const struct code_file *file, uint64_t address,
 	};
 	instruction->kind = classify(&code, instruction);
 	return true;
+}
+
+bool instruction_loads_sp(const struct instruction *instruction)
+{
+	switch (instruction->kind) {
+	case INSTRUCTION_COPY:
+		return instruction->destination == UNWIND_SP && instruction->source != UNWIND_SP;
+	case INSTRUCTION_LOAD:
+	case INSTRUCTION_OTHER:
+		return instruction->written & (1 << UNWIND_SP);
+	default:
+		return false;
+	}
 }
