@@ -1,4 +1,4 @@
-/* Multiplies matrices with OpenBLAS, whose kernels are 14 MB of assembly without CFI. */
+/* Multiplies matrices with OpenBLAS, whose kernels are 12 MB of assembly without CFI. */
 #include "spin.h"
 
 #define N 300

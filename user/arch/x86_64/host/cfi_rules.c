@@ -139,25 +139,15 @@ static struct unwind_rule frame_rule(Dwarf_Frame *frame, int return_column, bool
 	return rule;
 }
 
-static bool pushes(const struct instruction *instruction)
-{
-	return instruction->kind == INSTRUCTION_PUSH;
-}
-
-static bool returns(const struct instruction *instruction)
-{
-	return instruction->kind == INSTRUCTION_RETURN;
-}
-
 static bool contains(const struct code_file *file, struct address_range range,
-		     bool (*matches)(const struct instruction *))
+		     enum instruction_kind kind)
 {
 	struct instruction instruction;
 
 	for (uint64_t address = range.start;
 	     address < range.end && instruction_decode(file, address, &instruction);
 	     address = instruction.range.end)
-		if (matches(&instruction))
+		if (instruction.kind == kind)
 			return true;
 	return false;
 }
@@ -170,7 +160,7 @@ static bool is_left_blank(const struct code_file *file, struct address_range fun
 
 	return only_rule.kind == UNWIND_OFFSET && only_rule.base == UNWIND_SP &&
 	       only_rule.offset == 8 && function.end - function.start >= SHORT_FUNCTION_BYTES &&
-	       contains(file, prologue, pushes);
+	       contains(file, prologue, INSTRUCTION_PUSH);
 }
 
 /*
@@ -196,17 +186,15 @@ static uint64_t find_stale_bp(const struct code_file *file, struct address_range
 
 /*
  * Code that runs a call on another stack, as OCaml's and coroutine libraries' does, keeps the way
- * back in a register or a slot. Compilers do that with bp, so there only the instructions tell.
+ * back in a register or a slot. Ordinary functions do that with bp, but are mostly longer.
  */
-static bool may_switch_stacks(const struct code_file *file, const struct cfi_row *row,
-			      struct unwind_rule rule)
+static bool may_switch_stacks(const struct cfi_row *row, struct unwind_rule rule)
 {
 	if (rule.kind == UNWIND_ENTRY || rule.kind == UNWIND_PLT ||
 	    (rule.kind == UNWIND_OFFSET && rule.base == UNWIND_SP))
 		return false;
 	return rule.base != UNWIND_BP || row->is_signal ||
-	       (row->function.end - row->function.start <= TRAMPOLINE_BYTES && !rule.saved_bx &&
-		contains(file, row->range, instruction_loads_sp));
+	       row->function.end - row->function.start <= TRAMPOLINE_BYTES;
 }
 
 bool x86_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
@@ -218,9 +206,9 @@ bool x86_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
 	if (row->may_doubt && is_only_row && is_left_blank(file, range, rule))
 		return false;
 	/* Damage also reads as "no caller", which would pass a cut stack off as whole. */
-	if (rule.kind == UNWIND_ENTRY && contains(file, range, returns))
+	if (rule.kind == UNWIND_ENTRY && contains(file, range, INSTRUCTION_RETURN))
 		return false;
-	if (may_switch_stacks(file, row, rule))
+	if (may_switch_stacks(row, rule))
 		rule.flags |= UNWIND_SWITCHES_STACK;
 
 	uint64_t stale = find_stale_bp(file, range, rule);

@@ -2,7 +2,7 @@
 
 #include "base/containers.h"
 
-/* About two seconds. OpenBLAS, with 14 MB of assembly, needs a third of it. */
+/* About two seconds. OpenBLAS, with 12 MB of assembly, needs a third of it. */
 #define INSTRUCTION_BUDGET 16000000
 #define MAX_RETRIES 16
 #define NO_CALL (-1)

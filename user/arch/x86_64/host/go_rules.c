@@ -83,6 +83,19 @@ static struct unwind_rule switched_rule(const struct go_context *context, int32_
 	return rule;
 }
 
+static bool loads_sp(const struct instruction *instruction)
+{
+	switch (instruction->kind) {
+	case INSTRUCTION_COPY:
+		return instruction->destination == UNWIND_SP && instruction->source != UNWIND_SP;
+	case INSTRUCTION_LOAD:
+	case INSTRUCTION_OTHER:
+		return instruction->written & (1 << UNWIND_SP);
+	default:
+		return false;
+	}
+}
+
 static void add_switching_run(struct go_context *context, const struct go_stack_size *run)
 {
 	struct instruction instruction;
@@ -94,7 +107,7 @@ static void add_switching_run(struct go_context *context, const struct go_stack_
 					context->has_switched ?
 						switched_rule(context, run->bytes, &instruction) :
 						sized_rule(context, run->bytes));
-		context->has_switched |= instruction_loads_sp(&instruction);
+		context->has_switched |= loads_sp(&instruction);
 		if (instruction.kind == INSTRUCTION_STORE && instruction.destination == UNWIND_SP)
 			context->last_store = (int32_t)instruction.offset;
 	}

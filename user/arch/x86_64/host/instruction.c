@@ -391,16 +391,3 @@ bool instruction_decode(const struct code_file *file, uint64_t address,
 	instruction->kind = classify(&code, instruction);
 	return true;
 }
-
-bool instruction_loads_sp(const struct instruction *instruction)
-{
-	switch (instruction->kind) {
-	case INSTRUCTION_COPY:
-		return instruction->destination == UNWIND_SP && instruction->source != UNWIND_SP;
-	case INSTRUCTION_LOAD:
-	case INSTRUCTION_OTHER:
-		return instruction->written & (1 << UNWIND_SP);
-	default:
-		return false;
-	}
-}

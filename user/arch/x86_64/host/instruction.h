@@ -49,6 +49,3 @@ struct instruction {
 /* False where the bytes are no instruction of user code. */
 bool instruction_decode(const struct code_file *file, uint64_t address,
 			struct instruction *instruction);
-
-/* Whether it sets the stack pointer to a value that does not follow from the old one. */
-bool instruction_loads_sp(const struct instruction *instruction);
