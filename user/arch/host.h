@@ -77,6 +77,8 @@ struct undescribed_code {
 
 struct host_arch {
 	const struct arch *arch;
+	/* NULL where runtimes that need it keep their native frames. */
+	const struct data_flow_arch *data_flow;
 
 	/* False where the code shows the row to be wrong, and so the rest of its function. */
 	bool (*add_cfi_rules)(struct code_file *file, const struct cfi_row *row);

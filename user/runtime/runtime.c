@@ -81,3 +81,12 @@ bool runtime_find_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
 
 	return section && find_in_table(elf, section, header.sh_link, name, symbol);
 }
+
+bool runtime_find_local_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = load_image_section(elf, ".symtab", &header);
+
+	return runtime_find_symbol(elf, name, symbol) ||
+	       (section && find_in_table(elf, section, header.sh_link, name, symbol));
+}

@@ -92,5 +92,7 @@ void runtime_inspect_process(Elf *elf, const struct runtime_process *process,
 
 /* For inspect(): a symbol that @elf defines. */
 bool runtime_find_symbol(Elf *elf, const char *name, GElf_Sym *symbol);
+/* The same, but also one that it does not export, unless it is stripped. */
+bool runtime_find_local_symbol(Elf *elf, const char *name, GElf_Sym *symbol);
 /* What to add to a symbol's value, for its address in @process. */
 uint64_t runtime_load_bias(Elf *elf, const struct runtime_process *process);

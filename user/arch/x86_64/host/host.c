@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "arch/x86_64/arch.h"
+#include "arch/x86_64/host/data_flow.h"
 #include "arch/x86_64/host/rules.h"
 
 #define CPUID_HAS_HYPERVISOR (1U << 31)
@@ -41,6 +42,7 @@ static bool has_async_page_faults(void)
 
 const struct host_arch host_arch = {
 	.arch = &arch_x86_64,
+	.data_flow = &x86_data_flow,
 	.add_cfi_rules = x86_add_cfi_rules,
 	.add_go_rules = x86_add_go_rules,
 	.add_plt_rules = x86_add_plt_rules,

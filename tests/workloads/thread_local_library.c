@@ -1,0 +1,22 @@
+/* A thread-local variable among others, and a function that uses it. */
+#ifndef LINKAGE
+#define LINKAGE
+#endif
+
+LINKAGE __thread volatile long before = 1;
+LINKAGE __thread volatile long current;
+LINKAGE __thread volatile long after[3];
+
+long get_current(void);
+void set_current(long value);
+
+long get_current(void)
+{
+	return current;
+}
+
+void set_current(long value)
+{
+	before = after[0] = after[2] = -1;
+	current = value;
+}
