@@ -9,6 +9,7 @@ from support import pythons, workloads
 from support.tool import BUILD, ROOT
 
 PROBE = BUILD / "unit" / "python_probe"
+THREAD_KEYS = ROOT / "bpf/arch/x86_64/thread_keys.h"
 
 
 def output(*command, **options):
@@ -74,5 +75,5 @@ def test_a_program_that_only_calls_the_interpreter_is_not_one(tmp_path):
 
 @pytest.mark.parametrize("compiler, name", [("gcc", "GLIBC"), ("musl-gcc", "MUSL")])
 def test_pthread_keys_are_where_the_bpf_program_looks(compiler, name):
-    offset = re.search(rf"#define {name}_THREAD_KEYS (\w+)", (ROOT / "bpf/python.h").read_text())[1]
+    offset = re.search(rf"#define {name}_THREAD_KEYS (\w+)", THREAD_KEYS.read_text())[1]
     assert output(workloads.build("python_thread_keys.c", compiler=compiler), offset) == "found\n"

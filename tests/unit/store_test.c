@@ -57,7 +57,7 @@ static void add_second(struct store *store, int second)
 
 	window->start_ns = (START_SECONDS + second) * NS_PER_SECOND;
 	window->duration_ns = NS_PER_SECOND;
-	store_add(store, window);
+	store_add(store, window, 1);
 }
 
 static void the_oldest_unwritten_windows_are_dropped_and_counted(void **state)
