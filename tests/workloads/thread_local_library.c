@@ -1,4 +1,6 @@
 /* A thread-local variable among others, and a function that uses it. */
+#include <unistd.h>
+
 #ifndef LINKAGE
 #define LINKAGE
 #endif
@@ -17,6 +19,7 @@ long get_current(void)
 
 void set_current(long value)
 {
-	before = after[0] = after[2] = -1;
+	/* A runtime always calls its C library, which tells what kind that is. */
+	before = after[0] = after[2] = getpid();
 	current = value;
 }
