@@ -41,6 +41,13 @@ def test_a_symbol_names_only_its_own_bytes(labels):
     assert names_at(labels, expected) == list(expected.values())
 
 
+def test_local_labels_do_not_split_a_function(labels):
+    start = function(labels, "hidden_helper").start + 16
+    expected = [*["kernel"] * 4, *["subroutine"] * 2, *["first_untyped"] * 2, "second_untyped",
+                "third_untyped"]
+    assert names_at(labels, range(start, start + 8 * len(expected), 8)) == expected
+
+
 def test_a_label_does_not_lend_its_name_to_a_stripped_neighbour(labels, tmp_path):
     stripped, _ = split_debug_info(labels, tmp_path, link=False)
     helper = function(labels, "hidden_helper").start

@@ -34,4 +34,34 @@ sizeless:
 	.skip 16, 0x90
 	.cfi_endproc
 
+	/* As NASM leaves a function: with a type and its local labels, but no size. */
+	.globl kernel
+	.type kernel, @function
+kernel:
+	.skip 8, 0x90
+kernel.rows:
+	.skip 8, 0x90
+"..@7.branch":
+	.skip 8, 0x90
+columns:
+	.skip 8, 0x90
+subroutine:
+	.skip 8, 0x90
+subroutine.again:
+	.skip 8, 0x90
+
+	/* Without types, only the unwind data tells a function from a label. */
+first_untyped:
+	.cfi_startproc
+	.skip 8, 0x90
+retry:
+	.skip 8, 0x90
+	.cfi_endproc
+second_untyped:
+	.cfi_startproc
+	.skip 8, 0x90
+	.cfi_endproc
+third_untyped:
+	.skip 8, 0x90
+
 	.section .note.GNU-stack, "", @progbits

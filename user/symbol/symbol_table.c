@@ -1,6 +1,7 @@
 #include "symbol/symbol_table.h"
 
 #include "base/containers.h"
+#include "binary/eh_frame.h"
 
 struct candidate {
 	const char *name;
@@ -9,6 +10,13 @@ struct candidate {
 	uint64_t end;
 	uint8_t extent;
 	uint8_t binding;
+	uint8_t type;
+};
+
+/* The functions that have unwind data, read at first need. */
+struct frame_ranges {
+	Elf *elf;
+	struct address_range *ranges;
 };
 
 /* The address ranges of a file's sections by index, empty for those that are not code. */
@@ -63,7 +71,7 @@ static void add_table(struct candidate **candidates, Elf *elf, Elf_Scn *section,
 			       (const char *)strings->d_buf + symbol.st_name, symbol.st_value,
 			       symbol.st_size ? symbol.st_value + symbol.st_size : code.end,
 			       symbol.st_size ? SYMBOL_SIZED : unsized,
-			       GELF_ST_BIND(symbol.st_info) }));
+			       GELF_ST_BIND(symbol.st_info), GELF_ST_TYPE(symbol.st_info) }));
 	}
 }
 
@@ -107,15 +115,56 @@ static bool is_better_known(const struct candidate *a, const struct candidate *b
 	return (order ?: strcmp(a->name, b->name)) < 0;
 }
 
+static bool is_local_label(const struct candidate *symbol)
+{
+	return symbol->type == STT_NOTYPE && symbol->binding == STB_LOCAL &&
+	       symbol->extent != SYMBOL_SIZED;
+}
+
+/* NASM's "kernel.rows" and "..@12.skip", GNU's ".L3" where they are kept, and Arm's "$x". */
+static bool is_spelled_as_inner_label(const char *name)
+{
+	return *name == '$' || strchr(name, '.');
+}
+
+static bool has_inner_label(const struct candidate *symbol, const struct candidate *following)
+{
+	size_t length = strlen(symbol->name);
+
+	return following && !strncmp(following->name, symbol->name, length) &&
+	       following->name[length] == '.';
+}
+
+/* Whether @label is a place in the function @last, which has no size to say so. */
+static bool continues(const struct candidate *last, const struct candidate *label,
+		      const struct candidate *following, struct frame_ranges *frames)
+{
+	if (!last || last->extent == SYMBOL_SIZED || label->start >= last->end)
+		return false;
+	if (frames->elf)
+		frames->ranges = eh_frame_functions(TAKE(frames->elf));
+
+	const struct address_range *function = address_ranges_find(frames->ranges, label->start);
+
+	if (function)
+		return function->start <= last->start;
+	/* Whoever gives functions a type gives none to their labels. */
+	return last->type != STT_NOTYPE && !has_inner_label(label, following);
+}
+
 /* Keeps one of each set of aliases, and no label that lies within a function. Returns how many. */
-static size_t choose(struct candidate *sorted, size_t count)
+static size_t choose(struct candidate *sorted, size_t count, struct frame_ranges *frames)
 {
 	uint64_t covered_until = 0;
 	size_t kept = 0;
 
 	for (const struct candidate *next = sorted; next < sorted + count; next++) {
 		struct candidate *last = kept ? &sorted[kept - 1] : NULL;
+		const struct candidate *following = next + 1 < sorted + count ? next + 1 : NULL;
 
+		if (is_local_label(next) && (is_spelled_as_inner_label(next->name) ||
+					     continues(last, next, following, frames)))
+			continue;
 		if (last && !compare_places(last, next)) {
 			if (is_better_known(next, last))
 				*last = *next;
@@ -146,7 +195,8 @@ void symbol_table_init(struct symbol_table *table, struct elf_file *const *files
 		return;
 	qsort(candidates, arrlen(candidates), sizeof(*candidates), compare_places);
 
-	size_t kept = choose(candidates, arrlen(candidates));
+	struct frame_ranges frames = { files[0]->elf };
+	size_t kept = choose(candidates, arrlen(candidates), &frames);
 	AUTO_FREE struct valued_range *ranges = xcalloc(kept, sizeof(*ranges));
 
 	table->symbols = xcalloc(kept, sizeof(*table->symbols));
@@ -157,6 +207,7 @@ void symbol_table_init(struct symbol_table *table, struct elf_file *const *files
 		ranges[i] = (struct valued_range){ chosen->start, chosen->end, i };
 	}
 	arrfree(candidates);
+	arrfree(frames.ranges);
 	range_map_init(&table->by_address, ranges, kept);
 }
 

@@ -24,7 +24,10 @@ struct symbol_table {
 	struct range_map by_address;
 };
 
-/* Joins the tables of @files, of which any may be NULL. Of aliases it keeps the best known. */
+/*
+ * Joins the tables of @files: the program, then others or NULL. Of aliases it keeps the best known,
+ * and it leaves out the labels within a function.
+ */
 void symbol_table_init(struct symbol_table *table, struct elf_file *const *files, size_t count);
 void symbol_table_deinit(struct symbol_table *table);
 
