@@ -89,6 +89,44 @@ def test_split_dwarf_in_a_folder_that_the_worker_cannot_enter(compiler, version,
     assert chains == our_chains(whole, spin_addresses(whole))
 
 
+@pytest.mark.parametrize("compiler, flags, packer", [
+    ("gcc", "-gdwarf-4", "dwp"), ("clang", "-gdwarf-4", "llvm-dwp"),
+    ("clang", "-gdwarf-5", "llvm-dwp"), ("clang", "-gdwarf-5 -ffunction-sections", "llvm-dwp"),
+    ("clang", "-gdwarf-4 -gsplit-dwarf=single", None), ("clang", "-gsplit-dwarf=single", None),
+    ("gcc", "-gz", None), ("gcc", "-gz=zlib-gnu", None), ("gcc", "-gdwarf64", None)])
+def test_split_dwarf_in_a_package_or_an_object_file(compiler, flags, packer, tmp_path):
+    """Another unit comes first, so that none of this one's parts is at the start of a section."""
+    (tmp_path / "first.c").write_text(
+        "static int twice(volatile int *n) { return *n ? *n * 2 : first_of(n + 1); }\n"
+        "int first_of(volatile int *n) { return twice(n) + twice(n + 2); }")
+    sources = ["first.c", SOURCES / "names.c"]
+    run(compiler, "-w", *COMMON, *[flag for flag in flags.split() if "split" not in flag],
+        *sources, "-o", "whole", cwd=tmp_path)
+    run(compiler, "-w", *COMMON[:2], "-gsplit-dwarf", *flags.split(), "-c", *sources, cwd=tmp_path)
+    run(compiler, COMMON[2], "first.o", "names.o", "-o", "names", cwd=tmp_path)
+    if packer:
+        run(packer, "first.dwo", "names.dwo", "-o", "names.dwp", cwd=tmp_path)
+        for part in tmp_path.glob("*.dwo"):
+            part.unlink()
+    split, whole = (our_chains(tmp_path / name, spin_addresses(tmp_path / name))
+                    for name in ("names", "whole"))
+    assert INLINED_CHAIN in split and split == whole
+
+
+def test_rusts_package_is_found_in_a_debug_dir(tmp_path):
+    run("rustc", "-O", "-g", "-Csplit-debuginfo=packed", "-Clink-arg=-Wl,--build-id",
+        SOURCES / "names.rs", cwd=tmp_path)
+    binary = tmp_path / "names"
+    addresses = [address for symbol in functions(binary) if "settle" in symbol.name
+                 for address in bytes_of(symbol)]
+    chains = our_chains(binary, addresses)
+    assert any(len(chain) > 1 for chain in chains)
+    assert not disagreements(addresses, chains, binary)
+    move(tmp_path / "names.dwp", tmp_path / "kept" / "names.dwp")
+    assert our_chains(binary, addresses) != chains
+    assert our_chains(binary, addresses, "--debug-dir", tmp_path / "kept") == chains
+
+
 def test_a_stale_dwo_file_is_passed_over_for_the_right_one(tmp_path):
     binary = build_split(tmp_path, "gcc", f"-fdebug-prefix-map={tmp_path}=.")
     move(tmp_path / "names.dwo", tmp_path / "kept" / "names.dwo")

@@ -1,5 +1,6 @@
 #include "binary/debug_sections.h"
 
+#include <fnmatch.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
@@ -9,13 +10,16 @@
 /* ELFCOMPRESS_ZSTD, which glibc has from 2.37. */
 #define COMPRESSED_BY_ZSTD 2
 
+/* @name may end in ".dwo". */
 static bool is_needed(const char *name)
 {
-	static const char *const needed[] = { "info",	     "abbrev", "line",	 "line_str", "str",
-					      "str_offsets", "addr",   "ranges", "rnglists" };
+	static const char *const needed[] = { "info",	  "abbrev",	 "line", "line_str",
+					      "str",	  "str_offsets", "addr", "ranges",
+					      "rnglists", "cu_index" };
+	size_t length = strcspn(name, ".");
 
 	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
-		if (!strcmp(name, needed[i]))
+		if (length == strlen(needed[i]) && !strncmp(name, needed[i], length))
 			return true;
 	}
 	return false;
@@ -66,12 +70,16 @@ void debug_sections_prepare(struct elf_file *file)
 	if (elf_getshdrstrndx(file->elf, &names))
 		return;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
+		if (!gelf_getshdr(section, &header))
 			continue;
 
-		const char *name = elf_strptr(file->elf, names, header.sh_name);
+		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
 
-		if (!name || strncmp(name, SECTION_PREFIX, strlen(SECTION_PREFIX)) != 0)
+		/* libdw inflates this older kind, but is not shown a split file itself. */
+		if (!fnmatch(".zdebug_*.dwo", name, 0))
+			elf_compress_gnu(section, 0, 0);
+		if (!(header.sh_flags & SHF_COMPRESSED) ||
+		    strncmp(name, SECTION_PREFIX, strlen(SECTION_PREFIX)) != 0)
 			continue;
 		if (!is_needed(name + strlen(SECTION_PREFIX)) ||
 		    !inflate_section(file, section, &header))

@@ -14,6 +14,7 @@
 struct unit_content {
 	struct line_table lines;
 	struct dwarf_scopes scopes;
+	struct split_unit *split;
 	/* NULL until it is needed. */
 	struct line_place *starts;
 };
@@ -26,8 +27,12 @@ struct unit {
 
 struct dwarf_names {
 	const struct debug_search *search;
-	const char *path;
+	const char *path, *program_path;
+	const struct elf_file *file;
 	Dwarf *dwarf;
+	/* Those that hold split units, and the .dwp among them. */
+	struct elf_file **split_files;
+	const struct elf_file *package;
 	/* dwz's file. */
 	struct elf_file *shared_file;
 	Dwarf *shared;
@@ -91,7 +96,7 @@ static void index_units(struct dwarf_names *names)
 }
 
 struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
-				       const struct debug_search *search)
+				       const char *program_path, const struct debug_search *search)
 {
 	Dwarf *dwarf = elf_file_has_dwarf(file) ? begin_dwarf(file) : NULL;
 
@@ -100,7 +105,7 @@ struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
 
 	struct dwarf_names *names = xcalloc(1, sizeof(*names));
 
-	*names = (struct dwarf_names){ search, path, dwarf };
+	*names = (struct dwarf_names){ search, path, program_path, file, dwarf };
 	names->sections =
 		(struct line_sections){ debug_section(file, "line"),
 					debug_section(file, "line_str"), debug_section(file, "str"),
@@ -118,11 +123,15 @@ void dwarf_names_destroy(struct dwarf_names *names)
 		if (unit->content) {
 			line_table_deinit(&unit->content->lines);
 			dwarf_scopes_deinit(&unit->content->scopes);
+			split_unit_destroy(unit->content->split);
 			free(unit->content->starts);
 			free(unit->content);
 		}
 	}
 	arrfree(names->units);
+	array_for_each(file, names->split_files)
+		elf_file_close(*file);
+	arrfree(names->split_files);
 	range_map_deinit(&names->unit_by_address);
 	dwarf_end(names->dwarf);
 	dwarf_end(names->shared);
@@ -132,8 +141,10 @@ void dwarf_names_destroy(struct dwarf_names *names)
 
 void dwarf_names_release_pages(const struct dwarf_names *names)
 {
-	if (names)
-		elf_file_release_pages(names->shared_file);
+	if (!names)
+		return;
+	elf_file_release_pages(names->shared_file);
+	elf_file_release_pages(names->package);
 }
 
 static const char *string_attribute(Dwarf_Die *entry, unsigned int name)
@@ -153,61 +164,86 @@ static uint64_t number_attribute(Dwarf_Die *entry, unsigned int name)
 	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) ? UINT64_MAX : value;
 }
 
-struct split_search {
-	const struct debug_search *search;
-	Dwarf_CU *skeleton;
-	uint64_t id;
-	Dwarf_Die top;
-};
-
-static bool holds_split_unit(int fd, uint64_t wanted)
+/* Where the unit's entries start in @section, by the first of two attributes that it has. */
+static struct cursor unit_share(struct cursor section, Dwarf_Die *top, unsigned int name,
+				unsigned int other_name)
 {
-	Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
-	Dwarf_CU *unit = NULL;
-	bool found = false;
-	uint8_t type;
-	uint64_t id;
+	uint64_t offset = MIN(number_attribute(top, name), number_attribute(top, other_name));
 
-	while (!found && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, NULL, NULL))
-		found = !dwarf_cu_info(unit, NULL, &type, NULL, NULL, &id, NULL, NULL) &&
-			type == DW_UT_split_compile && id == wanted;
-	dwarf_end(dwarf);
-	return found;
+	return cursor_at(section, offset == UINT64_MAX ? 0 : offset);
 }
+
+static struct skeleton read_skeleton(const struct dwarf_names *names, Dwarf_Die *top, uint64_t id)
+{
+	Dwarf_Addr base;
+
+	return (struct skeleton){ id, dwarf_lowpc(top, &base) ? 0 : base,
+				  unit_share(debug_section(names->file, "addr"), top,
+					     DW_AT_addr_base, DW_AT_GNU_addr_base),
+				  unit_share(debug_section(names->file, "ranges"), top,
+					     DW_AT_rnglists_base, DW_AT_GNU_ranges_base) };
+}
+
+struct split_search {
+	struct dwarf_names *names;
+	struct skeleton skeleton;
+	struct split_unit *found;
+};
 
 static bool consider_split_file(void *context, int fd, UNUSED const char *path)
 {
 	struct split_search *split = context;
+	AUTO_ELF_FILE struct elf_file *file = elf_file_open(fd);
 
-	/* libdw tries once for each skeleton, so it must not be shown a stale file. */
-	if (!holds_split_unit(fd, split->id))
+	if (!file)
 		return false;
-	split->search->lend(fd);
-	dwarf_cu_info(split->skeleton, NULL, NULL, NULL, &split->top, NULL, NULL, NULL);
-	split->search->lend(-1);
+	debug_sections_prepare(file);
+	split->found = split_unit_create(file, &split->skeleton);
+	if (!split->found)
+		return false;
+	if (dwarf_package_has_index(file))
+		split->names->package = file;
+	arrput(split->names->split_files, TAKE(file));
 	return true;
 }
 
-/* The top entry of the unit in @skeleton's .dwo file. Its @addr is NULL where that is missing. */
-static Dwarf_Die find_split_unit(const struct dwarf_names *names, Dwarf_Die *skeleton, uint64_t id)
+static void seek_split_file(struct split_search *split, const char *referrer, const char *link)
 {
-	struct split_search split = { names->search, skeleton->cu, id };
-	const char *dir = string_attribute(skeleton, DW_AT_comp_dir);
-	const char *name = string_attribute(skeleton, DW_AT_dwo_name) ?:
-				   string_attribute(skeleton, DW_AT_GNU_dwo_name);
+	if (!split->found)
+		debug_search_run(
+			split->names->search,
+			&(struct debug_query){ referrer, link, "", consider_split_file, split });
+}
 
+static void seek_package(struct split_search *split, const char *beside)
+{
+	AUTO_FREE char *link = xasprintf("%s.dwp", basename(beside));
+
+	seek_split_file(split, beside, link);
+}
+
+static struct split_unit *find_split_unit(struct dwarf_names *names, Dwarf_Die *top, uint64_t id)
+{
+	struct split_search split = { names, read_skeleton(names, top, id) };
+	const char *dir = string_attribute(top, DW_AT_comp_dir);
+	const char *name =
+		string_attribute(top, DW_AT_dwo_name) ?: string_attribute(top, DW_AT_GNU_dwo_name);
+
+	if (names->package)
+		split.found = split_unit_create(names->package, &split.skeleton);
 	if (name) {
 		AUTO_FREE char *link =
 			*name == '/' || !dir ? xstrdup(name) : xasprintf("%s/%s", dir, name);
 
-		debug_search_run(names->search,
-				 &(struct debug_query){ names->path, link, "", consider_split_file,
-							&split });
+		seek_split_file(&split, names->path, link);
 	}
-	return split.top;
+	seek_package(&split, names->program_path);
+	if (strcmp(names->path, names->program_path) != 0)
+		seek_package(&split, names->path);
+	return split.found;
 }
 
-static struct unit_content *read_unit(const struct dwarf_names *names, Dwarf_CU *handle)
+static struct unit_content *read_unit(struct dwarf_names *names, Dwarf_CU *handle)
 {
 	struct unit_content *content = xcalloc(1, sizeof(*content));
 	Dwarf_Die top;
@@ -218,10 +254,10 @@ static struct unit_content *read_unit(const struct dwarf_names *names, Dwarf_CU 
 		return content;
 	line_table_init(&content->lines, &names->sections, number_attribute(&top, DW_AT_stmt_list),
 			string_attribute(&top, DW_AT_comp_dir));
-
-	Dwarf_Die split = type == DW_UT_skeleton ? find_split_unit(names, &top, id) : (Dwarf_Die){};
-
-	dwarf_scopes_init(&content->scopes, split.addr ? &split : &top, names->sections.code);
+	if (type == DW_UT_skeleton)
+		content->split = find_split_unit(names, &top, id);
+	dwarf_scopes_init(&content->scopes, content->split ? &content->split->top : &top,
+			  content->split, names->sections.code);
 	return content;
 }
 

@@ -7,9 +7,9 @@
 
 struct dwarf_names;
 
-/* NULL where @file, which was found at @path, has no DWARF. All three must outlive the result. */
+/* NULL where @file, which was found at @path, has no DWARF. All four must outlive the result. */
 struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
-				       const struct debug_search *search);
+				       const char *program_path, const struct debug_search *search);
 void dwarf_names_destroy(struct dwarf_names *names);
 
 /*

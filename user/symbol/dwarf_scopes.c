@@ -6,6 +6,7 @@
 
 struct walk {
 	struct dwarf_scopes *scopes;
+	const struct split_unit *split;
 	struct address_range code;
 	struct valued_range *ranges;
 	/* For each entry whose children are being read, the scope that they are in. */
@@ -13,17 +14,35 @@ struct walk {
 	const uint8_t *unit_end;
 };
 
+static void add_range(struct address_range range, struct address_range code, uint32_t value,
+		      struct valued_range **ranges)
+{
+	if (range.start >= code.start && range.start < code.end && range.start < range.end)
+		arrput(*ranges, ((struct valued_range){ range.start, range.end, value }));
+}
+
 bool dwarf_add_ranges(Dwarf_Die *entry, struct address_range code, uint32_t value,
 		      struct valued_range **ranges)
 {
 	ptrdiff_t before = arrlen(*ranges);
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
-		if (start >= code.start && start < code.end && start < end)
-			arrput(*ranges, ((struct valued_range){ start, end, value }));
-	}
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
+		add_range((struct address_range){ start, end }, code, value, ranges);
 	return arrlen(*ranges) > before;
+}
+
+static bool add_scope_ranges(struct walk *walk, Dwarf_Die *entry, uint32_t scope)
+{
+	if (!walk->split)
+		return dwarf_add_ranges(entry, walk->code, scope, &walk->ranges);
+
+	AUTO_ARRFREE struct address_range *ranges = split_unit_ranges(walk->split, entry);
+	ptrdiff_t before = arrlen(walk->ranges);
+
+	array_for_each(range, ranges)
+		add_range(*range, walk->code, scope, &walk->ranges);
+	return arrlen(walk->ranges) > before;
 }
 
 /* Returns the scope that @entry's children are in. A later scope outranks those around it. */
@@ -38,7 +57,7 @@ static uint32_t visit(struct walk *walk, Dwarf_Die *entry, int tag)
 	if (tag == DW_TAG_inlined_subroutine && outer == RANGE_MAP_NONE)
 		return outer;
 	if (!(dwarf_hasattr(entry, DW_AT_low_pc) || dwarf_hasattr(entry, DW_AT_ranges)) ||
-	    !dwarf_add_ranges(entry, walk->code, scope, &walk->ranges)) {
+	    !add_scope_ranges(walk, entry, scope)) {
 		if (tag == DW_TAG_subprogram)
 			return RANGE_MAP_NONE;
 	}
@@ -103,9 +122,10 @@ static const uint8_t *end_of_unit(Dwarf_Die *top)
 	return (const uint8_t *)top->addr + (next - offset);
 }
 
-void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct address_range code)
+void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, const struct split_unit *split,
+		       struct address_range code)
 {
-	struct walk walk = { scopes, code, .unit_end = end_of_unit(top) };
+	struct walk walk = { scopes, split, code, .unit_end = end_of_unit(top) };
 	Dwarf_Die entry, child;
 
 	*scopes = (struct dwarf_scopes){ top->cu };

@@ -5,6 +5,7 @@
 
 #include "binary/load_image.h"
 #include "symbol/range_map.h"
+#include "symbol/split_unit.h"
 
 struct dwarf_scope {
 	/* A Dwarf_Die's @addr. */
@@ -22,9 +23,11 @@ struct dwarf_scopes {
 };
 
 /*
- * Walks the unit whose top entry is @top. Ranges that start outside @code were dropped in linking.
+ * Walks the unit whose top entry is @top, in @split unless that is NULL. Ranges that start outside
+ * @code were dropped in linking.
  */
-void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, struct address_range code);
+void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, const struct split_unit *split,
+		       struct address_range code);
 void dwarf_scopes_deinit(struct dwarf_scopes *scopes);
 
 /* Adds @entry's ranges within @code to the stb_ds array @ranges. Returns whether it has any. */

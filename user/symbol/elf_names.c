@@ -143,7 +143,8 @@ static struct dwarf_names *dwarf_of(struct elf_names *names)
 {
 	if (!names->dwarf_read && names->detail == ELF_DETAIL_LINES) {
 		names->dwarf = dwarf_names_create(names->debug.file ?: names->program,
-						  names->debug.path ?: names->path, names->search);
+						  names->debug.path ?: names->path, names->path,
+						  names->search);
 		names->dwarf_read = true;
 	}
 	return names->dwarf;
