@@ -15,6 +15,13 @@
 #define LARGEST_STACK_BYTES (1 << 30)
 #define SMALLEST_GOROUTINE_STACK 2048
 #define OCAML_STACK_SIZE_CLASSES 5
+/*
+ * To call C, Go leaves a depth and a goroutine on the thread's stack, and OCaml a stack's header
+ * and a pointer into that stack. The second word lies this far above the call's return address.
+ */
+#define C_CALL_LINK 16
+#define OLD_GO_C_CALL_LINK 56
+#define HIGHEST_STACK_LINK 64
 
 static __always_inline __u64 page_start(__u64 address)
 {
@@ -141,26 +148,49 @@ VERIFIED_ONCE int plan_ocaml_stack(struct scratch *scratch, __u64 header, __u64 
 	return 0;
 }
 
-/* @word lies at @address, after @before, and points outside the span that is being copied. */
-static __always_inline void plan_other_stacks(struct scratch *scratch, __u64 address, __u64 before,
-					      __u64 word)
+/* A signal's handler may have a stack of its own. @mark is the address of a UCONTEXT_MARK_VALUE. */
+static __always_inline void plan_interrupted_stack(struct scratch *scratch, __u64 mark)
 {
-	struct copy_cursor *copy = &scratch->copy;
+	__u64 *sp = &scratch->copy.read.word;
 
-	/* A signal's frame, perhaps on a stack of its own. */
-	if (word == UCONTEXT_MARK_VALUE &&
-	    read_user_word(scratch, address - UCONTEXT_MARK + UCONTEXT_SP, &copy->read.word))
-		plan_stack(scratch, copy->read.word);
-	if (word % sizeof(word))
-		return;
+	if (read_user_word(scratch, mark - UCONTEXT_MARK + UCONTEXT_SP, sp))
+		plan_stack(scratch, *sp);
+}
+
+/* Of the word that was taken last from the page. */
+static __always_inline __u64 scanned_address(const struct copy_cursor *copy)
+{
+	return copy->page.address + (copy->next_word - 1) * sizeof(__u64);
+}
+
+/*
+ * That word, @word, points to data. Only one just above a return address is followed: reading what
+ * each points to would take several times as long as the rest of the copy.
+ */
+VERIFIED_ONCE int plan_other_stacks(struct scratch *scratch, __u64 word)
+{
+	if (!scratch)
+		return 0;
+
+	struct copy_cursor *copy = &scratch->copy;
+	__u64 height = scanned_address(copy) - copy->last_code_word, index = copy->next_word - 2;
+
+	OPAQUE(index);
+
+	__u64 before = index < PAGE_WORDS ? copy->page.words[index] : copy->last_word;
+
 	if (!copy->began_on_own_stack)
 		note_way_back(&copy->own_stack, word);
-	/* Go calls C with these two on the stack, and OCaml with the next two. */
-	if (before - 1 < LARGEST_STACK_BYTES && !(before % sizeof(word)))
+	if (height > HIGHEST_STACK_LINK || word % sizeof(word))
+		return 0;
+	if (!copy->began_on_own_stack || copy->next_span > copy->first_span_count)
+		plan_ocaml_stack(scratch, word, 0); /* A fiber names its parent. */
+	if (!before || before % sizeof(word) ||
+	    (height != C_CALL_LINK && height != OLD_GO_C_CALL_LINK))
+		return 0;
+	if (before < LARGEST_STACK_BYTES)
 		plan_goroutine(scratch, word, before);
 	if (word - before < LARGEST_STACK_BYTES)
 		plan_ocaml_stack(scratch, before, word);
-	/* An OCaml fiber names its parent. */
-	if (!copy->began_on_own_stack || copy->next_span > copy->first_span_count)
-		plan_ocaml_stack(scratch, word, 0);
+	return 0;
 }

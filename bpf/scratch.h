@@ -145,6 +145,13 @@ struct foreign_memory {
 
 #define COPY_SPANS 8
 
+enum memory_kind {
+	MEMORY_NOT_SEEN,
+	MEMORY_UNMAPPED,
+	MEMORY_DATA,
+	MEMORY_CODE,
+};
+
 struct copy_span {
 	__u64 bottom;
 	__u64 top;
@@ -187,12 +194,15 @@ struct copy_cursor {
 	__u64 cost;
 	/* Of the page before. */
 	__u64 last_word;
+	/* The address of the last that may be a return address. */
+	__u64 last_code_word;
 	__u32 next_word;
 	__u32 lookups;
 	/* The VMAs and gaps that were looked up last. */
 	struct {
 		__u64 start;
 		__u64 size;
+		enum memory_kind kind;
 	} seen[SEEN_SPANS];
 	/* Not sent if its address is 0. */
 	struct page_record page;

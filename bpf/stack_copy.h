@@ -35,42 +35,28 @@ static __always_inline __u64 next_pointer(struct copy_cursor *copy)
 	return found;
 }
 
-static __always_inline bool was_seen(const struct copy_cursor *copy, __u64 address)
+/* Returns an enum memory_kind. */
+VERIFIED_ONCE int recall_memory(const struct copy_cursor *copy, __u64 address)
 {
-	for (__u32 i = 0; i < SEEN_SPANS; i++) {
+	for (__u32 i = 0; copy && i < SEEN_SPANS; i++) {
 		if (address - copy->seen[i].start < copy->seen[i].size)
-			return true;
+			return copy->seen[i].kind;
 	}
-	return false;
+	return MEMORY_NOT_SEEN;
 }
 
 /*
  * Any word may be a return address, so the code that it points into is sent too. Sending all of a
- * process's mappings instead would take milliseconds where it has tens of thousands. Returns
- * whether to go on.
+ * process's mappings instead would take milliseconds where it has tens of thousands.
  */
-static __always_inline bool scan_word(struct scratch *scratch)
+static __always_inline enum memory_kind look_up_memory(struct scratch *scratch, __u64 address)
 {
 	struct copy_cursor *copy = &scratch->copy;
-	__u64 word = next_pointer(copy);
+	enum memory_kind kind = MEMORY_CODE;
 
-	if (!word)
-		return true;
-
-	__u64 index = copy->next_word - 1;
-
-	OPAQUE(index);
-	plan_other_stacks(scratch, copy->page.address + index * sizeof(word),
-			  index - 1 < PAGE_WORDS ? copy->page.words[(index - 1) % PAGE_WORDS] :
-						   copy->last_word,
-			  word);
-	if (misses_memory(scratch)) {
-		copy->next_word = index;
-		return true;
-	}
-	if (was_seen(copy, word))
-		return true;
-	if (locate_code(scratch, word) != LOCATE_NOT_CODE) {
+	if (locate_code(scratch, address) == LOCATE_NOT_CODE) {
+		kind = scratch->vmas.vma ? MEMORY_DATA : MEMORY_UNMAPPED;
+	} else {
 		struct range_record record = { { RECORD_COPY_RANGE, scratch->walk.header.lane },
 					       scratch->range };
 
@@ -83,7 +69,30 @@ static __always_inline bool scan_word(struct scratch *scratch)
 
 	copy->seen[slot].start = scratch->vmas.start;
 	copy->seen[slot].size = scratch->vmas.end - scratch->vmas.start;
+	copy->seen[slot].kind = kind;
 	copy->cost += LOOKUP_COST;
+	return kind;
+}
+
+/* Returns whether to go on. */
+static __always_inline bool scan_word(struct scratch *scratch)
+{
+	struct copy_cursor *copy = &scratch->copy;
+	__u64 word = next_pointer(copy);
+
+	if (!word)
+		return true;
+
+	enum memory_kind kind = recall_memory(copy, word) ?: look_up_memory(scratch, word);
+
+	if (kind == MEMORY_CODE)
+		copy->last_code_word = scanned_address(copy);
+	else if (word == UCONTEXT_MARK_VALUE)
+		plan_interrupted_stack(scratch, scanned_address(copy));
+	else if (kind == MEMORY_DATA)
+		plan_other_stacks(scratch, word);
+	if (misses_memory(scratch))
+		copy->next_word--;
 	return !copy->failed && copy->lookups <= COPY_LOOKUP_LIMIT;
 }
 
