@@ -17,11 +17,14 @@
 #define OCAML_STACK_SIZE_CLASSES 5
 /*
  * To call C, Go leaves a depth and a goroutine on the thread's stack, and OCaml a stack's header
- * and a pointer into that stack. The second word lies this far above the call's return address.
+ * and a pointer into that stack. The second word lies this many above the call's return address.
  */
-#define C_CALL_LINK 16
-#define OLD_GO_C_CALL_LINK 56
-#define HIGHEST_STACK_LINK 64
+#define C_CALL_LINK 2
+#define OLD_GO_C_CALL_LINK 7
+#define HIGHEST_STACK_LINK 8
+/* A stack and its header; and what guesses must leave for plan_ways_back(). */
+#define SPANS_PER_LINK 2
+#define SPANS_FOR_WAYS_BACK 2
 
 static __always_inline __u64 page_start(__u64 address)
 {
@@ -141,6 +144,8 @@ VERIFIED_ONCE int plan_ocaml_stack(struct scratch *scratch, __u64 header, __u64 
 	if ((sp && stack->sp != sp) || size > LARGEST_STACK_BYTES || unused >= size ||
 	    unused < sizeof(*stack) || stack->size_class + 1 > OCAML_STACK_SIZE_CLASSES)
 		return 0;
+	if (!sp && stack->exception && stack->exception - stack->sp >= size - unused)
+		return 0;
 	/* A call of C that cannot allocate leaves the pointer as it was. */
 	plan_span(copy, stack->sp - lower_of(unused, STACK_PAGE_SIZE),
 		  stack->sp + lower_of(size - unused + sizeof(*stack), OTHER_STACK_BYTES));
@@ -163,6 +168,20 @@ static __always_inline __u64 scanned_address(const struct copy_cursor *copy)
 	return copy->page.address + (copy->next_word - 1) * sizeof(__u64);
 }
 
+/* Bit N says that the word N places below that one points to code. */
+static __always_inline __u64 code_words_below(const struct copy_cursor *copy)
+{
+	__u64 distance = (scanned_address(copy) - copy->last_code_word) / sizeof(__u64);
+
+	return distance <= HIGHEST_STACK_LINK ? copy->code_words << distance : 0;
+}
+
+static __always_inline void note_code_word(struct copy_cursor *copy)
+{
+	copy->code_words = code_words_below(copy) | 1;
+	copy->last_code_word = scanned_address(copy);
+}
+
 /*
  * That word, @word, points to data. Only one just above a return address is followed: reading what
  * each points to would take several times as long as the rest of the copy.
@@ -173,7 +192,7 @@ VERIFIED_ONCE int plan_other_stacks(struct scratch *scratch, __u64 word)
 		return 0;
 
 	struct copy_cursor *copy = &scratch->copy;
-	__u64 height = scanned_address(copy) - copy->last_code_word, index = copy->next_word - 2;
+	__u64 code_words = code_words_below(copy), index = copy->next_word - 2;
 
 	OPAQUE(index);
 
@@ -181,12 +200,13 @@ VERIFIED_ONCE int plan_other_stacks(struct scratch *scratch, __u64 word)
 
 	if (!copy->began_on_own_stack)
 		note_way_back(&copy->own_stack, word);
-	if (height > HIGHEST_STACK_LINK || word % sizeof(word))
+	if (!code_words || copy->span_count + SPANS_PER_LINK + SPANS_FOR_WAYS_BACK > COPY_SPANS ||
+	    word % sizeof(word))
 		return 0;
 	if (!copy->began_on_own_stack || copy->next_span > copy->first_span_count)
 		plan_ocaml_stack(scratch, word, 0); /* A fiber names its parent. */
 	if (!before || before % sizeof(word) ||
-	    (height != C_CALL_LINK && height != OLD_GO_C_CALL_LINK))
+	    !(code_words & (1 << C_CALL_LINK | 1 << OLD_GO_C_CALL_LINK)))
 		return 0;
 	if (before < LARGEST_STACK_BYTES)
 		plan_goroutine(scratch, word, before);

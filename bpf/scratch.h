@@ -143,7 +143,7 @@ struct foreign_memory {
 	__u64 missing_end;
 };
 
-#define COPY_SPANS 8
+#define COPY_SPANS 16
 
 enum memory_kind {
 	MEMORY_NOT_SEEN,
@@ -194,8 +194,10 @@ struct copy_cursor {
 	__u64 cost;
 	/* Of the page before. */
 	__u64 last_word;
-	/* The address of the last that may be a return address. */
+	/* The address of the last that points to code, and a bit for each that did up to there. */
 	__u64 last_code_word;
+	__u64 code_words;
+	struct range_record range;
 	__u32 next_word;
 	__u32 lookups;
 	/* The VMAs and gaps that were looked up last. */

@@ -57,11 +57,11 @@ static __always_inline enum memory_kind look_up_memory(struct scratch *scratch, 
 	if (locate_code(scratch, address) == LOCATE_NOT_CODE) {
 		kind = scratch->vmas.vma ? MEMORY_DATA : MEMORY_UNMAPPED;
 	} else {
-		struct range_record record = { { RECORD_COPY_RANGE, scratch->walk.header.lane },
+		copy->range =
+			(struct range_record){ { RECORD_COPY_RANGE, scratch->walk.header.lane },
 					       scratch->range };
-
-		send_part(scratch, &record, sizeof(record));
-		if (frame_tag(record.range.first_frame) == FRAME_JIT && !scratch->key.process)
+		send_part(scratch, &copy->range, sizeof(copy->range));
+		if (frame_tag(scratch->range.first_frame) == FRAME_JIT && !scratch->key.process)
 			scratch->key.process = process_source(scratch);
 	}
 
@@ -83,10 +83,12 @@ static __always_inline bool scan_word(struct scratch *scratch)
 	if (!word)
 		return true;
 
-	enum memory_kind kind = recall_memory(copy, word) ?: look_up_memory(scratch, word);
+	enum memory_kind kind = recall_memory(copy, word);
 
+	if (kind == MEMORY_NOT_SEEN)
+		kind = look_up_memory(scratch, word);
 	if (kind == MEMORY_CODE)
-		copy->last_code_word = scanned_address(copy);
+		note_code_word(copy);
 	else if (word == UCONTEXT_MARK_VALUE)
 		plan_interrupted_stack(scratch, scanned_address(copy));
 	else if (kind == MEMORY_DATA)

@@ -120,8 +120,20 @@ def test_stripped_go_has_whole_stacks_and_no_caller_is_skipped(record):
     assert in_handler
 
 
-@pytest.mark.parametrize("name, tools", [("current", ""), ("old", "/usr/lib/go-1.19/bin:")],
-                         ids=["current", "old"])
+go_releases = pytest.mark.parametrize(
+    "name, tools", [("current", ""), ("old", "/usr/lib/go-1.19/bin:")], ids=["current", "old"])
+
+
+@go_releases
+def test_a_copy_holds_the_goroutine_that_called_c(record, monkeypatch, name, tools):
+    monkeypatch.setenv("PATH", tools + os.environ["PATH"])
+    profile = record(build("stacks_cgo.go", name=name), 30)
+    assert profile.counted("walked.copy") > 0
+    assert {sample.user_names[0] for sample in with_user_stack(profile)
+            if sample.user_names[-1] == "c_leaf"} == {"runtime.goexit"}
+
+
+@go_releases
 def test_stacks_pass_from_go_to_c_and_back(record, monkeypatch, name, tools):
     """Go 1.20 changed the layout of its table, and 1.21 that of its frames."""
     monkeypatch.setenv("PATH", tools + os.environ["PATH"])
