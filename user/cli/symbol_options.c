@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/containers.h"
+#include "base/log.h"
 #include "base/quantity.h"
+#include "worker/helper.h"
 #include "worker/worker.h"
 
 enum {
@@ -32,12 +33,13 @@ static void add_debug_dir(struct argp_state *state, const char *path)
 {
 	struct worker_options *worker = state->input;
 	const char **dirs = (const char **)worker->debug_dirs;
-	struct stat status;
+	int error = helper_check_folder(path);
 
-	if (stat(path, &status))
-		argp_failure(state, argp_err_exit_status, errno, "--debug-dir %s", path);
-	else if (!S_ISDIR(status.st_mode))
-		argp_failure(state, argp_err_exit_status, ENOTDIR, "--debug-dir %s", path);
+	/* It is kept, since it may answer later. */
+	if (error == -ESTALLED)
+		log_warning("--debug-dir %s: its filesystem does not answer", path);
+	else if (error)
+		argp_failure(state, argp_err_exit_status, -error, "--debug-dir %s", path);
 	arrput(dirs, path);
 	worker->debug_dirs = dirs;
 	worker->debug_dir_count = arrlen(dirs);

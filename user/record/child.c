@@ -13,6 +13,10 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "worker/helper.h"
+
+/* Signals and -d wait for as long as this. */
+#define EXEC_PATIENCE_NS NS_PER_SECOND
 
 static const struct passwd *find_user(const char *name)
 {
@@ -37,10 +41,11 @@ static int become(const struct passwd *user)
  * tells the parent that the child failed instead.
  */
 static _Noreturn void run_child(int channel, const struct child_options *options,
-				const struct passwd *user)
+				const struct passwd *user, bool guesses)
 {
 	int status = EXIT_OWN_FAILURE;
-	struct command_runtimes runtimes = command_runtimes_map(options->argv);
+	struct command_runtimes runtimes =
+		guesses ? command_runtimes_map(options->argv) : (struct command_runtimes){};
 	char go;
 
 	send(channel, &runtimes, sizeof(runtimes), MSG_NOSIGNAL);
@@ -60,27 +65,34 @@ static _Noreturn void run_child(int channel, const struct child_options *options
 	_exit(status);
 }
 
-int child_init(struct child *child, const struct child_options *options)
+/* Returns -ESTALLED, with no message and no child, if the guess is stuck on a filesystem. */
+static int fork_child(struct child *child, const struct child_options *options,
+		      const struct passwd *user, sighandler_t on_child_exit, bool guesses)
 {
-	const struct passwd *user = options->user ? find_user(options->user) : NULL;
 	int channel[2];
 
-	if (options->user && !user)
-		return log_failure(ENOENT, "--run-as: there is no user '%s'", options->user);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel))
 		return log_failure(errno, "cannot start the command: %s", strerror(errno));
 
 	AUTO_CLOSE int ours = channel[0], theirs = channel[1];
-	/* An ignored SIGCHLD would throw the exit status away. The command inherits what we did. */
-	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
 	pid_t pid = fork();
 
 	if (pid < 0)
 		return log_failure(errno, "cannot start the command: %s", strerror(errno));
 	if (pid == 0) {
-		signal(SIGCHLD, inherited);
+		signal(SIGCHLD, on_child_exit);
 		close(ours);
-		run_child(theirs, options, user);
+		run_child(theirs, options, user, guesses);
+	}
+	/* Or its death would go unseen. */
+	close(TAKE_FD(theirs));
+
+	struct helper guesser = { pid, ours, -1 };
+
+	if (guesses && helper_await(&guesser, HELPER_PATIENCE_NS, UINT64_MAX)) {
+		guesser.socket = TAKE_FD(ours);
+		helper_stop(&guesser);
+		return -ESTALLED;
 	}
 	*child = (struct child){ pid, syscall(SYS_pidfd_open, pid, 0), TAKE_FD(ours),
 				 options->argv[0] };
@@ -88,6 +100,23 @@ int child_init(struct child *child, const struct child_options *options)
 		return log_failure(errno, "cannot watch the command: %s", strerror(errno));
 	recv(child->channel, &child->runtimes, sizeof(child->runtimes), MSG_WAITALL);
 	return 0;
+}
+
+int child_init(struct child *child, const struct child_options *options)
+{
+	const struct passwd *user = options->user ? find_user(options->user) : NULL;
+
+	if (options->user && !user)
+		return log_failure(ENOENT, "--run-as: there is no user '%s'", options->user);
+
+	/* An ignored SIGCHLD would throw the exit status away. The command inherits what we did. */
+	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+	int error = fork_child(child, options, user, inherited, true);
+
+	if (error != -ESTALLED)
+		return error;
+	log_warning("a filesystem with the command, or a program that it names, does not answer");
+	return fork_child(child, options, user, inherited, false);
 }
 
 static void wait_for_exit(struct child *child)
@@ -115,7 +144,9 @@ int child_exec(struct child *child)
 	AUTO_CLOSE int channel = TAKE_FD(child->channel);
 	char byte = 0;
 
-	if (send(channel, &byte, 1, MSG_NOSIGNAL) == 1 && read(channel, &byte, 1) == 0)
+	if (send(channel, &byte, 1, MSG_NOSIGNAL) == 1 &&
+	    (helper_await(&(struct helper){ child->pid, channel }, EXEC_PATIENCE_NS, UINT64_MAX) ||
+	     read(channel, &byte, 1) == 0))
 		return 0;
 	wait_for_exit(child);
 	return -ECHILD;

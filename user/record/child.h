@@ -38,7 +38,8 @@ int child_init(struct child *child, const struct child_options *options);
 /* Ends a child that never got to exec. One that runs is left running. */
 void child_deinit(struct child *child);
 
-/* On failure the child has exited, and its status says why. */
+/* On failure the child has exited, and its status says why. An exec that blocks is left to go on.
+ */
 int child_exec(struct child *child);
 
 /* Returns whether it exited within @timeout_ms. */

@@ -6,7 +6,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -117,13 +119,14 @@ int helper_start_with_debug_dirs(struct helper *helper, const char *command,
 	return helper_start(helper, command, arguments, (const char *[]){ NULL });
 }
 
-static bool is_runnable(pid_t pid)
+/* One that is stopped, as by a debugger, waits for no filesystem. */
+static bool is_runnable_or_stopped(pid_t pid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
 	AUTO_FCLOSE FILE *file = fopen(path, "re");
 	char state;
 
-	return file && fscanf(file, "%*s (%*[^)]) %c", &state) == 1 && state == 'R';
+	return file && fscanf(file, "%*s (%*[^)]) %c", &state) == 1 && strchr("RTt", state);
 }
 
 static uint64_t cpu_time_ns(pid_t pid)
@@ -150,8 +153,9 @@ static int await_readable(int fd, pid_t pid, uint64_t patience_ns, uint64_t dead
 			return 0;
 
 		uint64_t before_ns = TAKE_LEAVING(used_ns, cpu_time_ns(pid));
+		bool has_run = before_ns && used_ns != before_ns;
 
-		blocked = is_runnable(pid) || (before_ns && used_ns != before_ns) ? 0 : blocked + 1;
+		blocked = has_run || is_runnable_or_stopped(pid) ? 0 : blocked + 1;
 	}
 	return -ESTALLED;
 }
@@ -192,6 +196,37 @@ void helper_stop(struct helper *helper)
 	await_readable(pidfd, helper->pid, EXIT_PATIENCE_NS, monotonic_ns() + EXIT_LIMIT_NS);
 	reap(helper->pid);
 	*helper = (struct helper){};
+}
+
+int helper_check_folder(const char *path)
+{
+	int ends[2], result;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return -errno;
+
+	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return -errno;
+	if (pid == 0) {
+		struct stat status;
+
+		/* Whoever reads our output must not wait for this process. */
+		for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+			dup2(theirs, fd);
+		result = stat(path, &status) ? -errno : S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+		_exit(write(theirs, &result, sizeof(result)) < 0);
+	}
+
+	struct helper checker = { pid, TAKE_FD(ours), TAKE_FD(theirs) };
+
+	result = helper_await(&checker, HELPER_PATIENCE_NS, UINT64_MAX);
+	if (!result && read(checker.socket, &result, sizeof(result)) < 0)
+		result = -errno;
+	helper_stop(&checker);
+	return result;
 }
 
 bool helper_too_many_are_stuck(void)

@@ -34,12 +34,16 @@ int helper_start_with_debug_dirs(struct helper *helper, const char *command,
 
 /*
  * Waits until its socket is readable. Fails with -ETIMEDOUT at the monotonic @deadline_ns, and with
- * -ESTALLED once the process has been blocked for @patience_ns. Waiting for a CPU does not count.
+ * -ESTALLED once the process has been blocked for @patience_ns. Being stopped or waiting for a CPU
+ * does not count.
  */
 int helper_await(const struct helper *helper, uint64_t patience_ns, uint64_t deadline_ns);
 
 /* Kills the process, if there is one. One that is stuck in the kernel is left, and reaped later. */
 void helper_stop(struct helper *helper);
+
+/* Returns 0 if @path is a folder, or a negative errno. It forks, so as to give up on a stall. */
+int helper_check_folder(const char *path);
 
 /* Whether so many were left that what stalled them should not be tried again. */
 bool helper_too_many_are_stuck(void);
