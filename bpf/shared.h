@@ -303,6 +303,8 @@ struct source_record {
 	__u64 start;
 	__u64 end;
 	struct file_identity identity;
+	/* The kernel's number for its filesystem. */
+	__u64 device;
 
 	/* The path's components, last first, each ended by a zero. The record ends with them. */
 	char names[MAX_PATH_BYTES + MAX_NAME_BYTES];
@@ -395,4 +397,4 @@ _Static_assert(FRAME_RUNTIME + RUNTIME_KINDS <= FRAME_KERNEL, "each runtime has 
 _Static_assert(sizeof(struct stack_chunk) == 144, "shared with BPF");
 _Static_assert(sizeof(struct count_key) == 56 && sizeof(struct count) == 80, "shared with BPF");
 _Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) == 320, "whole cache lines");
-_Static_assert(__builtin_offsetof(struct source_record, names) == 112, "shared with BPF");
+_Static_assert(__builtin_offsetof(struct source_record, names) == 120, "shared with BPF");

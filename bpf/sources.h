@@ -178,6 +178,7 @@ static __always_inline __u32 file_source(struct scratch *scratch, struct file *f
 	if (id || !has_room_for_source())
 		return id;
 	scratch->source.identity = identity;
+	scratch->source.device = BPF_CORE_READ(inode, i_sb, s_dev);
 	scratch->source.start = scratch->vmas.start;
 	scratch->source.end = scratch->vmas.end;
 	prefer_overlay_identity(scratch, file);

@@ -35,9 +35,11 @@ struct timespec64 {
 
 struct super_block {
 	unsigned long s_magic;
+	__u32 s_dev;
 };
 
 struct inode {
+	struct super_block *i_sb;
 	unsigned long i_ino;
 	long long i_size;
 	__s64 i_mtime_sec;

@@ -6,7 +6,7 @@ import signal
 import socket
 import struct
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -36,9 +36,9 @@ class StallingMount:
         self.server.send_signal({"all": signal.SIGSTOP, "reads": signal.SIGUSR1}[what])
 
     @contextmanager
-    def spinning(self):
-        shutil.copy(build("names.c", *FLAGS, "-DSPIN=far_spin"), self.files / "far")
-        with running(*self.enter, self.path / "far", FOR_GOOD) as process:
+    def spinning(self, name="far"):
+        shutil.copy(build("names.c", *FLAGS, "-DSPIN=far_spin"), self.files / name)
+        with running(*self.enter, self.path / name, FOR_GOOD) as process:
             let_run(process.pid, 0.1)
             yield process
 
@@ -70,6 +70,45 @@ def test_a_stalled_program_costs_only_its_own_names(what, mount, near, tmp_path)
     assert f"{mount.path}/far: its filesystem does not answer" in profile.run.stderr
     told = stacktally("info", profile.path).stdout
     assert STALLED in told and "gone, changed" not in told and "frame pointers" not in told
+
+
+@pytest.mark.full
+def test_many_stalled_programs_cost_a_neighbour_on_another_filesystem_nothing(mount, tmp_path):
+    """Their paths begin alike, and the neighbour starts once that mount gets no more time."""
+    near = shutil.copy(build("names.c", *FLAGS), tmp_path / "near")
+    with ExitStack() as stack:
+        far = [stack.enter_context(mount.spinning(f"far{i}")) for i in range(9)]
+        shell = stack.enter_context(running("sh", "-c", f"read go; exec {near} 500"))
+        mount.stall("reads")
+        pids = ",".join(str(process.pid) for process in (*far, shell))
+        recorder = stack.enter_context(recording(tmp_path / "out", "-v", "-F", 199, "-p", pids))
+        for _ in far:
+            next(line for line in recorder.stderr if "its filesystem does not answer" in line)
+        for process in far:
+            process.kill()
+        shell.communicate("\n")
+        recorder.communicate(timeout=25)
+    assert share_in(Profile(tmp_path / "out"), "spin", by("near")) > 0.8
+
+
+def test_a_command_on_a_mount_that_has_stalled_does_not_hold_up_the_duration(mount, tmp_path):
+    mount.stall()
+    run = subprocess.run([*mount.enter, BINARY, "record", "-o", tmp_path / "out", "-d", "0.2", "--",
+                          mount.path / "far"], capture_output=True, text=True, timeout=25)
+    assert run.returncode == 0 and "does not answer" in run.stderr
+    assert Profile(tmp_path / "out").duration_ns < 5e9
+
+
+@pytest.mark.full
+def test_a_mount_that_has_stalled_does_not_hold_up_a_command_elsewhere(mount, tmp_path):
+    mount.stall()
+    run = subprocess.run([*mount.enter, BINARY, "record", "-o", tmp_path / "out", "--debug-dir",
+                          mount.path, "--", "sh", "-c", f"{build('names.c', *FLAGS)} 200",
+                          mount.path / "python3"], capture_output=True, text=True, timeout=40)
+    assert run.returncode == 0
+    assert f"--debug-dir {mount.path}: its filesystem does not answer" in run.stderr
+    assert "a program that it names, does not answer" in run.stderr
+    assert share_in(Profile(tmp_path / "out"), "spin") > 0.8
 
 
 def test_the_agent_writes_windows_through_a_stall_and_names_return_after_it(mount, tmp_path):

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "base/root_path.h"
 #include "process/memory.h"
 #include "process/root.h"
 #include "worker/helper.h"
@@ -71,7 +70,7 @@ struct held *held_files_add(struct held_files *files, const struct source_record
 		.process_fd = -1,
 		.jit_owner = { record->innermost_pid, record->uid, record->start_boottime },
 		.identity = record->identity,
-		.filesystem = root_path_filesystem_hint(record->root, record->names),
+		.filesystem = source_filesystem(record),
 	};
 	pthread_mutex_lock(&files->lock);
 	array_for_each(other, files->busy)

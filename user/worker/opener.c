@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
-#include "base/root_path.h"
 #include "worker/channel.h"
 #include "worker/helper.h"
 #include "worker/protocol.h"
@@ -23,7 +22,7 @@
 
 struct held_file {
 	uint32_t key;
-	/* From root_path_filesystem_hint(). */
+	/* From source_filesystem(). */
 	uint64_t filesystem;
 	/* The same when it is tried again under another id. */
 	uint64_t source_key;
@@ -107,8 +106,7 @@ static int send_request(struct opener *opener, const struct message *request)
 
 void opener_hold(struct opener *opener, const struct source_record *record, const char *path)
 {
-	struct held_file file = { record->id, root_path_filesystem_hint(record->root, path),
-				  record->key };
+	struct held_file file = { record->id, source_filesystem(record), record->key };
 	AUTO_ARRFREE char *data = NULL;
 
 	file.path = record->kind == SOURCE_PROCESS ?

@@ -47,6 +47,12 @@ struct held_status {
 	bool is_stuck;
 };
 
+/* Sources that have the same stall together. A JIT map's device is unknown, so its root serves. */
+static inline uint64_t source_filesystem(const struct source_record *record)
+{
+	return record->kind == SOURCE_FILE ? record->device : ~record->root;
+}
+
 /* Starts the process. It searches the debug directories of @options, which must outlive it. */
 struct opener *opener_create(const struct worker_options *options);
 void opener_destroy(struct opener *opener);
