@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.guest import Guest
+from support.guest import ICOUNT_SHIFT, Guest
 from support.guest_kernel import META_PACKAGES
 
 TESTS = Path(__file__).parent
@@ -19,8 +19,6 @@ KERNELS = [pytest.param(version, marks=pytest.mark.xdist_group(f"linux-{version}
            for version in META_PACKAGES]
 # Where a guest test runs in `make test`, unless it is marked with kernels of its own.
 USUAL_KERNELS = ("6.1", "6.12")
-# 4 ns an instruction is about as fast as the emulation itself.
-ICOUNT_SHIFT = 2
 
 
 def host_can_load_bpf():

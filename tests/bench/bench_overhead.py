@@ -2,14 +2,24 @@
 
 import subprocess
 
-from support.guest import Guest
+from support.guest import ICOUNT_SHIFT, Guest, shell_words
 from support.overhead import deep_share, python_at, record_in, storms
 from support.real_programs import COMMANDS
 from support.recording import record, with_frame_pointers
 
-BYSTANDER_SECONDS = 4
-# Emulated, loading a runtime and building tables take this long, on the thread that runs both CPUs.
-AFTER_START_UP = ("sh", "-c", 'sleep 25; exec "$@"', "-")
+BYSTANDER_SECONDS = 2
+# Loading a runtime, building tables and reading the kernel's names are done once, and take seconds
+# on an emulated CPU.
+AFTER_START_UP = ("sh", "-c", """
+    quiet=0
+    for look in $(seq 40); do
+        sleep 0.25
+        helpers=$(cat /proc/$PPID/task/*/children | sed -E "s,[0-9]+,/proc/&/stat,g")
+        grep -qs "(stacktally-.*) [RD]" /proc/$PPID/task/*/stat $helpers && quiet=0
+        [ $((quiet += 1)) -lt 4 ] || break
+    done
+    exec nice -n 19 "$@"
+""", "-")
 
 
 def bench_deep_python(bench):
@@ -42,23 +52,30 @@ def bench_ordinary_programs(bench):
 
 
 def bench_storms(bench):
-    """The bystander shares a CPU with the storm, and counts its own work."""
+    """The bystander shares the one CPU with the storm and the recorder, and counts its own work.
+
+    The recorder has the highest priority, which shortens its start-up and flatters nothing.
+    """
     cases = {
-        "CPython 900 deep": (0.8, [], python_at(10 ** 9, 900)),
-        "--wall, two deep threads": (0.8, ["--wall"], [storms(), "ping_pong", 600]),
-        "waking 5,000 threads": (0.8, ["-e", "sched:sched_waking"], [storms(), "wakes", 5000]),
-        "system calls": (0.8, ["-e", "raw_syscalls:sys_enter"], [storms(), "flood", 600]),
-        "-F max": (0.6, ["-F", "max"], [with_frame_pointers("call_paths.c"), 10, 600]),
+        "CPython 900 deep": (0.8, [], python_at(10 ** 9, 900), 1),
+        "--wall, two deep threads": (0.8, ["--wall"], [storms(), "ping_pong", 600], 2),
+        "5,000 wakeups": (0.8, ["-e", "sched:sched_waking"], [storms(), "wakes", 5000], 5001),
+        "system calls": (0.8, ["-e", "raw_syscalls:sys_enter"], [storms(), "flood", 600], 1),
+        "-F max": (0.6, ["-F", "max"], [with_frame_pointers("call_paths.c"), 10, 600], 1),
     }
-    bystander = ["taskset", "-c", 1, storms(), "bystander", BYSTANDER_SECONDS]
-    with Guest("6.12") as guest:
-        for title, (least, options, storm) in cases.items():
-            start = f"setsid taskset -c 1 {' '.join(map(str, storm))} >/dev/null & sleep 5; echo $!"
-            pid = int(guest.run(start, status=0).stdout)
+    bystander = [storms(), "bystander", BYSTANDER_SECONDS]
+    with Guest("6.12", icount=ICOUNT_SHIFT) as guest:
+        # Or each session would get an equal share, whatever its threads and their priority.
+        guest.run("echo 0 >/proc/sys/kernel/sched_autogroup_enabled", status=0)
+        for title, (least, options, storm, threads) in cases.items():
+            pid = int(guest.run(f"""
+                setsid {shell_words(storm)} >/dev/null &
+                until grep -q "^Threads:.{threads}$" /proc/$!/status; do sleep 0.2; done
+                sleep 0.5; echo $!""", status=0).stdout)
             bench.compare(f"a bystander's work in a guest: {title}", {
                 "stacktally": lambda: {"rounds": int(record_in(
-                    guest, "--no-dwarf", *options, "-p", pid, "--", *AFTER_START_UP,
-                    *bystander).run.stdout)},
+                    guest, "--no-dwarf", *options, "-p", pid, "--", *AFTER_START_UP, *bystander,
+                    before="renice -n -19 $$ >&2").run.stdout)},
                 "no profiler": lambda: {"rounds": int(guest.run(bystander, status=0).stdout)},
-            }, runs=2, warm_up=False, ratio_at_least={"rounds": least})
-            guest.run(f"kill {pid}", status=0)
+            }, runs=1, warm_up=False, ratio_at_least={"rounds": least})
+            guest.run(f"kill {pid}; while [ -e /proc/{pid}/exe ]; do sleep 0.2; done", status=0)

@@ -23,6 +23,8 @@ from support.tool import BINARY, ROOT
 
 BOOT_SECONDS = 180
 MEMORY = "2G"
+# 4 ns an instruction is about as fast as the emulation itself.
+ICOUNT_SHIFT = 2
 KERNEL_OPTIONS = [
     # Warnings and worse go to the console.
     "console=ttyS0", "loglevel=5", "panic=-1", "tsc=reliable", "no_timer_check",
