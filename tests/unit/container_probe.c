@@ -25,10 +25,6 @@ int sandbox_restrict_system_calls(void)
 	return 0;
 }
 
-void sandbox_lend(UNUSED int fd)
-{
-}
-
 static int print_path(int fd)
 {
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <elfutils/libdw.h>
-#include <ucontext.h>
 
 #include "arch/arch.h"
 #include "base/address_range.h"
@@ -93,7 +92,6 @@ struct host_arch {
 
 	/* For seccomp: its AUDIT_ARCH_ value, and the system call behind libc's poll(). */
 	uint32_t audit_arch, poll_system_call;
-	void (*set_system_call_result)(ucontext_t *context, long result);
 
 	/* Whether KVM offers this machine asynchronous page faults. NULL where it never does. */
 	bool (*has_async_page_faults)(void);

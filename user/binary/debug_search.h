@@ -14,8 +14,6 @@ enum debug_place {
 struct debug_search {
 	/* Returns a descriptor, or a negative number. */
 	int (*open)(enum debug_place place, const char *path);
-	/* Makes @fd what a library gets when it opens any file by itself, until called with -1. */
-	void (*lend)(int fd);
 	/* On the host. */
 	const char *const *dirs;
 	size_t dir_count;

@@ -18,8 +18,6 @@
 
 #define NOBODY 65534
 #define MEMORY_LIMIT (4ULL << 30)
-/* Nothing reads standard input, so its number is free to hold the lent file. */
-#define LENT_FD STDIN_FILENO
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define ON(name, action) BPF_JUMP(BPF_JMP | BPF_JEQ, name, 0, 1), BPF_STMT(BPF_RET, action)
@@ -74,21 +72,6 @@ int sandbox_drop_privileges(void)
 	return 0;
 }
 
-static void answer_open(UNUSED int signal, UNUSED siginfo_t *info, void *context)
-{
-	int saved_errno = errno;
-	int fd = lseek(LENT_FD, 0, SEEK_SET) ? -1 : dup(LENT_FD);
-
-	host_arch.set_system_call_result(context, fd < 0 ? -ENOENT : fd);
-	errno = saved_errno;
-}
-
-void sandbox_lend(int fd)
-{
-	/* The lifeline keeps the number taken, and a pipe fails answer_open()'s seek. */
-	dup3(fd < 0 ? HELPER_LIFELINE_FD : fd, LENT_FD, 0);
-}
-
 int sandbox_restrict_system_calls(void)
 {
 	struct sock_filter filter[] = {
@@ -102,7 +85,6 @@ int sandbox_restrict_system_calls(void)
 		ALLOW(SYS_fstat),
 		ALLOW(SYS_newfstatat),
 		ALLOW(SYS_dup),
-		ALLOW(SYS_dup3),
 		ALLOW(SYS_close),
 		ALLOW(SYS_recvmsg),
 		ALLOW(SYS_sendmsg),
@@ -119,15 +101,9 @@ int sandbox_restrict_system_calls(void)
 		ALLOW(SYS_restart_syscall),
 		ALLOW(SYS_rt_sigreturn),
 		ALLOW(SYS_exit_group),
-		ON(SYS_openat, SECCOMP_RET_TRAP),
-		/* "Not a link": libdw looks for split DWARF only once realpath() has succeeded. */
-		ON(SYS_readlink, SECCOMP_RET_ERRNO | EINVAL),
 		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
 	};
-	struct sigaction trap = { .sa_sigaction = answer_open, .sa_flags = SA_SIGINFO };
 
-	if (sigaction(SIGSYS, &trap, NULL))
-		return -errno;
 	/* EINVAL: a kernel built without seccomp. */
 	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
 		  &(struct sock_fprog){ ARRAY_SIZE(filter), filter }) &&

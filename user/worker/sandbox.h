@@ -12,9 +12,3 @@ int sandbox_drop_privileges(void);
 
 /* Leaves only the system calls for memory, for descriptors already open and for the socket. */
 int sandbox_restrict_system_calls(void);
-
-/*
- * libdw opens split DWARF by path, which the sandbox forbids. Until the next call, any attempt to
- * open a file yields a copy of @fd; with -1 it fails.
- */
-void sandbox_lend(int fd);

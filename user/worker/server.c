@@ -328,8 +328,7 @@ static void serve_iterator(struct message *message)
 
 int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 {
-	struct server server = { { open_through_recorder, sandbox_lend, debug_dirs,
-				   debug_dir_count } };
+	struct server server = { { open_through_recorder, debug_dirs, debug_dir_count } };
 	AUTO_MESSAGE struct message request = EMPTY_MESSAGE;
 
 	/* Left to itself the threshold climbs, and large arrays then leave holes as they grow. */

@@ -16,11 +16,6 @@ static bool is_sound(const struct unwind_rule *rule)
 	       rule->return_register < UNWIND_REGISTERS;
 }
 
-static void set_system_call_result(ucontext_t *context, long result)
-{
-	context->uc_mcontext.gregs[REG_RAX] = result;
-}
-
 /* As the kernel looks: KVM's leaves are further up when it also poses as Hyper-V. */
 static bool has_async_page_faults(void)
 {
@@ -51,6 +46,5 @@ const struct host_arch host_arch = {
 	.is_sound = is_sound,
 	.audit_arch = AUDIT_ARCH_X86_64,
 	.poll_system_call = SYS_poll,
-	.set_system_call_result = set_system_call_result,
 	.has_async_page_faults = has_async_page_faults,
 };
