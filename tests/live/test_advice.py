@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,6 @@ from support.recording import record, with_frame_pointers
 from support.tool import stacktally
 from support.workloads import SOURCES, build
 
-PAGE = 4096
 ELF_PROGRAM_HEADER_COUNT = 56
 LUA = "while os.clock() < 0.3 do local s = 0 for i = 1, 1e6 do s = s + i % 7 end end"
 
@@ -68,17 +66,6 @@ def library(tmp_path):
     subprocess.run(["gcc", "-shared", "-fno-stack-protector", source, "-o", path], check=True)
     symbols = subprocess.check_output(["nm", path], text=True).splitlines()
     return path, next(int(line.split()[0], 16) for line in symbols if "library_loop" in line)
-
-
-def test_a_library_in_a_zip_gets_names_once_it_is_unpacked(tmp_path, library):
-    program, (path, offset) = build("mapped_code.c", "-O2"), library
-    with zipfile.ZipFile(archive := tmp_path / "app.zip", "w") as packed:
-        # A name so long that the data starts at a page, as zipalign has it.
-        packed.writestr("l" * (PAGE - zipfile.sizeFileHeader), path.read_bytes())
-    advice, _ = findings(tmp_path, program, "archive", archive, PAGE + offset)
-    assert list(advice) == ["not_elf"] and "(most in app.zip). Unpack" in advice["not_elf"]
-    advice, profile = findings(tmp_path, program, "archive", path, offset)
-    assert not advice and share_in(profile, "library_loop") > 0.8
 
 
 @pytest.mark.parametrize("name", ["App.dll", "module.cwasm"])

@@ -53,6 +53,30 @@ struct elf_file *elf_file_open(int fd)
 	return wrap(elf, NULL);
 }
 
+struct elf_file *elf_file_open_member(int fd, struct address_range member)
+{
+	if (!member.start)
+		return elf_file_open(fd);
+
+	size_t size = member.end - member.start;
+	/* Given memory, libelf changes section headers in place. */
+	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd,
+			   (off_t)member.start);
+
+	if (bytes == MAP_FAILED)
+		return NULL;
+
+	struct elf_file *file = wrap(elf_memory(bytes, size), NULL);
+
+	if (!file) {
+		munmap(bytes, size);
+		return NULL;
+	}
+	file->member = bytes;
+	file->member_size = size;
+	return file;
+}
+
 struct elf_file *elf_file_from_memory(void *image, size_t size)
 {
 	elf_version(EV_CURRENT);
@@ -67,6 +91,8 @@ void elf_file_close(struct elf_file *file)
 	array_for_each(section, file->inflated)
 		free(*section);
 	arrfree(file->inflated);
+	if (file->member)
+		munmap(file->member, file->member_size);
 	free(file->image);
 	free(file->build_id);
 	free(file);
@@ -100,7 +126,7 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 void elf_file_release_pages(const struct elf_file *file)
 {
 	size_t size;
-	char *bytes = file && !file->image ? elf_rawfile(file->elf, &size) : NULL;
+	char *bytes = file && !file->image && !file->member ? elf_rawfile(file->elf, &size) : NULL;
 
 	if (bytes)
 		madvise(bytes, size, MADV_DONTNEED);

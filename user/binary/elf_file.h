@@ -13,12 +13,17 @@ struct elf_file {
 	char *build_id;
 	/* The file's bytes, where they are not a mapping. */
 	void *image;
+	/* Our own mapping of a file within another. */
+	void *member;
+	size_t member_size;
 	/* An stb_ds array of the sections that were inflated. */
 	void **inflated;
 };
 
 /* NULL for what is not ELF. The file does not need @fd afterwards. */
 struct elf_file *elf_file_open(int fd);
+/* The same for one of elf_members_find(). A zeroed @member is the file itself. */
+struct elf_file *elf_file_open_member(int fd, struct address_range member);
 /* Takes @image, which came from malloc(). */
 struct elf_file *elf_file_from_memory(void *image, size_t size);
 void elf_file_close(struct elf_file *file);

@@ -116,9 +116,7 @@ static int ask_worker(struct frame_names *names, const struct worker_file *file,
 
 	if (error == -ESTALLED)
 		profile_note_unread_file(names->profile, CAUSE_FILE_STALLED, file->path);
-	/* An object file, as wasmtime maps one, does not say where its code is loaded. */
-	if ((error == -ENOEXEC || (!error && !*answer->code_layout)) &&
-	    file->kind == WORKER_FILE_ELF)
+	if (error == -ENOEXEC && file->kind == WORKER_FILE_ELF)
 		profile_note_unread_file(names->profile, CAUSE_NOT_ELF, file->path);
 	if (error == -EMFILE)
 		profile_note_unread_file(names->profile, CAUSE_TOO_MANY_FILES, file->path);

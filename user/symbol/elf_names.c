@@ -19,6 +19,8 @@ struct elf_names {
 	const struct debug_search *search;
 	enum elf_detail detail;
 	char *path;
+	/* Where in that file the program starts. */
+	uint64_t start;
 	/* For a recording that is named later, the debug file may stand in for the program. */
 	struct elf_file *program;
 	struct debug_file debug;
@@ -38,7 +40,7 @@ struct elf_names {
 
 static void open_files(struct elf_names *names, const struct elf_source *source)
 {
-	names->program = source->fd >= 0 ? elf_file_open(source->fd) : NULL;
+	names->program = source->fd >= 0 ? elf_file_open_member(source->fd, source->member) : NULL;
 	if (names->program && source->build_id &&
 	    strcmp(names->program->build_id, source->build_id) != 0)
 		elf_file_close(TAKE(names->program));
@@ -59,7 +61,7 @@ int elf_names_create(const struct elf_source *source, const struct debug_search 
 {
 	struct elf_names *names = xcalloc(1, sizeof(*names));
 
-	*names = (struct elf_names){ search, detail, xstrdup(source->path) };
+	*names = (struct elf_names){ search, detail, xstrdup(source->path), source->member.start };
 	open_files(names, source);
 	if (!names->program) {
 		elf_names_destroy(names);
@@ -190,8 +192,9 @@ static const char *stand_in_name(struct elf_names *names, uint64_t address)
 
 	const struct address_range *function = function_at(names, address);
 
-	return keep_composed(names, xasprintf("%s+0x%" PRIx64, basename(names->path),
-					      function ? function->start : address));
+	return keep_composed(names,
+			     xasprintf("%s+0x%" PRIx64, basename(names->path),
+				       names->start + (function ? function->start : address)));
 }
 
 static bool find_go_frames(const struct elf_names *names, uint64_t address,

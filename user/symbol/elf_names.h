@@ -22,6 +22,8 @@ struct elf_source {
 	const char *build_id;
 	/* As code_layout_format() gives it; "" or NULL where unknown. */
 	const char *code_layout;
+	/* As for elf_file_open_member(). */
+	struct address_range member;
 };
 
 /*

@@ -1,7 +1,10 @@
 #include "unwind/table.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
+#include "base/containers.h"
+#include "binary/elf_members.h"
 #include "unwind/builder.h"
 #include "unwind/cfi_rules.h"
 #include "unwind/code_rules.h"
@@ -21,6 +24,43 @@ void unwind_table_build(Elf *elf, struct unwind_table *table)
 		cfi_rules_add_debug_frame(&builder, elf);
 	code_rules_add(&builder, elf);
 	unwind_builder_finish(&builder, table);
+}
+
+/* Adds @part, whose offsets count from @start. Its last row, like that of @table, has no rule. */
+static void append(struct unwind_table *table, const struct unwind_table *part, uint64_t start)
+{
+	table->rows =
+		xrealloc(table->rows, (table->row_count + part->row_count) * sizeof(*part->rows));
+	table->rules = xrealloc(table->rules,
+				(table->rule_count + part->rule_count) * sizeof(*part->rules));
+	for (size_t i = 0; i < part->row_count && start + part->rows[i].offset <= UINT32_MAX; i++) {
+		struct unwind_row row = { start + part->rows[i].offset,
+					  table->rule_count + part->rows[i].rule };
+
+		while (table->row_count && table->rows[table->row_count - 1].offset >= row.offset)
+			table->row_count--;
+		table->rows[table->row_count++] = row;
+	}
+	memcpy(table->rules + table->rule_count, part->rules,
+	       part->rule_count * sizeof(*part->rules));
+	table->rule_count += part->rule_count;
+}
+
+int unwind_table_build_file(int fd, struct unwind_table *table)
+{
+	AUTO_ARRFREE struct address_range *members = elf_members_find(fd);
+
+	*table = (struct unwind_table){ 0 };
+	array_for_each(member, members) {
+		AUTO_ELF_FILE struct elf_file *file = elf_file_open_member(fd, *member);
+		CLEANUP(unwind_table_deinit) struct unwind_table part = { 0 };
+
+		if (file)
+			unwind_table_build(file->elf, member->start ? &part : table);
+		if (part.row_count)
+			append(table, &part, member->start);
+	}
+	return members ? 0 : -ENOEXEC;
 }
 
 void unwind_table_deinit(struct unwind_table *table)

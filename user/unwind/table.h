@@ -18,6 +18,8 @@ struct unwind_table {
 
 /* Parses @elf, so it is for the worker only. Code that it cannot make out gets no rule. */
 void unwind_table_build(Elf *elf, struct unwind_table *table);
+/* The same for every program and library in a file. Fails with -ENOEXEC where it has none. */
+int unwind_table_build_file(int fd, struct unwind_table *table);
 void unwind_table_deinit(struct unwind_table *table);
 
 /* Whether a table that came from the worker is sorted and refers only to rules that it has. */

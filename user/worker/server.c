@@ -8,7 +8,7 @@
 #include "base/containers.h"
 #include "profile/profile.h"
 #include "runtime/code_text.h"
-#include "symbol/elf_names.h"
+#include "symbol/file_names.h"
 #include "symbol/jit_map.h"
 #include "symbol/kernel.h"
 #include "unwind/table.h"
@@ -25,7 +25,7 @@
 /* One of the two pointers is set. */
 struct cached_file {
 	uint32_t id;
-	struct elf_names *elf;
+	struct file_names *elf;
 	struct jit_map *jit;
 };
 
@@ -117,7 +117,7 @@ static void forget_file(struct server *server, uint32_t id)
 {
 	struct cached_file file = take_file(server, id);
 
-	elf_names_destroy(file.elf);
+	file_names_destroy(file.elf);
 	jit_map_destroy(file.jit);
 }
 
@@ -183,19 +183,22 @@ static int name_elf(struct server *server, struct cached_file *file, const struc
 	struct answer_packer packer = {};
 
 	if (!file->elf) {
-		int error = elf_names_create(&job->source, &server->search, job->request->detail,
-					     &file->elf);
+		int error = file_names_create(&job->source, &server->search, job->request->detail,
+					      &file->elf);
 
 		if (error)
 			return error;
 	}
 	for (size_t i = 0; i < job->request->address_count; i++) {
-		elf_names_find(file->elf, job->addresses[i], &frames);
+		file_names_find(file->elf, &job->source, job->addresses[i], &frames);
 		answer_packer_add(&packer, frames, arrlen(frames));
 	}
-	*packed = answer_packer_finish(&packer, elf_names_build_id(file->elf),
-				       elf_names_code_layout(file->elf));
-	elf_names_release_pages(file->elf);
+
+	const struct elf_names *own = file_names_own(file->elf);
+
+	*packed = answer_packer_finish(&packer, own ? elf_names_build_id(own) : "",
+				       own ? elf_names_code_layout(own) : "");
+	file_names_release_pages(file->elf);
 	return 0;
 }
 
@@ -239,16 +242,14 @@ static void serve_names(struct server *server, struct message *message)
 
 static void serve_unwind_table(struct message *message)
 {
-	struct elf_file *file = elf_file_open(message->fd);
-	struct unwind_table table = {};
+	struct unwind_table table;
+	int error = unwind_table_build_file(message->fd, &table);
 
 	message_deinit(message);
-	if (!file) {
-		send_answer(-ENOEXEC, NULL, 0);
+	if (error) {
+		send_answer(error, NULL, 0);
 		return;
 	}
-	unwind_table_build(file->elf, &table);
-	elf_file_close(file);
 	send_answer(0, table.rules, table.rule_count * sizeof(*table.rules));
 	send_answer(0, table.rows, table.row_count * sizeof(*table.rows));
 	unwind_table_deinit(&table);
