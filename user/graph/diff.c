@@ -66,6 +66,7 @@ static void compare_histograms(struct diff *diff)
 	const struct comparison *comparison = &diff->comparison;
 	CLEANUP(interner_deinit) struct interner names = {};
 
+	diff->options.rows.unsorted = true;
 	diff->before = histogram_create(comparison->before, &diff->options.rows);
 	diff->after = histogram_create(comparison->after, &diff->options.rows);
 	join_side(diff, &names, diff->after);

@@ -13,12 +13,18 @@ struct definition_key {
 	uint32_t name, signature, dso, build, file, start_line, side;
 };
 
+/* Most names have one key in all their frames, and need no definition. */
+struct name_use {
+	struct definition_key key;
+	bool seen, varies, on_both_sides;
+};
+
 /* One profile. The arrays by string id hold an id plus one, or 0 until that is needed. */
 struct side {
 	const struct profile *profile;
 	uint32_t *texts, *sources, *binaries;
-	/* By frame id. */
-	uint32_t *definitions;
+	/* By frame id: the text id of its name, and its definition where that name varies. */
+	uint32_t *names, *definitions;
 };
 
 struct naming {
@@ -27,7 +33,12 @@ struct naming {
 	enum name_scope scope;
 	struct dso_table dsos;
 	struct path_table sources, binaries;
-	struct interner texts, keys;
+	/* A text's id is its string id in the first profile. Others are numbered after those. */
+	struct interner other_texts, keys;
+	/* By text id. */
+	struct name_use *uses;
+	/* By DSO. */
+	input_set *dso_inputs;
 	/* By the id of their key. */
 	struct definition *definitions;
 	char **qualified;
@@ -41,11 +52,26 @@ static input_set inputs_of(const struct naming *naming, size_t side, frame_id fr
 
 static uint32_t add_text(struct naming *naming, const char *text)
 {
-	return interner_add(&naming->texts, text, strlen(text));
+	const struct interner *strings = &naming->sides[0].profile->strings;
+	uint32_t id = interner_find(strings, text, strlen(text));
+
+	if (id != INTERNER_MISSING)
+		return id;
+	return strings->count + interner_add(&naming->other_texts, text, strlen(text));
+}
+
+static const char *text_of(const struct naming *naming, uint32_t id)
+{
+	const struct interner *strings = &naming->sides[0].profile->strings;
+
+	return id < strings->count ? interner_key(strings, id) :
+				     interner_key(&naming->other_texts, id - strings->count);
 }
 
 static uint32_t text_id(struct naming *naming, struct side *side, string_id id)
 {
+	if (side == naming->sides)
+		return id;
 	if (!side->texts[id])
 		side->texts[id] = add_text(naming, profile_string(side->profile, id)) + 1;
 	return side->texts[id] - 1;
@@ -81,13 +107,12 @@ static bool is_readable_signature(const char *text)
 	return strncmp(text, "_Z", 2) != 0 && strncmp(text, "_R", 2) != 0 && strchr(text, '(');
 }
 
-static struct definition_key key_of(struct naming *naming, size_t index, const struct frame *frame)
+static struct definition_key key_of(struct naming *naming, size_t index, frame_id id)
 {
 	struct side *side = &naming->sides[index];
-	AUTO_FREE char *comparable = dso_table_comparable_name(&naming->dsos, index, frame);
+	const struct frame *frame = profile_frame(side->profile, id);
 	struct definition_key key = {
-		.name = comparable ? add_text(naming, comparable) :
-				     text_id(naming, side, frame->name),
+		.name = side->names[id],
 		.dso = dso_table_find(&naming->dsos, index, frame->mapping),
 		.build = text_id(naming, side,
 				 profile_mapping(side->profile, frame->mapping)->build_id),
@@ -102,6 +127,35 @@ static struct definition_key key_of(struct naming *naming, size_t index, const s
 	return key;
 }
 
+static bool is_same_place(const struct definition_key *a, const struct definition_key *b)
+{
+	return a->signature == b->signature && a->dso == b->dso && a->file == b->file &&
+	       a->start_line == b->start_line && (a->build == b->build || a->side != b->side);
+}
+
+static void note_use(struct naming *naming, size_t index, frame_id id)
+{
+	struct side *side = &naming->sides[index];
+	const struct frame *frame = profile_frame(side->profile, id);
+	AUTO_FREE char *comparable = dso_table_comparable_name(&naming->dsos, index, frame);
+
+	side->names[id] =
+		comparable ? add_text(naming, comparable) : text_id(naming, side, frame->name);
+
+	struct definition_key key = key_of(naming, index, id);
+
+	while (arrlenu(naming->uses) <= key.name)
+		arrput(naming->uses, (struct name_use){});
+
+	struct name_use *use = &naming->uses[key.name];
+
+	if (!use->seen)
+		*use = (struct name_use){ key, .seen = true };
+	use->varies |= !is_same_place(&use->key, &key);
+	use->on_both_sides |= use->key.side != key.side;
+	naming->dso_inputs[key.dso] |= inputs_of(naming, index, id);
+}
+
 /* Such as [unknown] and [truncated]. */
 static bool is_placeholder(const char *name)
 {
@@ -112,19 +166,20 @@ static uint32_t add_definition(struct naming *naming, size_t index, frame_id id,
 {
 	const struct profile *profile = naming->sides[index].profile;
 	const struct frame *frame = profile_frame(profile, id);
-	struct definition_key key = key_of(naming, index, frame);
+	struct definition_key key = key_of(naming, index, id);
 	uint32_t position = interner_add(&naming->keys, &key, sizeof(key));
 
 	if (position == arrlenu(naming->definitions))
 		arrput(naming->definitions,
 		       ((struct definition){
-			       .name = interner_key(&naming->texts, key.name),
-			       .signature = interner_key(&naming->texts, key.signature),
+			       .name = text_of(naming, key.name),
+			       .signature = text_of(naming, key.signature),
 			       .path = path_table_text(&naming->sources, key.file),
 			       .dso = key.dso,
 			       .build = key.build,
 			       .file = key.file,
 			       .start_line = key.start_line,
+			       .dso_inputs = naming->dso_inputs[key.dso],
 			       .low = UINT64_MAX,
 			       .is_script = frame_is_script(profile, frame),
 			       .in_library = strstr(dso_table_name(&naming->dsos, key.dso), ".so"),
@@ -172,6 +227,10 @@ static void find_unchanged_lines(struct naming *naming, struct definition **sort
 {
 	AUTO_FREE uint32_t *lines = xcalloc(naming->sources.paths.count, sizeof(*lines));
 
+	array_for_each(use, naming->uses) {
+		if (use->on_both_sides && !use->varies)
+			lines[use->key.file] = MAX(lines[use->key.file], use->key.start_line);
+	}
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		const struct definition *head = sorted[first];
 		bool same_line = true, other_version = false;
@@ -187,16 +246,6 @@ static void find_unchanged_lines(struct naming *naming, struct definition **sort
 	}
 	array_for_each(definition, naming->definitions)
 		definition->unchanged_lines = lines[definition->file];
-}
-
-static void find_dso_inputs(struct naming *naming)
-{
-	AUTO_FREE input_set *inputs = xcalloc(naming->dsos.names.count, sizeof(*inputs));
-
-	array_for_each(definition, naming->definitions)
-		inputs[definition->dso] |= definition->inputs;
-	array_for_each(definition, naming->definitions)
-		definition->dso_inputs = inputs[definition->dso];
 }
 
 static void name_namesakes(struct naming *naming, struct definition **namesakes, size_t count)
@@ -230,13 +279,29 @@ static void name_definitions(struct naming *naming)
 		sorted[i] = &naming->definitions[i];
 	qsort_r(sorted, count, sizeof(*sorted), compare_definitions, naming);
 	find_unchanged_lines(naming, sorted, count);
-	find_dso_inputs(naming);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && !compare_names(naming, sorted[first], sorted[end]))
 			end++;
 		if (end - first > 1 && !is_placeholder(sorted[first]->name))
 			name_namesakes(naming, &sorted[first], end - first);
 	}
+}
+
+/* NULL where the frame's own name will do. */
+static const char *function_text(struct naming *naming, struct side *side, frame_id id)
+{
+	uint32_t name = side->names[id];
+
+	if (naming->uses[name].varies) {
+		const struct definition *function =
+			definition_function(&naming->definitions[side->definitions[id]]);
+
+		if (naming->qualified[function - naming->definitions])
+			return naming->qualified[function - naming->definitions];
+	}
+	if (name == text_id(naming, side, profile_frame(side->profile, id)->name))
+		return NULL;
+	return text_of(naming, name);
 }
 
 static void hand_over(struct naming *naming, struct side *side, struct function_names *names)
@@ -247,14 +312,9 @@ static void hand_over(struct naming *naming, struct side *side, struct function_
 					  xcalloc(profile->frames.count, sizeof(*names->files)) };
 	for (frame_id id = 0; id < profile->frames.count; id++) {
 		const struct frame *frame = profile_frame(profile, id);
-		struct definition *function =
-			definition_function(&naming->definitions[side->definitions[id]]);
-		const char *text = naming->qualified[function - naming->definitions];
+		const char *text = function_text(naming, side, id);
 		string_id path = profile_mapping(profile, frame->mapping)->path;
 
-		if (!text && function->name != interner_key(&naming->texts,
-							    text_id(naming, side, frame->name)))
-			text = function->name;
 		if (text)
 			names->texts[id] = interner_key(
 				&names->storage, interner_add(&names->storage, text, strlen(text)));
@@ -268,6 +328,7 @@ static void naming_deinit(struct naming *naming)
 		free(side->texts);
 		free(side->sources);
 		free(side->binaries);
+		free(side->names);
 		free(side->definitions);
 	}
 	for (size_t i = 0; i < arrlenu(naming->definitions); i++)
@@ -275,7 +336,9 @@ static void naming_deinit(struct naming *naming)
 	free(naming->qualified);
 	arrfree(naming->definitions);
 	interner_deinit(&naming->keys);
-	interner_deinit(&naming->texts);
+	interner_deinit(&naming->other_texts);
+	arrfree(naming->uses);
+	free(naming->dso_inputs);
 	path_table_deinit(&naming->sources);
 	path_table_deinit(&naming->binaries);
 	dso_table_deinit(&naming->dsos);
@@ -286,25 +349,34 @@ static void name_profiles(struct function_names *names, const struct profile *co
 {
 	CLEANUP(naming_deinit) struct naming naming = { .side_count = count, .scope = scope };
 
-	add_text(&naming, "");
 	dso_table_init(&naming.dsos, profiles, count);
+	naming.dso_inputs = xcalloc(naming.dsos.names.count, sizeof(*naming.dso_inputs));
 	for (size_t i = 0; i < count; i++) {
 		size_t strings = profiles[i]->strings.count;
 
 		naming.sides[i] =
-			(struct side){ profiles[i], xcalloc(strings, sizeof(uint32_t)),
+			(struct side){ profiles[i],
 				       xcalloc(strings, sizeof(uint32_t)),
 				       xcalloc(strings, sizeof(uint32_t)),
+				       xcalloc(strings, sizeof(uint32_t)),
+				       xcalloc(profiles[i]->frames.count, sizeof(uint32_t)),
 				       xcalloc(profiles[i]->frames.count, sizeof(uint32_t)) };
 		add_paths(&naming, i);
 	}
 	path_table_match(&naming.sources);
 	path_table_match(&naming.binaries);
 	for (size_t i = 0; i < count; i++) {
+		for (frame_id id = 0; id < profiles[i]->frames.count; id++)
+			note_use(&naming, i, id);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct side *side = &naming.sides[i];
 		bool is_ours = profile_fact(profiles[i], FACT_FORMAT);
 
-		for (frame_id id = 0; id < profiles[i]->frames.count; id++)
-			naming.sides[i].definitions[id] = add_definition(&naming, i, id, is_ours);
+		for (frame_id id = 0; id < profiles[i]->frames.count; id++) {
+			if (naming.uses[side->names[id]].varies)
+				side->definitions[id] = add_definition(&naming, i, id, is_ours);
+		}
 	}
 	name_definitions(&naming);
 	for (size_t i = 0; i < count; i++)

@@ -249,7 +249,7 @@ struct histogram *histogram_create(const struct selection *selection,
 			count_sample(histogram, &site_rows, group, index->samples[i]);
 	}
 	arrfree(site_rows);
-	if (histogram->rows)
+	if (histogram->rows && !options->unsorted)
 		qsort_r(histogram->rows, arrlenu(histogram->rows), sizeof(struct row), compare_rows,
 			histogram);
 	return histogram;

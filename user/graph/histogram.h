@@ -15,6 +15,8 @@ struct histogram_options {
 	/* For the `parent` key. */
 	const regex_t *parent;
 	bool hide_other;
+	/* For a caller that has an order of its own. */
+	bool unsorted;
 };
 
 struct row {

@@ -1,5 +1,6 @@
 #include "view/wording.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -149,9 +150,15 @@ void wording_print_summary(const struct terminal *terminal, const char *prefix,
 
 int wording_width(const char *text)
 {
+	int width = 0;
+
+	for (; *text && isascii(*text); text++)
+		width++;
+	if (!*text)
+		return width;
+
 	size_t length = strlen(text) + 1;
 	AUTO_FREE wchar_t *wide = xcalloc(length, sizeof(*wide));
-	int width = 0;
 
 	mbstowcs(wide, text, length);
 	for (const wchar_t *character = wide; *character; character++)
