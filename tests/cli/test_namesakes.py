@@ -286,6 +286,7 @@ def test_unnamed_code_is_compared_by_address_in_one_build_and_by_file_in_two(pro
 @pytest.mark.parametrize("before, after", [
     (["app+0x10", "app+0x20", "app+0x30"], ["parse", "scan", "emit"]),
     (["scan.isra.0", "emit.llvm.123"], ["scan.constprop.0.isra.0", "emit.llvm.456"]),
+    (["scan.lto_priv.0"], ["scan.lto_priv.1"]),
 ])
 def test_the_gate_passes_names_that_only_the_build_changed(profile, before, after):
     inputs = [profile({Code(name, build=build): 1 for name in own}, root=Code("main", build=build))

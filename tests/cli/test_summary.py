@@ -121,7 +121,7 @@ def test_folded_stacks_have_no_plumbing_either():
 
 
 def wait(stack, milliseconds, state="sleeping", tid=1):
-    return stack, [1, milliseconds * MILLISECOND], {"state": state, "tid": tid}
+    return stack, [1, milliseconds * MILLISECOND], {"state": state, "pid": 1, "tid": tid}
 
 
 def test_idle_threads_are_set_apart_from_waits_in_work(profile):
@@ -142,6 +142,27 @@ def test_idle_threads_are_set_apart_from_waits_in_work(profile):
     assert [result[name]["weight"] // MILLISECOND
             for name in ("running", "blocked", "idle", "runnable")] == [50, 600, 4600, 20]
     assert result["idle"]["places"][0]["threads"] == 4 and result["cpu_ns"] == 50 * MILLISECOND
+
+
+@pytest.mark.parametrize("stack, tid, kind", [
+    ("PostgresMain;ReadCommand;SocketBackend;pq_getbyte;pq_recvbuf;secure_read;WaitEventSetWait;"
+     + blocked_in("epoll_wait"), 1, "idle"),
+    ("PostgresMain;CopyGetData;pq_getbyte;secure_read;WaitEventSetWait;"
+     + blocked_in("epoll_wait"), 1, "blocked"),
+    ("serve;read_request;" + blocked_in("recv"), 2, "idle"),
+    ("worker;read_reply;" + blocked_in("recv"), 2, "blocked"),
+    ("worker;query;read_row;" + blocked_in("recv"), 2, "blocked"),
+    ("read_page;" + blocked_in("recv"), 1, "blocked"),
+    ("lru_maintainer_thread;" + blocked_in("usleep"), 2, "idle"),
+    ("worker;retry;" + blocked_in("usleep"), 2, "blocked"),
+    (blocked_in("usleep"), 1, "blocked"),
+    (f"read@{LIBC};" + system_call("read", "pipe_read", "schedule"), 1, "idle"),
+    (f"convert;read@{LIBC};" + system_call("read", "pipe_read", "schedule"), 1, "blocked"),
+], ids=lambda value: str(value)[:30])
+def test_waiting_for_the_next_request_or_round_is_idle(profile, stack, tid, kind):
+    root = START if tid == 1 else THREAD
+    result = summary(profile(wait(f"{root};{stack}", 100, tid=tid), **WALL))
+    assert result[kind]["percent"] == 100
 
 
 def test_what_ran_is_split_by_command_and_container_and_filters_apply(profile):

@@ -33,6 +33,7 @@ def test_postgresql_waits_for_a_lock_in_an_update(path, mode):
     assert lock["threads"] == 3 and lock["weight"] >= 3 * 1.5e9
     idle = {place["name"] for place in result["idle"]["places"]}
     assert {"CheckpointerMain", "WalWriterMain", "PostmasterMain"} <= idle
+    assert "secure_read" in idle - {place["name"] for place in result["blocked"]["places"]}
 
 
 def test_numpy_time_goes_to_the_line_that_called_it(path):

@@ -163,7 +163,8 @@ static bool contains(const struct interner *set, const char *text)
 /* NULL for a name that has none. */
 static char *without_copy_marks(const char *name)
 {
-	static const char *const marks[] = { ".isra.", ".constprop.", ".part.", ".llvm.", ".cold" };
+	static const char *const marks[] = { ".isra.", ".constprop.", ".part.",
+					     ".llvm.", ".lto_priv.",  ".cold" };
 	const char *dot = strchr(name, '.');
 
 	for (size_t i = 0; dot && dot > name && i < ARRAY_SIZE(marks); i++) {

@@ -136,13 +136,18 @@ static const char *const *const idle_functions = PATTERNS(
 	"runtime.findrunnable", "runtime.stopm", "runtime.stoplockedm", "runtime.sysmon",
 	"*ThreadPoolExecutor.getTask", "*ForkJoinPool.awaitWork", "Thread.join", "Thread#join",
 	"java.lang.Thread.join", "*Selector.select");
+static const char *const *const kernel_input_waits = PATTERNS("*pipe_read", "n_tty_read");
 
 /* Words of a function's name, in lower case. */
 static const char *const *const lock_words = PATTERNS(
 	"lock", "mutex", "rwlock", "rdlock", "wrlock", "timedlock", "lwlock", "flock", "spinlock",
 	"semaphore", "acquire");
-static const char *const *const sleep_words = PATTERNS(
-	"sleep", "usleep", "msleep", "nanosleep", "futex", "syscall");
+static const char *const *const sleep_words = PATTERNS("sleep", "usleep", "msleep", "nanosleep");
+static const char *const *const wrapper_words = PATTERNS("futex", "syscall");
+static const char *const *const input_words = PATTERNS(
+	"read", "readline", "recv", "recvbuf", "recvfrom", "recvmsg", "receive", "getbyte", "getline",
+	"fgets", "socket");
+static const char *const *const reply_words = PATTERNS("reply", "response", "result", "answer");
 static const char *const *const event_words = PATTERNS(
 	"wait", "timedwait", "clockwait", "await", "latch", "park", "cond", "condvar", "poll", "ppoll",
 	"epoll", "select", "pselect", "queue", "dequeue", "receiver");

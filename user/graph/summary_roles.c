@@ -79,7 +79,13 @@ static unsigned int word_hints(const char *word)
 	if (matches(lock_words, word))
 		return HINT_WAITS | HINT_LOCK;
 	if (matches(sleep_words, word))
+		return HINT_WAITS | HINT_SLEEP;
+	if (matches(wrapper_words, word))
 		return HINT_WAITS;
+	if (matches(input_words, word))
+		return HINT_INPUT;
+	if (matches(reply_words, word))
+		return HINT_REPLY;
 	if (matches(event_words, word))
 		return HINT_WAITS | HINT_EVENT;
 	return matches(loop_words, word) ? HINT_LOOP : 0;
@@ -101,6 +107,9 @@ static const char *class_and_method(const char *name)
 
 static unsigned int name_hints(const char *name, enum code_owner owner)
 {
+	if (owner == OWNER_KERNEL)
+		return matches(kernel_input_waits, name) ? HINT_INPUT : 0;
+
 	unsigned int hints = 0;
 	const char *at = class_and_method(name);
 
@@ -183,7 +192,7 @@ struct code_role *code_roles_create(const struct selection *selection, bool with
 		*first = id + 1;
 		roles[id] = find_role(profile, name_table_get(selection->name_table, functions[id]),
 				      in_file[frame->mapping]);
-		if (with_hints && roles[id].named && roles[id].owner != OWNER_KERNEL)
+		if (with_hints && roles[id].named)
 			roles[id].hints =
 				name_hints(profile_string(profile, frame->name), roles[id].owner);
 	}

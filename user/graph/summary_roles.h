@@ -41,6 +41,10 @@ enum wait_hint {
 	HINT_LOOP = 1 << 3,
 	/* Whoever waits in it has nothing to do. */
 	HINT_IDLE = 1 << 4,
+	HINT_SLEEP = 1 << 5,
+	/* It reads input, and what it reads is the reply to a request of its own. */
+	HINT_INPUT = 1 << 6,
+	HINT_REPLY = 1 << 7,
 };
 
 /* By frame id, for the caller to free. */

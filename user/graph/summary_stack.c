@@ -209,6 +209,41 @@ static display_name_id name_blocking_call(const struct stack_reader *reader, str
 	return name == NO_NAME ? plain(reader, "the kernel") : name;
 }
 
+/* Only functions that are named for input lie between a server's loop and @at. */
+static bool reads_next_request(const struct stack_reader *reader, struct stack stack, uint32_t at)
+{
+	while (at != NOWHERE &&
+	       (reader->roles[stack.frames[at]].hints & (HINT_INPUT | HINT_REPLY)) == HINT_INPUT)
+		at = find_caller(reader, stack, at);
+	if (at == NOWHERE)
+		return false;
+
+	const char *name = name_of(reader, stack.frames[at]);
+
+	/* A client reads its replies from main(). */
+	return reader->roles[stack.frames[at]].hints & HINT_LOOP &&
+	       strcmp(strrchr(name, ':') ? strrchr(name, ':') + 1 : name, "main") != 0;
+}
+
+static bool reads_pipe(const struct stack_reader *reader, struct stack stack, uint32_t kernel)
+{
+	for (uint32_t at = kernel; at < stack.depth; at++) {
+		if (reader->roles[stack.frames[at]].hints & HINT_INPUT)
+			return true;
+	}
+	return false;
+}
+
+static bool is_background_thread(const struct stack_reader *reader, uint32_t sample)
+{
+	const struct profile *profile = reader->selection->profile;
+	label_set_id labels = profile_sample(profile, sample)->labels;
+	const struct label *pid = profile_find_label(profile, labels, LABEL_PID);
+	const struct label *tid = profile_find_label(profile, labels, LABEL_TID);
+
+	return pid && tid && pid->number != tid->number;
+}
+
 /* docs/summary.md gives these rules in words. */
 static enum wait_kind classify_wait(const struct stack_reader *reader, struct stack stack,
 				    const struct charge *charge)
@@ -242,8 +277,16 @@ static enum wait_kind classify_wait(const struct stack_reader *reader, struct st
 
 	bool in_outer_loop = place.hints & HINT_LOOP || charge->kind != PLACE_FUNCTION ||
 			     find_caller(reader, stack, charge->position) == NOWHERE;
+	bool has_nothing_to_do =
+		callee & HINT_EVENT || reads_pipe(reader, stack, charge->kernel) ||
+		(callee & HINT_SLEEP && is_background_thread(reader, charge->sample));
 
-	return !has_program || (callee & HINT_EVENT && in_outer_loop) ? WAIT_IDLE : WAIT_IN_WORK;
+	if (!has_program || (in_outer_loop && has_nothing_to_do))
+		return WAIT_IDLE;
+	if (callee & (HINT_EVENT | HINT_INPUT) && !(all & HINT_REPLY) &&
+	    reads_next_request(reader, stack, charge->position))
+		return WAIT_IDLE;
+	return WAIT_IN_WORK;
 }
 
 struct charge charge_waiting(const struct stack_reader *reader, uint32_t sample)
