@@ -184,6 +184,7 @@ static void complete_options(struct diff_job *job, const struct output_format *f
 static int select_side(struct diff_job *job, enum side side)
 {
 	job->filters.selection.compared_names = &job->names[side];
+	job->filters.selection.filter.no_inline_in = job->names[side].unmatched_inlines;
 
 	int error =
 		filter_options_select(&job->filters, job->profiles[side], &job->selections[side]);

@@ -12,6 +12,8 @@ struct dso {
 	uint32_t same_as;
 	/* Counts of physical frames, by side. */
 	size_t frames[MOST_COMPARED], unnamed[MOST_COMPARED];
+	bool has_lines[MOST_COMPARED];
+	bool is_program;
 };
 
 /* Where the offset starts in a name such as "libz.so.1+0x1a40", or NULL for a real name. */
@@ -34,6 +36,11 @@ static size_t length_without_version(const char *file, size_t length)
 	return version ? version - file + strlen(".so") : length;
 }
 
+static bool is_program(const char *file)
+{
+	return *file && *file != '[' && !strstr(file, ".ko") && !strstr(file, ".so");
+}
+
 static void add_profile(struct dso_table *table, size_t side)
 {
 	const struct profile *profile = table->profiles[side];
@@ -47,7 +54,7 @@ static void add_profile(struct dso_table *table, size_t side)
 					    length_without_version(file, strlen(file)));
 
 		if (dso == arrlenu(table->dsos))
-			arrput(table->dsos, (struct dso){ dso });
+			arrput(table->dsos, ((struct dso){ dso, .is_program = is_program(file) }));
 		table->of_mapping[side][id] = dso;
 		if (*build_id)
 			interner_add(&table->build_ids[side], build_id, strlen(build_id));
@@ -57,6 +64,7 @@ static void add_profile(struct dso_table *table, size_t side)
 		struct dso *dso = &table->dsos[table->of_mapping[side][frame->mapping]];
 
 		dso->frames[side] += !frame->inlined;
+		dso->has_lines[side] |= frame->line != 0;
 		dso->unnamed[side] += !!find_offset(profile_string(profile, frame->name));
 	}
 }
@@ -69,8 +77,8 @@ static struct dso *find_lone(const struct dso_table *table, size_t side, bool li
 	array_for_each(dso, table->dsos) {
 		const char *name = dso_table_name(table, dso - table->dsos);
 
-		if (!dso->frames[side] || dso->frames[!side] || !*name || *name == '[' ||
-		    strstr(name, ".ko") || !!strstr(name, ".so") != library)
+		if (!dso->frames[side] || dso->frames[!side] ||
+		    !(library ? !!strstr(name, ".so") : dso->is_program))
 			continue;
 		if (found)
 			return NULL;
@@ -97,6 +105,7 @@ static void pair_renamed(struct dso_table *table, bool library)
 	before->same_as = after->same_as;
 	after->frames[0] = before->frames[0];
 	after->unnamed[0] = before->unnamed[0];
+	after->has_lines[0] = before->has_lines[0];
 }
 
 static bool is_stripped_only_on(const struct dso *dso, size_t side)
@@ -153,6 +162,27 @@ uint32_t dso_table_find(const struct dso_table *table, size_t side, mapping_id m
 const char *dso_table_name(const struct dso_table *table, uint32_t dso)
 {
 	return interner_key(&table->names, dso);
+}
+
+bool dso_table_is_program(const struct dso_table *table, uint32_t dso)
+{
+	return table->dsos[dso].is_program;
+}
+
+bool *dso_table_unmatched_inlines(const struct dso_table *table, size_t side)
+{
+	size_t count = table->profiles[side]->mappings.count;
+	bool *unmatched = NULL;
+
+	for (mapping_id id = 1; id < count; id++) {
+		const struct dso *dso = &table->dsos[dso_table_find(table, side, id)];
+
+		if (dso->has_lines[side] && dso->frames[!side] && !dso->has_lines[!side]) {
+			unmatched = unmatched ?: xcalloc(count, sizeof(*unmatched));
+			unmatched[id] = true;
+		}
+	}
+	return unmatched;
 }
 
 static bool contains(const struct interner *set, const char *text)

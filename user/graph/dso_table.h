@@ -25,6 +25,13 @@ void dso_table_deinit(struct dso_table *table);
 /* Equal for the builds of one program or library. */
 uint32_t dso_table_find(const struct dso_table *table, size_t side, mapping_id mapping);
 const char *dso_table_name(const struct dso_table *table, uint32_t dso);
+bool dso_table_is_program(const struct dso_table *table, uint32_t dso);
+
+/*
+ * By mapping id, for the caller to free: where the other side has no DWARF, and so no inlined
+ * calls. NULL where there is no such mapping.
+ */
+bool *dso_table_unmatched_inlines(const struct dso_table *table, size_t side);
 
 /*
  * A name for @frame that means the same on the other side, for the caller to free; NULL where its

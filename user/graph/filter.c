@@ -20,10 +20,10 @@ bool filter_is_active(const struct filter *filter)
 		if (filter->labels[label])
 			return true;
 	}
-	return filter->no_inline || filter->focus || filter->ignore || filter->from ||
-	       filter->from_function.text || filter->from_dsos || filter->ignore_callees ||
-	       filter->max_stack || filter->dsos || filter->symbols || filter->hide ||
-	       filter->show || filter->script_frames;
+	return filter->no_inline || filter->no_inline_in || filter->focus || filter->ignore ||
+	       filter->from || filter->from_function.text || filter->from_dsos ||
+	       filter->ignore_callees || filter->max_stack || filter->dsos || filter->symbols ||
+	       filter->hide || filter->show || filter->script_frames;
 }
 
 /* By frame id, what @test says of its name. Many frames share one, so each is asked once. */
@@ -235,12 +235,15 @@ static struct stack without_outermost(struct stack stack, size_t count)
 	return (struct stack){ stack.frames + count, stack.depth - count };
 }
 
-static struct stack physical_frames(const struct profile *profile, struct stack stack,
-				    frame_id **buffer)
+static struct stack physical_frames(const struct filter *filter, const struct profile *profile,
+				    struct stack stack, frame_id **buffer)
 {
 	arrclear(*buffer);
 	for (size_t i = 0; i < stack.depth; i++) {
-		if (!i || !profile_frame(profile, stack.frames[i])->inlined)
+		const struct frame *frame = profile_frame(profile, stack.frames[i]);
+
+		if (!i || !frame->inlined ||
+		    !(filter->no_inline || filter->no_inline_in[frame->mapping]))
 			arrput(*buffer, stack.frames[i]);
 	}
 	return (struct stack){ *buffer, arrlenu(*buffer) };
@@ -285,8 +288,8 @@ static bool copy_kept_frames(struct filtering *filtering, const struct sample *s
 	const struct profile *profile = filtering->copier.from;
 	struct stack stack = stack_or_unknown(profile_stack(profile, sample->stack));
 
-	if (filter->no_inline)
-		stack = physical_frames(profile, stack, &filtering->physical);
+	if (filter->no_inline || filter->no_inline_in)
+		stack = physical_frames(filter, profile, stack, &filtering->physical);
 	stack = trim_stack(&filtering->matches, stack);
 	if (filtering->matches.visible)
 		stack = keep_frames(stack, filtering->matches.visible, &filtering->visible);

@@ -27,6 +27,8 @@ struct function_in_dso {
 struct filter {
 	char **labels[LABEL_FILTER_COUNT];
 	bool no_inline;
+	/* As @no_inline, by mapping id. */
+	const bool *no_inline_in;
 	regex_t *focus, *ignore;
 	regex_t *from;
 	/* As @from, but it picks one of namesakes. */

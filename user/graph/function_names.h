@@ -12,6 +12,8 @@ struct function_names {
 	const char **texts;
 	/* By frame id. Equal for the copies of a program or library in different checkouts. */
 	uint32_t *files;
+	/* Of a pair, as dso_table_unmatched_inlines() gives it. A copy lacks it. */
+	bool *unmatched_inlines;
 	struct interner storage;
 };
 

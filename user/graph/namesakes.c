@@ -13,6 +13,9 @@
 #define MOST_ALIGNED 64
 #define MOST_CANDIDATES 512
 
+/* In bytes. Few functions have a longer stretch without a sample. */
+#define LONGEST_GAP 16384
+
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct slice {
@@ -136,6 +139,9 @@ static bool is_part_of(const struct definition *next, const struct definition *h
 
 	if ((physical && next->low < high && (next->build || next->inputs & host->inputs)) ||
 	    has_full_name(next))
+		return true;
+	if (physical && next->may_be_included && host->may_be_included &&
+	    next->low - high < LONGEST_GAP)
 		return true;
 	if (next->has_exact_file && host->has_exact_file)
 		return false;

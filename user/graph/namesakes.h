@@ -19,6 +19,10 @@ struct definition {
 	bool is_script, in_library;
 	/* @path is where it is declared, and not only where some of its lines are. */
 	bool has_exact_file;
+	/* It is of a recording without start lines, so @path may be included in another's body. */
+	bool may_be_included;
+	/* The view itself keeps it apart from its namesakes in other DSOs. */
+	bool is_apart_by_dso;
 	/* For namesakes_join(). */
 	struct definition *joined;
 	input_set joined_inputs;

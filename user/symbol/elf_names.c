@@ -12,6 +12,7 @@
 #include "symbol/demangle.h"
 #include "symbol/dwarf_names.h"
 #include "symbol/plt.h"
+#include "symbol/static_functions.h"
 
 #define DEEPEST_GO_CHAIN 64
 
@@ -29,11 +30,12 @@ struct elf_names {
 	char *layout_text;
 	struct plt plt;
 	struct go_table *go;
-	/* These three are read at first need. */
+	/* These four are read at first need. */
 	struct symbol_table symbols;
 	struct address_range *functions;
 	struct dwarf_names *dwarf;
-	bool symbols_read, functions_read, dwarf_read;
+	struct static_function *statics;
+	bool statics_read, symbols_read, functions_read, dwarf_read;
 	/* The last name that had to be put together. */
 	char *composed;
 };
@@ -93,6 +95,7 @@ void elf_names_destroy(struct elf_names *names)
 	elf_file_close(names->debug.file);
 	elf_file_close(names->program);
 	arrfree(names->functions);
+	arrfree(names->statics);
 	arrfree(names->layout);
 	free(names->debug.path);
 	free(names->layout_text);
@@ -150,6 +153,15 @@ static struct dwarf_names *dwarf_of(struct elf_names *names)
 		names->dwarf_read = true;
 	}
 	return names->dwarf;
+}
+
+static const char *static_source(struct elf_names *names, uint64_t address)
+{
+	if (!names->statics_read) {
+		names->statics = static_functions_read(names->debug.file ?: names->program);
+		names->statics_read = true;
+	}
+	return static_functions_source(names->statics, address);
 }
 
 static const char *keep_composed(struct elf_names *names, char *name)
@@ -239,7 +251,8 @@ void elf_names_find(struct elf_names *names, uint64_t offset, struct source_fram
 	if (dwarf_of(names))
 		dwarf_names_find(names->dwarf, address, frames);
 	if (!arrlen(*frames))
-		arrput(*frames, (struct source_frame){});
+		arrput(*frames,
+		       (struct source_frame){ .start_file = static_source(names, address) });
 	/* The symbol goes first, so that a function has one name with and without DWARF. */
 	(*frames)->name = symbol_name(names, address) ?:
 				  (*frames)->name     ?:
