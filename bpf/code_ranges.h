@@ -55,6 +55,7 @@ VERIFIED_ONCE int adopt_runtime(struct scratch *scratch)
 		bpf_probe_read_kernel(&state->file, sizeof(state->file), file);
 	state->source = frame_source(range->first_frame);
 	state->file_address = range->start - (__u32)range->first_frame;
+	state->is_new_walk = true;
 	scratch->cursor.runtimes |= 1U << kind;
 	learn_thread(scratch);
 

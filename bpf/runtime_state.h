@@ -11,6 +11,8 @@ struct runtime_state {
 	__u64 source;
 	/* Where the file's first byte would be, going by the mapping of its code. */
 	__u64 file_address;
+	/* Set as each walk meets the runtime, for its steps to clear. */
+	bool is_new_walk;
 	/* A struct NAME_cursor. It keeps its contents from one sample to the next. */
 	__u64 cursor[RUNTIME_CURSOR_BYTES / sizeof(__u64)];
 };

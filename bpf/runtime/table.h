@@ -9,6 +9,7 @@
 
 /* clang-format off */
 #define FOR_EACH_RUNTIME(X) \
+	X(java, "[java]", "Java", 0x7fd18b) \
 	X(python, "[python]", "Python", 0xc39aeb)
 /* clang-format on */
 

@@ -38,20 +38,6 @@ def test_node_without_its_flag_is_told_the_flag(tmp_path):
     assert "--perf-basic-prof" in profile.run.stderr
 
 
-def test_a_jvm_that_writes_its_map_as_it_exits(tmp_path):
-    run("javac", "-d", tmp_path, SOURCES / "Names.java")
-    profile = record_runtime(tmp_path, "java", "-XX:+UnlockDiagnosticVMOptions",
-                             "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer",
-                             "-XX:CompileCommand=dontinline,Names::hotLoop", "Names")
-    assert jit_share(profile, "Names.hotLoop") > 0.4
-
-
-def test_a_jvm_without_its_flags_is_told_them(tmp_path):
-    run("javac", "-d", tmp_path, SOURCES / "Names.java")
-    log = record_runtime(tmp_path, "java", "Names").run.stderr
-    assert "-XX:+DumpPerfMapAtExit" in log and "-fno-omit-frame-pointer" not in log
-
-
 def test_a_map_in_a_tmp_that_ends_with_the_process(tmp_path):
     own_tmp = 'cd / && mount -t tmpfs none /tmp && exec node "$@"'
     profile = record_runtime(tmp_path, "unshare", "-m", "sh", "-c", own_tmp, "-",

@@ -9,8 +9,10 @@
 #include "base/containers.h"
 #include "binary/elf_file.h"
 #include "bpf/walk.h"
+#include "profile/profile.h"
+#include "profile/runtimes.h"
 #include "runtime/code_names.h"
-#include "runtime/runtime.h"
+#include "runtime/code_text.h"
 #include "symbol/elf_names.h"
 #include "tests/replay/snapshot.h"
 #include "unwind/stack_copy.h"
@@ -170,6 +172,11 @@ VERIFIED_ONCE int describe_thread(struct scratch *scratch)
 	return 0;
 }
 
+static bool read_snapshot(uint64_t address, void *bytes, size_t size)
+{
+	return snapshot_read(&replay.snapshot, bytes, size, address);
+}
+
 static void find_runtimes(void)
 {
 	array_for_each(mapping, replay.snapshot.mappings) {
@@ -178,7 +185,15 @@ static void find_runtimes(void)
 			mapping->is_code && mapping->path ? open_source(source) : NULL;
 		struct runtime_finding finding;
 
-		if (file && runtime_inspect(file->elf, &finding) && finding.supported) {
+		if (!file || !runtime_inspect(file->elf, &finding))
+			continue;
+		if (finding.needs_process)
+			runtime_inspect_process(
+				file->elf,
+				&(struct runtime_process){ read_snapshot,
+							   mapping->start - mapping->offset },
+				&finding);
+		if (finding.supported) {
 			*(struct runtime *)replay_map_entry(
 				&runtimes, source, sizeof(struct runtime)) = finding.runtime;
 			control.runtime_count++;
@@ -201,6 +216,27 @@ static void print_native(__u64 frame)
 	elf_names_destroy(file);
 }
 
+static void print_place(const char *mapping, const struct code_place *place)
+{
+	static void *caches[RUNTIME_KINDS];
+	struct announced_code code = { .process = &(struct runtime_process){ read_snapshot } };
+
+	if (!place->code || !code_unpack(&(struct cursor){ (const uint8_t *)place->code,
+							   code_packed_size(place->code) },
+					 &code)) {
+		printf("%s\t" FRAME_NAME_UNKNOWN "\t\t0\n", mapping);
+		return;
+	}
+	code.cache = &caches[code.text.runtime];
+
+	CLEANUP(code_chain_free)
+	struct code_function *chain = code_describe(&code, place->position);
+
+	array_for_each(function, chain)
+		printf("%s\t%s\t%s\t%u\n", mapping, function->name, function->file ?: "",
+		       function->line);
+}
+
 static void print_frame(__u64 frame)
 {
 	if (frame_tag(frame) == FRAME_FILE) {
@@ -212,15 +248,11 @@ static void print_frame(__u64 frame)
 		return;
 	}
 
-	AUTO_PROFILE struct profile *profile = profile_create();
-	const struct frame *named = profile_frame(
-		profile, code_names_frame(&replay.codes, profile, frame_tag(frame) - FRAME_RUNTIME,
-					  frame_code_id(frame), frame_code_position(frame)));
+	AUTO_ARRFREE struct code_place *places = NULL;
 
-	printf("%s\t%s\t%s\t%u\n",
-	       profile_string(profile, profile_mapping(profile, named->mapping)->path),
-	       profile_string(profile, named->name), profile_string(profile, named->file),
-	       named->line);
+	code_names_expand(&replay.codes, frame, &places);
+	array_for_each(place, places)
+		print_place(runtime_language(frame_tag(frame) - FRAME_RUNTIME)->mapping, place);
 }
 
 int main(int count, char **arguments)

@@ -213,6 +213,13 @@ void runtime_finder_retire_source(struct runtime_finder *runtime_finder,
 		add_job(runtime_finder, (struct job){ JOB_RETIREMENT, source->id });
 }
 
+/* A key has a process if its stack has JIT code. */
+static bool misses_runtime(const struct count_key *key, uint32_t kind)
+{
+	return !(key->runtimes & 1U << kind) &&
+	       (key->process || !runtime_support(kind)->runs_only_jit_code);
+}
+
 bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struct count_key *key,
 			      const __u64 *frames, size_t depth)
 {
@@ -227,8 +234,7 @@ bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struc
 
 		ptrdiff_t index = hmgeti(runtime_finder->kinds, last);
 
-		came_late =
-			index >= 0 && !(key->runtimes & 1U << runtime_finder->kinds[index].value);
+		came_late = index >= 0 && misses_runtime(key, runtime_finder->kinds[index].value);
 	}
 	pthread_mutex_unlock(&runtime_finder->kinds_lock);
 	return came_late;

@@ -56,6 +56,8 @@ struct runtime_support {
 	const char *libraries;
 	/* For people: the versions and builds that work. */
 	const char *supported;
+	/* None of its own frames is in its file, so a stack with no JIT code lacks nothing. */
+	bool runs_only_jit_code;
 	/* Returns whether @elf holds the runtime. */
 	bool (*inspect)(Elf *elf, struct runtime_finding *finding);
 	/* Follows an inspect() that set @needs_process, and clears that once it knows. */

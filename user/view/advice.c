@@ -65,9 +65,8 @@ static const struct advice by_cause[] = {
 	  "For BPF programs, set net.core.bpf_jit_kallsyms to 1" },
 };
 
-#define JAVA_MAP                                                                  \
-	"Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions " \
-	"-XX:+DumpPerfMapAtExit"
+#define OTHER_JAVA "Unless it is java 8, 11, 17, 21 or 25, run it with -XX:+PreserveFramePointer"
+#define JAVA_MAP OTHER_JAVA " -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
 
 /* What replaces a cause's remedy where a file's name matches. A test follows each remedy. */
 static const struct {
@@ -80,8 +79,8 @@ static const struct {
 	{ CAUSE_JIT, "java", JAVA_MAP },
 	{ CAUSE_JIT, "libjvm*", JAVA_MAP },
 	{ CAUSE_JIT, "*luajit*", "LuaJIT's compiled code is not supported" },
-	{ CAUSE_NO_FRAME_POINTER, "java", "Run java with -XX:+PreserveFramePointer" },
-	{ CAUSE_NO_FRAME_POINTER, "libjvm*", "Run java with -XX:+PreserveFramePointer" },
+	{ CAUSE_NO_FRAME_POINTER, "java", OTHER_JAVA },
+	{ CAUSE_NO_FRAME_POINTER, "libjvm*", OTHER_JAVA },
 	{ CAUSE_BAD_FRAME, "*luajit*", "Walking through LuaJIT's interpreter is not supported" },
 	{ CAUSE_STRIPPED, "*luajit*",
 	  "Lua's functions are not supported, and debug symbols would name only LuaJIT's own" },

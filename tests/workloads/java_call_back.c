@@ -1,0 +1,19 @@
+/* The native method of JavaCases.java, which works for a while and then calls Java again. */
+#include <jni.h>
+
+static __attribute__((noinline)) void native_work(int rounds)
+{
+	for (volatile int i = 0; i < rounds; i++)
+		;
+}
+
+JNIEXPORT void Java_JavaCases_callBack(JNIEnv *jni, jclass class, jint rounds);
+
+void Java_JavaCases_callBack(JNIEnv *jni, jclass class, jint rounds)
+{
+	jmethodID method = (*jni)->GetStaticMethodID(jni, class, "calledBack", "(I)V");
+
+	native_work(rounds);
+	(*jni)->CallStaticVoidMethod(jni, class, method, rounds);
+	(*jni)->ExceptionCheck(jni);
+}
