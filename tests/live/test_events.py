@@ -48,22 +48,20 @@ def test_a_period_leaves_out_the_events_of_other_tasks(tmp_path):
 
 
 def test_a_period_does_not_fall_in_step_with_events_that_take_turns(tmp_path):
-    """In step, one call would get none. Most of these hits are thinned, so the split is rough."""
-    profile = record(tmp_path, "-e", "raw_syscalls:sys_enter", "-c", 2, "--max-overhead", 50, "--",
-                     "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=20000")
+    """This is a storm, so it takes a high budget and cheap walks for enough of them."""
+    profile = record(tmp_path, "-e", "raw_syscalls:sys_enter", "-c", 2, "--max-overhead", 50,
+                     "--call-graph", "fp", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1",
+                     "count=100000")
     for call in "read", "write":
-        assert profile.weight(through(call)) == pytest.approx(20000, rel=0.25)
+        assert profile.weight(through(call)) == pytest.approx(100000, rel=0.05)
 
 
 @pytest.mark.parametrize("period", [1, 100])
 def test_a_tracepoint_counts_every_hit(tmp_path, period):
-    profile = record(tmp_path, "-e", "raw_syscalls:sys_enter", "-c", period, "--", "taskset", "-c",
-                     0, waits(), "syscalls", 30000)
+    profile = record(tmp_path, "-e", "raw_syscalls:sys_enter", "-c", period, "--max-overhead", 50,
+                     "--", "taskset", "-c", 0, waits(), "paced_syscalls", 30000)
     assert profile.types[1] == ("raw_syscalls:sys_enter", "count")
-    assert profile.weight(through("ask_for_parent")) == pytest.approx(30000, rel=0.01)
-    few = record(tmp_path, "-e", "raw_syscalls:sys_enter", "-c", period, "--", "taskset", "-c", 0,
-                 waits(), "syscalls", 0)
-    assert profile.weight() - few.weight() == pytest.approx(30000, abs=2 * (period - 1))
+    assert profile.weight(through("ask_for_parent")) == pytest.approx(30000, abs=2 * (period - 1))
     assert not any(name.startswith(("bpf_", "perf_trace"))
                    for sample in profile.samples for name in sample.names)
 

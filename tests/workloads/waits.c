@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -192,6 +193,25 @@ NOINLINE void ask_for_parent(long count)
 		syscall(SYS_getppid);
 }
 
+static void spin_for(double seconds)
+{
+	for (double end = now() + seconds; now() < end;)
+		;
+}
+
+/* Under a name of their own and between pauses, so that no other call is thinned with these. */
+static void ask_at_leisure(long count)
+{
+	prctl(PR_SET_NAME, "asking");
+	spin_for(0.01);
+	while (count--) {
+		ask_for_parent(1);
+		spin(10000);
+	}
+	spin_for(0.1);
+	prctl(PR_SET_NAME, "done");
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -209,6 +229,8 @@ int main(int argc, char **argv)
 		touch_pages(number);
 	if (!strcmp(mode, "syscalls"))
 		ask_for_parent(number);
+	if (!strcmp(mode, "paced_syscalls"))
+		ask_at_leisure(number);
 	if (!strcmp(mode, "mixed"))
 		long_sleep(tiny_sleeps(NULL));
 	if (!strcmp(mode, "states")) {
