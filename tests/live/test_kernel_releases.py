@@ -28,6 +28,13 @@ def test_an_old_release_with_the_helpers_is_accepted(tmp_path):
     assert profile.share(through("main")) > 0.9
 
 
+def test_prev_state_is_used_whatever_the_release_says(tmp_path):
+    profile = record(tmp_path, "--off-cpu", "--no-dwarf", "-v", "--", "sleep", 0.1,
+                     env=as_release(RHEL_9))
+    assert "state is read from prev_state" in profile.run.stderr
+    assert profile.weight(lambda sample: sample.labels.get("state") == "sleeping") > 0.09e9
+
+
 def test_another_refusal_is_not_blamed_on_an_old_release(tmp_path):
     refused = stacktally("record", "-o", tmp_path / "out", "--", "true", status=125,
                          env=as_release(RHEL_9, "no_bpf.c"))

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 
+#include <bpf/btf.h>
 #include <cmocka.h>
 
 #include "base/containers.h"
@@ -101,11 +102,29 @@ static void only_equal_pages_are_shared_and_each_outlives_its_slot(UNUSED void *
 	stack_page_release(second);
 }
 
+static void prev_state_is_told_by_the_arguments_of_the_tracepoint(UNUSED void **state)
+{
+	for (int arguments = 3; arguments <= 4; arguments++) {
+		struct btf *types = btf__new_empty();
+		int word = btf__add_int(types, "long", sizeof(long), 0);
+		int probe = btf__add_func_proto(types, 0);
+
+		/* The first is the probe's own. */
+		for (int i = 0; i <= arguments; i++)
+			btf__add_func_param(types, NULL, word);
+		assert_false(kernel_passes_prev_state(types));
+		btf__add_typedef(types, "btf_trace_sched_switch", btf__add_ptr(types, probe));
+		assert_int_equal(kernel_passes_prev_state(types), arguments == 4);
+		btf__free(types);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(distributions_give_their_upstream_release),
 		cmocka_unit_test(only_kernels_without_the_usercopy_fix_are_avoided),
+		cmocka_unit_test(prev_state_is_told_by_the_arguments_of_the_tracepoint),
 		cmocka_unit_test(stacks_of_every_depth_read_back_and_share_their_roots),
 		cmocka_unit_test(a_stack_is_fetched_whole_or_reported_missing),
 		cmocka_unit_test(only_equal_pages_are_shared_and_each_outlives_its_slot),

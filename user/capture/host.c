@@ -1,5 +1,6 @@
 #include "capture/host.h"
 
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
@@ -83,6 +84,29 @@ const char *host_missing_bpf_helper(void)
 			return helpers[i].name;
 	}
 	return NULL;
+}
+
+bool kernel_passes_prev_state(const struct btf *types)
+{
+	int id = btf__find_by_name_kind(types, "btf_trace_sched_switch", BTF_KIND_TYPEDEF);
+
+	if (id < 0)
+		return false;
+
+	const struct btf_type *pointer = btf__type_by_id(types, btf__type_by_id(types, id)->type);
+
+	/* It follows the probe's own data, preempt, prev and next. */
+	return btf_vlen(btf__type_by_id(types, pointer->type)) > 4;
+}
+
+bool host_passes_prev_state(void)
+{
+	struct btf *types = btf__parse_raw(KERNEL_BTF_PATH);
+	bool passes = types && kernel_passes_prev_state(types);
+
+	btf__free(types);
+	log_debug("a waiting thread's state is read from %s", passes ? "prev_state" : "its task");
+	return passes;
 }
 
 long kernel_release_parse(const char *release, const char *version, const char *signature)

@@ -7,6 +7,8 @@
 #define NEWER_KERNEL_REMEDY "Boot Linux 5.17 or later, or a kernel with its BPF helpers backported."
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
+struct btf;
+
 /* A number under /proc/sys/kernel, or @fallback where there is none. */
 long host_sysctl(const char *name, long fallback);
 
@@ -28,6 +30,10 @@ bool host_can_probe_bpf(void);
  * since distributions backport them: RHEL 9 calls itself 5.14.
  */
 const char *host_missing_bpf_helper(void);
+
+/* Whether sched_switch has that argument, as from Linux 5.18 and wherever it was backported. */
+bool host_passes_prev_state(void);
+bool kernel_passes_prev_state(const struct btf *types);
 
 /* The upstream release that the running kernel is based on. Only for what is unsafe to probe. */
 long host_kernel_release(void);

@@ -51,7 +51,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.budget_share = options->max_overhead / 100 * (1 << BUDGET_SHARE_SHIFT),
 		.missed_by = options->missed_by,
 		.is_clock = options->is_clock,
-		.has_prev_state = host_kernel_release() >= KERNEL_RELEASE(5, 18, 0),
+		.has_prev_state = options->waits && host_passes_prev_state(),
 	};
 	while (settings->index_slots < 2 * settings->capacity)
 		settings->index_slots *= 2;
