@@ -15,6 +15,8 @@
  */
 #define ROOT_FILESYSTEM_IDLE_NS (600 * NS_PER_SECOND)
 #define OTHER_IDLE_NS (30 * NS_PER_SECOND)
+/* Ids wrap round. A source is given a new one long before they come back to its own. */
+#define OLDEST_ID_AGE (SOURCE_ID_MASK / 4)
 #define MOST_DOUBLINGS 8
 #define MOST_FAILURES_KEPT 1024
 
@@ -37,6 +39,7 @@ struct sources {
 	uint64_t own_root;
 	size_t capacity;
 	size_t active;
+	uint32_t latest_id;
 };
 
 static void *describe_cgroups(void *argument)
@@ -139,6 +142,7 @@ const struct source *sources_add(struct sources *sources, const struct source_re
 	pthread_mutex_lock(&sources->lock);
 	hmput(sources->by_id, source->id, source);
 	sources->active++;
+	sources->latest_id = source->id;
 	pthread_mutex_unlock(&sources->lock);
 	return source;
 }
@@ -199,13 +203,22 @@ void sources_retry_later(struct sources *sources, uint32_t id, uint64_t spent_ns
 	pthread_mutex_unlock(&sources->lock);
 }
 
+static bool has_old_id(const struct sources *sources, const struct source *source)
+{
+	uint32_t age = (sources->latest_id - source->id) & SOURCE_ID_MASK;
+
+	/* Two CPUs can announce out of order, which makes an age just below 0. */
+	return age > OLDEST_ID_AGE && age < SOURCE_ID_MASK - OLDEST_ID_AGE;
+}
+
 static bool is_due(struct sources *sources, struct source *source, uint64_t now_ns)
 {
 	const struct held_status *status = &source->status;
 	bool is_kept_long = status->is_on_own_root && !status->is_deleted;
 
 	if (source->last_used_ns + (is_kept_long ? ROOT_FILESYSTEM_IDLE_NS : OTHER_IDLE_NS) <
-	    now_ns)
+		    now_ns ||
+	    has_old_id(sources, source))
 		return true;
 	if (opener_has_stalled(sources->opener, source->id)) {
 		plan_retry(sources, source, 0);
