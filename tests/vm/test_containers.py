@@ -43,7 +43,7 @@ def samples_in(profile, function):
 
 
 def assert_all_seen(profile, function):
-    """Emulated timers come late on a busy host, so tests/live checks counts more closely."""
+    """tests/live checks counts more closely."""
     assert profile.count(lambda sample: function in sample.names) > SAMPLES / 4
 
 

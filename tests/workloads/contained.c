@@ -3,12 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
 #ifndef NAME
 #define NAME spin
 #endif
+
+#define MILLISECOND (CLOCKS_PER_SEC / 1000)
+/* A guest's thread is also charged while its emulated CPU stands still, and no timer fires. */
+#define LONGEST_STEP (10 * MILLISECOND)
 
 typedef void spin_function(long turns);
 
@@ -41,9 +46,12 @@ static spin_function *generate(void)
 int main(int argc, char **argv)
 {
 	spin_function *work = argc > 2 ? generate() : NAME;
-	clock_t end = clock() + atol(argv[1]) * (CLOCKS_PER_SEC / 1000);
 
-	while (clock() < end)
-		work(2000000);
+	for (clock_t left = atol(argv[1]) * MILLISECOND, last = clock(), now; left > 0;
+	     last = now) {
+		work(200000);
+		now = clock();
+		left -= MIN(now - last, LONGEST_STEP);
+	}
 	return 0;
 }
