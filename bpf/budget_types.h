@@ -44,7 +44,9 @@ struct last_overflow {
 	__u64 was_throttled;
 	/* Too little yet to make a sample. */
 	__u64 throttled_ns;
+	/* When the clock last seemed to have fired without us, and the CPU's count of timers. */
 	__u64 skip_ns;
+	__u64 timer_interrupts;
 };
 
 /* One for each CPU. The programs that use it do not interrupt each other. */
@@ -70,7 +72,7 @@ struct budget {
 	struct last_overflow last;
 	/* When an event was last thinned. */
 	__u64 thinned_ns;
-	__u64 line_padding[5];
+	__u64 line_padding[4];
 };
 
 _Static_assert(sizeof(struct budget) == 256, "whole cache lines");

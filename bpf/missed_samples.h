@@ -26,8 +26,8 @@ static __always_inline void count_throttled(struct budget *budget, bool ran_thro
  * is merely late is due within a period of the last run, and one that is due later fired without
  * us.
  */
-static __always_inline __u64 skipped_by_clock(struct budget *budget, struct perf_event *event,
-					      __u64 period)
+static __always_inline __u64 periods_unseen(const struct budget *budget, struct perf_event *event,
+					    __u64 period)
 {
 	if (budget->began_ns - budget->ended_ns < period)
 		return 0;
@@ -36,14 +36,38 @@ static __always_inline __u64 skipped_by_clock(struct budget *budget, struct perf
 	/* It is set a moment after the program ends, which may be in the next period. */
 	__u64 moment = period / 8;
 
-	if (unseen_ns < (__s64)(period + moment))
+	return unseen_ns < (__s64)(period + moment) ? 0 : (unseen_ns - moment) / period;
+}
+
+/* Stands still on a CPU without high-resolution timers. */
+static __always_inline __u32 timer_interrupts(struct perf_event *event)
+{
+	if (!bpf_core_field_exists(struct hrtimer_cpu_base, nr_events))
+		return 0;
+	return BPF_CORE_READ(event, hw.hrtimer.base, cpu_base, nr_events);
+}
+
+/*
+ * A hypervisor that takes the CPU away before the timer is set looks like a skip, and so does a
+ * gap. But a skipped sample had an interrupt. Those are counted only for a while after a seeming
+ * skip, so that other samples need not pay for it.
+ */
+static __always_inline __u64 skipped_by_clock(struct budget *budget, struct perf_event *event,
+					      __u64 period, bool is_comparable)
+{
+	struct last_overflow *last = &budget->last;
+	__u64 unseen = is_comparable ? periods_unseen(budget, event, period) : 0;
+	bool is_watched = budget->began_ns - last->skip_ns <= SKIPS_APART_NS;
+
+	if (!unseen && !is_watched)
 		return 0;
 
-	/* A hypervisor that takes the CPU away in that moment looks the same, but is rare. */
-	bool is_isolated = budget->began_ns - budget->last.skip_ns > SKIPS_APART_NS;
+	__u32 interrupts = timer_interrupts(event) - last->timer_interrupts;
 
-	budget->last.skip_ns = budget->began_ns;
-	return is_isolated ? 0 : (unseen_ns - moment) / period;
+	last->timer_interrupts += interrupts;
+	if (unseen)
+		last->skip_ns = budget->began_ns;
+	return is_watched && (!interrupts || interrupts > unseen) ? unseen : 0;
 }
 
 static __always_inline __u64 skipped_by_count(struct last_overflow *last, struct perf_event *event,
@@ -73,8 +97,9 @@ VERIFIED_ONCE int count_missed_samples(struct budget *budget, __u64 event_addres
 
 	if (settings.missed_by == MISSED_BY_COUNT)
 		skipped = skipped_by_count(last, event, period);
-	else if (settings.missed_by == MISSED_BY_CLOCK && ran_throughout && !last->was_throttled)
-		skipped = skipped_by_clock(budget, event, period);
+	else if (settings.missed_by == MISSED_BY_CLOCK)
+		skipped = skipped_by_clock(budget, event, period,
+					   ran_throughout && !last->was_throttled);
 	if (last->was_throttled) {
 		count_throttled(budget, ran_throughout);
 	} else if (ran_throughout) {

@@ -213,7 +213,16 @@ struct task_struct {
 	struct thread_struct thread;
 };
 
+struct hrtimer_cpu_base {
+	unsigned int nr_events;
+};
+
+struct hrtimer_clock_base {
+	struct hrtimer_cpu_base *cpu_base;
+};
+
 struct hrtimer {
+	struct hrtimer_clock_base *base;
 	__s64 _softexpires;
 };
 
