@@ -24,10 +24,13 @@ def abbreviations(name, others):
 def test_released_options_and_their_abbreviations_are_still_taken(command):
     released = set(RELEASED[command])
     current = set(re.findall(r"\[--([\w-]+)", stacktally(command, "--usage").stdout))
-    assert released <= current
+    for hidden in released - current:
+        result = stacktally(command, f"--{hidden}=1", "--no-such-option", status=2)
+        assert not re.search(f"unrecognized option '--{hidden}|ambiguous", result.stderr)
+    assert released - current <= {"stdio", "symbol", "inline"}
     for name in released:
         for prefix in abbreviations(name, released - {name}):
             assert prefix not in current, f"--{prefix} stood for --{name}"
-            if any(added.startswith(prefix) for added in current - released):
+            if name not in current or any(new.startswith(prefix) for new in current - released):
                 result = stacktally(command, f"--{prefix}=1", "--no-such-option", status=2)
                 assert "ambiguous" not in result.stderr, f"--{prefix} stood for --{name}"

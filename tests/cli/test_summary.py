@@ -165,6 +165,12 @@ def test_waiting_for_the_next_request_or_round_is_idle(profile, stack, tid, kind
     assert result[kind]["percent"] == 100
 
 
+def test_waits_of_no_weight_take_no_room(profile):
+    path = profile(wait(f"{START};work", 5000, "running"),
+                   wait(f"{START};work;" + blocked_in("usleep"), 1), **WALL)
+    assert answers(path) == ["work"]
+
+
 def test_what_ran_is_split_by_command_and_container_and_filters_apply(profile):
     path = profile(*[(f"{START};{comm}_work", [200, weight * MILLISECOND],
                       {"comm": comm, "container": container, "pid": pid})

@@ -1,6 +1,7 @@
 """Advice is true, or absent: each remedy is followed here, and must help."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -15,9 +16,9 @@ ELF_PROGRAM_HEADER_COUNT = 56
 LUA = "while os.clock() < 0.3 do local s = 0 for i = 1, 1e6 do s = s + i % 7 end end"
 
 
-def findings(folder, *command, options=()):
+def findings(folder, *command, options=(), **settings):
     """{cause: advice} of what matters, and the profile."""
-    profile = record(folder, *options, "--", *command)
+    profile = record(folder, *options, "--", *command, **settings)
     info = json.loads(stacktally("info", "--json", profile.path).stdout)
     assert info["unnamed"] == sum(each["samples"] for each in info["findings"]
                                   if each["kind"] == "unnamed")
@@ -112,3 +113,29 @@ def test_a_stripped_program_gets_names_from_its_debug_file(tmp_path):
     assert "--debug-dir" in advice["stripped"]
     advice, _ = findings(tmp_path, stripped, 12, 0.2, options=("--debug-dir", debug))
     assert "stripped" not in advice
+
+
+def test_a_longer_timeout_gives_tables_and_names(tmp_path):
+    command = ("gcc", "-O2", "-c", SOURCES / "places.c", "-o", "/dev/null")
+    advice, _ = findings(tmp_path, *command, options=("--symbol-timeout=1ms",))
+    assert set(advice) == {"table_timeout", "names_timeout"}
+    assert all("Raise --symbol-timeout" in text for text in advice.values())
+    advice, _ = findings(tmp_path, *command, options=("--symbol-timeout=60s",))
+    assert set(advice) <= {"stripped"}
+
+
+def test_more_table_memory_gives_whole_stacks(tmp_path):
+    command = (build("shares.c", "-O2"), 0.1)
+    advice, _ = findings(tmp_path, *command, options=("--table-memory", "32K"))
+    assert "Raise --table-memory" in advice["no_frame_pointer"]
+    assert not findings(tmp_path, *command, options=("--table-memory", "8M"))[0]
+
+
+def test_a_newer_kernel_gets_checked_stacks(tmp_path):
+    def advice(release):
+        mock = build("other_release.c", "-shared", "-fPIC")
+        return findings(tmp_path, with_frame_pointers("shares.c"), 0.1,
+                        env=dict(os.environ, OTHER_RELEASE=release, LD_PRELOAD=mock))[0]
+
+    assert "Update it" in advice("6.1.27")["unchecked"]
+    assert not advice("6.12.115")

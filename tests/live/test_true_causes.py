@@ -36,16 +36,21 @@ def test_64_descriptors_are_enough(mode, program, tmp_path):
     assert profile.share(is_truncated) < 0.05 and share_in(profile, "spin") > 0.5
 
 
-def test_descriptors_that_run_out_get_the_blame(program, tmp_path):
-    fixed = ("prlimit", "--nofile=79:79", "setpriv", "--bounding-set=-sys_resource")
-    with running("sh", "-c", f"read go; exec {program} 600000") as shell, recording(
-            tmp_path / "out", "-p", shell.pid, prefix=fixed) as recorder:
-        resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, (16, 79))
-        print(file=shell.stdin, flush=True)
-        let_run(shell.pid, 1)
-        resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, (79, 79))
-        profile = finish(recorder, tmp_path / "out")
-        assert "only 79 files can be open" in recorder.stderr.read()
+def test_descriptors_that_run_out_get_the_blame_and_more_of_them_help(program, tmp_path):
+    def record_with(descriptors):
+        fixed = ("prlimit", "--nofile=79:79", "setpriv", "--bounding-set=-sys_resource")
+        with running("sh", "-c", f"read go; exec {program} 600000") as shell, recording(
+                tmp_path / "out", "-p", shell.pid, prefix=fixed) as recorder:
+            resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, (descriptors, 79))
+            print(file=shell.stdin, flush=True)
+            let_run(shell.pid, 1)
+            resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, (79, 79))
+            profile = finish(recorder, tmp_path / "out")
+            assert "only 79 files can be open" in recorder.stderr.read()
+        return profile
+
+    assert record_with(79).share(is_truncated) < 0.05
+    profile = record_with(16)
     assert profile.counted("truncated.too_many_files") > 0.9 * profile.count(is_truncated) > 0
     told = stacktally("info", tmp_path / "out").stdout
     assert "ulimit -Hn" in told

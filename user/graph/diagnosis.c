@@ -15,6 +15,7 @@ enum tally_kind {
 	TALLY_STALLED,
 	TALLY_NO_DESCRIPTOR,
 	TALLY_NOT_ELF,
+	TALLY_TIMEOUT,
 	TALLY_INTERPRETED,
 	TALLY_TRUNCATED,
 	TALLIES,
@@ -23,7 +24,8 @@ enum tally_kind {
 static const char *const unnamed_causes[] = {
 	CAUSE_STRIPPED,	      CAUSE_NO_FILE,	 CAUSE_JIT,
 	CAUSE_KERNEL_HIDDEN,  CAUSE_KERNEL_CODE, CAUSE_FILE_STALLED,
-	CAUSE_TOO_MANY_FILES, CAUSE_NOT_ELF,	 CAUSE_INTERPRETED,
+	CAUSE_TOO_MANY_FILES, CAUSE_NOT_ELF,	 CAUSE_NAMES_TIMEOUT,
+	CAUSE_INTERPRETED,
 };
 
 static const char *path_of(const struct profile *profile, mapping_id mapping)
@@ -175,9 +177,8 @@ static void add_causes_from_stacks(struct diagnosis *diagnosis, const struct pro
 			     profile_portion(profile, columns, i));
 	unnamed_finder_deinit(&census.finder);
 	diagnosis->jit_runtime = find_jit_runtime(&census);
-	tally_unread_files(profile, tallies, TALLY_STALLED);
-	tally_unread_files(profile, tallies, TALLY_NO_DESCRIPTOR);
-	tally_unread_files(profile, tallies, TALLY_NOT_ELF);
+	for (enum tally_kind kind = TALLY_STALLED; kind <= TALLY_TIMEOUT; kind++)
+		tally_unread_files(profile, tallies, kind);
 	diagnosis->truncated_in = sum_tally(&census, TALLY_TRUNCATED).file;
 	for (size_t kind = 0; kind < ARRAY_SIZE(unnamed_causes); kind++) {
 		struct finding finding = sum_tally(&census, kind);

@@ -40,6 +40,7 @@
 #define CAUSE_UNCHECKED "unchecked"
 #define CAUSE_UNSAFE_IN_NMI "unsafe_in_nmi"
 #define CAUSE_WOKE_EARLY "woke_early"
+#define CAUSE_NAMES_TIMEOUT "names_timeout"
 #define CAUSE_FILE_STALLED "file_stalled"
 #define CAUSE_NOT_ELF "not_elf"
 #define CAUSE_TABLE_TIMEOUT "table_timeout"

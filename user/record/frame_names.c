@@ -118,6 +118,8 @@ static int ask_worker(struct frame_names *names, const struct worker_file *file,
 		profile_note_unread_file(names->profile, CAUSE_FILE_STALLED, file->path);
 	if (error == -ENOEXEC && file->kind == WORKER_FILE_ELF)
 		profile_note_unread_file(names->profile, CAUSE_NOT_ELF, file->path);
+	if (error == -ETIMEDOUT)
+		profile_note_unread_file(names->profile, CAUSE_NAMES_TIMEOUT, file->path);
 	if (error == -EMFILE)
 		profile_note_unread_file(names->profile, CAUSE_TOO_MANY_FILES, file->path);
 	return error;

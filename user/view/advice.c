@@ -9,12 +9,13 @@
 struct advice {
 	const char *key;
 	const char *cause;
+	/* Only what a test follows, or what is not supported. May be NULL. */
 	const char *remedy;
 };
 
 static const struct advice by_cause[] = {
 	{ CAUSE_MAPS_FULL, "the kernel's maps filled up between two drains",
-	  "Raise --map-entries, or take fewer samples" },
+	  "Raise --map-entries" },
 	{ CAUSE_THROTTLED, "the kernel throttled the event",
 	  "Lower the rate, or raise kernel.perf_event_max_sample_rate, which can fall by itself" },
 	{ CAUSE_SKIPPED, "the CPU was inside a BPF map call or another tracing program",
@@ -23,25 +24,24 @@ static const struct advice by_cause[] = {
 	{ CAUSE_KERNEL_TOO_DEEP, "the kernel's stack is too deep",
 	  "Raise kernel.perf_event_max_stack" },
 	{ CAUSE_NO_FRAME_POINTER, "code has neither unwind data nor frame pointers",
-	  "Build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer" },
+	  "Walking through it is not supported" },
 	{ CAUSE_BAD_FRAME, "the unwind data did not lead to a caller",
 	  "A few are normal, in stack switches and hand-written assembly" },
 	{ CAUSE_UNREADABLE, "a page of the stack was not in memory",
 	  "A few are normal; many mean that the host swaps" },
 	{ CAUSE_32_BIT, "32-bit programs are not walked", "Only the innermost frame is kept" },
 	{ CAUSE_COPY_REFUSED, "too many samples came while unwind tables were being built",
-	  "Take fewer samples, or record for longer" },
+	  "Only the first samples of a file are affected" },
 	{ CAUSE_COPY_TOO_SHORT,
 	  "the stack went past the part that is copied until tables are built",
-	  "Record for longer" },
+	  "Only the first samples of a file are affected" },
 	{ CAUSE_TOO_MANY_FILES, "more files were in use than can be held open",
-	  "Raise `ulimit -Hn`, or narrow the scope" },
+	  "Raise `ulimit -Hn`" },
 	{ CAUSE_UNCHECKED, "this kernel allows only its own frame-pointer walk",
 	  "Update it; `stacktally doctor` says more" },
 	{ CAUSE_UNSAFE_IN_NMI, "reading a user stack in an NMI can panic this KVM guest's kernel",
 	  "Use -e cpu-clock, update the kernel, or boot with no-kvmapf" },
-	{ CAUSE_WOKE_EARLY, "a wait from before the start ended before its stack was read",
-	  "Record for longer" },
+	{ CAUSE_WOKE_EARLY, "a wait from before the start ended before its stack was read" },
 	{ CAUSE_FILE_STALLED, "a file's filesystem did not answer",
 	  "Look for a stalled FUSE or network mount" },
 	{ CAUSE_TABLE_TIMEOUT, "a file's unwind table was not built in time",
@@ -51,8 +51,8 @@ static const struct advice by_cause[] = {
 	  "Name it in the command, or start it before the recording" },
 	{ CAUSE_STRIPPED, "there is no symbol for the code",
 	  "Install its debug symbols, or use --debug-dir, --debuginfod or `stacktally symbolize`" },
-	{ CAUSE_NO_FILE, "the file was gone, changed or unreadable",
-	  "Leave it unchanged while it runs, and readable by whoever records" },
+	{ CAUSE_NO_FILE, "the file was gone, changed or unreadable" },
+	{ CAUSE_NAMES_TIMEOUT, "a file's symbols were not read in time", "Raise --symbol-timeout" },
 	{ CAUSE_NOT_ELF, "the code is mapped from a file that is no ELF program or library",
 	  "Names in such files are not supported" },
 	{ CAUSE_INTERPRETED, "an interpreter ran a script whose functions were not read",
@@ -133,8 +133,7 @@ static struct advice look_up(const struct profile *profile, const struct diagnos
 		remedy_by_file(finding->cause, !strcmp(finding->cause, CAUSE_JIT) ? diagnosis->jit_runtime : file_of(diagnosis, finding)) ?:
 			advice.remedy;
 	if (!profile_fact(profile, FACT_FORMAT) && !strcmp(finding->cause, CAUSE_NO_FILE))
-		return (struct advice){ .cause = "the input has no name for the code",
-					.remedy = "Give the tool that wrote it the symbols" };
+		return (struct advice){ .cause = "the input has no name for the code" };
 	if (strcmp(finding->cause, CAUSE_NO_FRAME_POINTER) != 0)
 		return advice;
 	if (!strcmp(diagnosis->truncated_in, MAPPING_JIT))
@@ -159,7 +158,9 @@ char *advice_for(const struct profile *profile, const struct diagnosis *diagnosi
 	const char *file = file_of(diagnosis, finding);
 	AUTO_FREE char *place =
 		*file && *file != '[' ? xasprintf(" (most in %s)", basename(file)) : xstrdup("");
-	AUTO_FREE char *text = xasprintf("%s%s. %s.", advice.cause, place, advice.remedy);
+	AUTO_FREE char *text = advice.remedy ?
+				       xasprintf("%s%s. %s.", advice.cause, place, advice.remedy) :
+				       xasprintf("%s%s.", advice.cause, place);
 
 	return text_printable(text);
 }

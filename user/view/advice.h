@@ -5,6 +5,6 @@
 
 const char *finding_kind_name(enum finding_kind kind);
 
-/* One sentence of cause and one of remedy, safe for a terminal, for the caller to free. */
+/* A sentence of cause and perhaps one of remedy, safe for a terminal, for the caller to free. */
 char *advice_for(const struct profile *profile, const struct diagnosis *diagnosis,
 		 const struct finding *finding);

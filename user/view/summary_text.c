@@ -297,7 +297,9 @@ static void add_sections(const struct page *page, size_t most)
 	bool dwarfed = sections[second].tally.weight < sections[first].tally.weight / DWARFED_TIMES;
 
 	add_section(page, first, most);
-	add_section(page, second, dwarfed ? 1 : (most + 1) / 2);
+	if (waits_first || percent_of(sections[second].tally.weight,
+				      sections[first].tally.weight) >= LEAST_PLACE_PERCENT)
+		add_section(page, second, dwarfed ? 1 : (most + 1) / 2);
 	add_section(page, SECTION_IDLE, (most + 1) / 2);
 }
 
