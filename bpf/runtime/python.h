@@ -5,10 +5,11 @@
 #pragma once
 
 #include "bpf/runtime/python_code.h"
-#include ARCH_HEADER(thread_keys.h)
+#include "bpf/runtime/python_native.h"
+#include "bpf/runtime/python_threads.h"
 
-#define PYTHON_THREAD_STATE_BYTES 512
-#define LOWEST_POINTER 0x10000
+/* A frame that lies this close below its callee is taken to have more callers below it. */
+#define PYTHON_NEAR_FRAME_BYTES 256
 
 enum python_frame_result {
 	PYTHON_FRAME_BAD,
@@ -17,50 +18,55 @@ enum python_frame_result {
 	PYTHON_FRAME_NO_ROOM,
 };
 
-VERIFIED_ONCE int python_try_key(struct scratch *scratch, __u32 index)
-{
-	if (!RUNTIME_RUNS(python, scratch))
-		return false;
-
-	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	__u64 value = cursor->key_words[index % (2 * PYTHON_THREAD_KEYS)], thread;
-
-	if (value < LOWEST_POINTER ||
-	    !read_user_word(scratch, value + RUNTIME_LAYOUT(python, scratch)->thread_id, &thread) ||
-	    thread != scratch->thread.thread_pointer)
-		return false;
-	cursor->thread_state = value;
-	return true;
-}
-
-static long python_key_callback(__u32 index, struct loop *loop)
-{
-	return python_try_key(loop->scratch, index) ? 1 : 0;
-}
-
-static __always_inline bool python_search_keys(struct scratch *scratch, __u64 keys)
-{
-	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	struct loop loop = { scratch };
-
-	cursor->thread_state = 0;
-	if (read_user(scratch, cursor->key_words, sizeof(cursor->key_words), keys))
-		bpf_loop(2 * PYTHON_THREAD_KEYS, python_key_callback, &loop, 0);
-	return cursor->thread_state != 0;
-}
-
 /*
- * CPython keeps each thread's state under a pthread key, also while the thread has let go of the
- * GIL. It is known by pointing back to its thread, which saves finding the key's number.
+ * The bytes of the frame at the cursor, or NULL. Since 3.11 most frames lie in an array, so one
+ * read into the window, which the native walk is done with, serves many.
  */
-static __always_inline bool python_find_thread_state(struct scratch *scratch)
+static __always_inline const __u8 *python_read_frame(struct scratch *scratch)
 {
-	__u64 thread = scratch->thread.thread_pointer;
-	__u64 *keys = RUNTIME_CURSOR(python, scratch)->words;
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	struct stack_window *window = &scratch->window;
+	__u64 frame = cursor->frame, end = frame + RUNTIME_LAYOUT(python, scratch)->frame_size;
+	bool is_near = cursor->inner_frame - frame <= PYTHON_NEAR_FRAME_BYTES;
 
-	return python_search_keys(scratch, thread + GLIBC_THREAD_KEYS) ||
-	       (read_user_word(scratch, thread + MUSL_THREAD_KEYS, keys) &&
-		*keys >= LOWEST_POINTER && python_search_keys(scratch, *keys));
+	cursor->inner_frame = frame;
+	if (frame < window->start || end > window->start + window->size) {
+		if (!is_near)
+			return read_user(scratch, cursor->frame_bytes,
+					 RUNTIME_LAYOUT(python, scratch)->frame_size, frame) ?
+				       cursor->frame_bytes :
+				       NULL;
+
+		__u64 size = end - (frame & -(__u64)STACK_PAGE_SIZE);
+
+		OPAQUE(size);
+		if (size > STACK_WINDOW_BYTES)
+			size = STACK_WINDOW_BYTES;
+		window->start = end - size;
+		window->size = read_user(scratch, window->bytes, size, end - size) ? size : 0;
+		if (!window->size)
+			return NULL;
+	}
+	return &window->bytes[(frame - window->start) % STACK_WINDOW_BYTES];
+}
+
+/* Where the instructions begin that @frame runs, or 0. */
+static __always_inline __u64 python_bytecode(struct scratch *scratch, const __u8 *frame)
+{
+	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	__u64 copy = layout->code_bytecode_copies ?
+			     PYTHON_FIELD(__u32, frame, layout->frame_bytecode_copy) :
+			     0;
+
+	if (!copy)
+		return cursor->code + layout->code_size;
+	/* The array of copies follows its length. */
+	read_user_word(scratch,
+		       PYTHON_FIELD(__u64, cursor->code_bytes, layout->code_bytecode_copies) +
+			       (1 + copy) * sizeof(__u64),
+		       cursor->words);
+	return cursor->words[0];
 }
 
 /* Adds the frame at the cursor to the stack, if a traceback would show it, and moves outwards. */
@@ -68,17 +74,16 @@ static __always_inline enum python_frame_result python_take_frame(struct scratch
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	const __u8 *frame = cursor->frame_bytes;
+	const __u8 *frame = cursor->frame ? python_read_frame(scratch) : NULL;
 	bool is_object = layout->linkage == PYTHON_PAIRED_CHAINS;
 
-	if (!cursor->frame ||
-	    !read_user(scratch, cursor->frame_bytes, layout->frame_size, cursor->frame))
+	if (!frame)
 		return PYTHON_FRAME_BAD;
 	cursor->frame = PYTHON_FIELD(__u64, frame, layout->frame_previous);
-	if (!is_object && frame[layout->frame_owner] == PYTHON_OWNED_BY_C_STACK)
+	if (!is_object && frame[layout->frame_owner] >= PYTHON_OWNED_BY_C_STACK)
 		return PYTHON_FRAME_ENTRY;
 
-	__u64 code = PYTHON_FIELD(__u64, frame, layout->frame_code);
+	__u64 code = PYTHON_FIELD(__u64, frame, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
 
 	if (!code || (code != cursor->code && !python_load_code(scratch, code)))
 		return PYTHON_FRAME_BAD;
@@ -88,12 +93,14 @@ static __always_inline enum python_frame_result python_take_frame(struct scratch
 
 	if (!is_object) {
 		const __u8 *bytes = cursor->code_bytes;
-		__u64 instruction = PYTHON_FIELD(__u64, frame, layout->frame_instruction);
 
-		position = (instruction + sizeof(__u16) - code - layout->code_size) / sizeof(__u16);
-		if (position > PYTHON_FIELD(__u64, bytes, PYTHON_OBJECT_LENGTH))
+		position = sizeof(__u16) - python_bytecode(scratch, frame);
+		position += PYTHON_FIELD(__u64, frame, layout->frame_instruction);
+		position /= sizeof(__u16);
+		if (position > PYTHON_FIELD(__u64, bytes, layout->object_header))
 			return PYTHON_FRAME_BAD;
-		if (position <= PYTHON_FIELD(__u32, bytes, layout->code_first_traceable) &&
+		if (layout->code_first_traceable &&
+		    position <= PYTHON_FIELD(__u32, bytes, layout->code_first_traceable) &&
 		    frame[layout->frame_owner] != PYTHON_OWNED_BY_GENERATOR)
 			return PYTHON_FRAME_TAKEN;
 	}
@@ -139,21 +146,21 @@ VERIFIED_ONCE int python_rewind(struct scratch *scratch)
 	return 0;
 }
 
-/* 3.10. Follows both chains at once, to count by how much they differ. */
+/* 3.10. The C frames have run out: counts the frames that are left, and then starts again. */
 static __always_inline void python_count_surplus(struct scratch *scratch)
 {
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	bool has_frame = cursor->frame;
-	bool has_c_frame = cursor->outer_c_frame && python_next_c_frame(scratch);
 
-	if (has_frame)
+	if (cursor->frame && cursor->surplus++ < MAX_USER_FRAMES) {
 		read_user_word(scratch,
 			       cursor->frame + RUNTIME_LAYOUT(python, scratch)->frame_previous,
 			       &cursor->frame);
-	cursor->surplus += has_frame - has_c_frame;
-	cursor->counting_steps = has_frame || has_c_frame ? cursor->counting_steps - 1 : 0;
-	if (!cursor->counting_steps)
-		python_rewind(scratch);
+		return;
+	}
+	cursor->counts_surplus = false;
+	cursor->knows_surplus = true;
+	scratch->runtime.stack.depth = scratch->cursor.run_start = cursor->first_depth;
+	python_rewind(scratch);
 }
 
 /*
@@ -164,13 +171,15 @@ static __always_inline bool python_pair_frame(struct scratch *scratch)
 {
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 
-	if (cursor->surplus > 0) {
+	if (cursor->surplus) {
 		cursor->surplus--;
-		return true;
+	} else if (python_next_c_frame(scratch)) {
+		runtime_end_run(scratch, cursor->c_frame);
+	} else {
+		cursor->surplus = 1;
+		cursor->counts_surplus = true;
+		return !cursor->knows_surplus;
 	}
-	if (!python_next_c_frame(scratch))
-		return false;
-	runtime_end_run(scratch, cursor->c_frame);
 	return true;
 }
 
@@ -184,37 +193,37 @@ static __always_inline bool python_find_run_end(struct scratch *scratch)
 		&cursor->outer_frame);
 }
 
-VERIFIED_ONCE int python_begin(struct scratch *scratch)
+/* Takes a step towards the next thread state, and readies its frames once it is there. */
+VERIFIED_ONCE int python_next_state(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch) || !python_find_thread_state(scratch))
+	if (!RUNTIME_RUNS(python, scratch) || !python_seek_state(scratch))
 		return false;
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	enum python_linkage linkage = RUNTIME_LAYOUT(python, scratch)->linkage;
 
-	cursor->code = 0;
+	if (!cursor->thread_state)
+		return true;
 	cursor->surplus = 0;
-	cursor->counting_steps = linkage == PYTHON_PAIRED_CHAINS ? MAX_USER_FRAMES : 0;
+	cursor->counts_surplus = cursor->knows_surplus = false;
+	cursor->first_depth = scratch->runtime.stack.depth;
 	python_rewind(scratch);
-	if (linkage != PYTHON_C_FRAMES)
+	if (RUNTIME_LAYOUT(python, scratch)->linkage != PYTHON_C_FRAMES)
 		return true;
 	/* As at the end of an empty run. */
 	if (!python_find_run_end(scratch))
-		return false;
+		cursor->thread_state = 0;
 	cursor->frame = cursor->outer_frame;
 	return true;
 }
 
-VERIFIED_ONCE int python_next(struct scratch *scratch)
+/* Returns false at the end of the thread state's frames. */
+static __always_inline bool python_next_frame(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch))
-		return false;
-
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	__u64 address = cursor->frame;
 
-	if (cursor->counting_steps) {
+	if (cursor->counts_surplus) {
 		python_count_surplus(scratch);
 		return true;
 	}
@@ -244,4 +253,34 @@ VERIFIED_ONCE int python_next(struct scratch *scratch)
 	return true;
 }
 
-static const struct runtime_steps python_steps = { .begin = python_begin, .next = python_next };
+VERIFIED_ONCE int python_begin(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(python, scratch))
+		return false;
+
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+
+	cursor->code = cursor->file = cursor->inner_frame = 0;
+	python_begin_states(scratch);
+	return true;
+}
+
+VERIFIED_ONCE int python_next(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(python, scratch))
+		return false;
+
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+
+	if (!cursor->thread_state)
+		return python_next_state(scratch);
+	if (!python_next_frame(scratch)) {
+		runtime_end_run(scratch, 0);
+		cursor->thread_state = 0;
+	}
+	return true;
+}
+
+static const struct runtime_steps python_steps = { .step = python_step,
+						   .begin = python_begin,
+						   .next = python_next };

@@ -1,73 +1,66 @@
 /* From a CPython code object to the hash that user space knows it by. */
 #pragma once
 
-#include "bpf/runtime/python_layout.h"
-#include "bpf/runtime/steps.h"
+#include "bpf/runtime/python_cursor.h"
 
-/* Of each text, what is read at every sample where a code object has no serial number. */
-#define PYTHON_GLANCE_BYTES 256
 #define PYTHON_LENGTH_MASK 0x0fffffff
+/* Enough for most texts with their objects' heads. */
+#define PYTHON_FIRST_GLANCE_BYTES 128
 
-#define PYTHON_THREAD_KEYS 32
-/* Any offset in a layout, and then a word. */
-#define PYTHON_OBJECT_BYTES (256 + sizeof(__u64))
-
-struct python_cursor {
-	__u64 thread_state;
-	__u64 frame;
-	__u64 c_frame;
-	/* Those of the next run of the loop, outwards. */
-	__u64 outer_frame;
-	__u64 outer_c_frame;
-	/* 3.10: how many more frames there are than C frames, once the steps to count them are
-	 * used. */
-	__s32 surplus;
-	__u32 counting_steps;
-	/* The last code object that was looked up, which is still in @code_bytes. */
-	__u64 code;
-	__u64 code_hash;
-	__u8 frame_bytes[PYTHON_OBJECT_BYTES];
-	__u8 code_bytes[PYTHON_OBJECT_BYTES];
-	/* The values of the thread's first pthread keys, among other words. */
-	__u64 key_words[2 * PYTHON_THREAD_KEYS];
-	/* What was read last of some other object. */
-	__u64 words[3];
+/* The text of a str or bytes object. Its @start counts from the end of the object's header. */
+struct python_text {
+	__u64 start;
+	__u64 size;
+	__u64 width;
 };
 
-#define PYTHON_FIELD(type, bytes, offset) (*(const type *)&(bytes)[offset])
+/* From the @head that follows an object's header. A subclass of str keeps its text elsewhere. */
+static __always_inline struct python_text python_text_of(const struct python_layout *layout,
+							 const __u64 *head, bool is_string)
+{
+	__u64 length = head[PYTHON_OBJECT_LENGTH / sizeof(*head)] & PYTHON_LENGTH_MASK;
+
+	if (!is_string)
+		return (struct python_text){ PYTHON_BYTES_TEXT, length, 1 };
+
+	__u64 state = head[PYTHON_STRING_STATE / sizeof(*head)] >> layout->string_width_bit % 32;
+	__u64 width = state & PYTHON_STRING_COMPACT ? state & PYTHON_STRING_WIDTH : 0;
+	__u64 start = state & PYTHON_STRING_ASCII ? layout->ascii_text : layout->other_text;
+
+	return (struct python_text){ start - layout->object_header, length * width, width };
+}
+
+/* What follows the header of the object that the field of @code_bytes at @offset points to. */
+static __always_inline __u64 python_code_member(struct scratch *scratch, __u8 offset)
+{
+	return PYTHON_FIELD(__u64, RUNTIME_CURSOR(python, scratch)->code_bytes, offset) +
+	       RUNTIME_LAYOUT(python, scratch)->object_header;
+}
+
+static __always_inline struct python_text python_read_head(struct scratch *scratch, __u64 head,
+							   bool is_string)
+{
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+
+	scratch->runtime.code_is_partial |=
+		!read_user(scratch, cursor->words, is_string ? sizeof(cursor->words) : 8, head);
+	return python_text_of(RUNTIME_LAYOUT(python, scratch), cursor->words, is_string);
+}
 
 /* Appends a str to the code's texts. Returns its size << 8 | its width. */
-static __always_inline int python_read_string(struct scratch *scratch, __u64 string, __u64 limit,
-					      int glance)
+static __always_inline int python_read_string(struct scratch *scratch, __u8 field, __u64 limit)
 {
-	__u64 *head = RUNTIME_CURSOR(python, scratch)->words;
+	__u64 head = python_code_member(scratch, field);
+	struct python_text text = python_read_head(scratch, head, true);
 
-	if (!read_user(scratch, head, PYTHON_STRING_STATE + sizeof(__u64) - PYTHON_STRING_LENGTH,
-		       string + PYTHON_STRING_LENGTH)) {
-		scratch->runtime.code_is_partial = true;
+	if (text.size > limit)
 		return 0;
-	}
-
-	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
-	__u8 state = head[(PYTHON_STRING_STATE - PYTHON_STRING_LENGTH) / sizeof(__u64)];
-	__u64 width = state / PYTHON_STRING_WIDTH_UNIT % 8;
-	__u64 size = (head[0] & PYTHON_LENGTH_MASK) * width;
-	__u64 text =
-		string + (state & PYTHON_STRING_ASCII ? layout->ascii_text : layout->other_text);
-
-	/* A subclass of str keeps its text elsewhere. */
-	if (!(state & PYTHON_STRING_COMPACT) || size > limit)
-		return 0;
-	/* Names and paths differ most at their ends. */
-	if (glance && size > PYTHON_GLANCE_BYTES) {
-		text += size - PYTHON_GLANCE_BYTES;
-		size = PYTHON_GLANCE_BYTES;
-	}
-	return code_append(scratch, text, size, MAX_CODE_FILE_BYTES) << 8 | width;
+	return code_append(scratch, head + text.start, text.size, MAX_CODE_FILE_BYTES) << 8 |
+	       text.width;
 }
 
 /* Fills the code record from @code_bytes, all but its hash. */
-VERIFIED_ONCE int python_read_texts(struct scratch *scratch, int glance)
+VERIFIED_ONCE int python_read_texts(struct scratch *scratch)
 {
 	if (!RUNTIME_RUNS(python, scratch))
 		return false;
@@ -75,33 +68,103 @@ VERIFIED_ONCE int python_read_texts(struct scratch *scratch, int glance)
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	const __u8 *bytes = RUNTIME_CURSOR(python, scratch)->code_bytes;
 	struct code_text *code = &scratch->runtime.record.code;
-	__u64 limit = glance ? PYTHON_GLANCE_BYTES : MAX_CODE_LINES_BYTES, size;
 
 	code_begin(scratch, PYTHON_FIELD(__u32, bytes, layout->code_first_line), layout->linkage);
 
-	int name = python_read_string(scratch, PYTHON_FIELD(__u64, bytes, layout->code_name),
-				      MAX_CODE_NAME_BYTES, glance);
-	int file = python_read_string(scratch, PYTHON_FIELD(__u64, bytes, layout->code_file),
-				      MAX_CODE_FILE_BYTES, glance);
-	__u64 lines = PYTHON_FIELD(__u64, bytes, layout->code_lines);
+	int name = python_read_string(scratch, layout->code_name, MAX_CODE_NAME_BYTES);
 
-	scratch->runtime.code_is_partial |=
-		!read_user_word(scratch, lines + PYTHON_OBJECT_LENGTH, &size);
 	code->name_size = name >> 8;
 	code->name_width = name;
+
+	int file = python_read_string(scratch, layout->code_file, MAX_CODE_FILE_BYTES);
+
 	code->file_size = file >> 8;
 	code->file_width = file;
+
+	__u64 lines = python_code_member(scratch, layout->code_lines);
+	__u64 size = python_read_head(scratch, lines, false).size;
+
 	code->lines_size = code_append(scratch, lines + PYTHON_BYTES_TEXT,
-				       size < limit ? size : limit, MAX_CODE_LINES_BYTES);
+				       size < MAX_CODE_LINES_BYTES ? size : MAX_CODE_LINES_BYTES,
+				       MAX_CODE_LINES_BYTES);
 	return true;
+}
+
+/* Of the @size bytes in the cursor's @glance from @start on. */
+VERIFIED_ONCE __u64 python_hash_glance(struct scratch *scratch, __u64 start, __u64 size)
+{
+	if (!RUNTIME_RUNS(python, scratch) || start > PYTHON_FIRST_GLANCE_BYTES ||
+	    size > PYTHON_GLANCE_BYTES)
+		return 0;
+
+	const __u64 *word = &RUNTIME_CURSOR(python, scratch)->glance[start / sizeof(*word)];
+	__u64 hash = size;
+
+	for (__u32 i = 0; i < PYTHON_GLANCE_BYTES / sizeof(*word) && size >= sizeof(*word); i++) {
+		hash = hash_mix(hash, *word++);
+		size -= sizeof(*word);
+		OPAQUE(size);
+	}
+	return hash_mix(hash, *word & ((1ULL << size % sizeof(*word) * 8) - 1));
+}
+
+/* A hash of a str or bytes object's text, mostly for one read. */
+VERIFIED_ONCE __u64 python_glance(struct scratch *scratch, __u64 head, int is_string)
+{
+	if (!RUNTIME_RUNS(python, scratch))
+		return 0;
+
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	__u64 have = PYTHON_FIRST_GLANCE_BYTES;
+
+	/* The object may be the last thing in its mapping. */
+	if (!read_user(scratch, cursor->glance, PYTHON_FIRST_GLANCE_BYTES, head)) {
+		read_user(scratch, cursor->glance, sizeof(cursor->words), head);
+		have = 0;
+	}
+
+	struct python_text text =
+		python_text_of(RUNTIME_LAYOUT(python, scratch), cursor->glance, is_string);
+
+	if (text.start + text.size <= have)
+		return python_hash_glance(scratch, text.start, text.size);
+
+	__u64 size = text.size < PYTHON_GLANCE_BYTES ? text.size : PYTHON_GLANCE_BYTES;
+	/* Names and paths differ most at their ends. */
+	const void *from =
+		locate_user(scratch, head + text.start + (is_string ? text.size - size : 0), size);
+
+	OPAQUE(size);
+	if (size > PYTHON_GLANCE_BYTES || !read_located(scratch, cursor->glance, size, from))
+		return 0;
+	return python_hash_glance(scratch, 0, size);
+}
+
+/* The frames of one sample are all alive, so among them one address holds one file name. */
+static __always_inline __u64 python_glance_at_texts(struct scratch *scratch)
+{
+	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	__u64 file = python_code_member(scratch, layout->code_file);
+
+	if (file != cursor->file)
+		cursor->file_glance = python_glance(scratch, file, true);
+	cursor->file = file;
+
+	__u64 hash = hash_mix(
+		cursor->file_glance,
+		python_glance(scratch, python_code_member(scratch, layout->code_name), true));
+
+	return hash_mix(
+		hash,
+		python_glance(scratch, python_code_member(scratch, layout->code_lines), false));
 }
 
 /* By its type's sizes. The type's name is in a page that a forked process may never map. */
 static __always_inline bool python_is_code(struct scratch *scratch)
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
-	__u64 type = PYTHON_FIELD(__u64, RUNTIME_CURSOR(python, scratch)->code_bytes,
-				  PYTHON_OBJECT_TYPE);
+	__u64 type = python_code_member(scratch, layout->object_header + PYTHON_OBJECT_TYPE);
 	__u64 *sizes = RUNTIME_CURSOR(python, scratch)->words;
 
 	if (!read_user(scratch, sizes, 2 * sizeof(*sizes), type + PYTHON_TYPE_SIZES))
@@ -115,18 +178,16 @@ static __always_inline bool python_is_code(struct scratch *scratch)
 static __always_inline __u64 python_code_key(struct scratch *scratch, __u64 address)
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
-	const __u8 *bytes = RUNTIME_CURSOR(python, scratch)->code_bytes;
-	__u64 serial = layout->code_version ? PYTHON_FIELD(__u32, bytes, layout->code_version) : 0;
+	const struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	const __u8 *bytes = cursor->code_bytes;
+	/* Each interpreter numbers its code from the start. */
+	__u64 serial = layout->code_version && !cursor->has_subinterpreters ?
+			       PYTHON_FIELD(__u32, bytes, layout->code_version) :
+			       0;
+	__u64 key = hash_mix(serial ?: python_glance_at_texts(scratch), scratch->thread.drain_key);
 
-	if (!serial) {
-		python_read_texts(scratch, true);
-		code_end(scratch);
-		serial = scratch->runtime.record.code.hash;
-	}
-
-	__u64 key = hash_mix(hash_mix(scratch->thread.drain_key, address), serial);
-
-	key = hash_mix(key, PYTHON_FIELD(__u64, bytes, PYTHON_OBJECT_LENGTH));
+	key = hash_mix(hash_mix(key, address), PYTHON_FIELD(__u32, bytes, layout->code_first_line));
+	key = hash_mix(key, PYTHON_FIELD(__u64, bytes, layout->object_header));
 	key = hash_mix(key, PYTHON_FIELD(__u64, bytes, layout->code_name));
 	key = hash_mix(key, PYTHON_FIELD(__u64, bytes, layout->code_file));
 	return hash_mix(key, PYTHON_FIELD(__u64, bytes, layout->code_lines));
@@ -149,8 +210,7 @@ VERIFIED_ONCE int python_load_code(struct scratch *scratch, __u64 address)
 
 	cursor->code_hash = shared_cache_find(key);
 	if (!cursor->code_hash) {
-		if (!python_is_code(scratch) || !python_read_texts(scratch, false) ||
-		    !code_end(scratch))
+		if (!python_is_code(scratch) || !python_read_texts(scratch) || !code_end(scratch))
 			return false;
 		cursor->code_hash = scratch->runtime.record.code.hash;
 		if (code_announce(scratch) && !scratch->runtime.code_is_partial)

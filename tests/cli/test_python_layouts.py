@@ -20,19 +20,20 @@ def numbers(lines):
     return {name: int(value) for name, value in map(str.split, lines)}
 
 
-@pytest.mark.parametrize("version", pythons.ALL)
+@pytest.mark.parametrize("version", pythons.each())
 def test_offsets_are_those_of_the_headers(version):
     python = pythons.find(version)
     program = workloads.build("python_offsets.c", "-I", python.headers)
     expected = numbers(output(program).splitlines())
     title, *lines = output(PROBE, python.code).splitlines()
     ours = numbers(lines)
-    assert output(python.program, "--version").startswith(title + ".")
+    assert output(python.program, "--version").startswith(title[title.index("Python"):] + ".")
+    assert ("free-threaded" in title) == version.endswith("t")
     assert {name: ours[name] for name in expected} == expected
     assert not any(value for name, value in ours.items() if name.islower() and name not in expected)
 
 
-@pytest.mark.parametrize("version", pythons.VERSIONS)
+@pytest.mark.parametrize("version", pythons.each(pythons.VERSIONS))
 def test_each_instruction_has_the_line_that_the_interpreter_gives(version):
     python = pythons.find(version)
     tables = output(python.program, workloads.SOURCES / "python_lines.py")
@@ -65,6 +66,17 @@ def test_other_builds_are_named_and_get_no_layout(tmp_path, version, symbol, tit
     source = f"const long Py_Version = {version}; void PyEval_EvalCode() {{}} void {symbol}() {{}}"
     output("gcc", "-shared", "-o", tmp_path / "library", "-xc", "-", input=source)
     assert output(PROBE, tmp_path / "library") == title + "\n"
+
+
+@pytest.mark.parametrize("word, change", [
+    ("cookie", 1), ("version", 1), ("thread_state.interp", 8), ("interpreter_frame.owner", 64),
+    ("code_object.qualname", 8), ("pyobject.ob_type", 8), ("unicode_object.state", 8),
+    ("code_object.co_code_adaptive code_object.size", 8),
+    ("unicode_object.asciiobject_size unicode_object.size unicode_object.state", 8),
+])
+def test_a_table_that_the_file_does_not_bear_out_is_not_trusted(tmp_path, word, change):
+    program = pythons.next_release(tmp_path, dict.fromkeys(word.split(), change))
+    assert output(PROBE, program) == "Python 3.16\n"
 
 
 def test_a_program_that_only_calls_the_interpreter_is_not_one(tmp_path):

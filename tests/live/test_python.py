@@ -13,8 +13,6 @@ from support.workloads import SOURCES, build
 
 LOOP = "_PyEval_EvalFrameDefault"
 QUICK = ("--no-dwarf", "-F", 2999)
-EACH_VERSION = [pytest.param(version, marks=pytest.mark.xdist_group(f"python-{version}"))
-                for version in pythons.ALL]
 
 
 def record_cases(folder, command, *cases, options=(), seconds=0.05):
@@ -34,7 +32,7 @@ def samples_of(profile, case):
     return list(filter(by(case), profile.samples))
 
 
-@pytest.fixture(scope="module", params=EACH_VERSION)
+@pytest.fixture(scope="module", params=pythons.each())
 def python(request):
     return pythons.find(request.param)
 
@@ -106,6 +104,40 @@ def test_code_at_a_reused_address_has_its_own_name_file_and_line(python, tmp_pat
             assert names == [f"made_{name}", f"file_{file}"] and our_line in (2, int(line))
             seen.add(sample.labels["comm"])
     assert len(seen) > functions * 0.8
+
+
+@pytest.mark.parametrize("creator", ["same", "other"])
+def test_a_subinterpreter_stands_under_its_callers(python, tmp_path, creator):
+    profile = record(tmp_path, *QUICK, "--", python.program, SOURCES / "python_subinterpreter.py",
+                     creator)
+    for thread, first in ("main", "<module>"), ("second", "_bootstrap"):
+        def is_right(sample):
+            names = [frame[0] for frame in python_stack(sample)]
+            return (names[-4:] == ["host", "<module>", "sub_outer", "sub_leaf"]
+                    and names[0].endswith(first) and LOOP not in sample.names)
+
+        samples = profile.count(by(thread))
+        assert samples > 50 and profile.count(lambda s: by(thread)(s) and is_right(s)) > (
+            0.95 * samples)
+
+
+@pytest.mark.parametrize("version", pythons.each(["3.12", "3.15"]))
+def test_perf_trampolines_are_walked_through_and_not_shown(tmp_path, version):
+    """The first case leaves time for the unwind tables."""
+    profile = record_cases(tmp_path, [pythons.find(version).program, "-X", "perf"], "plain",
+                           "through_c", "calls", "generator", seconds=0.08)
+    for pid in {sample.labels["pid"] for sample in profile.samples}:
+        Path(f"/tmp/perf-{pid}.map").unlink()
+    assert_right(profile, 4)
+    samples = [sample for sample in profile.samples
+               if sample.labels["comm"] in ("through_c", "calls", "generator")]
+    assert sum(s.count for s in samples if is_truncated(s)) < 0.01 * sum(s.count for s in samples)
+    assert not any(name.startswith("py::") for sample in samples for name in sample.names)
+
+
+def test_a_release_newer_than_we_know_works_by_its_own_table(tmp_path):
+    assert_right(record_cases(tmp_path, [pythons.next_release(tmp_path)], "method", "threads",
+                              "other_scripts"), 4)
 
 
 def test_a_stack_too_deep_keeps_its_innermost_frames(python, tmp_path):

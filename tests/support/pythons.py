@@ -3,15 +3,21 @@
 import functools
 import json
 import os
+import re
 import shutil
+import struct
 import subprocess
 from collections import namedtuple
 from pathlib import Path
 
+import pytest
+
 from support import conda_forge
 from support.workloads import SOURCES
 
-VERSIONS = ("3.10", "3.11", "3.12", "3.13")
+VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14t", "3.15")
+# For `make test-full`. A "t" marks a free-threaded build.
+FURTHER_VERSIONS = ("3.13t", "3.14")
 DEBIAN = "debian"
 ALL = (*VERSIONS, DEBIAN)
 MAPPING = "[python]"
@@ -22,7 +28,7 @@ Python = namedtuple("Python", "program code headers")
 
 DESCRIBE = """
 import sys, sysconfig
-assert not sys.abiflags and sys.implementation.name == "cpython"
+assert sys.abiflags in ("", "t") and sys.implementation.name == "cpython"
 mapped = [line.split()[-1] for line in open("/proc/self/maps") if "/libpython" in line]
 print(sys.executable, (mapped or [sys.executable])[0], sysconfig.get_path("include"), sep="\\n")
 """
@@ -46,7 +52,8 @@ def installed(version):
 
 
 def from_conda_forge(version):
-    prefix = conda_forge.install(f"pythons/{version}", f"python={version}")
+    prefix = conda_forge.install(f"pythons/{version}", f"python={version.rstrip('t')}",
+                                 f"python_abi=*=*_cp{version.replace('.', '')}")
     return prefix / "bin" / f"python{version}"
 
 
@@ -61,6 +68,35 @@ def find(version):
         python = python or describe(from_conda_forge(version))
     assert python, f"the {version} Python does not run, or has no headers"
     return python
+
+
+def next_release(folder, changes={}):
+    """3.15 made to call itself 3.16, with `changes` added to fields of its _Py_DebugOffsets."""
+    prefix = from_conda_forge("3.15").parents[1]
+    content = bytearray((prefix / "bin/python3.15").read_bytes())
+    header = prefix / "include/python3.15/internal/pycore_debug_offsets.h"
+    parts = re.findall(r"struct[^{;]*{([^{}]*)} (\w+);", header.read_text())
+    fields = ["cookie", "version", "free_threaded",
+              *(f"{part}.{name}" for body, part in parts
+                for name in re.findall(r"uint64_t (\w+);", body))]
+    table = re.search(b"xdebugpy..\x0f\x03\0\0\0\0", content, re.DOTALL).start()
+    for name, change in [("version", 1 << 16), *changes.items()]:
+        at = table + 8 * fields.index(name)
+        struct.pack_into("Q", content, at, struct.unpack_from("Q", content, at)[0] + change)
+    symbols = subprocess.check_output(["nm", "-D", prefix / "bin/python3.15"], text=True)
+    content[int(re.search(r"(\w+) R Py_Version$", symbols, re.MULTILINE)[1], 16) + 2] += 1
+    (folder / "bin").mkdir()
+    (folder / "lib").symlink_to(prefix / "lib")
+    (folder / "bin/python").write_bytes(content)
+    (folder / "bin/python").chmod(0o755)
+    return folder / "bin/python"
+
+
+def each(versions=ALL, further=FURTHER_VERSIONS):
+    """As a test's parameters."""
+    return [pytest.param(version, marks=[pytest.mark.xdist_group(f"python-{version}"),
+                                         *[pytest.mark.full] * (version in further)])
+            for version in (*versions, *further)]
 
 
 def python_stack(sample):

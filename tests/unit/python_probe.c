@@ -20,10 +20,14 @@ static void show_layout(const struct python_layout *layout)
 	SHOW_FIELD(code_size), SHOW_FIELD(code_first_line), SHOW_FIELD(code_name);
 	SHOW_FIELD(code_file), SHOW_FIELD(code_lines), SHOW_FIELD(code_first_traceable);
 	SHOW_FIELD(code_version), SHOW_FIELD(ascii_text), SHOW_FIELD(other_text);
+	SHOW_FIELD(frame_bytecode_copy), SHOW_FIELD(code_bytecode_copies);
+	SHOW_FIELD(object_header), SHOW_FIELD(string_width_bit), SHOW_FIELD(has_tail_calls);
+	SHOW_FIELD(interpreter_next), SHOW_FIELD(interpreter_threads);
 	SHOW_CONSTANT(PYTHON_OBJECT_TYPE), SHOW_CONSTANT(PYTHON_OBJECT_LENGTH);
 	SHOW_CONSTANT(PYTHON_TYPE_SIZES), SHOW_CONSTANT(PYTHON_BYTES_TEXT);
-	SHOW_CONSTANT(PYTHON_STRING_LENGTH), SHOW_CONSTANT(PYTHON_STRING_STATE);
-	SHOW_CONSTANT(PYTHON_STRING_WIDTH_UNIT), SHOW_CONSTANT(PYTHON_STRING_COMPACT);
+	SHOW_CONSTANT(PYTHON_THREAD_NEXT), SHOW_CONSTANT(PYTHON_THREAD_INTERPRETER);
+	SHOW_CONSTANT(PYTHON_STRING_STATE);
+	SHOW_CONSTANT(PYTHON_STRING_WIDTH), SHOW_CONSTANT(PYTHON_STRING_COMPACT);
 	SHOW_CONSTANT(PYTHON_STRING_ASCII), SHOW_CONSTANT(PYTHON_OWNED_BY_GENERATOR);
 	SHOW_CONSTANT(PYTHON_OWNED_BY_C_STACK);
 }
@@ -63,7 +67,15 @@ int main(int count, char **arguments)
 		return 0;
 	}
 	puts(finding.title);
-	if (finding.supported)
-		show_layout((const void *)finding.runtime.layout);
+	if (!finding.supported)
+		return 0;
+
+	const struct python_layout *layout = (const void *)finding.runtime.layout;
+	uint64_t bias = runtime_load_bias(file->elf, &(struct runtime_process){});
+	GElf_Sym runtime;
+
+	runtime_find_symbol(file->elf, "_PyRuntime", &runtime);
+	printf("interpreters %d\n", (int)(layout->interpreters - bias - runtime.st_value));
+	show_layout(layout);
 	return 0;
 }

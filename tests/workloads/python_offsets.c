@@ -1,19 +1,24 @@
-/* Prints, from one version's own headers, what user/runtime/python.c and bpf/python.h assume. */
+/* Prints, from one version's own headers, what user/runtime/python*.c and the BPF program use. */
 #define Py_BUILD_CORE
 #include <Python.h>
 #include <frameobject.h>
 #include <stddef.h>
 
-#if PY_MINOR_VERSION >= 11
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
+#if PY_MINOR_VERSION >= 14
+#include <internal/pycore_interpframe_structs.h>
+#elif PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
 #endif
 
 #define SHOW(name, value) printf(#name " %ld\n", (long)(value))
+#define AFTER_HEADER(type, field) (offsetof(type, field) - sizeof(PyObject))
 #define END_OF(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 #define STATE_BITS(field, value)                                   \
 	({                                                         \
 		PyASCIIObject string = { .state.field = (value) }; \
-		*(unsigned char *)&string.state;                   \
+		*(unsigned int *)&string.state;                    \
 	})
 
 static void show_frames(void)
@@ -38,12 +43,18 @@ static void show_frames(void)
 	SHOW(c_frame_previous, offsetof(_PyCFrame, previous));
 	SHOW(frame_code, offsetof(_PyInterpreterFrame, f_code));
 	SHOW(frame_instruction, offsetof(_PyInterpreterFrame, prev_instr));
-#elif PY_MINOR_VERSION == 13
+#elif PY_MINOR_VERSION >= 13
 	SHOW(thread_frame, offsetof(PyThreadState, current_frame));
 	SHOW(frame_code, offsetof(_PyInterpreterFrame, f_executable));
 	SHOW(frame_instruction, offsetof(_PyInterpreterFrame, instr_ptr));
 #endif
-#if PY_MINOR_VERSION >= 12
+#if PY_MINOR_VERSION >= 14 && defined(Py_GIL_DISABLED)
+	SHOW(frame_bytecode_copy, offsetof(_PyInterpreterFrame, tlbc_index));
+	SHOW(code_bytecode_copies, offsetof(PyCodeObject, co_tlbc));
+#endif
+#if PY_MINOR_VERSION >= 14
+	SHOW(PYTHON_OWNED_BY_C_STACK, FRAME_OWNED_BY_INTERPRETER);
+#elif PY_MINOR_VERSION >= 12
 	SHOW(PYTHON_OWNED_BY_C_STACK, FRAME_OWNED_BY_CSTACK);
 #endif
 }
@@ -66,21 +77,42 @@ static void show_code(void)
 #endif
 }
 
+static void show_lists(void)
+{
+	SHOW(interpreters, offsetof(_PyRuntimeState, interpreters.head));
+	_Static_assert(offsetof(_PyRuntimeState, interpreters.main) ==
+			       END_OF(_PyRuntimeState, interpreters.head),
+		       "read together");
+	SHOW(interpreter_next, offsetof(PyInterpreterState, next));
+#if PY_MINOR_VERSION == 10
+	SHOW(interpreter_threads, offsetof(PyInterpreterState, tstate_head));
+#else
+	SHOW(interpreter_threads, offsetof(PyInterpreterState, threads.head));
+#endif
+	SHOW(PYTHON_THREAD_NEXT, offsetof(PyThreadState, next));
+	SHOW(PYTHON_THREAD_INTERPRETER, offsetof(PyThreadState, interp));
+	SHOW(thread_id, offsetof(PyThreadState, thread_id));
+}
+
 int main(void)
 {
-	SHOW(thread_id, offsetof(PyThreadState, thread_id));
+	int width_bit = __builtin_ctz(STATE_BITS(kind, 1));
+
+	show_lists();
 	show_frames();
 	show_code();
+	SHOW(object_header, sizeof(PyObject));
+	SHOW(string_width_bit, width_bit);
 	SHOW(ascii_text, sizeof(PyASCIIObject));
 	SHOW(other_text, sizeof(PyCompactUnicodeObject));
-	SHOW(PYTHON_OBJECT_TYPE, offsetof(PyObject, ob_type));
-	SHOW(PYTHON_OBJECT_LENGTH, offsetof(PyVarObject, ob_size));
-	SHOW(PYTHON_STRING_LENGTH, offsetof(PyASCIIObject, length));
-	SHOW(PYTHON_STRING_STATE, offsetof(PyASCIIObject, state));
-	SHOW(PYTHON_STRING_WIDTH_UNIT, STATE_BITS(kind, 1));
-	SHOW(PYTHON_STRING_COMPACT, STATE_BITS(compact, 1));
-	SHOW(PYTHON_STRING_ASCII, STATE_BITS(ascii, 1));
-	SHOW(PYTHON_BYTES_TEXT, offsetof(PyBytesObject, ob_sval));
-	SHOW(PYTHON_TYPE_SIZES, offsetof(PyTypeObject, tp_basicsize));
+	SHOW(PYTHON_OBJECT_TYPE, AFTER_HEADER(PyObject, ob_type));
+	SHOW(PYTHON_OBJECT_LENGTH, AFTER_HEADER(PyVarObject, ob_size));
+	SHOW(PYTHON_OBJECT_LENGTH, AFTER_HEADER(PyASCIIObject, length));
+	SHOW(PYTHON_STRING_STATE, AFTER_HEADER(PyASCIIObject, state));
+	SHOW(PYTHON_STRING_WIDTH, STATE_BITS(kind, 7) >> width_bit);
+	SHOW(PYTHON_STRING_COMPACT, STATE_BITS(compact, 1) >> width_bit);
+	SHOW(PYTHON_STRING_ASCII, STATE_BITS(ascii, 1) >> width_bit);
+	SHOW(PYTHON_BYTES_TEXT, AFTER_HEADER(PyBytesObject, ob_sval));
+	SHOW(PYTHON_TYPE_SIZES, AFTER_HEADER(PyTypeObject, tp_basicsize));
 	return 0;
 }

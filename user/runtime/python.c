@@ -1,60 +1,49 @@
 /* CPython: which build a file is, where that keeps things, and its line tables. */
 #include "base/memory.h"
-#include "binary/load_image.h"
-#include "bpf/runtime/python_layout.h"
+#include "runtime/python_debug_offsets.h"
 #include "runtime/runtime.h"
+#include "runtime/thread_local.h"
 
 #define OLDEST_MINOR 10
+#define FIRST_MINOR_WITH_TAIL_CALLS 14
+#define FIRST_MINOR_WITHOUT_KEY 15
+#define NEWEST_TESTED_MINOR 15
 #define RELEASE_CANDIDATE 0xc
+/* A loop that holds its handlers has some 50 KB. */
+#define LARGEST_TAIL_CALLING_LOOP 4096
 
 /* clang-format off */
-#define LAYOUT_SINCE_3_12 \
-	.frame_size = 71, .frame_previous = 8, .frame_code = 0, .frame_instruction = 56, \
-	.frame_owner = 70, \
-	.code_first_line = 68, .code_version = 92, .code_file = 112, .code_name = 128, \
-	.code_lines = 136, \
-	.ascii_text = 40, .other_text = 56
-
-/* From OLDEST_MINOR on. A test derives each number from that version's headers. */
+/* From OLDEST_MINOR on, those that have no table of their own. A test has each from its headers. */
 static const struct python_layout layouts[] = {
 	{
 		PYTHON_PAIRED_CHAINS,
+		.interpreters = 32, .interpreter_threads = 8,
 		.thread_id = 176, .thread_frame = 24, .thread_c_frame = 48, .c_frame_previous = 8,
 		.frame_size = 100, .frame_previous = 24, .frame_code = 32, .frame_instruction = 96,
 		.code_size = 128, .code_first_line = 40, .code_file = 104, .code_name = 112,
 		.code_lines = 120,
-		.ascii_text = 48, .other_text = 72,
+		.object_header = 16, .string_width_bit = 2, .ascii_text = 48, .other_text = 72,
 	}, {
 		PYTHON_C_FRAMES,
+		.interpreters = 40, .interpreter_threads = 16,
 		.thread_id = 152, .thread_c_frame = 56, .c_frame_current = 8, .c_frame_previous = 16,
 		.frame_size = 70, .frame_previous = 48, .frame_code = 32, .frame_instruction = 56,
 		.frame_owner = 69,
 		.code_size = 184, .code_first_line = 72, .code_file = 112, .code_name = 128,
 		.code_lines = 136, .code_first_traceable = 168,
-		.ascii_text = 48, .other_text = 72,
+		.object_header = 16, .string_width_bit = 2, .ascii_text = 48, .other_text = 72,
 	}, {
-		PYTHON_C_FRAMES,
+		PYTHON_C_FRAMES, .own_state_is_innermost = true,
+		.interpreters = 40, .interpreter_threads = 72,
 		.thread_id = 136, .thread_c_frame = 56, .c_frame_current = 0, .c_frame_previous = 8,
-		.code_size = 192, .code_first_traceable = 176,
-		LAYOUT_SINCE_3_12,
-	}, {
-		PYTHON_ENTRY_FRAMES,
-		.thread_id = 152, .thread_frame = 72,
-		.code_size = 200, .code_first_traceable = 184,
-		LAYOUT_SINCE_3_12,
+		.frame_size = 71, .frame_previous = 8, .frame_code = 0, .frame_instruction = 56,
+		.frame_owner = 70,
+		.code_size = 192, .code_first_line = 68, .code_version = 92, .code_file = 112,
+		.code_name = 128, .code_lines = 136, .code_first_traceable = 176,
+		.object_header = 16, .string_width_bit = 2, .ascii_text = 40, .other_text = 56,
 	},
 };
 /* clang-format on */
-
-/* Builds whose objects are laid out otherwise, each with a function that only it has. */
-static const struct {
-	const char *symbol;
-	const char *title;
-} other_builds[] = {
-	{ "_Py_DecRefShared", "a free-threaded build of " },
-	{ "_Py_NegativeRefcount", "a debug build of " },
-	{ "PyModule_Create2TraceRefs", "a debug build of " },
-};
 
 static bool defines(Elf *elf, const char *name)
 {
@@ -71,14 +60,66 @@ static uint32_t read_version(Elf *elf, const struct load_image *image)
 	return defines(elf, "PyIter_Send") ? 0x030a00f0 : 0;
 }
 
+static uint32_t minor_of(uint32_t version)
+{
+	return version >> 16 & 0xff;
+}
+
+static bool is_pre_release(uint32_t version)
+{
+	return (version >> 4 & 0xf) < RELEASE_CANDIDATE;
+}
+
+static bool is_debug_build(Elf *elf)
+{
+	return defines(elf, "_Py_NegativeRefcount") || defines(elf, "PyModule_Create2TraceRefs");
+}
+
 /* "" for an ordinary release. */
 static const char *describe_build(Elf *elf, uint32_t version)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(other_builds); i++) {
-		if (defines(elf, other_builds[i].symbol))
-			return other_builds[i].title;
+	if (is_debug_build(elf))
+		return "a debug build of ";
+	if (is_pre_release(version))
+		return "a pre-release of ";
+	return defines(elf, "_Py_DecRefShared") ? "a free-threaded build of " : "";
+}
+
+/*
+ * Two fields that CPython's table leaves out. A release that is not tested goes without: its code
+ * is told apart by its texts, and a frame shows while it is still being set up.
+ */
+static void add_unlisted_fields(struct python_layout *layout)
+{
+	layout->code_version = layout->code_first_line + 6 * sizeof(uint32_t);
+	layout->code_first_traceable =
+		(layout->code_bytecode_copies ?: layout->code_size) - 2 * sizeof(uint64_t);
+}
+
+static bool find_layout(Elf *elf, const struct load_image *image, uint32_t version,
+			struct python_layout *layout)
+{
+	uint32_t minor = minor_of(version);
+	GElf_Sym runtime;
+
+	if (version >> 24 != 3 || is_debug_build(elf) ||
+	    !runtime_find_symbol(elf, "_PyRuntime", &runtime))
+		return false;
+	if (minor - OLDEST_MINOR < ARRAY_SIZE(layouts)) {
+		if (is_pre_release(version))
+			return false;
+		*layout = layouts[minor - OLDEST_MINOR];
+	} else if (!python_read_debug_offsets(elf, image, version, layout)) {
+		return false;
+	} else if (minor <= NEWEST_TESTED_MINOR && !is_pre_release(version)) {
+		add_unlisted_fields(layout);
 	}
-	return (version >> 4 & 0xf) < RELEASE_CANDIDATE ? "a pre-release of " : "";
+	layout->interpreters +=
+		runtime.st_value + runtime_load_bias(elf, &(struct runtime_process){});
+	/* Unlike _Py_tss_tstate, it stays set while the thread has let go of the GIL. */
+	return minor < FIRST_MINOR_WITHOUT_KEY ||
+	       thread_local_find(elf, "_Py_tss_gilstate", &layout->own_state) ||
+	       thread_local_find_by_use(elf, "PyGILState_GetThisThreadState", &layout->own_state);
 }
 
 static void locate_loop(Elf *elf, const struct load_image *image, struct runtime *runtime)
@@ -106,21 +147,21 @@ static bool inspect(Elf *elf, struct runtime_finding *finding)
 	load_image_init(&image, elf);
 
 	uint32_t version = read_version(elf, &image);
-	uint32_t major = version >> 24, minor = version >> 16 & 0xff;
+	struct python_layout layout;
 
 	if (!version) {
 		snprintf(finding->title, sizeof(finding->title), "a Python older than 3.10");
 		return true;
 	}
-
-	const char *build = describe_build(elf, version);
-
-	snprintf(finding->title, sizeof(finding->title), "%sPython %u.%u", build, major, minor);
-	finding->supported = !*build && major == 3 && minor - OLDEST_MINOR < ARRAY_SIZE(layouts);
-	if (finding->supported) {
-		memcpy(finding->runtime.layout, &layouts[minor - OLDEST_MINOR], sizeof(*layouts));
-		locate_loop(elf, &image, &finding->runtime);
-	}
+	snprintf(finding->title, sizeof(finding->title), "%sPython %u.%u",
+		 describe_build(elf, version), version >> 24, minor_of(version));
+	finding->supported = find_layout(elf, &image, version, &layout);
+	if (!finding->supported)
+		return true;
+	locate_loop(elf, &image, &finding->runtime);
+	layout.has_tail_calls = minor_of(version) >= FIRST_MINOR_WITH_TAIL_CALLS &&
+				finding->runtime.loop_size <= LARGEST_TAIL_CALLING_LOOP;
+	memcpy(finding->runtime.layout, &layout, sizeof(layout));
 	return true;
 }
 
@@ -189,7 +230,7 @@ static uint32_t find_line(const struct code_text *code, struct cursor lines, uin
 const struct runtime_support python_support = {
 	.program_name_part = "python",
 	.libraries = "../{lib,lib64,lib/*-linux-*}/lib@.so.1.0",
-	.supported = "ordinary builds of CPython 3.10 to 3.13",
+	.supported = "CPython 3.10 to 3.15, but for its debug builds",
 	.inspect = inspect,
 	.find_line = find_line,
 };

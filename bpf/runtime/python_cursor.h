@@ -1,0 +1,58 @@
+/* The working memory of a walk of CPython's frames. */
+#pragma once
+
+#include "bpf/runtime/python_layout.h"
+#include "bpf/runtime/steps.h"
+
+#define PYTHON_THREAD_KEYS 32
+/* Of each text, what is read at every sample where a code object has no serial number. */
+#define PYTHON_GLANCE_BYTES 256
+/* Any offset in a layout, and then a word. */
+#define PYTHON_OBJECT_BYTES (256 + sizeof(__u64))
+
+struct python_cursor {
+	/* The one whose frames are being taken, or 0 between two. */
+	__u64 thread_state;
+	/* The one that CPython binds to the thread. */
+	__u64 own_state;
+	/* Where the search for the thread's states in other interpreters has got to. */
+	__u64 interpreter;
+	__u64 next_interpreter;
+	__u64 candidate;
+	__u32 visits_left;
+	bool own_state_is_taken;
+	bool has_subinterpreters;
+
+	/* 3.10: by how many the frames outnumber the C frames, and whether that is being counted.
+	 */
+	bool counts_surplus;
+	bool knows_surplus;
+	__u32 surplus;
+	/* Where this thread state's frames begin in the runtime_stack. */
+	__u32 first_depth;
+
+	__u64 frame;
+	__u64 inner_frame;
+	__u64 c_frame;
+	/* Those of the next run of the loop, outwards. */
+	__u64 outer_frame;
+	__u64 outer_c_frame;
+
+	/* The last code object that was looked up, which is still in @code_bytes. */
+	__u64 code;
+	__u64 code_hash;
+	/* The last file name that was glanced at in this sample. */
+	__u64 file;
+	__u64 file_glance;
+	__u8 frame_bytes[PYTHON_OBJECT_BYTES];
+	__u8 code_bytes[PYTHON_OBJECT_BYTES];
+	union {
+		/* The values of the thread's first pthread keys, among other words. */
+		__u64 key_words[2 * PYTHON_THREAD_KEYS];
+		__u64 glance[2 * PYTHON_GLANCE_BYTES / sizeof(__u64)];
+	};
+	/* What was read last of some other object. */
+	__u64 words[3];
+};
+
+#define PYTHON_FIELD(type, bytes, offset) (*(const type *)&(bytes)[offset])

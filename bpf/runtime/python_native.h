@@ -1,0 +1,62 @@
+/* Native frames that are only CPython's way of running a function, and are not shown. */
+#pragma once
+
+#include "bpf/runtime/python_cursor.h"
+#include ARCH_HEADER(python_trampoline.h)
+
+/* Sets @scratch->rule if the frame at hand is @offset bytes into a trampoline. */
+VERIFIED_ONCE int python_try_trampoline(struct scratch *scratch, int offset)
+{
+	if (!RUNTIME_RUNS(python, scratch))
+		return false;
+
+	__u64 *code = RUNTIME_CURSOR(python, scratch)->words;
+
+	return read_user_word(scratch, scratch->cursor.state.ip - offset, code) &&
+	       python_trampoline_rule(*code, offset, &scratch->rule);
+}
+
+VERIFIED_ONCE int python_step_trampoline(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(python, scratch))
+		return WALK_DECLINED;
+
+	static const int offsets[] = TRAMPOLINE_OFFSETS;
+	struct unwind_state *state = &scratch->cursor.state;
+	bool is_found = false;
+
+	for (__u32 i = 0; i < sizeof(offsets) / sizeof(*offsets) && !is_found; i++) {
+		if (i && state->after_call)
+			break;
+		is_found = python_try_trampoline(scratch, offsets[i]);
+	}
+	if (!is_found)
+		return WALK_DECLINED;
+	state->in_chain = false;
+	return unwind_to_cfa(state, &scratch->rule,
+			     unwind_stack_pointer(state) + scratch->rule.offset, read_stack,
+			     scratch);
+}
+
+/* The handler that the loop's function has called is part of the loop, and gives way to it. */
+static __always_inline void python_drop_handler(struct scratch *scratch)
+{
+	const struct runtime_state *python = RUNTIME_STATE(python, scratch);
+	__u32 depth = scratch->walk.depth;
+
+	if ((__u32)scratch->cursor.frame - python->file.loop_offset < python->file.loop_size &&
+	    depth && !scratch->cursor.state.in_chain &&
+	    scratch->walk.frames[(depth - 1) % MAX_USER_FRAMES] >> 32 ==
+		    scratch->cursor.frame >> 32)
+		scratch->walk.depth--;
+}
+
+/* It is offered every frame of the interpreter's file, so it spares those a call. */
+static __always_inline int python_step(struct scratch *scratch)
+{
+	if (frame_tag(scratch->cursor.frame) == FRAME_JIT)
+		return python_step_trampoline(scratch);
+	if (RUNTIME_LAYOUT(python, scratch)->has_tail_calls)
+		python_drop_handler(scratch);
+	return WALK_DECLINED;
+}
