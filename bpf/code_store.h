@@ -92,14 +92,20 @@ VERIFIED_ONCE int code_end(struct scratch *scratch)
 	return true;
 }
 
-/* Sends the record, unless any process has had the same code since the last drain. */
+/* A cache of what has been announced has this in its keys, or else the thread's drain_key. */
+static __always_inline __u64 code_epoch(void)
+{
+	return control.code_bytes / CODE_EPOCH_BYTES;
+}
+
+/* Sends the record, unless any process has had the same code in this epoch. */
 VERIFIED_ONCE int code_announce(struct scratch *scratch)
 {
 	if (!scratch || misses_memory(scratch))
 		return false;
 
 	struct code_record *record = &scratch->runtime.record;
-	__u64 key = hash_mix(record->code.hash, record->code.process << 32 | control.drains);
+	__u64 key = hash_mix(record->code.hash, record->code.process << 32 | code_epoch());
 
 	if (shared_cache_find(key))
 		return true;
@@ -115,6 +121,7 @@ VERIFIED_ONCE int code_announce(struct scratch *scratch)
 	if (size > sizeof(*record) ||
 	    bpf_ringbuf_output(&ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return false;
+	__sync_fetch_and_add(&control.code_bytes, size);
 	shared_cache_store(key, record->code.hash);
 	return true;
 }

@@ -9,6 +9,9 @@
 #define MAX_CODE_FILE_BYTES 4096
 #define MAX_CODE_LINES_BYTES 16384
 
+/* Code is announced anew after this many bytes of other code, so that user space may forget. */
+#define CODE_EPOCH_BYTES (2 << 20)
+
 #define RUNTIME_LAYOUT_BYTES 240
 /* No runtime fits in a smaller file. */
 #define SMALLEST_RUNTIME_FILE (2 << 20)

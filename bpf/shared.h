@@ -214,7 +214,7 @@ struct control {
 	/* All times are the kernel's, which differ from those in a time namespace. */
 	__u64 start_ns;
 	__u64 cgroup_id;
-	/* Code is announced, and mappings are looked up, anew after each. */
+	/* Mappings are looked up anew after each. */
 	__u64 drains;
 	/* How many files are known to hold a runtime, and how often that has changed. */
 	__u32 runtime_count;
@@ -228,7 +228,8 @@ struct control {
 	__u64 sources_announced;
 	__u64 copied_bytes;
 	__u64 copies;
-	__u64 second_line_padding[5];
+	__u64 code_bytes;
+	__u64 second_line_padding[4];
 
 	struct generation generations[GENERATIONS];
 };

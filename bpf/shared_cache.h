@@ -3,7 +3,8 @@
 
 #include "bpf/maps.h"
 
-#define SHARED_CACHE_BITS 14
+/* A JVM has tens of thousands of methods and call sites in its stacks. */
+#define SHARED_CACHE_BITS 16
 
 /* There is no lock: an entry that two CPUs have written half each matches no key. */
 struct cache_entry {
@@ -21,6 +22,12 @@ struct {
 static __always_inline struct cache_entry *shared_cache_slot(__u64 key)
 {
 	return array_at(&shared_cache, key >> (64 - SHARED_CACHE_BITS));
+}
+
+/* Another key, whose slot is in the same cache line. */
+static __always_inline __u64 shared_cache_neighbour(__u64 key)
+{
+	return key ^ 1ULL << (64 - SHARED_CACHE_BITS);
 }
 
 /* The value that was stored under @key, or 0. */

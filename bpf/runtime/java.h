@@ -41,8 +41,10 @@ VERIFIED_ONCE int java_push_chain(struct scratch *scratch)
 	struct java_cursor *java = JAVA_CURSOR(scratch);
 	__u64 frame = code_chain_frame(scratch, java->links);
 
-	if (frame && java->frame_key && !misses_memory(scratch))
+	if (frame && java->frame_key && !misses_memory(scratch)) {
 		shared_cache_store(java->frame_key, frame);
+		shared_cache_store(shared_cache_neighbour(java->frame_key), ~java->frame_size);
+	}
 	return walk_push(scratch, frame ?: code_frame(scratch, 0, 0));
 }
 
@@ -72,18 +74,20 @@ VERIFIED_ONCE int java_push_known(struct scratch *scratch)
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
 
-	if (scratch->cursor.state.after_call)
-		java_undo_deoptimization(scratch);
-	java->method = JAVA_BLOB(__u64, scratch, nmethod_method);
-	java->frame_key = hash_mix(hash_mix(scratch->thread.drain_key ^ java->method, java->pc),
-				   2ULL * JAVA_BLOB(__u32, scratch, nmethod_compile_id) +
+	__u64 id = java_peek(scratch, java->blob + JAVA_LAYOUT(scratch)->nmethod_compile_id,
+			     sizeof(__u32));
+
+	java->frame_key = hash_mix(hash_mix(scratch->thread.program_key + code_epoch(), java->pc),
+				   (java->pc - java->blob) << 33 | id << 1 |
 					   scratch->cursor.state.after_call);
 
 	__u64 frame = shared_cache_find(java->frame_key);
+	__u64 size = shared_cache_find(shared_cache_neighbour(java->frame_key));
 
-	if (frame)
-		walk_push(scratch, frame);
-	return frame != 0;
+	if (!frame || !size)
+		return false;
+	java->frame_size = ~size;
+	return walk_push(scratch, frame);
 }
 
 static __always_inline int java_step_stub(struct scratch *scratch)
@@ -120,11 +124,19 @@ static __always_inline int java_take_frame(struct scratch *scratch)
 			return java_step_interpreted(scratch);
 		if (!java_find_blob(scratch))
 			return WALK_DECLINED;
+		/* A known frame that has made a call needs nothing else of its blob. */
+		if (scratch->cursor.state.after_call && java_push_known(scratch))
+			return java_leave_compiled(scratch);
+		if (!java_read_header(scratch))
+			return WALK_DECLINED;
 		if (!java_is_nmethod(scratch))
 			return java_step_stub(scratch);
+		if (scratch->cursor.state.after_call)
+			java_undo_deoptimization(scratch);
 		if (java_push_known(scratch))
 			return java_leave_compiled(scratch);
 		java->links = 0;
+		java->method = JAVA_BLOB(__u64, scratch, nmethod_method);
 		java->scope = java_find_scope(scratch);
 		java->position = CODE_POSITION_START;
 	}

@@ -20,7 +20,7 @@ static __always_inline int java_hop(struct scratch *scratch)
 }
 DEFINE_LOOP(java_hop)
 
-/* Reads the header of the blob that holds the cursor's @pc. */
+/* Sets the cursor's @blob to that which holds its @pc. */
 VERIFIED_ONCE int java_find_blob(struct scratch *scratch)
 {
 	if (!RUNTIME_RUNS(java, scratch))
@@ -37,8 +37,17 @@ VERIFIED_ONCE int java_find_blob(struct scratch *scratch)
 	java->high = false;
 	java_hop_loop(scratch, JAVA_SEGMENT_HOPS);
 	java->blob += java->low << java->segment_bits;
-	if (!java->high ||
-	    !read_user(scratch, java->header,
+	return java->high;
+}
+
+VERIFIED_ONCE int java_read_header(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(java, scratch))
+		return false;
+
+	struct java_cursor *java = JAVA_CURSOR(scratch);
+
+	if (!read_user(scratch, java->header,
 		       JAVA_LAYOUT(scratch)->nmethod_size % JAVA_HEADER_BYTES, java->blob))
 		return false;
 

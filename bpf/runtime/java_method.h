@@ -121,7 +121,7 @@ VERIFIED_ONCE __u64 java_method_key(struct scratch *scratch)
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
 	struct java_cursor *java = JAVA_CURSOR(scratch);
-	__u64 key = hash_mix(scratch->thread.drain_key, java->body);
+	__u64 key = hash_mix(scratch->thread.drain_key + code_epoch(), java->body);
 
 	java->class = java_word(scratch, JAVA_BODY(__u64, scratch, body_pool) + layout->pool_class);
 	if (!java->class)
@@ -176,7 +176,7 @@ VERIFIED_ONCE int java_read_stub_name(struct scratch *scratch, int kind)
 static __always_inline void java_push_stub(struct scratch *scratch, enum java_code_kind kind)
 {
 	struct java_cursor *java = JAVA_CURSOR(scratch);
-	__u64 key = hash_mix(hash_mix(scratch->thread.drain_key, java->blob + kind),
+	__u64 key = hash_mix(hash_mix(scratch->thread.drain_key + code_epoch(), java->blob + kind),
 			     JAVA_BLOB(__u64, scratch, blob_name));
 
 	java->code_hash = shared_cache_find(key);

@@ -1,11 +1,12 @@
 """HotSpot's frames, against the JVM's own stack traces and in real programs."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from support import agents, conda_forge, javas
+from support import agents, async_profiler, conda_forge, javas
 from support.javas import NEWEST, SPIN, USUAL, is_whole_and_named, java_stack, versions
 from support.naming import marked_line
 from support.recording import (IN_PID_NAMESPACE, finish, inside, let_run, new_cgroup, record,
@@ -166,6 +167,31 @@ def test_a_threaded_http_server(version, collector, tmp_path):
         version, "-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC",
         "-Xmx1g" if collector == "Epsilon" else "-Xmx32m", "JavaServer", 600))
     assert_real_program_is_whole(profile, "JavaServer.handle")
+
+
+def inclusive_shares(stacks):
+    counts, everything = Counter(), 0
+    for names, count in stacks:
+        everything += count * bool(names)
+        counts.update({name: count for name in names if "$$Lambda" not in name})
+    return Counter({name: count / everything for name, count in counts.items()})
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("program", ["javac", "server"])
+@pytest.mark.parametrize("version", javas.VERSIONS)
+def test_shares_are_those_of_async_profiler(version, program, tmp_path):
+    """Both watch one run. The heaviest functions are mostly outermost, so a hundred are checked."""
+    option = async_profiler.option(tmp_path / "peer", 1700)
+    command = (javas.java(version, option, "JavaServer", 4000) if program == "server" else
+               [*javas.javac(version, tmp_path, 60), f"-J{option}"])
+    profile = record(tmp_path, *QUICK, "--max-overhead", 50, "--", *command)
+    theirs = inclusive_shares(async_profiler.java_stacks(tmp_path / "peer"))
+    ours = inclusive_shares(([frame.name for frame in java_stack(sample) if "." in frame.name],
+                             sample.count) for sample in profile.samples)
+    gaps = {name: abs(ours[name] - share) for name, share in theirs.most_common(100)}
+    assert len(gaps) == 100 and max(gaps.values()) <= 0.03, [
+        (name, ours[name], theirs[name]) for name in gaps if gaps[name] > 0.03]
 
 
 def test_a_jvm_in_a_container_after_one_that_was_gone_at_once(tmp_path):

@@ -16,7 +16,8 @@
 static void announce(struct code_names *names, uint64_t hash, const void *name, size_t size,
 		     uint8_t width)
 {
-	struct code_text code = { hash, .name_size = size, .name_width = width };
+	struct code_text code = { hash, .name_size = size, .name_width = width,
+				  .runtime = RUNTIME_python };
 	AUTO_FREE char *packed = xmalloc(sizeof(code) + size);
 
 	memcpy(mempcpy(packed, &code, sizeof(code)), name, size);
@@ -90,19 +91,19 @@ static void what_is_no_character_is_replaced(UNUSED void **state)
 static void endless_new_code_stays_within_the_limit_and_spares_what_is_used(UNUSED void **state)
 {
 	CLEANUP(code_names_deinit) struct code_names names = {};
-	const size_t limit = 64 << 10;
+	const size_t limit = 8 << 20;
 
 	announce(&names, HASH_OF(1), "used", 4, 1);
-	for (uint64_t id = 2; id <= 20000; id++) {
+	for (uint64_t id = 2; id <= 400000; id++) {
 		announce(&names, HASH_OF(id), "new", 3, 1);
-		if (id % 100)
+		if (id % 10000)
 			continue;
 		assert_name(&names, 1, "used");
 		code_names_trim(&names, limit);
 		assert_in_range(names.bytes, 1, limit);
 	}
 	assert_name(&names, 2, "[unknown]");
-	assert_name(&names, 19801, "new");
+	assert_name(&names, 399801, "new");
 }
 
 static void code_that_the_next_batches_may_use_outlasts_any_limit(UNUSED void **state)
@@ -110,8 +111,10 @@ static void code_that_the_next_batches_may_use_outlasts_any_limit(UNUSED void **
 	CLEANUP(code_names_deinit) struct code_names names = {};
 
 	announce(&names, HASH_OF(1), "early", 5, 1);
-	code_names_trim(&names, 0);
-	code_names_trim(&names, 0);
+	for (uint64_t id = 2; id < CODE_EPOCH_BYTES / (sizeof(struct code_text) + 3); id++)
+		announce(&names, HASH_OF(id), "new", 3, 1);
+	for (int i = 0; i < 10; i++)
+		code_names_trim(&names, 0);
 	assert_name(&names, 1, "early");
 }
 

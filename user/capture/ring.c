@@ -2,12 +2,15 @@
 #include "base/containers.h"
 #include "capture/sampler_state.h"
 
-/* What does not fit goes unnamed. */
+/* What does not fit goes unnamed, until it is announced again in the next epoch. */
 static void add_code(struct sampler *sampler, const struct code_record *record, size_t size)
 {
 	size -= offsetof(struct code_record, code);
 	if (arrlenu(sampler->codes) + size <= CODE_BYTES_PER_DRAIN)
 		memcpy(arraddnptr(sampler->codes, size), &record->code, size);
+	else
+		__atomic_fetch_add(&sampler->control->code_bytes, CODE_EPOCH_BYTES,
+				   __ATOMIC_RELAXED);
 }
 
 int sampler_read_record(void *context, void *data, size_t size)

@@ -5,12 +5,9 @@
 
 #include "base/containers.h"
 
-/* Code is announced anew after each drain, but a sample can straddle one at either end. */
-#define BATCHES_RELIED_ON 3
-
 struct known_code {
 	uint64_t key;
-	uint64_t last_batch;
+	uint64_t last_use;
 	/* Followed by its texts. */
 	struct code_text *code;
 	/* Two hashes have this id, so a frame could mean either. */
@@ -34,12 +31,13 @@ void code_names_add(struct code_names *names, const char *packed, size_t size)
 		memcpy(&code, packed, sizeof(code));
 		if (code_packed_size(&code) > size)
 			return;
+		names->now += code_packed_size(&code);
 
-		struct known_code added = { code_id(code.hash), names->batch };
+		struct known_code added = { code_id(code.hash), names->now };
 		struct known_code *known = hmgetp_null(names->by_id, added.key);
 
 		if (known) {
-			known->last_batch = names->batch;
+			known->last_use = names->now;
 			known->code->process = code.process;
 			known->ambiguous |= known->code->hash != code.hash;
 			continue;
@@ -56,7 +54,7 @@ static const struct code_text *find_code(struct code_names *names, uint64_t id)
 
 	if (!known || known->ambiguous)
 		return NULL;
-	known->last_batch = names->batch;
+	known->last_use = names->now;
 	return known->code;
 }
 
@@ -76,26 +74,29 @@ void code_names_expand(struct code_names *names, uint64_t frame, struct code_pla
 						      links[i].position }));
 }
 
-static int compare_last_batch(const void *left, const void *right)
+static int compare_last_use(const void *left, const void *right)
 {
 	const struct known_code *a = left, *b = right;
 
-	return (a->last_batch > b->last_batch) - (a->last_batch < b->last_batch);
+	return (a->last_use > b->last_use) - (a->last_use < b->last_use);
 }
 
 /* Older code is kept while there is room, for the stacks of threads that are still blocked. */
 void code_names_trim(struct code_names *names, size_t byte_limit)
 {
-	names->batch++;
+	memmove(names->batch_ends + 1, names->batch_ends,
+		sizeof(names->batch_ends) - sizeof(*names->batch_ends));
+	*names->batch_ends = names->now;
 	if (names->bytes <= byte_limit)
 		return;
 
 	size_t count = hmlenu(names->by_id);
 	AUTO_FREE struct known_code *by_age = xmemdup(names->by_id, count * sizeof(*by_age));
 
-	qsort(by_age, count, sizeof(*by_age), compare_last_batch);
-	for (size_t i = 0; i < count && names->bytes > byte_limit / 4 * 3 &&
-			   by_age[i].last_batch + BATCHES_RELIED_ON <= names->batch;
+	qsort(by_age, count, sizeof(*by_age), compare_last_use);
+	for (size_t i = 0;
+	     i < count && names->bytes > byte_limit / 4 * 3 &&
+	     by_age[i].last_use + CODE_EPOCH_BYTES < names->batch_ends[BATCHES_RELIED_ON - 1];
 	     i++) {
 		names->bytes -= sizeof(*by_age) + code_packed_size(by_age[i].code);
 		free(by_age[i].code);

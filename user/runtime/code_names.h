@@ -6,10 +6,15 @@
 
 #include "bpf/runtime_types.h"
 
+/* A sample can straddle a drain at either end. */
+#define BATCHES_RELIED_ON 3
+
 struct code_names {
 	struct known_code *by_id;
 	size_t bytes;
-	uint64_t batch;
+	/* The time, in bytes announced: now, and at the ends of the last batches, latest first. */
+	uint64_t now;
+	uint64_t batch_ends[BATCHES_RELIED_ON];
 };
 
 void code_names_deinit(struct code_names *names);
