@@ -26,6 +26,37 @@ struct vma_cursor {
 	struct vm_area_struct *vma;
 };
 
+/* The file that some code is from. */
+struct code_origin {
+	struct file *file;
+	/* The code's address less its offset in the file. */
+	__u64 bias;
+	/* Those of the VMA that told. */
+	__u64 flags;
+};
+
+/* Elf64_Phdr */
+struct program_header {
+	__u32 type, flags;
+	__u64 offset, address, physical_address, file_size, memory_size, alignment;
+};
+
+#define AUXILIARY_PAIRS 12
+
+/* See moved_code.h. */
+struct moved_code_search {
+	__u64 address;
+	union {
+		__u64 auxiliary_vector[AUXILIARY_PAIRS][2];
+		struct program_header header;
+	};
+	__u64 next_header;
+	__u64 headers_left;
+	__u64 load_bias;
+	bool knows_load_bias;
+	struct code_origin below;
+};
+
 struct path_cursor {
 	struct dentry *dentry;
 	struct vfsmount *mount;
@@ -216,6 +247,7 @@ struct scratch {
 	struct count_key key;
 	__u64 key_hash;
 	__u64 key_probe;
+	__u64 key_ns;
 	__u64 samples;
 	__u64 weight;
 	__u64 events_passed;
@@ -243,6 +275,8 @@ struct scratch {
 	__u64 walk_overrun[CHUNK_FRAMES];
 	__u64 kernel_frames[MAX_KERNEL_FRAMES + CHUNK_FRAMES];
 	struct cached_rule rules[1 << RULE_CACHE_BITS];
+	struct code_origin origin;
+	struct moved_code_search moved;
 	struct path_cursor path;
 	struct source_record source;
 	struct runtime_scratch runtime;

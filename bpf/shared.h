@@ -117,6 +117,9 @@ struct count {
 	__u64 samples;
 	__u64 weight;
 	struct count_key key;
+	/* When it was first and last added to. Both are 0 unless @key has a process. */
+	__u64 first_ns;
+	__u64 last_ns;
 };
 
 /* A sample can interrupt a tracepoint's program, so each has its own working memory. */
@@ -198,6 +201,22 @@ struct settings {
 	__u8 has_prev_state;
 };
 
+#define SOURCE_MARK_SLOTS 1024
+/* A process that may write a jitdump has new counts this often: 67 ms. */
+#define JIT_EPOCH_SHIFT 26
+
+/* What user space has learned of sources, as sets of ids. Any id may be pushed out by another. */
+struct source_marks {
+	/* They hold no ELF program, so each mapping is a source, to be named by its process. */
+	__u32 jit_files[SOURCE_MARK_SLOTS];
+	__u32 processes_without_jitdump[SOURCE_MARK_SLOTS];
+};
+
+static inline bool has_mark(const __u32 *set, __u32 id)
+{
+	return id && set[id % SOURCE_MARK_SLOTS] == id;
+}
+
 /* Memory that both sides write while the program runs. */
 struct control {
 	__u32 generation;
@@ -232,6 +251,7 @@ struct control {
 	__u64 second_line_padding[4];
 
 	struct generation generations[GENERATIONS];
+	struct source_marks marks;
 };
 
 /* Places in a map of programs. See entries.h. */
@@ -295,14 +315,18 @@ struct source_record {
 	__u32 root_mount_id;
 	__u32 version;
 
-	/* SOURCE_PROCESS */
+	/* That thread's process. */
+	__u32 pid;
 	__u32 innermost_pid;
 	__u32 uid;
+	/* SOURCE_FILE: whether the id is for this mapping alone. */
+	__u32 is_per_process;
 	__u64 start_boottime;
 
-	/* SOURCE_FILE */
+	/* SOURCE_FILE: a VMA of it, and the address there of offset 0. */
 	__u64 start;
 	__u64 end;
+	__u64 bias;
 	struct file_identity identity;
 	/* The kernel's number for its filesystem. */
 	__u64 device;
@@ -396,6 +420,6 @@ struct table_header {
 
 _Static_assert(FRAME_RUNTIME + RUNTIME_KINDS <= FRAME_KERNEL, "each runtime has a tag");
 _Static_assert(sizeof(struct stack_chunk) == 144, "shared with BPF");
-_Static_assert(sizeof(struct count_key) == 56 && sizeof(struct count) == 80, "shared with BPF");
-_Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) == 320, "whole cache lines");
-_Static_assert(__builtin_offsetof(struct source_record, names) == 120, "shared with BPF");
+_Static_assert(sizeof(struct count_key) == 56 && sizeof(struct count) == 96, "shared with BPF");
+_Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) % 64 == 0, "whole cache lines");
+_Static_assert(__builtin_offsetof(struct source_record, names) == 136, "shared with BPF");

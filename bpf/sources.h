@@ -1,13 +1,13 @@
 /* Gives files, processes and cgroups small ids, and tells user space of each once. */
 #pragma once
 
+#include "bpf/moved_code.h"
 #include "bpf/path.h"
 #include "bpf/process.h"
 #include "bpf/scope.h"
 #include "bpf/vma.h"
 
 #define KEEPER_SEARCH_LIMIT 8
-#define PAGE_SHIFT 12
 #define OVERLAY_HAS_UPPER_DATA (1 << 3)
 
 static __always_inline __u64 root_key(struct task_struct *task)
@@ -38,6 +38,24 @@ static __always_inline void describe_root(struct source_record *record, struct t
 static __always_inline bool has_room_for_source(void)
 {
 	return control.sources_announced - control.sources_retired < settings.source_capacity;
+}
+
+/* What finds a process's perf map and jitdump. */
+VERIFIED_ONCE int describe_announcer(struct scratch *scratch)
+{
+	if (!scratch)
+		return 0;
+
+	struct task_struct *task = scratch->task;
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+	struct pid *pid = BPF_CORE_READ(leader, thread_pid);
+	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
+
+	scratch->source.pid = visible_pid(task);
+	scratch->source.innermost_pid = BPF_CORE_READ(innermost, nr);
+	scratch->source.uid = BPF_CORE_READ(task, cred, fsuid.val);
+	scratch->source.start_boottime = BPF_CORE_READ(leader, start_boottime);
+	return 0;
 }
 
 /* Sends @scratch->source and returns its id, or 0. The record precedes any use of the id. */
@@ -160,29 +178,57 @@ static __always_inline void prefer_overlay_identity(struct scratch *scratch, str
 		read_identity(&scratch->source.identity, shown);
 }
 
-/* The inode's address is unique while user space holds the file; the rest tells rewrites apart. */
-static __always_inline __u32 file_source(struct scratch *scratch, struct file *file)
+/* One program in one process: neither exec nor a reused pid keeps it. */
+static __always_inline __u64 program_key(struct task_struct *task)
 {
+	__u64 hash = hash_mix(0, BPF_CORE_READ(task, group_leader, start_boottime));
+
+	hash = hash_mix(hash, BPF_CORE_READ(task, self_exec_id));
+	return hash_mix(hash, BPF_CORE_READ(task, tgid));
+}
+
+/* The inode's address is unique while user space holds the file; the rest tells rewrites apart. */
+VERIFIED_ONCE int find_file_source(struct scratch *scratch)
+{
+	if (!scratch)
+		return 0;
+
+	struct file *file = scratch->origin.file;
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	struct file_identity identity;
+	struct file_identity *identity = &scratch->source.identity;
 
-	read_identity(&identity, inode);
+	read_identity(identity, inode);
 
-	__u64 hash = hash_mix(hash_mix(0, (__u64)inode), identity.inode);
+	__u64 hash = hash_mix(hash_mix(0, (__u64)inode), identity->inode);
 
-	hash = hash_mix(hash_mix(hash, identity.size),
-			identity.mtime_seconds << 32 | identity.mtime_nanoseconds);
+	hash = hash_mix(hash_mix(hash, identity->size),
+			identity->mtime_seconds << 32 | identity->mtime_nanoseconds);
 
-	__u32 id = source_find(scratch, SOURCE_FILE, hash, file_version(inode));
+	__u32 version = file_version(inode);
+	__u32 id = source_find(scratch, SOURCE_FILE, hash, version);
 
-	if (id || !has_room_for_source())
+	scratch->source.is_per_process = has_mark(control.marks.jit_files, id);
+	if (!scratch->source.is_per_process)
 		return id;
-	scratch->source.identity = identity;
-	scratch->source.device = BPF_CORE_READ(inode, i_sb, s_dev);
+	hash = hash_mix(hash_mix(hash, scratch->origin.bias), program_key(scratch->task));
+	return source_find(scratch, SOURCE_FILE, hash, version);
+}
+
+/* Follows a find_file_source() that found none. The cursor is at a VMA of the file, if it has any.
+ */
+static __always_inline __u32 announce_file(struct scratch *scratch)
+{
+	struct file *file = scratch->origin.file;
+
+	if (!has_room_for_source())
+		return 0;
 	scratch->source.start = scratch->vmas.start;
 	scratch->source.end = scratch->vmas.end;
+	scratch->source.bias = scratch->origin.bias;
+	scratch->source.device = BPF_CORE_READ(file, f_inode, i_sb, s_dev);
 	prefer_overlay_identity(scratch, file);
 	write_file_path(scratch, file);
+	describe_announcer(scratch);
 	return source_announce(scratch);
 }
 
@@ -191,15 +237,6 @@ static __always_inline __u32 vdso_source(struct scratch *scratch)
 	__u32 id = source_find(scratch, SOURCE_VDSO, 0, 0);
 
 	return id || !has_room_for_source() ? id : source_announce(scratch);
-}
-
-/* One program in one process: neither exec nor a reused pid keeps it. */
-static __always_inline __u64 program_key(struct task_struct *task)
-{
-	__u64 hash = hash_mix(0, BPF_CORE_READ(task, group_leader, start_boottime));
-
-	hash = hash_mix(hash, BPF_CORE_READ(task, self_exec_id));
-	return hash_mix(hash, BPF_CORE_READ(task, tgid));
 }
 
 VERIFIED_ONCE int describe_thread(struct scratch *scratch)
@@ -223,19 +260,11 @@ VERIFIED_ONCE int process_source(struct scratch *scratch)
 	if (!scratch)
 		return 0;
 
-	struct task_struct *task = scratch->task;
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	__u32 id = source_find(scratch, SOURCE_PROCESS, program_key(task), 0);
+	__u32 id = source_find(scratch, SOURCE_PROCESS, program_key(scratch->task), 0);
 
 	if (id || !has_room_for_source())
 		return id;
-
-	struct pid *pid = BPF_CORE_READ(leader, thread_pid);
-	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
-
-	scratch->source.innermost_pid = BPF_CORE_READ(innermost, nr);
-	scratch->source.uid = BPF_CORE_READ(task, cred, fsuid.val);
-	scratch->source.start_boottime = BPF_CORE_READ(leader, start_boottime);
+	describe_announcer(scratch);
 	return source_announce(scratch);
 }
 
@@ -253,33 +282,58 @@ VERIFIED_ONCE int cgroup_source(struct scratch *scratch, __u64 cgroup_id)
 	return source_announce(scratch);
 }
 
+/* The test of the upper half leaves out the 32-bit vDSO, which is another file. */
+static __always_inline bool is_vdso(const struct vma_cursor *vmas)
+{
+	struct mm_struct *mm = (void *)vmas->mm;
+
+	return vmas->start >> 32 && vmas->start == (__u64)BPF_CORE_READ(mm, context.vdso);
+}
+
+/* Returns the source of the code in @scratch->range, 0 for want of room, or -1 for JIT code. */
+static __always_inline int find_code_source(struct scratch *scratch)
+{
+	if (!read_origin(scratch)) {
+		if (is_vdso(&scratch->vmas)) {
+			scratch->origin.bias = scratch->range.start;
+			return vdso_source(scratch);
+		}
+		if (!find_moved_code(scratch))
+			return -1;
+	}
+	if ((scratch->range.start - scratch->origin.bias) >> 32 ||
+	    (scratch->range.end - scratch->origin.bias) >> 32)
+		return -1;
+
+	int id = find_file_source(scratch);
+
+	/* Mapping /dev/zero is an old way to get memory. */
+	if (!scratch->source.identity.size)
+		return -1;
+	return id ?: announce_file(scratch);
+}
+
 VERIFIED_ONCE int locate_code(struct scratch *scratch, __u64 address)
 {
 	if (!scratch || !vma_find(&scratch->vmas, address) || !(scratch->vmas.flags & VM_EXEC))
 		return LOCATE_NOT_CODE;
 
-	struct vm_area_struct *vma = scratch->vmas.vma;
-	struct mm_struct *mm = (void *)scratch->vmas.mm;
-	struct file *file = BPF_CORE_READ(vma, vm_file);
 	struct code_range *range = &scratch->range;
-	__u64 offset = BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT;
-	__u64 id;
 
 	range->start = scratch->vmas.start;
 	range->end = scratch->vmas.end;
-	/* Loaders map programs privately. A shared mapping is a JIT's second view of its code. */
-	if (file && !(scratch->vmas.flags & VM_MAYSHARE) &&
-	    !((offset + range->end - range->start) >> 32)) {
-		id = file_source(scratch, file);
-	} else if (range->start >> 32 && range->start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
-		/* The test of the upper half leaves out the 32-bit vDSO, which is another file. */
-		id = vdso_source(scratch);
-		offset = 0;
-	} else {
+	scratch->moved.address = address;
+
+	__s64 id = find_code_source(scratch);
+
+	scratch->vmas.start = range->start;
+	scratch->vmas.end = range->end;
+	if (id < 0) {
 		range->first_frame = (__u64)FRAME_JIT << FRAME_TAG_SHIFT | range->start;
-		return LOCATE_FOUND;
+		return misses_memory(scratch) ? LOCATE_NOT_CODE : LOCATE_FOUND;
 	}
-	range->first_frame = (__u64)FRAME_FILE << FRAME_TAG_SHIFT | id << 32 | offset;
+	range->first_frame = (__u64)FRAME_FILE << FRAME_TAG_SHIFT | id << 32 |
+			     (range->start - scratch->origin.bias);
 	return id ? LOCATE_FOUND : LOCATE_NO_ROOM;
 }
 

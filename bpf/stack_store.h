@@ -128,12 +128,23 @@ static __always_inline __u64 hash_key(const struct count_key *key)
 	return hash;
 }
 
+/* A JIT reuses addresses, and its jitdump says when. So its samples are kept apart in time. */
+static __always_inline void note_time(struct scratch *scratch)
+{
+	scratch->key_ns = bpf_ktime_get_ns();
+	if (!has_mark(control.marks.processes_without_jitdump, scratch->key.process))
+		scratch->key_hash = hash_mix(scratch->key_hash, scratch->key_ns >> JIT_EPOCH_SHIFT);
+}
+
 /* Adds to the count of @scratch->key. Returns false if there is none, having chosen its slot. */
 VERIFIED_ONCE int add_to_count(struct scratch *scratch)
 {
 	if (!scratch)
 		return false;
 	scratch->key_hash = hash_key(&scratch->key);
+	scratch->key_ns = 0;
+	if (scratch->key.process)
+		note_time(scratch);
 	for (__u32 probe = 0; probe < PROBE_LIMIT; probe++) {
 		const __u64 *slot = index_slot(&count_index, scratch, scratch->key_hash, probe);
 
@@ -146,6 +157,7 @@ VERIFIED_ONCE int add_to_count(struct scratch *scratch)
 		if (count && count->hash == scratch->key_hash) {
 			__sync_fetch_and_add(&count->samples, scratch->samples);
 			__sync_fetch_and_add(&count->weight, scratch->weight);
+			count->last_ns = scratch->key_ns;
 			return true;
 		}
 	}
@@ -167,6 +179,7 @@ VERIFIED_ONCE int add_new_count(struct scratch *scratch)
 	count->samples = scratch->samples;
 	count->weight = scratch->weight;
 	count->key = scratch->key;
+	count->first_ns = count->last_ns = scratch->key_ns;
 	/* Other CPUs must not find the entry before it is written. */
 	barrier();
 

@@ -19,8 +19,10 @@
 #define TASK_DEAD 0x0080
 #define TASK_WAKEKILL 0x0100
 #define TASK_NOLOAD 0x0400
+#define VM_READ 0x00000001
 #define VM_EXEC 0x00000004
 #define VM_MAYSHARE 0x00000080
+#define VM_HUGETLB 0x00400000
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630
 #define MNT_NS_INTERNAL ((void *)-22L)
 
@@ -120,6 +122,9 @@ struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_stack;
 	unsigned long start_code;
+	unsigned long end_code;
+	unsigned long saved_auxv[1];
+	struct file *exe_file;
 	unsigned long exec_vm;
 	mm_context_t context;
 	seqcount_t mm_lock_seq;

@@ -1,6 +1,7 @@
 """Runs the libFuzzer targets side by side, from seeds made of the project's own workloads."""
 
 import argparse
+import struct
 import subprocess
 import sys
 import time
@@ -35,6 +36,19 @@ def section(path, name):
     return copy.read_bytes()
 
 
+def jit_dump():
+    """Lines, their function, a move of it, and another function in its place."""
+    def load(name):
+        return 0, struct.pack("<5Q", 0, 16, 16, 32, 0) + name + bytes(33)
+
+    records = [(2, struct.pack("<4Q", 16, 2, 16, 1) + b"a.js\0" + struct.pack("<2Q", 24, 2)
+                + b"\xff\0"), load(b"first"), (1, struct.pack("<6Q", 0, 64, 16, 64, 32, 0)),
+               load(b"second")]
+    return struct.pack("<4sIQ3Q", b"DTiJ", 1, 40, 0, 0, 0) + b"".join(
+        struct.pack("<IIQ", kind, 16 + len(body), 20 * number) + body
+        for number, (kind, body) in enumerate(records, 1))
+
+
 def seeds():
     small = ("-O2", "-Wl,-z,noseparate-code")
     programs = [build("names.c", *small).read_bytes(),
@@ -50,6 +64,7 @@ def seeds():
         "call_graph_option": [b"fractal,0.5,caller,function,percent", b"flat,5,10,callee,srcline"],
         "folded": [FOLDED],
         "go_table": [go],
+        "jit_dump": [jit_dump()],
         "jit_map": [b"10 20 first\n0x18 8 JS:*second a.js:1\r\n"],
         "names": [*programs, *lines, b"ffffffff81000000 T start\nffffffffc0000000 t f\t[mod]\n"],
         "perf_script": [PERF_SCRIPT],

@@ -5,14 +5,11 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from support.naming import share_in
 from support.recording import record, with_frame_pointers
 from support.tool import stacktally
 from support.workloads import SOURCES, build
 
-ELF_PROGRAM_HEADER_COUNT = 56
 LUA = "while os.clock() < 0.3 do local s = 0 for i = 1, 1e6 do s = s + i % 7 end end"
 
 
@@ -54,33 +51,17 @@ def test_a_jit_gets_names_by_writing_the_map(tmp_path):
     assert "most in" not in advice["jit"]
     advice, profile = findings(tmp_path, "sh", "-c", 'echo $$; exec "$0" memfd listed', program)
     Path(f"/tmp/perf-{profile.run.stdout.strip()}.map").unlink()
-    assert not advice and share_in(profile, "generated_loop") > 0.8
+    assert not advice and share_in(profile, "listed") > 0.8
 
 
-@pytest.fixture
-def library(tmp_path):
-    """A library, and the offset of the page that its function starts."""
-    source = tmp_path / "loop.c"
-    source.write_text("__attribute__((aligned(4096))) void library_loop(volatile long n)"
-                      "{ for (n /= 4; n; n--); }")
-    path = tmp_path / "libloop.so"
-    subprocess.run(["gcc", "-shared", "-fno-stack-protector", source, "-o", path], check=True)
-    symbols = subprocess.check_output(["nm", path], text=True).splitlines()
-    return path, next(int(line.split()[0], 16) for line in symbols if "library_loop" in line)
-
-
-@pytest.mark.parametrize("name", ["App.dll", "module.cwasm"])
-def test_precompiled_code_in_a_file_of_another_format_is_not_supported(tmp_path, library, name):
-    """.NET's files are PE images, and wasmtime's are ELF without program headers."""
-    path, offset = library
-    data = bytearray(path.read_bytes())
-    if name.endswith(".dll"):
-        data[:2] = b"MZ"
-    else:
-        data[ELF_PROGRAM_HEADER_COUNT] = 0
-    (image := tmp_path / name).write_bytes(data)
-    advice, _ = findings(tmp_path, build("mapped_code.c", "-O2"), "archive", image, offset)
-    assert "not supported" in advice["not_elf"] and "root" not in advice["not_elf"]
+def test_precompiled_code_in_a_file_gets_names_by_writing_the_map(tmp_path):
+    program, image = build("mapped_code.c", "-O2"), tmp_path / "App.dll"
+    advice, _ = findings(tmp_path, program, image)
+    assert list(advice) == ["not_elf"] and "(most in App.dll)" in advice["not_elf"]
+    advice, profile = findings(tmp_path, "sh", "-c", 'echo $$; exec "$0" "$1" App.Main', program,
+                               image)
+    Path(f"/tmp/perf-{profile.run.stdout.strip()}.map").unlink()
+    assert not advice and share_in(profile, "App.Main") > 0.8
 
 
 def test_more_map_entries_lose_nothing(tmp_path):

@@ -1,6 +1,8 @@
-"""Generated code, named through perf-PID.map."""
+"""Generated code, named through perf-PID.map and jitdump."""
 
 from pathlib import Path
+
+import pytest
 
 from support.naming import record, run, share_in
 from support.workloads import SOURCES, build
@@ -44,3 +46,41 @@ def test_a_map_in_a_tmp_that_ends_with_the_process(tmp_path):
                              "--perf-basic-prof", "--logfile=/dev/null", "--no-logfile-per-isolate",
                              "--no-turbo-inlining", "-e", (SOURCES / "names.js").read_text())
     assert jit_share(profile, "hotLoop") > 0.4 and jit_share(profile, "[unknown]") < 0.02
+
+
+@pytest.mark.parametrize("memory, call_graph", [("zero", "dwarf"), ("App.dll", "dwarf"),
+                                                ("App.dll", "fp"), ("module.cwasm", "dwarf")])
+def test_a_map_names_code_that_a_file_backs(tmp_path, memory, call_graph):
+    """wasmtime's files are ELF objects, which do not say where their code is loaded."""
+    run("gcc", "-c", "-xc", "/dev/null", "-o", tmp_path / "module.cwasm")
+    profile = record(tmp_path, "--call-graph", call_graph, "--", "sh", "-c", 'echo $$; exec "$@"',
+                     "sh", build("mapped_code.c", "-O2"), memory, "listed")
+    Path(f"/tmp/perf-{profile.run.stdout.strip()}.map").unlink()
+    assert jit_share(profile, "listed") > 0.8
+    assert profile.share(lambda sample: sample.names[-2:] == ["main", "listed"]) > 0.8
+
+
+def test_each_process_names_a_shared_file_by_its_own_map(tmp_path):
+    each = 'for name in "" one two; do "$0" App.dll $name & echo $!; wait; done'
+    profile = record(tmp_path, "--", "sh", "-c", each, build("mapped_code.c", "-O2"))
+    pids = profile.run.stdout.split()
+    for pid, name in zip(pids, ["[unknown]", "one", "two"], strict=True):
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+        assert share_in(profile, name, lambda sample: str(sample.labels["pid"]) == pid) > 0.8
+
+
+def test_a_jitdump_names_an_address_by_its_owner_at_the_time(tmp_path):
+    profile = record(tmp_path, "--", build("jit_dump.c", "-O2"))
+    first, second = (profile.share(lambda sample: sample.frames[-1][:3] == place)
+                     for place in (("first", "loops.toy", 11), ("second", "loops.toy", 22)))
+    # The 67 ms in which the address changed hands may go to neither.
+    assert 0.24 < first < 0.37 and 0.57 < second < 0.70 and first + second > 0.88
+
+
+def test_nodes_jitdump_gives_lines(tmp_path):
+    profile = record_runtime(tmp_path, "node", "--perf-prof", "--no-turbo-inlining",
+                             SOURCES / "names.js")
+    loop = next(number for number, line in enumerate((SOURCES / "names.js").open(), 1)
+                if "i < rounds" in line)
+    assert profile.share(lambda sample: "hotLoop" in sample.names[-1]
+                         and sample.frames[-1][1:3] == (str(SOURCES / "names.js"), loop)) > 0.4

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from support.naming import function, run
-from support.recording import record, through
+from support.recording import is_truncated, record, through
 from support.workloads import build
 
 PAGE = 4096
@@ -59,3 +59,34 @@ def test_stripped_libraries_in_one_archive_share_no_row(tmp_path):
                     for name in ("first", "other"))
     assert len(first) == len(other) == 1 and first != other
     assert first.pop().startswith("app.zip+0x")
+
+
+def hot_stacks(folder, *command):
+    profile = record(folder, "--", *command)
+    assert profile.share(through("hot_leaf")) > 0.8
+    return {tuple((frame.name, frame.mapping) for frame in sample.frames[:len(sample.user_names)])
+            for sample in profile.samples if sample.user_names[-1:] == ["hot_leaf"]}
+
+
+@pytest.mark.parametrize("flags", [
+    "-fuse-ld=lld", "-shared", pytest.param("-no-pie", marks=pytest.mark.full),
+    pytest.param("-shared -fuse-ld=lld", marks=pytest.mark.full)])
+def test_code_moved_to_other_memory_has_the_same_stacks(tmp_path, flags):
+    program = build("moved_code.c", "-O2", "-fPIC", *flags.split())
+    if "-shared" in flags:
+        run("gcc", program, "-o", program := tmp_path / "host")
+    expected = hot_stacks(tmp_path, program, "file")
+    names = [name for name, _ in next(iter(expected))]
+    assert names[0] == "_start" and names[-4:] == ["main", "driver", "hot_middle", "hot_leaf"]
+    assert hot_stacks(tmp_path, program, "anonymous", "hot") == expected
+    assert hot_stacks(tmp_path, program, "shared", "hot") == expected
+    if flags != "-shared -fuse-ld=lld":
+        assert hot_stacks(tmp_path, program, "anonymous", "all") == expected
+
+
+@pytest.mark.full
+def test_node_on_large_pages(tmp_path):
+    script = "for (a = Array(1e4).fill('x'); process.cpuUsage().user < 4e5;) JSON.stringify(a)"
+    profile = record(tmp_path, "--", "node", "--use-largepages=on", "-e", script)
+    assert profile.share(lambda sample: "JsonStringif" in " ".join(sample.names)) > 0.4
+    assert profile.share(is_truncated) < 0.1

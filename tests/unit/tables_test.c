@@ -45,7 +45,7 @@ void sampler_remove_tables(UNUSED struct sampler *sampler, UNUSED uint32_t *sour
 static void a_table_is_held_until_its_delete_has_returned(UNUSED void **state)
 {
 	const struct record_options options = { .table_bytes = 100 };
-	struct sources *sources = sources_create(NULL, 0, 8);
+	struct sources *sources = sources_create(NULL, 0, 8, NULL);
 	struct tables *tables = tables_create(NULL, sources, &options);
 
 	tables_find_rule(tables, 1, 0);

@@ -1,7 +1,8 @@
 /*
  * Runs a loop from a mapping that is no ELF file of its own.
- * "archive FILE OFFSET" maps a page of FILE, as a library stored in a zip is mapped.
- * "memfd" and "anonymous" generate the code, as a JIT does; a further "listed" writes a perf map.
+ * "anonymous", "memfd" and "zero" generate the code, as a JIT does. Any other word is a file to
+ * keep it in, as .NET and wasmtime keep precompiled code. A further word writes a perf map with
+ * that name.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -20,19 +21,25 @@ static const unsigned char loop[PAGE] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
 
 static void *generate(const char *kind)
 {
+	const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
+
 	if (!strcmp(kind, "anonymous"))
-		return memcpy(mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
-				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		return memcpy(mmap(NULL, PAGE, all, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), loop,
+			      PAGE);
+	if (!strcmp(kind, "zero"))
+		return memcpy(mmap(NULL, PAGE, all, MAP_PRIVATE, open("/dev/zero", O_RDWR), 0),
 			      loop, PAGE);
 
-	int fd = memfd_create("code", 0);
+	int is_memfd = !strcmp(kind, "memfd");
+	int fd = is_memfd ? memfd_create("code", 0) : open(kind, O_RDWR | O_CREAT, 0644);
 
-	if (write(fd, loop, PAGE) != PAGE)
+	if (lseek(fd, 0, SEEK_END) <= PAGE && pwrite(fd, loop, PAGE, PAGE) != PAGE)
 		exit(1);
-	return mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0);
+	return mmap(NULL, PAGE, PROT_READ | PROT_EXEC, is_memfd ? MAP_SHARED : MAP_PRIVATE, fd,
+		    PAGE);
 }
 
-static void list(const void *code)
+static void list(const void *code, const char *name)
 {
 	char path[64];
 
@@ -42,18 +49,16 @@ static void list(const void *code)
 
 	if (!map)
 		exit(1);
-	fprintf(map, "%lx %x generated_loop\n", (unsigned long)code, PAGE);
+	fprintf(map, "%lx %x %s\n", (unsigned long)code, PAGE, name);
 	fclose(map);
 }
 
 int main(int argc, char **argv)
 {
-	void *code = argc == 4 ? mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE,
-				      open(argv[2], O_RDONLY), strtol(argv[3], NULL, 10)) :
-				 generate(argv[1]);
+	void *code = generate(argv[1]);
 
 	if (argc == 3)
-		list(code);
+		list(code, argv[2]);
 	while (clock() < CLOCKS_PER_SEC / 3)
 		((void (*)(long))code)(10000000);
 	return 0;

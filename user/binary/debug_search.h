@@ -9,6 +9,8 @@ enum debug_place {
 	DEBUG_PLACE_HOST,
 	/* The path is a build id. */
 	DEBUG_PLACE_SERVER,
+	/* That of the process whose JIT code is being named. It needs no path. */
+	DEBUG_PLACE_JITDUMP,
 };
 
 struct debug_search {

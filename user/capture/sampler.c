@@ -226,6 +226,11 @@ uint64_t sampler_own_root(const struct sampler *sampler)
 	return sampler->control->root;
 }
 
+struct source_marks *sampler_source_marks(struct sampler *sampler)
+{
+	return &sampler->control->marks;
+}
+
 void sampler_add_task(struct sampler *sampler, pid_t id)
 {
 	__atomic_fetch_or(&sampler->scope_bits[id % PID_LIMIT / 64], 1ULL << (id % 64),

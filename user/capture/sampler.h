@@ -75,6 +75,8 @@ void sampler_destroy(struct sampler *sampler);
 int sampler_program_fd(const struct sampler *sampler);
 /* What source records call the recorder's own root directory. */
 uint64_t sampler_own_root(const struct sampler *sampler);
+/* Any thread may write to these. */
+struct source_marks *sampler_source_marks(struct sampler *sampler);
 
 void sampler_add_task(struct sampler *sampler, pid_t id);
 void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid);

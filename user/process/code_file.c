@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -12,6 +13,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/root_path.h"
+#include "process/memory.h"
 
 /* File times come from a clock that lags by up to a tick. */
 #define FILE_TIME_SLACK_NS (20 * NS_PER_MILLISECOND)
@@ -123,10 +125,10 @@ int jit_map_folder_open(int root_fd)
 	return root_path_open_folder(root_fd, "/tmp");
 }
 
-int jit_map_open(const struct jit_owner *owner, int folder_fd)
+/* Takes @opened, and gives it back unless someone else or an earlier process wrote it. */
+static int keep_if_own(const struct jit_owner *owner, int opened)
 {
-	AUTO_FREE char *path = xasprintf("perf-%d.map", owner->innermost_pid);
-	AUTO_CLOSE int fd = folder_fd < 0 ? -1 : root_path_open(folder_fd, path);
+	AUTO_CLOSE int fd = opened;
 	uint64_t age = clock_read_ns(CLOCK_BOOTTIME) - owner->start_boottime;
 	uint64_t started = clock_read_ns(CLOCK_REALTIME) - age;
 	struct stat status;
@@ -140,4 +142,35 @@ int jit_map_open(const struct jit_owner *owner, int folder_fd)
 	    (status.st_uid != owner->uid && status.st_uid != 0))
 		return -1;
 	return TAKE_FD(fd);
+}
+
+static int open_in_folder(const struct jit_owner *owner, int folder_fd, const char *name)
+{
+	return folder_fd < 0 ? -1 : keep_if_own(owner, root_path_open(folder_fd, name));
+}
+
+int jit_map_open(const struct jit_owner *owner, int folder_fd)
+{
+	AUTO_FREE char *name = xasprintf("perf-%d.map", owner->innermost_pid);
+
+	return open_in_folder(owner, folder_fd, name);
+}
+
+/* A writer maps its jitdump, so that a profiler can find it wherever it is. */
+int jit_dump_open(const struct jit_owner *owner, int process_fd, int root_fd, int folder_fd)
+{
+	AUTO_FREE char *name = xasprintf("/jit-%d.dump", owner->innermost_pid);
+	AUTO_FREE char *line = process_find_mapping(process_fd, name);
+	int fd = -1;
+
+	if (line) {
+		char *end;
+		uint64_t start = strtoull(line, &end, 16);
+		AUTO_FREE char *link = xasprintf("/proc/self/fd/%d/map_files/%" PRIx64 "-%llx",
+						 process_fd, start, strtoull(end + 1, NULL, 16));
+
+		fd = root_path_open(-1, link);
+		fd = keep_if_own(owner, fd < 0 ? root_path_open(root_fd, strchr(line, '/')) : fd);
+	}
+	return fd < 0 ? open_in_folder(owner, folder_fd, name + 1) : fd;
 }

@@ -19,6 +19,8 @@ int vdso_open(void);
 /* A container's own /tmp goes when it exits, which is when a JVM writes its map there. */
 int jit_map_folder_open(int root_fd);
 int jit_map_open(const struct jit_owner *owner, int folder_fd);
+/* Looks among the mappings of @process_fd, unless that is -1, and then in the same folder. */
+int jit_dump_open(const struct jit_owner *owner, int process_fd, int root_fd, int folder_fd);
 
 /* Of its headers and build id, which tell a rewrite that kept size and mtime. */
 uint64_t mapped_file_head_hash(int fd);

@@ -67,6 +67,7 @@ struct held *held_files_add(struct held_files *files, const struct source_record
 		.kind = record->kind,
 		.fd = -1,
 		.map_fd = -1,
+		.dump_fd = -1,
 		.process_fd = -1,
 		.jit_owner = { record->innermost_pid, record->uid, record->start_boottime },
 		.identity = record->identity,
@@ -130,6 +131,7 @@ void held_put(struct held_files *files, struct held *held)
 		put_root(files, held->root);
 	close_indirect(&held->fd);
 	close_indirect(&held->map_fd);
+	close_indirect(&held->dump_fd);
 	close_indirect(&held->process_fd);
 	pthread_mutex_lock(&files->lock);
 	remove_from_busy(files, held);
@@ -158,6 +160,16 @@ int held_root_fd(const struct held *held)
 	return held->root ? held->root->fd : -1;
 }
 
+/* Listing a process's mappings can take milliseconds, so that is done ever more rarely. */
+static void seek_dump(struct held *held)
+{
+	bool lists = __builtin_popcountll(++held->dump_searches) == 1;
+
+	if (held->dump_fd < 0)
+		held->dump_fd = jit_dump_open(&held->jit_owner, lists ? held->process_fd : -1,
+					      held_root_fd(held), held->fd);
+}
+
 static void open_now(struct held_files *files, struct held *held,
 		     const struct source_record *record)
 {
@@ -171,6 +183,8 @@ static void open_now(struct held_files *files, struct held *held,
 				     share_root(files, record->root, root_create(record));
 		held->is_useless = !held->root;
 	}
+	if (held->kind == SOURCE_PROCESS && !held->is_useless)
+		seek_dump(held);
 	errno = 0;
 	if (held->kind == SOURCE_FILE)
 		held->fd = mapped_file_open(record, held_root_fd(held), record->names);
@@ -178,7 +192,7 @@ static void open_now(struct held_files *files, struct held *held,
 		held->fd = vdso_open();
 	else if (!held->is_useless)
 		held->fd = jit_map_folder_open(held_root_fd(held));
-	if (held->fd < 0) {
+	if (held->fd < 0 && held->dump_fd < 0) {
 		held->error = errno == EMFILE ? -EMFILE : -ENOENT;
 	} else if (held->kind == SOURCE_FILE) {
 		held->head_hash = mapped_file_head_hash(held->fd);
@@ -226,10 +240,18 @@ static int reopen_map(struct held *held)
 	return replaced ? OPENER_REPLACED : 0;
 }
 
+static int check_process(struct held *held)
+{
+	int result = reopen_map(held);
+
+	seek_dump(held);
+	return held->dump_fd < 0 ? result : MAX(result, 0) | OPENER_HAS_JITDUMP;
+}
+
 int held_check(struct held *held)
 {
 	if (held->kind == SOURCE_PROCESS)
-		return reopen_map(held);
+		return check_process(held);
 	if (held->kind == SOURCE_VDSO ||
 	    mapped_file_is_unchanged(held->fd, &held->identity, held->head_hash))
 		return 0;

@@ -15,6 +15,8 @@ struct held {
 	int fd;
 	/* The JIT map that held_check() last found, or -1. */
 	int map_fd;
+	/* The process's jitdump, or -1. */
+	int dump_fd;
 	/* From process_folder_open(), for a process or a file that may hold a runtime; or -1. */
 	int process_fd;
 	struct file_identity identity;
@@ -22,6 +24,7 @@ struct held {
 	/* The rest is private. */
 	struct stat map_status;
 	struct jit_owner jit_owner;
+	uint64_t dump_searches;
 	uint64_t head_hash;
 	uint64_t filesystem;
 	/* NULL for our own root, and where the process's could not be reached. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -33,10 +34,30 @@ ssize_t process_read(int folder_fd, uint64_t address, void *bytes, size_t size)
 	return got < 0 ? -errno : got;
 }
 
-uint64_t process_file_address(int folder_fd, uint64_t inode)
+static FILE *open_maps(int folder_fd)
 {
 	int fd = openat(folder_fd, "maps", O_RDONLY | O_CLOEXEC);
-	FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+char *process_find_mapping(int folder_fd, const char *part)
+{
+	FILE *maps = open_maps(folder_fd);
+	AUTO_FREE char *line = NULL;
+	bool found = false;
+	size_t capacity;
+
+	while (maps && !found && getline(&line, &capacity, maps) > 0)
+		found = strstr(line, part);
+	if (maps)
+		fclose(maps);
+	return found ? xstrndup(line, strcspn(line, "\n")) : NULL;
+}
+
+uint64_t process_file_address(int folder_fd, uint64_t inode)
+{
+	FILE *maps = open_maps(folder_fd);
 	AUTO_FREE char *line = NULL;
 	uint64_t address = 0;
 	size_t capacity;

@@ -12,3 +12,6 @@ ssize_t process_read(int folder_fd, uint64_t address, void *bytes, size_t size);
 
 /* Where the file's first byte would be, going by the mapping of its code; or 0. */
 uint64_t process_file_address(int folder_fd, uint64_t inode);
+
+/* The first line of its "maps" that has @part in it, for the caller to free; or NULL. */
+char *process_find_mapping(int folder_fd, const char *part);

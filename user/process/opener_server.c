@@ -100,12 +100,14 @@ static void serve_use(struct server *server, const struct message *request, stru
 		serve_locate(server, request, held);
 	else if (error)
 		answer(request, error, -1);
+	else if (request->type == OPENER_DEBUG_FILE && held->kind == SOURCE_PROCESS)
+		answer(request, held->dump_fd < 0 ? -ENOENT : 0, held->dump_fd);
 	else if (request->type == OPENER_DEBUG_FILE)
 		serve_debug_file(server, request, held);
 	else if (request->type == OPENER_CHECK)
 		answer(request, held_check(held), -1);
 	else if (held->kind == SOURCE_PROCESS)
-		answer(request, held->map_fd < 0 ? -ENOENT : 0, held->map_fd);
+		answer(request, 0, held->map_fd);
 	else
 		answer(request, held_check(held), held->fd);
 }

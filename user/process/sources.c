@@ -17,6 +17,8 @@
 #define OTHER_IDLE_NS (30 * NS_PER_SECOND)
 /* Ids wrap round. A source is given a new one long before they come back to its own. */
 #define OLDEST_ID_AGE (SOURCE_ID_MASK / 4)
+/* The one before is the kernel's, in the worker. */
+#define FIRST_OWN_ID (SOURCE_ID_MASK + 2)
 #define MOST_DOUBLINGS 8
 #define MOST_FAILURES_KEPT 1024
 
@@ -40,6 +42,9 @@ struct sources {
 	size_t capacity;
 	size_t active;
 	uint32_t latest_id;
+	struct source_marks *marks;
+	/* Those that we have given ids ourselves, above the BPF program's. */
+	_Atomic uint32_t processes_added;
 };
 
 static void *describe_cgroups(void *argument)
@@ -59,7 +64,8 @@ static void *describe_cgroups(void *argument)
 	return NULL;
 }
 
-struct sources *sources_create(struct opener *opener, uint64_t own_root, size_t capacity)
+struct sources *sources_create(struct opener *opener, uint64_t own_root, size_t capacity,
+			       struct source_marks *marks)
 {
 	struct sources *sources = xmalloc(sizeof(*sources));
 
@@ -69,6 +75,7 @@ struct sources *sources_create(struct opener *opener, uint64_t own_root, size_t 
 		.opener = opener,
 		.own_root = own_root,
 		.capacity = capacity,
+		.marks = marks,
 	};
 	queue_init(&sources->cgroups);
 	sources->describing_thread = thread_start("stacktally-cgrp", describe_cgroups, sources);
@@ -119,8 +126,8 @@ static void hold(struct sources *sources, const struct source_record *record, co
 	opener_hold(sources->opener, &copy, path);
 }
 
-const struct source *sources_add(struct sources *sources, const struct source_record *record,
-				 size_t names_size)
+static struct source *source_create(struct sources *sources, const struct source_record *record,
+				    size_t names_size)
 {
 	struct source *source = xmalloc(sizeof(*source));
 
@@ -132,13 +139,24 @@ const struct source *sources_add(struct sources *sources, const struct source_re
 						      join_path(record->names, names_size),
 		.identity = record->identity,
 		.opener = sources->opener,
+		.pid = record->pid,
+		.bias = record->bias,
 		.last_used_ns = monotonic_ns(),
 		.awaits_container = record->kind == SOURCE_CGROUP,
 	};
+	memcpy(source->announcement, record, sizeof(source->announcement));
 	if (source->kind == SOURCE_CGROUP)
 		queue_push(&sources->cgroups, source);
 	else
 		hold(sources, record, source->path);
+	return source;
+}
+
+const struct source *sources_add(struct sources *sources, const struct source_record *record,
+				 size_t names_size)
+{
+	struct source *source = source_create(sources, record, names_size);
+
 	pthread_mutex_lock(&sources->lock);
 	hmput(sources->by_id, source->id, source);
 	sources->active++;
@@ -175,6 +193,68 @@ uint64_t sources_last_use(struct sources *sources, uint32_t id)
 	return source ? source->last_used_ns : 0;
 }
 
+static void read_announcement(const struct source *source, struct source_record *record)
+{
+	memcpy(record, source->announcement, sizeof(source->announcement));
+}
+
+/* With the lock held. All files that one process has announced share one source for it. */
+static uint32_t find_announcer(struct sources *sources, struct source_record *record)
+{
+	struct source_record other;
+
+	map_for_each(entry, sources->by_id) {
+		if (entry->key < FIRST_OWN_ID || entry->value->pid != record->pid)
+			continue;
+		read_announcement(entry->value, &other);
+		if (other.start_boottime == record->start_boottime && other.root == record->root)
+			return entry->key;
+	}
+	record->id = FIRST_OWN_ID + sources->processes_added++ % SOURCE_ID_MASK;
+	record->kind = SOURCE_PROCESS;
+	record->key = 0;
+	record->tid = record->pid;
+
+	struct source *process = source_create(sources, record, 0);
+
+	hmput(sources->by_id, process->id, process);
+	return process->id;
+}
+
+uint32_t sources_note_jit_file(struct sources *sources, uint32_t id)
+{
+	struct source_record record;
+	uint32_t process = 0;
+
+	pthread_mutex_lock(&sources->lock);
+	struct source *file = hmget(sources->by_id, id);
+
+	if (file) {
+		read_announcement(file, &record);
+		if (!record.is_per_process)
+			sources->marks->jit_files[id % SOURCE_MARK_SLOTS] = id;
+		process = file->jit_process;
+		if (!hmget(sources->by_id, process))
+			file->jit_process = process = find_announcer(sources, &record);
+		hmget(sources->by_id, process)->last_used_ns = monotonic_ns();
+	}
+	pthread_mutex_unlock(&sources->lock);
+	return process;
+}
+
+bool sources_have_jit_files(const struct sources *sources)
+{
+	return sources->processes_added;
+}
+
+void sources_note_jitdump(struct sources *sources, uint32_t id, bool has_jitdump)
+{
+	__u32 *slot = &sources->marks->processes_without_jitdump[id % SOURCE_MARK_SLOTS];
+
+	if (id < FIRST_OWN_ID && (!has_jitdump || *slot == id))
+		*slot = has_jitdump ? 0 : id;
+}
+
 bool sources_are_crowded(const struct sources *sources)
 {
 	return sources->active > sources->capacity / 4 * 3;
@@ -208,7 +288,7 @@ static bool has_old_id(const struct sources *sources, const struct source *sourc
 	uint32_t age = (sources->latest_id - source->id) & SOURCE_ID_MASK;
 
 	/* Two CPUs can announce out of order, which makes an age just below 0. */
-	return age > OLDEST_ID_AGE && age < SOURCE_ID_MASK - OLDEST_ID_AGE;
+	return source->key && age > OLDEST_ID_AGE && age < SOURCE_ID_MASK - OLDEST_ID_AGE;
 }
 
 static bool is_due(struct sources *sources, struct source *source, uint64_t now_ns)

@@ -73,14 +73,7 @@ void frame_names_want(struct frame_names *names, __u64 frame)
 
 static uint64_t address_of(__u64 frame)
 {
-	switch (frame_tag(frame)) {
-	case FRAME_FILE:
-		return (uint32_t)frame;
-	case FRAME_KERNEL:
-		return frame;
-	default:
-		return frame & ((1ULL << FRAME_TAG_SHIFT) - 1);
-	}
+	return frame_tag(frame) == FRAME_FILE ? (uint32_t)frame : frame;
 }
 
 /* Frames of one file have the same origin. */
@@ -111,13 +104,14 @@ static int ask_worker(struct frame_names *names, const struct worker_file *file,
 	for (size_t i = 0; i < count; i++)
 		addresses[i] = address_of(frames[i]);
 
-	int error =
-		file ? worker_symbolize(names->worker, file, addresses, count, answer) : -ENOENT;
+	int error = worker_symbolize(names->worker, file, addresses, count, answer);
 
 	if (error == -ESTALLED)
 		profile_note_unread_file(names->profile, CAUSE_FILE_STALLED, file->path);
-	if (error == -ENOEXEC && file->kind == WORKER_FILE_ELF)
+	if (error == -ENOEXEC && file->kind == WORKER_FILE_ELF) {
 		profile_note_unread_file(names->profile, CAUSE_NOT_ELF, file->path);
+		sources_note_jit_file(names->sources, file->id);
+	}
 	if (error == -ETIMEDOUT)
 		profile_note_unread_file(names->profile, CAUSE_NAMES_TIMEOUT, file->path);
 	if (error == -EMFILE)
@@ -183,23 +177,16 @@ static void resolve_file(struct frame_names *names, const __u64 *frames, size_t 
 		store_unnamed(names, source->path, frames, count);
 }
 
-static void resolve_run(struct frame_names *names, const struct worker_file *jit_map,
-			const __u64 *frames, size_t count)
+static void resolve_kernel(struct frame_names *names, const __u64 *frames, size_t count)
 {
 	const struct worker_file kernel = { KERNEL_FILE_ID, WORKER_FILE_KERNEL, -1, -1,
 					    MAPPING_KERNEL };
-	bool in_kernel = frame_tag(frames[0]) == FRAME_KERNEL;
-	const char *path = in_kernel ? MAPPING_KERNEL : MAPPING_JIT;
 	struct symbol_answer answer;
 
-	if (frame_tag(frames[0]) == FRAME_FILE)
-		resolve_file(names, frames, count);
-	else if (ask_worker(names, in_kernel ? &kernel : jit_map, frames, count, &answer))
-		store_unnamed(names, path, frames, count);
-	else if (in_kernel)
-		store_kernel_answer(names, frames, count, &answer);
+	if (ask_worker(names, &kernel, frames, count, &answer))
+		store_unnamed(names, MAPPING_KERNEL, frames, count);
 	else
-		store_answer(names, path, frames, count, &answer);
+		store_kernel_answer(names, frames, count, &answer);
 }
 
 /* A place of one of the frames that are being resolved, and its functions once it has them. */
@@ -317,7 +304,7 @@ static int compare_frames(const void *left, const void *right)
 	return (*a > *b) - (*a < *b);
 }
 
-void frame_names_resolve(struct frame_names *names, const struct worker_file *jit_map)
+void frame_names_resolve(struct frame_names *names)
 {
 	size_t total = arrlenu(names->wanted);
 
@@ -329,8 +316,10 @@ void frame_names_resolve(struct frame_names *names, const struct worker_file *ji
 			end++;
 		if (frame_is_interpreted(names->wanted[first]))
 			resolve_interpreted(names, &names->wanted[first], end - first);
+		else if (frame_tag(names->wanted[first]) == FRAME_FILE)
+			resolve_file(names, &names->wanted[first], end - first);
 		else
-			resolve_run(names, jit_map, &names->wanted[first], end - first);
+			resolve_kernel(names, &names->wanted[first], end - first);
 	}
 	arrclear(names->wanted);
 }

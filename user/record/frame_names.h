@@ -26,8 +26,8 @@ void frame_names_deinit(struct frame_names *names);
 /* Notes that @frame will be needed. */
 void frame_names_want(struct frame_names *names, __u64 frame);
 
-/* Names all that is wanted. JIT frames are looked up in @jit_map, which may be NULL. */
-void frame_names_resolve(struct frame_names *names, const struct worker_file *jit_map);
+/* Names all that is wanted. JIT frames are for jit_stacks.h. */
+void frame_names_resolve(struct frame_names *names);
 
 /* Appends to the stb_ds array @stack the physical function of a resolved @frame, then its inlined
  * calls. */

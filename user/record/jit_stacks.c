@@ -1,62 +1,121 @@
 #include "record/jit_stacks.h"
 
+#include "base/address_range.h"
 #include "base/containers.h"
 #include "profile/facts.h"
 #include "profile/quality.h"
-#include "record/frame_names.h"
 #include "record/window.h"
+#include "worker/answer.h"
+
+#define ADDRESS_MASK (JIT_ENTRY_REPLACES_LAST - 1)
+/* A writer buffers its jitdump, so it is read as late as this allows. */
+#define MOST_BYTES_HELD (16U << 20)
+
+/* The words of a held stack's key. */
+enum {
+	KEY_LABELS,
+	KEY_EPOCH,
+	KEY_ENTRIES,
+};
 
 struct held_values {
 	uint64_t samples;
 	uint64_t weight;
+	/* Of its first and its last sample. */
+	struct address_range times;
 };
 
 struct jit_process {
 	uint32_t key;
-	/* A key is the label set, then the entries. */
 	struct interner stacks;
 	struct held_values *values;
+	size_t bytes;
+	bool is_new;
+	bool lacks_jitdump;
 };
 
-static void process_deinit(struct jit_process *process)
+/* The distinct JIT frames of a process's stacks, and what the worker says of them. */
+struct questions {
+	struct interner keys;
+	uint64_t *addresses;
+	struct address_range *times;
+	bool are_timed;
+	frame_id *frames;
+	bool *is_named;
+};
+
+static void drop_stacks(struct jit_process *process)
 {
 	interner_deinit(&process->stacks);
 	arrfree(process->values);
+	process->bytes = 0;
 }
 
 void jit_stacks_deinit(struct jit_stacks *stacks)
 {
 	map_for_each(process, stacks->processes)
-		process_deinit(process);
+		drop_stacks(process);
 	hmfree(stacks->processes);
+}
+
+__u64 jit_stacks_frame_in_process(struct jit_stacks *stacks, __u64 frame, uint32_t pid,
+				  uint32_t *process)
+{
+	if (frame_tag(frame) != FRAME_FILE || !sources_have_jit_files(stacks->sources))
+		return 0;
+
+	const struct source *file = sources_find(stacks->sources, frame_source(frame));
+
+	if (!file || !file->jit_process)
+		return 0;
+
+	uint32_t announcer = sources_note_jit_file(stacks->sources, file->id);
+
+	/* Until the BPF program has heard what the file is, others use its id too. */
+	if (file->pid != pid)
+		return 0;
+	*process = *process ?: announcer;
+	return (__u64)FRAME_JIT << FRAME_TAG_SHIFT |
+	       ((file->bias + (uint32_t)frame) & ADDRESS_MASK);
+}
+
+static struct jit_process *process_of(struct jit_stacks *stacks, uint32_t id)
+{
+	if (hmgeti(stacks->processes, id) < 0)
+		hmputs(stacks->processes, ((struct jit_process){ .key = id, .is_new = true }));
+	return hmgetp(stacks->processes, id);
+}
+
+void jit_stacks_note_process(struct jit_stacks *stacks, uint32_t id)
+{
+	if (id)
+		process_of(stacks, id);
 }
 
 void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels,
 		     const __u64 *entries, size_t depth, const struct count *count)
 {
-	AUTO_FREE __u64 *key = xcalloc(depth + 1, sizeof(*key));
+	struct jit_process *process = process_of(stacks, id);
+	size_t size = (KEY_ENTRIES + depth) * sizeof(*entries);
+	AUTO_FREE __u64 *key = xmalloc(size);
 
-	if (hmgeti(stacks->processes, id) < 0)
-		hmputs(stacks->processes, ((struct jit_process){ .key = id }));
-	key[0] = labels;
-	memcpy(key + 1, entries, depth * sizeof(*entries));
+	key[KEY_LABELS] = labels;
+	key[KEY_EPOCH] = process->lacks_jitdump ? 0 : count->first_ns >> JIT_EPOCH_SHIFT;
+	memcpy(key + KEY_ENTRIES, entries, depth * sizeof(*entries));
 
-	struct jit_process *process = hmgetp(stacks->processes, id);
-	uint32_t stack = interner_add(&process->stacks, key, (depth + 1) * sizeof(*key));
+	uint32_t stack = interner_add(&process->stacks, key, size);
 
-	if (stack == arrlenu(process->values))
-		arrput(process->values, (struct held_values){});
-	process->values[stack].samples += count->samples;
-	process->values[stack].weight += count->weight;
-}
+	if (stack == arrlenu(process->values)) {
+		arrput(process->values, (struct held_values){ .times.start = count->first_ns });
+		process->bytes += size + sizeof(*process->values);
+	}
 
-static bool has_map(struct jit_stacks *stacks, const struct source *source)
-{
-	int found = source ? opener_check(source->opener, source->id) : -1;
+	struct held_values *values = &process->values[stack];
 
-	if (found == OPENER_REPLACED)
-		worker_forget(stacks->worker, source->id);
-	return found >= 0;
+	values->samples += count->samples;
+	values->weight += count->weight;
+	values->times.start = MIN(values->times.start, count->first_ns);
+	values->times.end = MAX(values->times.end, count->last_ns);
 }
 
 static const __u64 *held_key(const struct jit_process *process, uint32_t stack, size_t *length)
@@ -65,57 +124,124 @@ static const __u64 *held_key(const struct jit_process *process, uint32_t stack, 
 	return interner_key(&process->stacks, stack);
 }
 
-static void add_to_profile(struct jit_process *process, struct frame_names *names)
+static void questions_deinit(struct questions *questions)
+{
+	interner_deinit(&questions->keys);
+	arrfree(questions->addresses);
+	arrfree(questions->times);
+	arrfree(questions->frames);
+	arrfree(questions->is_named);
+}
+
+/* Returns its number. */
+static uint32_t add_question(struct questions *questions, __u64 entry, struct address_range times)
+{
+	if (!questions->are_timed)
+		times = (struct address_range){};
+
+	const uint64_t key[] = { entry & ADDRESS_MASK, times.start, times.end };
+	uint32_t number = interner_add(&questions->keys, key, sizeof(key));
+
+	if (number == arrlenu(questions->addresses)) {
+		arrput(questions->addresses, entry & ADDRESS_MASK);
+		arrput(questions->times, times);
+	}
+	return number;
+}
+
+static void add_questions(struct questions *questions, const struct jit_process *process)
+{
+	size_t length;
+
+	for (uint32_t stack = 0; stack < process->stacks.count; stack++) {
+		const __u64 *key = held_key(process, stack, &length);
+
+		for (size_t i = KEY_ENTRIES; i < length; i++) {
+			if (frame_tag(key[i]) == FRAME_JIT)
+				add_question(questions, key[i], process->values[stack].times);
+		}
+	}
+}
+
+/* @source is NULL for a process that has neither file. */
+static void answer_questions(struct questions *questions, struct worker *worker,
+			     const struct source *source, struct profile *profile)
+{
+	const struct symbol_frame unnamed = { FRAME_NAME_UNKNOWN, "" };
+	struct worker_file map = source ? source_worker_file(source) : (struct worker_file){};
+	mapping_id mapping = profile_add_mapping(profile, MAPPING_JIT, "");
+	struct symbol_answer answer;
+	bool is_answered = source && !worker_symbolize_jit(worker, &map, questions->addresses,
+							   questions->times, &answer);
+
+	for (size_t i = 0; i < arrlenu(questions->addresses); i++) {
+		const struct symbol_frame *symbol =
+			is_answered ? answer.chains[i].frames : &unnamed;
+		struct frame frame = { questions->addresses[i], mapping };
+
+		symbol_frame_describe(symbol, profile, &frame);
+		arrput(questions->frames, profile_add_frame(profile, &frame));
+		arrput(questions->is_named, strcmp(symbol->name, FRAME_NAME_UNKNOWN) != 0);
+	}
+}
+
+static void add_to_profile(const struct jit_process *process, struct questions *questions,
+			   struct profile *profile)
 {
 	AUTO_ARRFREE frame_id *frames = NULL;
 	size_t length;
 
 	for (uint32_t stack = 0; stack < process->stacks.count; stack++) {
 		const __u64 *key = held_key(process, stack, &length);
+		const struct held_values *values = &process->values[stack];
 
 		arrclear(frames);
-		for (size_t i = 1; i < length; i++) {
-			if (frame_tag(key[i]) == FRAME_JIT)
-				frame_names_append(names, key[i], &frames);
-			else
+		for (size_t i = KEY_ENTRIES; i < length; i++) {
+			if (frame_tag(key[i]) != FRAME_JIT) {
 				arrput(frames, key[i]);
+				continue;
+			}
+
+			uint32_t number = add_question(questions, key[i], values->times);
+
+			if (!(key[i] & JIT_ENTRY_REPLACES_LAST))
+				arrput(frames, questions->frames[number]);
+			else if (questions->is_named[number])
+				arrlast(frames) = questions->frames[number];
 		}
-		window_add_sample(names->profile, frames, key[0], process->values[stack].samples,
-				  process->values[stack].weight);
+		window_add_sample(profile, frames, key[KEY_LABELS], values->samples,
+				  values->weight);
 	}
 }
 
 static void release(struct jit_stacks *stacks, struct jit_process *process, struct profile *profile,
-		    bool even_unnamed)
+		    bool is_due)
 {
-	if (!process->stacks.count)
+	bool is_new = TAKE_LEAVING(process->is_new, false);
+
+	if (!process->stacks.count && !is_new)
 		return;
 
 	const struct source *source = sources_find(stacks->sources, process->key);
-	bool is_named = has_map(stacks, source);
+	int found = source ? opener_check(source->opener, source->id) : -1;
+	bool has_jitdump = found >= 0 && found & OPENER_HAS_JITDUMP;
 
-	if (!is_named && !even_unnamed)
+	if (found >= 0 && found & OPENER_REPLACED)
+		worker_forget(stacks->worker, source->id);
+	process->lacks_jitdump = !has_jitdump;
+	sources_note_jitdump(stacks->sources, process->key, has_jitdump);
+	is_due |= has_jitdump ? process->bytes > MOST_BYTES_HELD : found >= 0;
+	if (!process->stacks.count || !is_due)
 		return;
 
-	CLEANUP(frame_names_deinit)
-	struct frame_names names = { profile, stacks->sources, stacks->worker };
-	struct worker_file map = is_named ? source_worker_file(source) : (struct worker_file){};
-	size_t length;
+	CLEANUP(questions_deinit) struct questions questions = { .are_timed = has_jitdump };
 
-	for (uint32_t stack = 0; stack < process->stacks.count; stack++) {
-		const __u64 *key = held_key(process, stack, &length);
-
-		for (size_t i = 1; i < length; i++) {
-			if (frame_tag(key[i]) == FRAME_JIT)
-				frame_names_want(&names, key[i]);
-		}
-	}
-	frame_names_resolve(&names, is_named ? &map : NULL);
+	add_questions(&questions, process);
+	answer_questions(&questions, stacks->worker, found >= 0 ? source : NULL, profile);
 	if (source && opener_has_stalled(source->opener, source->id))
 		profile_note_unread_file(profile, CAUSE_FILE_STALLED, MAPPING_JIT);
-	add_to_profile(process, &names);
-	interner_deinit(&process->stacks);
-	arrfree(process->values);
+	add_to_profile(process, &questions, profile);
+	drop_stacks(process);
 }
 
 void jit_stacks_release(struct jit_stacks *stacks, struct profile *profile, bool all)
@@ -131,6 +257,6 @@ void jit_stacks_forget(struct jit_stacks *stacks, struct profile *profile, uint3
 	if (!process)
 		return;
 	release(stacks, process, profile, true);
-	process_deinit(process);
+	drop_stacks(process);
 	(void)hmdel(stacks->processes, id);
 }

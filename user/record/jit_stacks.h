@@ -1,6 +1,7 @@
 /*
- * Stacks with JIT frames, held until their process's perf-PID.map can name them. A JVM writes that
- * file as it exits, and others reuse an address for new code, so these names are never cached.
+ * Stacks with JIT frames, held until their process's perf map or jitdump can name them. A JVM
+ * writes its map as it exits, and others reuse an address for new code, so these names are never
+ * cached.
  */
 #pragma once
 
@@ -18,11 +19,24 @@ struct jit_stacks {
 
 void jit_stacks_deinit(struct jit_stacks *stacks);
 
+/* Set in a JIT frame that, if it gets a name, takes the place of the entry before it. */
+#define JIT_ENTRY_REPLACES_LAST (1ULL << (FRAME_TAG_SHIFT - 1))
+
+/*
+ * Where @frame is in a file that only process @pid can name, returns the JIT frame for its address
+ * there, and sets @process unless it is set. Otherwise returns 0.
+ */
+__u64 jit_stacks_frame_in_process(struct jit_stacks *stacks, __u64 frame, uint32_t pid,
+				  uint32_t *process);
+
+/* Has a jitdump sought for process @id, unless that is 0, though it has no stack to hold. */
+void jit_stacks_note_process(struct jit_stacks *stacks, uint32_t id);
+
 /* Each of @entries, root first, is a JIT frame or the id of one of the profile's frames. */
 void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels,
 		     const __u64 *entries, size_t depth, const struct count *count);
 
-/* Moves to @profile the stacks of each process that has a map, or @all of them. */
+/* Moves to @profile the stacks of each process that can be named by now, or @all of them. */
 void jit_stacks_release(struct jit_stacks *stacks, struct profile *profile, bool all);
 
 /* Releases the stacks of a retired process, and lets its map go. */

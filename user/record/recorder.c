@@ -106,8 +106,9 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 				       sampler_program_fd(recorder->sampler), &recorder->events)))
 		return error;
 	recorder->has_first_waits = sizes.first_waits;
-	recorder->sources = sources_create(recorder->opener, sampler_own_root(recorder->sampler),
-					   sizes.source_capacity);
+	recorder->sources =
+		sources_create(recorder->opener, sampler_own_root(recorder->sampler),
+			       sizes.source_capacity, sampler_source_marks(recorder->sampler));
 	recorder->runtime_finder = runtime_finder_create(recorder->sampler);
 	recorder->symbolizer =
 		symbolizer_create(options, recorder->sources, recorder->runtime_finder, sink);
@@ -211,7 +212,8 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	cpu_events_follow_suspend(recorder->events);
 	batch.retired = sources_retire(recorder->sources, now);
 	array_for_each(source, batch.retired) {
-		sampler_retire_source(recorder->sampler, (*source)->key, (*source)->id);
+		if ((*source)->key)
+			sampler_retire_source(recorder->sampler, (*source)->key, (*source)->id);
 		runtime_finder_retire_source(recorder->runtime_finder, *source);
 	}
 	if (ends_window)

@@ -59,7 +59,7 @@ static void name_frames(struct symbolizer *symbolizer, struct drain *drain)
 				frame_names_want(&symbolizer->names, symbolizer->frames[i]);
 		}
 	}
-	frame_names_resolve(&symbolizer->names, NULL);
+	frame_names_resolve(&symbolizer->names);
 }
 
 static bool repeats_hidden_kernel(const struct symbolizer *symbolizer)
@@ -89,6 +89,7 @@ static void add_count(struct symbolizer *symbolizer, const struct count *count,
 						symbolizer->options->mode != MODE_EVENT);
 	const char *root = count->key.is_thinned ? FRAME_NAME_THINNED : walk_ending_root(ending);
 	AUTO_ARRFREE __u64 *with_jit = NULL;
+	uint32_t process = count->key.process;
 
 	arrclear(symbolizer->stack);
 	if (root || !symbolizer->depth)
@@ -101,17 +102,26 @@ static void add_count(struct symbolizer *symbolizer, const struct count *count,
 			continue;
 		}
 		frame_names_append(&symbolizer->names, symbolizer->frames[i], &symbolizer->stack);
+
+		__u64 in_process = jit_stacks_frame_in_process(
+			&symbolizer->jit_stacks, symbolizer->frames[i], count->key.pid, &process);
+
+		if (in_process) {
+			move_stack(symbolizer, &with_jit);
+			arrput(with_jit, in_process | JIT_ENTRY_REPLACES_LAST);
+		}
 		if (i < symbolizer->kernel_depth && repeats_hidden_kernel(symbolizer))
 			(void)arrpop(symbolizer->stack);
 	}
 	if (!with_jit) {
+		jit_stacks_note_process(&symbolizer->jit_stacks, process);
 		window_add_sample(profile, symbolizer->stack, labels, count->samples,
 				  count->weight);
 		return;
 	}
 	move_stack(symbolizer, &with_jit);
-	jit_stacks_hold(&symbolizer->jit_stacks, count->key.process, labels, with_jit,
-			arrlenu(with_jit), count);
+	jit_stacks_hold(&symbolizer->jit_stacks, process, labels, with_jit, arrlenu(with_jit),
+			count);
 }
 
 static bool is_tracing_frame(struct symbolizer *symbolizer, __u64 frame)

@@ -136,6 +136,8 @@ static int read_rows(struct tables *tables, const struct source *source, struct 
 	struct worker_file file = source_worker_file(source);
 	int error = worker_unwind_table(tables->worker, &file, rows);
 
+	if (error == -ENOEXEC)
+		sources_note_jit_file(tables->sources, source->id);
 	log_debug("%s: %zu unwind rows in %zu bytes%s%s", source->path, rows->row_count,
 		  kernel_table_size(rows), error ? ": " : "", error ? strerror(-error) : "");
 	return error;

@@ -36,6 +36,8 @@ enum opener_request {
 
 /* From opener_check(): the JIT map is another file than the last time. */
 #define OPENER_REPLACED 1
+/* From the same: the process has a jitdump, with or without a map. */
+#define OPENER_HAS_JITDUMP 2
 
 struct held_status {
 	uint32_t id;

@@ -51,8 +51,8 @@ struct memory_read {
 };
 
 /*
- * Followed by the addresses, the extents, and three strings with their zeros: path, build id and
- * code layout.
+ * Followed by the addresses, the extents (for JIT code, the times), and three strings with their
+ * zeros: path, build id and code layout.
  */
 struct names_request {
 	uint64_t address_count;

@@ -5,10 +5,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "profile/profile.h"
 #include "runtime/code_text.h"
 #include "symbol/file_names.h"
+#include "symbol/jit_dump.h"
 #include "symbol/jit_map.h"
 #include "symbol/kernel.h"
 #include "unwind/table.h"
@@ -135,11 +137,6 @@ static void shrink_cache(struct server *server, size_t limit)
 		forget_file(server, server->files[0].id);
 }
 
-static void add_plain_name(struct answer_packer *packer, const char *name)
-{
-	answer_packer_add(packer, &(struct source_frame){ name }, 1);
-}
-
 static int name_kernel(struct server *server, const struct job *job, char **packed)
 {
 	size_t count = job->request->address_count;
@@ -164,15 +161,26 @@ static int name_kernel(struct server *server, const struct job *job, char **pack
 
 static int name_jit(struct cached_file *file, const struct job *job, char **packed)
 {
+	size_t count = job->request->address_count;
+	AUTO_CLOSE int dump_fd = open_through_recorder(DEBUG_PLACE_JITDUMP, "");
+	AUTO_FREE struct source_frame *frames = xcalloc(count + 1, sizeof(*frames));
+	struct jit_dump *dump = jit_dump_create(dump_fd, monotonic_ns());
 	struct answer_packer packer = {};
 
+	if (dump && job->request->extent_count == count)
+		jit_dump_name(dump, job->addresses, job->extents, count, frames);
 	if (!file->jit)
 		file->jit = jit_map_create();
-	jit_map_update(file->jit, job->source.fd);
-	for (size_t i = 0; i < job->request->address_count; i++)
-		add_plain_name(&packer,
-			       jit_map_find(file->jit, job->addresses[i]) ?: FRAME_NAME_UNKNOWN);
+	if (job->source.fd >= 0)
+		jit_map_update(file->jit, job->source.fd);
+	for (size_t i = 0; i < count; i++) {
+		if (!frames[i].name)
+			frames[i].name =
+				jit_map_find(file->jit, job->addresses[i]) ?: FRAME_NAME_UNKNOWN;
+		answer_packer_add(&packer, &frames[i], 1);
+	}
 	*packed = answer_packer_finish(&packer, "", "");
+	jit_dump_destroy(dump);
 	return 0;
 }
 

@@ -369,8 +369,16 @@ int worker_symbolize(struct worker *worker, const struct worker_file *file,
 
 	if (file->kind == WORKER_FILE_KERNEL)
 		return symbolize_kernel(worker, file, &job);
-	return persist(worker, file, MESSAGE_NAMES, file->kind == WORKER_FILE_JIT_MAP ? 0 : detail,
-		       try_names, &job);
+	return persist(worker, file, MESSAGE_NAMES, detail, try_names, &job);
+}
+
+int worker_symbolize_jit(struct worker *worker, const struct worker_file *file,
+			 const uint64_t *addresses, struct address_range *times,
+			 struct symbol_answer *answer)
+{
+	struct names_job job = { addresses, arrlenu(times), times, answer };
+
+	return persist(worker, file, MESSAGE_NAMES, 0, try_names, &job);
 }
 
 static int try_unwind_table(struct attempt *attempt, void *context)

@@ -12,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct address_range;
 struct code_place;
 struct opener;
 struct runtime_finding;
@@ -101,6 +102,11 @@ void worker_destroy(struct worker *worker);
  */
 int worker_symbolize(struct worker *worker, const struct worker_file *file,
 		     const uint64_t *addresses, size_t count, struct symbol_answer *answer);
+
+/* For a JIT map, and the jitdump of its process. @times is an stb_ds array: see jit_dump.h. */
+int worker_symbolize_jit(struct worker *worker, const struct worker_file *file,
+			 const uint64_t *addresses, struct address_range *times,
+			 struct symbol_answer *answer);
 
 /*
  * Runs unwind_table_build() on @file and keeps nothing of it. The caller owns @table. Fails with
