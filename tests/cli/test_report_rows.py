@@ -78,6 +78,21 @@ def test_label_keys_and_their_filters(profile, key, first, second):
     assert shares(path, option, f"{first}, {second}")["m"] == (90, 30)
 
 
+def test_any_label_is_a_key_and_a_filter(profile):
+    path = profile(("a", 4, {"tenant": "x", "Route": "/p=q,r"}), ("b", 3, {"tenant": "x"}),
+                   ("c", 2, {"tenant": "y", "size": 7}), ("d", 1))
+    assert shares(path, "-s", "label:tenant") == {"x": (70, 70), "y": (20, 20), "[none]": (10, 10)}
+    assert shares(path, "-s", "LABEL:Route")["/p=q,r"] == (40, 40)
+    for labels, kept in [("tenant=x", "ab"), ("tenant=x tenant=y", "abc"), ("size=7", "c"),
+                         ("tenant=x Route=/p=q,r", "a"), ("tenant=", "d")]:
+        assert set(shares(path, *(f"--label={label}" for label in labels.split()))) == set(kept)
+    assert "no 'route' labels" in stacktally("report", path, "--label", "route=/").stderr
+    assert "NAME=VALUE" in stacktally("report", path, "--label", "tenant", status=2).stderr
+    assert "label:NAME" in stacktally("report", path, "-s", "label:", status=2).stderr
+    many = ",".join(f"label:{number}" for number in range(99))
+    assert "room for" in stacktally("report", path, "-s", many, status=2).stderr
+
+
 def test_one_name_in_two_files_is_two_rows(profile):
     path = profile(("m;init@/lib/a.so", 3), ("m;init@/lib/b.so", 1))
     rows = report_rows(path, "-s", "sym", "--no-children")

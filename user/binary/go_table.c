@@ -2,12 +2,14 @@
 
 #include "arch/arch.h"
 #include "base/containers.h"
+#include "profile/profile.h"
 
 /* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime. */
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 #define WORD sizeof(uint64_t)
 #define MAX_INLINE_DEPTH 256
+#define CHECKED_FUNCTIONS 32
 
 enum header_word {
 	HEADER_FUNCTION_COUNT = 1,
@@ -21,8 +23,8 @@ enum header_word {
 enum module_word {
 	MODULE_HEADER = 0,
 	MODULE_NAMES = 1,
-	MODULE_TEXT = 22,
-	MODULE_WORDS = 41,
+	/* The others move from one release to the next, and are looked for among so many. */
+	MODULE_WORDS = 64,
 };
 
 enum record_offset {
@@ -45,7 +47,6 @@ enum record_offset {
 
 struct go_layout {
 	size_t record_size;
-	size_t module_funcdata;
 	size_t call_size;
 	/* The address of the call in its parent follows. */
 	size_t call_name;
@@ -53,14 +54,16 @@ struct go_layout {
 	size_t record_start_line, call_start_line;
 };
 
-static const struct go_layout layout_1_18 = { 40, 38, 20, 12 };
-static const struct go_layout layout_1_20 = { 44, 40, 16, 4, 36, 12 };
+static const struct go_layout layout_1_18 = { 40, 20, 12 };
+static const struct go_layout layout_1_20 = { 44, 16, 4, 36, 12 };
 
 struct go_table {
 	const struct go_layout *layout;
 	uint64_t text;
 	size_t count;
-	struct cursor names, units, files, runs, functions, funcdata;
+	struct cursor names, units, files, runs, functions;
+	/* Failed where it was not found. */
+	struct cursor funcdata;
 };
 
 static uint32_t peek32(struct cursor cursor, uint64_t offset)
@@ -154,12 +157,27 @@ static bool may_be_go(Elf *elf)
 	       load_image_section(elf, ".noptrdata", &header);
 }
 
+/* Two words in a row hold the start of the first function and the end of the last. */
+static bool find_text(struct go_table *table, const uint64_t *words)
+{
+	uint64_t first = peek32(table->functions, 0);
+	uint64_t end = peek32(table->functions, table->count * WORD);
+
+	for (size_t i = MODULE_NAMES; i + 1 < MODULE_WORDS; i++) {
+		table->text = words[i] - first;
+		if (words[i + 1] == table->text + end)
+			return true;
+	}
+	return false;
+}
+
+static void find_funcdata(struct go_table *table, const struct module_search *search);
+
 static struct go_table *read_table(const struct module_search *search)
 {
 	struct cursor header = load_image_at(&search->image, search->words[MODULE_HEADER]);
 	struct go_table table = {
 		.layout = layout_of(header),
-		.text = search->words[MODULE_TEXT],
 		.count = peek_word(header, HEADER_FUNCTION_COUNT),
 		.names = cursor_at(header, peek_word(header, HEADER_NAMES)),
 		.units = cursor_at(header, peek_word(header, HEADER_UNITS)),
@@ -168,10 +186,10 @@ static struct go_table *read_table(const struct module_search *search)
 		.functions = cursor_at(header, peek_word(header, HEADER_FUNCTIONS)),
 	};
 
-	if (!table.layout || table.count >= table.functions.left / WORD)
+	if (!table.layout || table.count >= table.functions.left / WORD ||
+	    !find_text(&table, search->words))
 		return NULL;
-	table.funcdata =
-		load_image_at(&search->image, search->words[table.layout->module_funcdata]);
+	find_funcdata(&table, search);
 	return xmemdup(&table, sizeof(table));
 }
 
@@ -316,30 +334,34 @@ static uint32_t start_line_at(struct cursor record, size_t field)
 	return field ? peek32(record, field) : 0;
 }
 
-static struct cursor inline_tree(const struct go_table *table, const struct go_function *function)
+/* Its offset in the funcdata, or UINT32_MAX where nothing is inlined. */
+static uint32_t inline_tree(const struct go_table *table, const struct go_function *function)
 {
 	size_t size = table->layout->record_size;
 	uint64_t pcdata_count = peek32(function->record, RECORD_PCDATA_COUNT);
 	uint8_t funcdata_count =
 		cursor_peek(function->record, size - RECORD_FUNCDATA_COUNT_FROM_END, 1);
-	uint32_t offset =
-		peek32(function->record, size + 4 * (pcdata_count + FUNCDATA_INLINE_TREE));
 
-	if (pcdata_count <= PCDATA_INLINE_INDEX || funcdata_count <= FUNCDATA_INLINE_TREE ||
-	    offset == UINT32_MAX)
-		return CURSOR_FAILED;
-	return cursor_at(table->funcdata, offset);
+	if (pcdata_count <= PCDATA_INLINE_INDEX || funcdata_count <= FUNCDATA_INLINE_TREE)
+		return UINT32_MAX;
+	return peek32(function->record, size + 4 * (pcdata_count + FUNCDATA_INLINE_TREE));
 }
 
-/* Innermost first. Moves @address to the outermost call. Returns -1 for a damaged tree. */
+static uint64_t inline_index_field(const struct go_table *table)
+{
+	return table->layout->record_size + PCDATA_INLINE_INDEX * sizeof(uint32_t);
+}
+
+/* Innermost first. Moves @address to the outermost call. Returns -1 for a tree it cannot read. */
 static int inlined_frames(const struct go_table *table, const struct go_function *function,
 			  uint64_t *address, struct go_frame frames[MAX_INLINE_DEPTH])
 {
 	const struct go_layout *layout = table->layout;
-	uint64_t index_field = layout->record_size + PCDATA_INLINE_INDEX * sizeof(uint32_t);
-	struct cursor tree = inline_tree(table, function);
+	uint64_t index_field = inline_index_field(table);
+	uint32_t offset = inline_tree(table, function);
+	struct cursor tree = cursor_at(table->funcdata, offset);
 
-	if (tree.failed)
+	if (offset == UINT32_MAX)
 		return 0;
 	for (int depth = 0; depth < MAX_INLINE_DEPTH; depth++) {
 		int32_t index = value_at(table, function, index_field, *address);
@@ -359,6 +381,61 @@ static int inlined_frames(const struct go_table *table, const struct go_function
 	return -1;
 }
 
+/* Whether the @index-th function has an inlined call, and in @is_readable how that went. */
+static bool try_inlined_call(const struct go_table *table, size_t index, bool *is_readable)
+{
+	struct go_frame frames[MAX_INLINE_DEPTH];
+	struct go_function function;
+
+	if (!go_table_function(table, index, &function) ||
+	    inline_tree(table, &function) == UINT32_MAX)
+		return false;
+	for (struct go_run run = run_at(table, &function, inline_index_field(table));
+	     go_run_next(&run);) {
+		if (run.value < 0)
+			continue;
+		/* Zeroes would pass for a call of the first name. */
+		*is_readable = inlined_frames(table, &function, &run.range.start, frames) > 0 &&
+			       frames[0].name != (const char *)table->names.next;
+		return true;
+	}
+	return false;
+}
+
+/* It is the word from which the trees of inlined calls make sense. A few may be damaged. */
+static void find_funcdata(struct go_table *table, const struct module_search *search)
+{
+	for (size_t word = MODULE_NAMES; word < MODULE_WORDS; word++) {
+		size_t good = 0, bad = 0;
+		bool is_readable;
+
+		table->funcdata = load_image_at(&search->image, search->words[word]);
+		for (size_t i = 0; !table->funcdata.failed && i < table->count &&
+				   good < CHECKED_FUNCTIONS && bad <= CHECKED_FUNCTIONS / 8;
+		     i++) {
+			if (try_inlined_call(table, i, &is_readable))
+				++*(is_readable ? &good : &bad);
+		}
+		if (good == CHECKED_FUNCTIONS)
+			return;
+	}
+	table->funcdata = CURSOR_FAILED;
+}
+
+bool go_table_find_named(const struct go_table *table, const char *name,
+			 struct go_function *function)
+{
+	/* This spares a large program the reading of all its records. */
+	if (table->names.left < table->units.left ||
+	    !memmem(table->names.next, table->names.left - table->units.left, name, strlen(name)))
+		return false;
+	for (size_t i = 0; i < table->count; i++) {
+		if (go_table_function(table, i, function) && !strcmp(function->name, name))
+			return true;
+	}
+	return false;
+}
+
 size_t go_table_frames(const struct go_table *table, uint64_t address, struct go_frame *frames,
 		       size_t capacity)
 {
@@ -373,6 +450,8 @@ size_t go_table_frames(const struct go_table *table, uint64_t address, struct go
 	frames[0] = depth < 0 ? (struct go_frame){ function.name, "", 0 } :
 				frame_at(table, &function, function.name, address);
 	frames[0].start_line = start_line_at(function.record, table->layout->record_start_line);
+	if (depth < 0 && table->funcdata.failed && count < capacity)
+		frames[count++] = frame_at(table, &function, FRAME_NAME_INLINED, address);
 	while (depth > 0 && count < capacity)
 		frames[count++] = inlined[--depth];
 	return count;

@@ -46,10 +46,13 @@ size_t go_table_count(const struct go_table *table);
 bool go_table_function(const struct go_table *table, size_t index, struct go_function *function);
 /* False for padding, and for the C code of a program with cgo. */
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
+bool go_table_find_named(const struct go_table *table, const char *name,
+			 struct go_function *function);
 
 /*
  * Stores the physical function at @address and then the calls inlined in it, outermost first.
  * Returns how many, 0 where go_table_find() fails. Beyond @capacity the innermost are left out.
+ * In a layout that is not understood, one FRAME_NAME_INLINED stands for the inlined calls.
  */
 size_t go_table_frames(const struct go_table *table, uint64_t address, struct go_frame *frames,
 		       size_t capacity);

@@ -18,6 +18,7 @@ enum {
 	OPTION_CGROUP,
 	OPTION_CONTAINER,
 	OPTION_STATE,
+	OPTION_LABEL,
 	OPTION_FOCUS,
 	OPTION_IGNORE,
 	OPTION_FROM,
@@ -42,6 +43,8 @@ static const struct argp_option known_options[] = {
 	{ "cgroup", OPTION_CGROUP, "LIST", 0, "Keep the samples in or below these cgroups" },
 	{ "container", OPTION_CONTAINER, "LIST", 0, "Keep the samples of these containers" },
 	{ "state", OPTION_STATE, "LIST", 0, "Keep the samples of threads in these states" },
+	{ "label", OPTION_LABEL, "NAME=VALUE", 0,
+	  "Keep the samples with this label; may be repeated" },
 	{ "dsos", 'd', "LIST", 0, "Keep the rows of these programs and libraries" },
 	{ "symbols", 'S', "LIST", 0, "Keep the rows of these functions" },
 	{ "focus", OPTION_FOCUS, "REGEX", 0, "Keep stacks with a matching function" },
@@ -145,6 +148,16 @@ static void add_numbers(char ***list, const char *option, const char *text)
 	}
 }
 
+static void add_label_value(struct filter *filter, const char *text)
+{
+	const char *equals = strchr(text, '=');
+
+	if (!equals || equals == text)
+		usage_error("--label: '%s' is not of the form NAME=VALUE", text);
+	arrput(filter->label_values,
+	       ((struct label_value){ xstrndup(text, equals - text), xstrdup(equals + 1) }));
+}
+
 static error_t parse_filter(struct filter *filter, int key, const char *argument)
 {
 	uint64_t depth;
@@ -167,6 +180,9 @@ static error_t parse_filter(struct filter *filter, int key, const char *argument
 		break;
 	case OPTION_STATE:
 		add_names(&filter->labels[FILTER_STATE], argument);
+		break;
+	case OPTION_LABEL:
+		add_label_value(filter, argument);
 		break;
 	case 'd':
 		add_names(&filter->dsos, argument);
@@ -253,6 +269,11 @@ void filter_options_deinit(struct filter_options *options)
 
 	for (size_t label = 0; label < LABEL_FILTER_COUNT; label++)
 		free_names(filter->labels[label]);
+	array_for_each(label, filter->label_values) {
+		free(label->name);
+		free(label->value);
+	}
+	arrfree(filter->label_values);
 	free_names(filter->from_dsos);
 	free_names(filter->dsos);
 	free_names(filter->symbols);

@@ -17,7 +17,7 @@ struct matches {
 bool filter_is_active(const struct filter *filter)
 {
 	for (size_t label = 0; label < LABEL_FILTER_COUNT; label++) {
-		if (filter->labels[label])
+		if (filter->labels[label] || filter->label_values)
 			return true;
 	}
 	return filter->no_inline || filter->no_inline_in || filter->focus || filter->ignore ||

@@ -15,6 +15,10 @@ enum label_filter {
 	LABEL_FILTER_COUNT,
 };
 
+struct label_value {
+	char *name, *value;
+};
+
 /* The text and the dso of a display name. */
 struct function_in_dso {
 	const char *text, *dso;
@@ -26,6 +30,8 @@ struct function_in_dso {
  */
 struct filter {
 	char **labels[LABEL_FILTER_COUNT];
+	/* An stb_ds array. Of each name in it, a sample must have one of the values. */
+	struct label_value *label_values;
 	bool no_inline;
 	/* As @no_inline, by mapping id. */
 	const bool *no_inline_in;

@@ -76,7 +76,8 @@ static uint32_t intern_group(struct histogram *histogram, uint32_t sample, const
 		const display_name_id *display_names = histogram->index->key_names[i];
 
 		if (key->scope == KEY_LABEL)
-			tuple[i] = name_table_add_label(selection->name_table, labels, key->name);
+			tuple[i] = name_table_add_label(selection->name_table, labels,
+							sort_key_label(key));
 		else if (key->scope == KEY_ENTRY_POINT)
 			tuple[i] = display_names[stack.frames[0]];
 		else if (key->scope == KEY_PARENT)

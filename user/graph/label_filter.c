@@ -11,15 +11,24 @@ static const char *const label_keys[LABEL_FILTER_COUNT] = {
 	[FILTER_STATE] = LABEL_STATE, [FILTER_CONTAINER] = LABEL_CONTAINER,
 };
 
+static bool has_label(const struct profile *profile, const char *name)
+{
+	for (label_set_id set = 0; set < profile->label_sets.count; set++) {
+		if (profile_find_label(profile, set, name))
+			return true;
+	}
+	return false;
+}
+
 const char *filter_missing_label(const struct filter *filter, const struct profile *profile)
 {
 	for (size_t label = 0; label < LABEL_FILTER_COUNT; label++) {
-		bool missing = filter->labels[label];
-
-		for (label_set_id set = 0; missing && set < profile->label_sets.count; set++)
-			missing = !profile_find_label(profile, set, label_keys[label]);
-		if (missing)
+		if (filter->labels[label] && !has_label(profile, label_keys[label]))
 			return label_keys[label];
+	}
+	array_for_each(wanted, filter->label_values) {
+		if (!has_label(profile, wanted->name))
+			return wanted->name;
 	}
 	return NULL;
 }
@@ -77,6 +86,29 @@ static bool is_listed_by_pod(char **list, const struct profile *profile, label_s
 	return is_listed(list, pod_name) || is_listed(list, title);
 }
 
+/* To free. NULL where the set has no such label. */
+static char *label_as_text(const struct profile *profile, label_set_id set, const char *name)
+{
+	const struct label *label = profile_find_label(profile, set, name);
+
+	if (!label)
+		return NULL;
+	return label->text ? xstrdup(profile_string(profile, label->text)) :
+			     xasprintf("%" PRId64, label->number);
+}
+
+static bool has_wanted_value(const struct filter *filter, const struct profile *profile,
+			     label_set_id set, const char *name)
+{
+	AUTO_FREE char *text = label_as_text(profile, set, name);
+
+	array_for_each(wanted, filter->label_values) {
+		if (!strcmp(wanted->name, name) && !strcmp(wanted->value, text ?: ""))
+			return true;
+	}
+	return false;
+}
+
 bool filter_keeps_labels(const struct filter *filter, const struct profile *profile,
 			 label_set_id set)
 {
@@ -85,15 +117,14 @@ bool filter_keeps_labels(const struct filter *filter, const struct profile *prof
 		    (i == FILTER_CONTAINER && is_listed_by_pod(filter->labels[i], profile, set)))
 			continue;
 
-		const struct label *label = profile_find_label(profile, set, label_keys[i]);
+		AUTO_FREE char *text = label_as_text(profile, set, label_keys[i]);
 
-		if (!label)
+		if (!text ||
+		    !(i == FILTER_CGROUP ? is_in_cgroups : is_listed)(filter->labels[i], text))
 			return false;
-
-		AUTO_FREE char *number = xasprintf("%" PRId64, label->number);
-		const char *text = label->text ? profile_string(profile, label->text) : number;
-
-		if (!(i == FILTER_CGROUP ? is_in_cgroups : is_listed)(filter->labels[i], text))
+	}
+	array_for_each(wanted, filter->label_values) {
+		if (!has_wanted_value(filter, profile, set, wanted->name))
 			return false;
 	}
 	return true;

@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/log.h"
+
+#define LABEL_KEY_PREFIX "label:"
 
 static const struct sort_key known_keys[] = {
 	{ LABEL_COMM, "Command", KEY_LABEL },
@@ -27,26 +30,54 @@ static const struct sort_key known_keys[] = {
 
 _Static_assert(ARRAY_SIZE(known_keys) <= MAX_SORT_KEYS, "each key can be given once");
 
+/* Lists of keys are copied freely, so a label's key lasts as long as the known ones do. */
+static const struct sort_key *key_of_label(const char *label)
+{
+	static struct sort_key **made;
+
+	array_for_each(key, made) {
+		if (strcmp((*key)->heading, label) == 0)
+			return *key;
+	}
+
+	char *name = xasprintf(LABEL_KEY_PREFIX "%s", label);
+	struct sort_key key = { name, name + strlen(LABEL_KEY_PREFIX), KEY_LABEL };
+
+	arrput(made, xmemdup(&key, sizeof(key)));
+	return arrlast(made);
+}
+
+static int append_key(struct sort_keys *keys, const struct sort_key *key)
+{
+	if (sort_keys_find(keys, key->name) >= 0)
+		return 0;
+	if (keys->count == MAX_SORT_KEYS)
+		return log_failure(EINVAL, "there is room for %d sort keys", MAX_SORT_KEYS);
+	keys->keys[keys->count++] = key;
+	return 0;
+}
+
 static int add_key(struct sort_keys *keys, const char *name)
 {
 	bool inclusive = strcasecmp(name, "inclusive") == 0;
+	size_t prefix = strlen(LABEL_KEY_PREFIX);
 
+	if (strncasecmp(name, LABEL_KEY_PREFIX, prefix) == 0 && name[prefix])
+		return append_key(keys, key_of_label(name + prefix));
 	keys->wants_children |= inclusive;
 	if (inclusive || strcasecmp(name, "symbol") == 0)
 		name = "sym";
 	for (const struct sort_key *key = known_keys; key < known_keys + ARRAY_SIZE(known_keys);
 	     key++) {
-		if (strcasecmp(name, key->name) != 0)
-			continue;
-		if (sort_keys_find(keys, key->name) < 0)
-			keys->keys[keys->count++] = key;
-		return 0;
+		if (strcasecmp(name, key->name) == 0)
+			return append_key(keys, key);
 	}
 	return log_failure(
 		EINVAL,
 		"there is no sort key '%s'\n"
 		"  The keys are comm, pid, tid, cgroup, container, pod, state, dso, sym, srcline,\n"
-		"  srcfile, inclusive, caller, parent, symbol_from, symbol_to, dso_from, dso_to.",
+		"  srcfile, inclusive, caller, parent, symbol_from, symbol_to, dso_from, dso_to,\n"
+		"  and label:NAME.",
 		name);
 }
 
@@ -84,6 +115,13 @@ int sort_keys_find(const struct sort_keys *keys, const char *name)
 			return (int)i;
 	}
 	return -1;
+}
+
+const char *sort_key_label(const struct sort_key *key)
+{
+	const char *colon = strchr(key->name, ':');
+
+	return colon ? colon + 1 : key->name;
 }
 
 bool sort_key_is_function(const struct sort_key *key)

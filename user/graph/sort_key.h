@@ -3,7 +3,7 @@
 
 #include "graph/display_name.h"
 
-#define MAX_SORT_KEYS 17
+#define MAX_SORT_KEYS 24
 
 enum key_scope {
 	/* One value a sample. */
@@ -18,7 +18,6 @@ enum key_scope {
 };
 
 struct sort_key {
-	/* For KEY_LABEL, also the label's. */
 	const char *name;
 	const char *heading;
 	enum key_scope scope;
@@ -39,6 +38,9 @@ bool sort_keys_have_scope(const struct sort_keys *keys, enum key_scope scope);
 bool sort_keys_have_edges(const struct sort_keys *keys);
 /* The position of the key called @name, or -1. */
 int sort_keys_find(const struct sort_keys *keys, const char *name);
+
+/* The label of a KEY_LABEL. */
+const char *sort_key_label(const struct sort_key *key);
 
 /* Whether its values are function names. */
 bool sort_key_is_function(const struct sort_key *key);

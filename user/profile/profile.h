@@ -17,13 +17,15 @@ typedef uint32_t frame_id;
 typedef uint32_t stack_id;
 typedef uint32_t label_set_id;
 
-/* Reserved frames. All but the last two stand at the root of a stack and have no mapping. */
+/* Reserved frames. All but the last three stand at the root of a stack and have no mapping. */
 #define FRAME_NAME_TRUNCATED "[truncated]"
 #define FRAME_NAME_EXEC "[exec]"
 #define FRAME_NAME_EXIT "[exit]"
 #define FRAME_NAME_OUTSIDE "[outside]"
 #define FRAME_NAME_KERNEL "[kernel]"
 #define FRAME_NAME_UNKNOWN "[unknown]"
+/* Calls that are known to be inlined there, and cannot be named. */
+#define FRAME_NAME_INLINED "[inlined]"
 
 #define MAPPING_KERNEL "[kernel.kallsyms]"
 #define MAPPING_JIT "[jit]"
