@@ -198,6 +198,9 @@ int find_runtimes(struct bpf_iter__task *ctx)
 		return 0;
 	enter(&place);
 	aim_walk(place.scratch, task);
+	/* The command waits in the C library, which is small but will be in all of its stacks. */
+	if (visible_pid(task) == control.launched_pid)
+		locate_code(place.scratch, instruction_pointer((void *)bpf_task_pt_regs(task)));
 	begin_search(place.scratch, PHASE_DONE);
 	place.scratch->cursor.searches_left = UNHURRIED_SEARCH_LIMIT;
 	search_turn_loop(place.scratch, UNHURRIED_SEARCH_LIMIT);

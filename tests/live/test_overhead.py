@@ -39,7 +39,7 @@ def test_equal_work_at_two_depths_gets_equal_shares(tmp_path, options):
 @pytest.mark.parametrize("name", ["sqlite3", "python3"])
 def test_an_ordinary_program_is_not_thinned(tmp_path, name):
     profile = record(tmp_path, "--no-dwarf", "--", *COMMANDS[name])
-    assert profile.counted("walked.copy") > 0 == profile.counted("thinned")
+    assert profile.counted("walked.") > 100 and profile.counted("thinned") == 0
     assert "thinned" not in profile.run.stderr
 
 

@@ -11,7 +11,7 @@ from support.recording import by, finish, let_run, record, recording, running
 
 LOOP = "_PyEval_EvalFrameDefault"
 LATE = "incomplete.runtime_late"
-QUICK = ("--no-dwarf", "-F", 2999)
+QUICK = ("--no-dwarf", "-F", 2999, "--max-overhead", 50)
 BRIEF = "def brief(): sum(range(500000))\nbrief()"
 AS_THE_AGENT = ("setpriv", "--bounding-set=-all,+bpf,+perfmon,+sys_ptrace,+dac_read_search")
 

@@ -20,7 +20,7 @@
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
 #define PRIORITY_BOOST 15
 #define DISCOVERY_NS (200 * NS_PER_MILLISECOND)
-#define RUNTIME_FINDER_PATIENCE_NS (5 * NS_PER_SECOND)
+#define RUNTIME_PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct recorder {
 	struct record_options options;
@@ -35,6 +35,7 @@ struct recorder {
 	struct runtime_finder *runtime_finder;
 
 	bool has_first_waits;
+	bool orders_tables;
 	pid_t draining_thread;
 	int usual_niceness;
 	bool stopped;
@@ -53,8 +54,7 @@ struct recorder {
 	uint64_t copy_allowance_ns;
 };
 
-/* With --off-cpu the clock ticks only while an interpreter may be starting: see
- * on_discovery_tick(). */
+/* With --off-cpu the clock ticks only while a runtime may be starting: see on_discovery_tick(). */
 static void begin_discovery(struct recorder *recorder)
 {
 	if (recorder->options.mode != MODE_OFF_CPU || recorder->stopped)
@@ -77,6 +77,8 @@ static void on_source(void *context, const struct source_record *record, size_t 
 
 	if (runtime_finder_add_source(recorder->runtime_finder, source))
 		begin_discovery(recorder);
+	if (recorder->orders_tables)
+		unwind_thread_order_table(recorder->unwind_thread, source->id);
 }
 
 static void on_copy(void *context, struct stack_copy *copy)
@@ -85,6 +87,25 @@ static void on_copy(void *context, struct stack_copy *copy)
 
 	recorder->copy_costs += copy->cost;
 	unwind_thread_add_copy(recorder->unwind_thread, copy);
+}
+
+/*
+ * A runtime's stacks are deep, and copying them as it starts would pass the budget. So the files of
+ * a command that names one also get their unwind tables now.
+ */
+static void prepare_runtimes(struct recorder *recorder)
+{
+	const struct record_options *options = &recorder->options;
+	uint64_t deadline_ns = monotonic_ns() + RUNTIME_PATIENCE_NS;
+
+	recorder->orders_tables = options->scope.command_pid && options->command_runtimes.named &&
+				  options->method == WALK_BY_TABLES;
+	sampler_find_runtimes(recorder->sampler);
+	recorder->orders_tables = false;
+	while ((runtime_finder_is_busy(recorder->runtime_finder) ||
+		unwind_thread_has_orders(recorder->unwind_thread)) &&
+	       monotonic_ns() < deadline_ns)
+		usleep(1000);
 }
 
 static int prepare(struct recorder *recorder, struct profile_sink sink)
@@ -114,8 +135,7 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 		symbolizer_create(options, recorder->sources, recorder->runtime_finder, sink);
 	recorder->unwind_thread = unwind_thread_create(recorder->sampler, recorder->sources,
 						       recorder->symbolizer, options);
-	sampler_find_runtimes(recorder->sampler);
-	runtime_finder_wait(recorder->runtime_finder, RUNTIME_FINDER_PATIENCE_NS);
+	prepare_runtimes(recorder);
 	return 0;
 }
 

@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 
-#include "base/clock.h"
 #include "base/containers.h"
 #include "base/interner.h"
 #include "base/log.h"
@@ -171,12 +170,9 @@ void runtime_finder_destroy(struct runtime_finder *runtime_finder)
 	free(runtime_finder);
 }
 
-void runtime_finder_wait(struct runtime_finder *runtime_finder, uint64_t limit_ns)
+bool runtime_finder_is_busy(const struct runtime_finder *runtime_finder)
 {
-	uint64_t deadline_ns = monotonic_ns() + limit_ns;
-
-	while (runtime_finder->jobs_left && monotonic_ns() < deadline_ns)
-		usleep(1000);
+	return runtime_finder->jobs_left;
 }
 
 static void add_job(struct runtime_finder *runtime_finder, struct job job)

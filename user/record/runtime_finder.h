@@ -13,8 +13,8 @@ struct runtime_finder;
 struct runtime_finder *runtime_finder_create(struct sampler *sampler);
 void runtime_finder_destroy(struct runtime_finder *runtime_finder);
 
-/* Until it has looked at all that it was given, or for @limit_ns. */
-void runtime_finder_wait(struct runtime_finder *runtime_finder, uint64_t limit_ns);
+/* Whether it has yet to look at something that it was given. */
+bool runtime_finder_is_busy(const struct runtime_finder *runtime_finder);
 
 /* Neither waits, nor keeps @source. The first returns whether it is worth a look. */
 bool runtime_finder_add_source(struct runtime_finder *runtime_finder, const struct source *source);

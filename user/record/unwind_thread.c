@@ -11,10 +11,11 @@
 /* Publishing blocks, so it waits for a quiet moment, but no longer than this. */
 #define PUBLISH_DELAY_NS (50 * NS_PER_MILLISECOND)
 
-/* One of the two is set. */
+/* One of the three is set. */
 struct job {
 	struct stack_copy *copy;
 	struct batch *batch;
+	uint32_t table;
 };
 
 struct unwind_thread {
@@ -29,6 +30,7 @@ struct unwind_thread {
 	struct source **lingering;
 	uint64_t swept_ns;
 	_Atomic uint64_t progress;
+	_Atomic size_t tables_ordered;
 };
 
 static void finish_copy(struct unwind_thread *unwind_thread, struct stack_copy *copy)
@@ -78,14 +80,17 @@ static void *run(void *argument)
 	for (struct job *job; (job = queue_pop(&unwind_thread->jobs)); free(job)) {
 		if (job->copy)
 			finish_copy(unwind_thread, job->copy);
-		else
+		else if (job->batch)
 			complete_batch(unwind_thread, job->batch);
+		else
+			tables_find_rule(unwind_thread->tables, job->table, 0);
 
 		uint64_t waited = tables_unpublished_ns(unwind_thread->tables);
 
 		if (waited && !queue_is_closed(&unwind_thread->jobs) &&
 		    (waited > PUBLISH_DELAY_NS || queue_is_empty(&unwind_thread->jobs)))
 			tables_publish(unwind_thread->tables);
+		unwind_thread->tables_ordered -= job->table != 0;
 	}
 	return NULL;
 }
@@ -129,6 +134,18 @@ void unwind_thread_add_batch(struct unwind_thread *unwind_thread, struct batch *
 {
 	queue_push(&unwind_thread->jobs,
 		   xmemdup(&(struct job){ .batch = batch }, sizeof(struct job)));
+}
+
+void unwind_thread_order_table(struct unwind_thread *unwind_thread, uint32_t source)
+{
+	unwind_thread->tables_ordered++;
+	queue_push(&unwind_thread->jobs,
+		   xmemdup(&(struct job){ .table = source }, sizeof(struct job)));
+}
+
+bool unwind_thread_has_orders(const struct unwind_thread *unwind_thread)
+{
+	return unwind_thread->tables_ordered;
 }
 
 uint64_t unwind_thread_progress(const struct unwind_thread *unwind_thread)
