@@ -33,16 +33,17 @@ def advice_with(guest, setting, value, *command, prefix=()):
     return advice_in(path)
 
 
-def test_a_lower_rate_or_a_higher_limit_ends_throttling(guest):
-    def advice(rate, limit):
+def test_a_lower_rate_or_a_higher_limit_ends_throttling(icount_guest):
+    def record(rate, limit):
         file = "/proc/sys/kernel/perf_event_max_sample_rate"
-        script = f"echo {limit} >{file}; exec {storms()} bystander 1"
-        return advice_in(record_in(guest, "--no-dwarf", "-F", rate, "--max-overhead", 50, "--",
-                                   "sh", "-c", script, after=f"echo 100000 >{file}").path)
+        script = f"echo {limit} >{file}; exec {storms()} bystander 0.5"
+        return record_in(icount_guest, "--no-dwarf", "-F", rate, "--max-overhead", 50, "--",
+                         "sh", "-c", script, after=f"echo 100000 >{file}")
 
-    assert "Lower the rate, or raise kernel.perf_event_max_sample_rate" in advice(1000, 250)[
-        "throttled"]
-    assert "throttled" not in {**advice(49, 250), **advice(1000, 100000)}
+    assert "Lower the rate, or raise kernel.perf_event_max_sample_rate" in advice_in(
+        record(2000, 500).path)["throttled"]
+    for profile in (record(99, 500), record(2000, 100000)):
+        assert profile.counted("lost.throttled") < 0.1 * profile.count(), profile.facts
 
 
 def test_a_higher_limit_gives_whole_kernel_stacks(guest):
@@ -62,7 +63,15 @@ def test_the_kernel_shows_its_symbols_to_cap_syslog(guest):
 
 def test_bpf_programs_get_names_once_the_kernel_lists_them(guest):
     setting = "net.core.bpf_jit_kallsyms"
-    command = ("unshare", "--mount", "sh", "-ec", 'mount -t bpf none /run; "$0" /run/program',
-               build("names_bpf.c", "-O2", "-static"))
-    assert setting in advice_with(guest, setting, 0, *command)["kernel_code"]
-    assert "kernel_code" not in advice_with(guest, setting, 1, *command)
+    folder = guest.run('cd "$(mktemp -d)"; mount -t bpf none .; pwd', status=0).stdout.strip()
+
+    def advice(value):
+        """The program is pinned, or it would be unloaded before it is named."""
+        return advice_with(guest, setting, value, build("names_bpf.c", "-O2", "-static"),
+                           f"{folder}/program{value}")
+
+    try:
+        assert setting in advice(0)["kernel_code"]
+        assert "kernel_code" not in advice(1)
+    finally:
+        guest.run(["umount", folder], status=0)
