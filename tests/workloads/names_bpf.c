@@ -29,7 +29,8 @@ int main(int argc, char **argv)
 	run.test.data_in = (uintptr_t)packet;
 	run.test.data_size_in = sizeof(packet);
 	run.test.repeat = 10000;
-	while (clock() < CLOCKS_PER_SEC) {
+	/* The verifier may have taken a second itself. */
+	for (clock_t end = clock() + CLOCKS_PER_SEC; clock() < end;) {
 		if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)))
 			return 1;
 	}
