@@ -56,9 +56,11 @@ struct address_range *elf_members_find(int fd)
 		Elf *elf = elf_memory(bytes + start, end - start);
 		uint64_t size = MIN(size_of(elf), end - start);
 		AUTO_ARRFREE struct load_segment *layout = size ? code_layout_read(elf) : NULL;
+		/* It has segments but no code, and is still asked for its build id. */
+		bool is_debug_file = !start && size && gelf_getphdr(elf, 0, &(GElf_Phdr){});
 
 		elf_end(elf);
-		if (layout)
+		if (layout || is_debug_file)
 			arrput(members, ((struct address_range){ start, start + size }));
 		if (size)
 			start += (size - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
