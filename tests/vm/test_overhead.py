@@ -14,12 +14,14 @@ GETPPID = ("--no-dwarf", "-e", "syscalls:sys_enter_getppid")
 pytestmark = pytest.mark.kernels("6.1")
 
 
-def test_the_highest_rate_is_what_the_machine_bears(guest):
-    profile = record_in(guest, "-F", "max", "--", with_frame_pointers("call_paths.c"), 10, 0.3)
+def test_the_highest_rate_is_what_the_machine_bears(icount_guest):
+    profile = record_in(icount_guest, "-F", "max", "--",
+                        with_frame_pointers("call_paths.c"), 10, 0.3)
     rate, cost = re.search(r"sampling at (\d+) Hz, not 100000: an interrupt takes ([\d.]+) µs",
                            profile.run.stderr).groups()
     assert int(rate) * float(cost) / 1e6 == pytest.approx(0.25, abs=0.01)
-    assert profile.period == 10 ** 9 // int(rate) and profile.count() > 100
+    assert profile.period == 10 ** 9 // int(rate)
+    assert float(profile.run.stdout) >= 0.3 and profile.count() > 5000
     assert_paths_are_real(profile, 10)
 
 
@@ -31,8 +33,8 @@ def test_thinning_keeps_the_total_and_favours_no_stack(guest):
     assert profile.share(through("descend")) == pytest.approx(0.5, abs=0.1)
 
 
-def test_waking_thousands_from_a_deep_stack_stalls_nothing(guest):
-    profile = record_in(guest, "--no-dwarf", "-e", "sched:sched_waking", "--", storms(),
+def test_waking_thousands_from_a_deep_stack_stalls_nothing(icount_guest):
+    profile = record_in(icount_guest, "--no-dwarf", "-e", "sched:sched_waking", "--", storms(),
                         "wake", 2000)
     woken, seconds = profile.run.stdout.split()
     assert profile.counted("walked.") < 0.2 * int(woken) and float(seconds) < 1
