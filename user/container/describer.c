@@ -10,7 +10,7 @@
 #include "worker/protocol.h"
 #include "worker/sandbox.h"
 
-#define TIME_LIMIT_NS (10 * NS_PER_SECOND)
+#define TIME_LIMIT_NS (30 * NS_PER_SECOND)
 #define STALL_MEMORY_NS (60 * NS_PER_SECOND)
 #define LARGEST_MESSAGE (64 << 10)
 

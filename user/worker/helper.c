@@ -136,6 +136,22 @@ static uint64_t cpu_time_ns(pid_t pid)
 	return clock_getcpuclockid(pid, &clock) ? 0 : clock_read_ns(clock);
 }
 
+/* Adds the CPU time of @pid and of its children, for which it may be waiting, to @used_ns. */
+static bool family_can_run(pid_t pid, uint64_t *used_ns)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/children", pid, pid);
+	AUTO_FCLOSE FILE *children = fopen(path, "re");
+	char number[16];
+	bool can_run = false;
+
+	do {
+		*used_ns += cpu_time_ns(pid);
+		can_run |= is_runnable_or_stopped(pid);
+	} while (children && fscanf(children, "%15s", number) == 1 &&
+		 (pid = (pid_t)strtol(number, NULL, 10)));
+	return can_run;
+}
+
 /* Looks are counted, and not time, since we may be stopped or suspended ourselves. */
 static int await_readable(int fd, pid_t pid, uint64_t patience_ns, uint64_t deadline_ns)
 {
@@ -152,10 +168,10 @@ static int await_readable(int fd, pid_t pid, uint64_t patience_ns, uint64_t dead
 		if (poll(&(struct pollfd){ fd, POLLIN }, 1, wait_ns / NS_PER_MILLISECOND + 1) > 0)
 			return 0;
 
-		uint64_t before_ns = TAKE_LEAVING(used_ns, cpu_time_ns(pid));
-		bool has_run = before_ns && used_ns != before_ns;
+		uint64_t before_ns = TAKE_LEAVING(used_ns, 0);
+		bool can_run = family_can_run(pid, &used_ns);
 
-		blocked = has_run || is_runnable_or_stopped(pid) ? 0 : blocked + 1;
+		blocked = can_run || (before_ns && used_ns != before_ns) ? 0 : blocked + 1;
 	}
 	return -ESTALLED;
 }

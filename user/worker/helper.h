@@ -34,8 +34,8 @@ int helper_start_with_debug_dirs(struct helper *helper, const char *command,
 
 /*
  * Waits until its socket is readable. Fails with -ETIMEDOUT at the monotonic @deadline_ns, and with
- * -ESTALLED once the process has been blocked for @patience_ns. Being stopped or waiting for a CPU
- * does not count.
+ * -ESTALLED once the process and its children have been blocked for @patience_ns. Being stopped or
+ * waiting for a CPU does not count.
  */
 int helper_await(const struct helper *helper, uint64_t patience_ns, uint64_t deadline_ns);
 
