@@ -6,12 +6,16 @@ use tokio::sync::mpsc;
 
 fn checksum(body: &[u8]) -> u64 {
     (0..60).fold(0, |sum: u64, round| {
-        body.iter().fold(sum, |sum, &byte| (sum.rotate_left(5) ^ byte as u64).wrapping_mul(31 + round))
+        body.iter().fold(sum, |sum, &byte| {
+            (sum.rotate_left(5) ^ byte as u64).wrapping_mul(31 + round)
+        })
     })
 }
 
 fn parse_headers(id: u64) -> HashMap<String, String> {
-    (0..100).map(|n| (format!("header-{n}"), format!("{}", id * n))).collect()
+    (0..100)
+        .map(|n| (format!("header-{n}"), format!("{}", id * n)))
+        .collect()
 }
 
 #[inline(never)]
@@ -35,7 +39,10 @@ async fn serve() {
         let sender = sender.clone();
         tokio::spawn(async move {
             for id in 0..1000 {
-                sender.send(handle_request(id + client).await).await.unwrap();
+                sender
+                    .send(handle_request(id + client).await)
+                    .await
+                    .unwrap();
             }
         });
     }
@@ -48,5 +55,10 @@ async fn serve() {
 
 fn main() {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.worker_threads(4).enable_time().build().unwrap().block_on(serve());
+    builder
+        .worker_threads(4)
+        .enable_time()
+        .build()
+        .unwrap()
+        .block_on(serve());
 }
