@@ -8,6 +8,7 @@
 #define JAVA_HEADER_BYTES 512
 #define JAVA_BODY_BYTES 64
 #define JAVA_CODE_WINDOW 32
+#define JAVA_NAME_WORDS 6
 #define JAVA_THREAD_KEYS 32
 
 /* Further results of a step's parts. The return address is not where it should be, and may be a
@@ -62,6 +63,7 @@ struct java_cursor {
 
 	/* What was read last. */
 	__u64 word;
+	__u64 name_words[JAVA_NAME_WORDS];
 	__u8 body_bytes[JAVA_BODY_BYTES + sizeof(__u64)];
 	/* The bytes before an address, and then those from it on. */
 	__u8 code[2 * JAVA_CODE_WINDOW];

@@ -109,10 +109,32 @@ VERIFIED_ONCE int java_read_texts(struct scratch *scratch)
 	return 0;
 }
 
+/* Mixes in the end of a Symbol's text, and its first word, which holds 16 random bits. */
+VERIFIED_ONCE __u64 java_mix_symbol(struct scratch *scratch, __u64 key, __u64 symbol)
+{
+	if (!RUNTIME_RUNS(java, scratch))
+		return 0;
+
+	const struct java_layout *layout = JAVA_LAYOUT(scratch);
+	__u64 *words = JAVA_CURSOR(scratch)->name_words, head = java_word(scratch, symbol);
+	__u64 length = (__u16)(head >> layout->symbol_length % sizeof(head) * 8);
+	__u64 size = length < JAVA_NAME_WORDS * sizeof(*words) ? length :
+								 JAVA_NAME_WORDS * sizeof(*words);
+	const void *from = locate_user(scratch, symbol + layout->symbol_text + length - size, size);
+
+	__builtin_memset(words, 0, JAVA_NAME_WORDS * sizeof(*words));
+	OPAQUE(size);
+	if (size <= JAVA_NAME_WORDS * sizeof(*words))
+		read_located(scratch, words, size, from);
+	key = hash_mix(key, head);
+	for (__u32 i = 0; i < JAVA_NAME_WORDS; i++)
+		key = hash_mix(key, words[i]);
+	return key;
+}
+
 /*
  * What would have to recur for another method to be taken for this one. A class that is loaded
- * where one of its shape was unloaded has all the same addresses, but a symbol's first word holds a
- * random number.
+ * where one of its shape was unloaded has all the same addresses.
  */
 VERIFIED_ONCE __u64 java_method_key(struct scratch *scratch)
 {
@@ -128,10 +150,9 @@ VERIFIED_ONCE __u64 java_method_key(struct scratch *scratch)
 		return 0;
 	key = hash_mix(key, JAVA_BODY(__u32, scratch, body_words) |
 				    (__u64)JAVA_BODY(__u16, scratch, body_signature) << 32);
-	key = hash_mix(key,
-		       java_word(scratch, java_word(scratch, java->class + layout->class_name)));
-	return hash_mix(key, java_word(scratch, java_pool_entry(scratch, JAVA_BODY(__u16, scratch,
-										   body_name))));
+	key = java_mix_symbol(scratch, key, java_word(scratch, java->class + layout->class_name));
+	return java_mix_symbol(scratch, key,
+			       java_pool_entry(scratch, JAVA_BODY(__u16, scratch, body_name)));
 }
 
 /* Sets the cursor's @code_hash, and caches it under @key. Returns whether all went well. */

@@ -52,8 +52,10 @@ def without_numbers(names):
     for version in javas.VERSIONS for mode in MODES])
 def profile(request, tmp_path_factory):
     version, mode = request.param
+    # In these versions C2 lays out spin()'s loop so that the next safepoint is another method's.
+    exact = ["-XX:+DebugNonSafepoints"] * (version < 17 and mode in ("mixed", "C2"))
     return record_cases(tmp_path_factory.mktemp("java"), version, 0.4, "split", "split", "deep",
-                        "lambdas", "jni", "calls", options=MODES[mode])
+                        "lambdas", "jni", "calls", options=[*MODES[mode], *exact])
 
 
 def test_samples_carry_the_jvms_own_stack_trace(profile):
@@ -131,7 +133,7 @@ def test_a_virtual_threads_frames_stand_on_its_carriers(version, tmp_path):
 def test_a_class_in_the_place_of_an_unloaded_one_has_its_own_name(version, tmp_path):
     profile = record(tmp_path, *QUICK, "--", *javas.java(
         version, "-XX:+UseSerialGC", "-Xmx16m", "-XX:ReservedCodeCacheSize=3m", "-Xbatch",
-        "-XX:-TieredCompilation", "-XX:CompileThreshold=5000", "JavaChurn", 80))
+        "-XX:-TieredCompilation", "-XX:CompileThreshold=5000", "JavaChurn", 150))
     seen = set()
     for sample in profile.samples:
         numbers = set(re.findall(r"(?:Churned|\.turn)(\d+)", " ".join(sample.names)))
@@ -139,7 +141,7 @@ def test_a_class_in_the_place_of_an_unloaded_one_has_its_own_name(version, tmp_p
             assert [int(number) % 7 + 1 for number in numbers] == [
                 sample.names.count("JavaChurn.descend")], sample.names
             seen |= numbers
-    assert len(seen) > 50
+    assert len(seen) > 100
     assert_whole_and_named(profile, 0.99, through("JavaChurn.main"))
 
 

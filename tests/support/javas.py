@@ -92,7 +92,8 @@ def path_to_spin(sample):
 def reported_paths(output):
     def read(frame):
         name, file, line = frame.split(":")
-        return name, "" if file == "null" else file, max(int(line), 0)
+        # The second is how Java 8 shows a hidden frame.
+        return (name, "", 0) if file in ("null", "<Unknown>") else (name, file, max(int(line), 0))
 
     return {tuple(map(read, line.split("\t")[:-2])) for line in output.splitlines()
             if SPIN in line}

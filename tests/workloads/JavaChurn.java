@@ -15,7 +15,7 @@ public class JavaChurn extends ClassLoader {
         }
 
         public void run() {
-            for (int i = 0; i < 20000; i++)
+            for (int i = 0; i < 60000; i++)
                 turn00000();
         }
     }
