@@ -41,8 +41,8 @@ VERIFIED_ONCE int find_program_headers(struct scratch *scratch)
 	struct moved_code_search *search = &scratch->moved;
 	struct mm_struct *mm = (void *)scratch->vmas.mm;
 
-	if (search->address < BPF_CORE_READ(mm, start_code) ||
-	    search->address >= BPF_CORE_READ(mm, end_code))
+	if (scratch->range.end <= BPF_CORE_READ(mm, start_code) ||
+	    scratch->range.start >= BPF_CORE_READ(mm, end_code))
 		return false;
 	bpf_core_read(search->auxiliary_vector, sizeof(search->auxiliary_vector), &mm->saved_auxv);
 	search->knows_load_bias = false;
@@ -56,6 +56,17 @@ VERIFIED_ONCE int find_program_headers(struct scratch *scratch)
 		}
 	}
 	return false;
+}
+
+/* Keeps the side of @boundary that has @address. */
+static __always_inline void cut_range(struct code_range *range, __u64 address, __u64 boundary)
+{
+	if (!range_holds(range, boundary))
+		return;
+	if (address < boundary)
+		range->end = boundary;
+	else
+		range->start = boundary;
 }
 
 static __always_inline int program_header_step(struct scratch *scratch)
@@ -74,14 +85,12 @@ static __always_inline int program_header_step(struct scratch *scratch)
 		search->load_bias = BPF_CORE_READ(mm, start_code) - header->address;
 	search->knows_load_bias = true;
 
-	__u64 start = search->load_bias + header->address;
+	__u64 start = search->load_bias + header->address, end = start + header->file_size;
 
-	if (search->address - start >= header->file_size)
+	cut_range(&scratch->range, search->address, start);
+	cut_range(&scratch->range, search->address, end);
+	if (search->address < start || search->address >= end)
 		return 0;
-	if (scratch->range.start < start)
-		scratch->range.start = start;
-	if (scratch->range.end > start + header->file_size)
-		scratch->range.end = start + header->file_size;
 	scratch->origin.bias = start - header->offset;
 	scratch->origin.file = BPF_CORE_READ(mm, exe_file);
 	return 1;

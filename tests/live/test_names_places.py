@@ -90,3 +90,10 @@ def test_node_on_large_pages(tmp_path):
     profile = record(tmp_path, "--", "node", "--use-largepages=on", "-e", script)
     assert profile.share(lambda sample: "JsonStringif" in " ".join(sample.names)) > 0.4
     assert profile.share(is_truncated) < 0.1
+
+
+def test_pages_that_reach_past_the_code_hide_none_of_it(tmp_path):
+    """Each is a segment of its own here, and old pointers to their unused ends are on the stack."""
+    program = build("moved_code.c", "-O2", "-no-pie", "-DPAGE=0x200000UL")
+    [stack] = hot_stacks(tmp_path, program, "anonymous", "hot")
+    assert [name for name, _ in stack[-4:]] == ["main", "driver", "hot_middle", "hot_leaf"]
