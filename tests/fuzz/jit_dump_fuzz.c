@@ -11,6 +11,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+static bool read_zeroes(uint64_t address, void *bytes, size_t size)
+{
+	memset(bytes, 0, size);
+	return address % 2 == 0;
+}
+
 static bool is_named(const struct source_frame *frame)
 {
 	return frame->name && strcmp(frame->name, FRAME_NAME_UNKNOWN) != 0;
@@ -26,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
 
-	struct jit_dump *dump = jit_dump_create(fd, NOW_NS);
+	struct jit_dump *dump = jit_dump_create(fd, NOW_NS, read_zeroes);
 
 	if (!dump)
 		return 0;

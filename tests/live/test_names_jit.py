@@ -1,5 +1,6 @@
 """Generated code, named through perf-PID.map and jitdump."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,16 @@ def test_a_jitdump_names_an_address_by_its_owner_at_the_time(tmp_path):
                      for place in (("first", "loops.toy", 11), ("second", "loops.toy", 22)))
     # The 67 ms in which the address changed hands may go to neither.
     assert 0.24 < first < 0.37 and 0.57 < second < 0.70 and first + second > 0.88
+
+
+def test_code_whose_record_is_still_buffered_does_not_get_the_earlier_name(tmp_path):
+    with subprocess.Popen([build("jit_dump.c", "-O2"), "buffered"], cwd=tmp_path) as process:
+        try:
+            profile = record(tmp_path, "-p", process.pid, "-d", 1)
+        finally:
+            process.kill()
+    assert share_in(profile, "first") == 0
+    assert jit_share(profile, "kept") > 0.1 and jit_share(profile, "[unknown]") > 0.1
 
 
 def test_nodes_jitdump_gives_lines(tmp_path):

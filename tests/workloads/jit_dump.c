@@ -1,6 +1,7 @@
 /*
  * Generates "first" and runs it, puts "second" in its place and runs that, and moves it
  * and runs it again. The jitdump is in the current folder, and is written out only at the end.
+ * With an argument, only a byte of "second"'s records is written, and it and "kept" run for good.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -74,7 +75,22 @@ static void spin(char *code)
 		((void (*)(long))code)(1000000);
 }
 
-int main(void)
+static void run_with_records_in_the_buffer(char *code)
+{
+	/* 1: nop; sub $1, %rdi; jnz 1b; ret */
+	static const char second[] = "\x90\x48\x83\xef\x01\x75\xf9\xc3";
+
+	load(code + PAGE / 2, "kept", 33);
+	put(0, 1);
+	fflush(dump);
+	memcpy(code, second, sizeof(second));
+	for (;;) {
+		((void (*)(long))code)(1000000);
+		((void (*)(long))(code + PAGE / 2))(1000000);
+	}
+}
+
+int main(int argc, char **argv)
 {
 	char *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -90,6 +106,8 @@ int main(void)
 	for (int i = 0; i < 3; i++)
 		put(0, 8);
 	load(code, "first", 11);
+	if (argc > 1)
+		run_with_records_in_the_buffer(code);
 	spin(code);
 	load(code, "second", 22);
 	spin(code);

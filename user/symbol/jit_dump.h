@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/address_range.h"
@@ -11,8 +12,11 @@
 
 struct jit_dump;
 
+/* Reads the writer's memory as it is now. */
+typedef bool jit_code_reader(uint64_t address, void *bytes, size_t size);
+
 /* NULL for any other file. Times past @now_ns show that the writer has another clock than ours. */
-struct jit_dump *jit_dump_create(int fd, uint64_t now_ns);
+struct jit_dump *jit_dump_create(int fd, uint64_t now_ns, jit_code_reader *read_code);
 void jit_dump_destroy(struct jit_dump *dump);
 
 /*

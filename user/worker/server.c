@@ -164,7 +164,7 @@ static int name_jit(struct cached_file *file, const struct job *job, char **pack
 	size_t count = job->request->address_count;
 	AUTO_CLOSE int dump_fd = open_through_recorder(DEBUG_PLACE_JITDUMP, "");
 	AUTO_FREE struct source_frame *frames = xcalloc(count + 1, sizeof(*frames));
-	struct jit_dump *dump = jit_dump_create(dump_fd, monotonic_ns());
+	struct jit_dump *dump = jit_dump_create(dump_fd, monotonic_ns(), read_through_recorder);
 	struct answer_packer packer = {};
 
 	if (dump && job->request->extent_count == count)

@@ -326,6 +326,8 @@ static int try_names(struct attempt *attempt, void *context)
 					 .detail = attempt->detail };
 	AUTO_ARRFREE char *data = NULL;
 
+	if (file->kind == WORKER_FILE_JIT_MAP)
+		attempt->process = (struct worker_process){ file->opener, file->id };
 	message_append(&data, &request, sizeof(request));
 	message_append(&data, job->addresses, job->count * sizeof(*job->addresses));
 	message_append(&data, job->extents, request.extent_count * sizeof(*job->extents));
