@@ -1,17 +1,20 @@
 """Generated code, named through perf-PID.map and jitdump."""
 
+import json
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from support import conda_forge
 from support.naming import record, run, share_in
 from support.workloads import SOURCES, build
 
 
 def record_runtime(folder, *command):
     profile = record(folder, "--", "sh", "-c", 'echo $$; exec "$@"', "sh", *command)
-    Path(f"/tmp/perf-{profile.run.stdout.split()[0]}.map").unlink(missing_ok=True)
+    for name in "perf-{}.map", "jit-{}.dump":
+        Path("/tmp", name.format(profile.run.stdout.split()[0])).unlink(missing_ok=True)
     return profile
 
 
@@ -95,3 +98,19 @@ def test_nodes_jitdump_gives_lines(tmp_path):
                 if "i < rounds" in line)
     assert profile.share(lambda sample: "hotLoop" in sample.names[-1]
                          and sample.frames[-1][1:3] == (str(SOURCES / "names.js"), loop)) > 0.4
+
+
+@pytest.mark.full
+def test_dotnets_precompiled_methods(tmp_path):
+    home = conda_forge.install("dotnet", "dotnet-sdk=10") / "lib" / "dotnet"
+    quiet = ["env", "DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_EnableDiagnostics_IPC=0",
+             "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "DOTNET_TieredCompilation=0"]
+    [compiler] = home.glob("sdk/*/Roslyn/bincore/csc.dll")
+    [library] = home.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/System.Runtime.dll")
+    run(*quiet, home / "dotnet", compiler, f"-r:{library}", SOURCES / "sorting.cs", "-out:app.dll",
+        cwd=tmp_path)
+    (tmp_path / "app.runtimeconfig.json").write_text(json.dumps(
+        {"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"}}}))
+    settings = ["DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapStubGranularity=2"]
+    profile = record_runtime(tmp_path, *quiet, *settings, home / "dotnet", "app.dll")
+    assert jit_share(profile, "[PreJIT]") > 0.5 and jit_share(profile, "PickPivot") > 0.2
