@@ -1,7 +1,8 @@
 /*
  * Puts an interpreter's frames in their places among the native ones. Each run of the interpreter's
  * loop keeps something on the native stack, its anchor, so its frames belong to the native frame
- * whose part of the stack holds that address. Compiled into both BPF and user space.
+ * whose part of the stack holds that address. Runs that keep nothing there are paired with the
+ * loop's native frames by counting. Compiled into both BPF and user space.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 /* In a stack mark: the step that led here took a frame pointer. */
 #define MARK_IN_CHAIN 1U
 
-/* For a run too deep to be followed to its anchor: it belongs to the next frame in the loop. */
+/* For a run with no anchor, or too deep to be followed to it: it takes the loop's next frame. */
 #define ANCHOR_NEXT_LOOP 1
 
 /* Zero all but the first two fields. */
@@ -27,6 +28,9 @@ struct weave {
 	struct weave_part {
 		__u32 taken;
 		__u32 anchor;
+		/* How many runs without an anchor the loop's next frame takes, less one. */
+		__s32 surplus;
+		__u32 counted;
 	} parts[MAX_RUNTIME_PARTS];
 	/* Of the result. */
 	__u32 depth;
@@ -48,6 +52,38 @@ UNWIND_INLINE void weave_put(struct weave *weave, __u64 *result, __u64 frame)
 	result[weave->depth++ % MAX_USER_FRAMES] = frame;
 }
 
+UNWIND_INLINE bool weave_is_loop(const struct runtime_part *part, __u64 frame)
+{
+	return frame - part->loop_frame < part->loop_size;
+}
+
+/*
+ * While a run begins or ends, it has no frame of the loop, or that frame has no run. So where both
+ * stacks are whole they are paired from their roots. Returns whether there was more to count.
+ */
+UNWIND_INLINE bool weave_count(const struct weave *weave, struct weave_part *progress,
+			       const struct runtime_stack *stack, const struct runtime_part *part,
+			       const __u64 *natives)
+{
+	__u32 index = progress->counted, position = part->first + index;
+
+	if (stack->frames[part->first % MAX_USER_FRAMES].anchor != ANCHOR_NEXT_LOOP ||
+	    weave->may_be_short || stack->depth >= MAX_USER_FRAMES)
+		return false;
+	if (index >= weave->native_depth && position >= part->end) {
+		/* The interpreter's frames broke off. */
+		if (progress->surplus < -1)
+			progress->surplus = 0;
+		return false;
+	}
+	if (position < part->end && stack->frames[position % MAX_USER_FRAMES].anchor)
+		progress->surplus++;
+	if (index < weave->native_depth && weave_is_loop(part, natives[index % MAX_USER_FRAMES]))
+		progress->surplus--;
+	progress->counted++;
+	return true;
+}
+
 /* Adds at most one frame to @result, innermost first. Returns whether there is more to do. */
 UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *stack,
 			      const __u64 *natives, __u64 *result)
@@ -59,6 +95,10 @@ UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *s
 
 	const struct runtime_part *part = &stack->parts[weave->part % MAX_RUNTIME_PARTS];
 	struct weave_part *progress = &weave->parts[weave->part % MAX_RUNTIME_PARTS];
+
+	if (weave_count(weave, progress, stack, part, natives))
+		return true;
+
 	__u32 position = part->first + progress->taken;
 	const struct runtime_frame *next = &stack->frames[position % MAX_USER_FRAMES];
 	__u32 low = stack->marks[index] & ~MARK_IN_CHAIN, high = stack->marks[index + 1];
@@ -67,13 +107,15 @@ UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *s
 	if (next->anchor)
 		progress->anchor = next->anchor;
 
-	bool in_loop = natives[index] - part->loop_frame < part->loop_size;
+	bool in_loop = weave_is_loop(part, natives[index]);
+	bool is_counted = next->anchor == ANCHOR_NEXT_LOOP;
 	bool holds_anchor = progress->anchor == ANCHOR_NEXT_LOOP ?
-				    in_loop :
+				    in_loop && !(is_counted && progress->surplus < 0) :
 				    size <= LARGEST_FRAME_BYTES && progress->anchor - low < size;
 	bool takes_rest = weave->may_be_short && weave->native + 1 == weave->native_depth;
 
 	if (position >= part->end || !(holds_anchor || takes_rest)) {
+		progress->surplus += in_loop;
 		if (++weave->part < stack->part_count)
 			return true;
 		if (!weave->native_is_done)
@@ -84,6 +126,7 @@ UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *s
 	} else if (weave->native_is_done) {
 		weave_put(weave, result, next->frame);
 		progress->taken++;
+		progress->surplus -= is_counted;
 		weave->was_short |= !holds_anchor;
 	} else {
 		/*

@@ -71,3 +71,15 @@ static __always_inline void runtime_end_run(struct scratch *scratch, __u64 ancho
 		stack->frames[start % MAX_USER_FRAMES].anchor = anchor;
 	scratch->cursor.run_start = stack->depth;
 }
+
+/*
+ * For an interpreter whose runs have no anchor, after its last frame. Frames that no run has taken
+ * join the outermost run, if there @was_run.
+ */
+static __always_inline void runtime_end_runs(struct scratch *scratch, bool was_run)
+{
+	if (was_run)
+		scratch->cursor.run_start = scratch->runtime.stack.depth;
+	else
+		runtime_end_run(scratch, ANCHOR_NEXT_LOOP);
+}

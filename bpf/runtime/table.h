@@ -10,6 +10,7 @@
 /* clang-format off */
 #define FOR_EACH_RUNTIME(X) \
 	X(java, "[java]", "Java", 0x7fd18b) \
+	X(php, "[php]", "PHP", 0x8fa3e8) \
 	X(python, "[python]", "Python", 0xc39aeb)
 /* clang-format on */
 
