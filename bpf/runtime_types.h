@@ -22,6 +22,9 @@ struct runtime {
 	/* The function that runs bytecode, as a range in the file. See weave.h. */
 	__u32 loop_offset;
 	__u32 loop_size;
+	/* Where it calls another for the instructions' handlers: that one, which is left out. */
+	__u32 inner_loop_offset;
+	__u32 inner_loop_size;
 	__u32 padding;
 	/* A struct NAME_layout. */
 	__u64 layout[RUNTIME_LAYOUT_BYTES / sizeof(__u64)];
@@ -85,4 +88,4 @@ static inline __u32 frame_code_position(__u64 frame)
 	return ~frame & CODE_POSITION_MASK ? frame & CODE_POSITION_MASK : CODE_POSITION_UNKNOWN;
 }
 
-_Static_assert(sizeof(struct runtime) == 256 && sizeof(struct code_text) == 32, "shared with BPF");
+_Static_assert(sizeof(struct runtime) == 264 && sizeof(struct code_text) == 32, "shared with BPF");

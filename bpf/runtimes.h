@@ -92,6 +92,8 @@ static __always_inline void end_runtime_part(struct scratch *scratch)
 		state->file.loop_size,
 		first,
 		stack->depth,
+		state->file.inner_loop_offset - state->file.loop_offset,
+		state->file.inner_loop_size,
 	};
 }
 

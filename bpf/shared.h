@@ -371,6 +371,9 @@ struct runtime_part {
 	__u32 loop_size;
 	__u16 first;
 	__u16 end;
+	/* As in struct runtime, but from the loop. */
+	__s32 inner_loop_distance;
+	__u32 inner_loop_size;
 };
 
 /* A thread's frames that live off its stack. As a record it ends after @depth of them. */

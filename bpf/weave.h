@@ -57,6 +57,11 @@ UNWIND_INLINE bool weave_is_loop(const struct runtime_part *part, __u64 frame)
 	return frame - part->loop_frame < part->loop_size;
 }
 
+UNWIND_INLINE bool weave_is_inner_loop(const struct runtime_part *part, __u64 frame)
+{
+	return frame - part->loop_frame - part->inner_loop_distance < part->inner_loop_size;
+}
+
 /*
  * While a run begins or ends, it has no frame of the loop, or that frame has no run. So where both
  * stacks are whole they are paired from their roots. Returns whether there was more to count.
@@ -116,6 +121,8 @@ UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *s
 
 	if (position >= part->end || !(holds_anchor || takes_rest)) {
 		progress->surplus += in_loop;
+		weave->native_is_done |= position < part->end && !in_loop &&
+					 weave_is_inner_loop(part, natives[index]);
 		if (++weave->part < stack->part_count)
 			return true;
 		if (!weave->native_is_done)

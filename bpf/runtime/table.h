@@ -11,7 +11,8 @@
 #define FOR_EACH_RUNTIME(X) \
 	X(java, "[java]", "Java", 0x7fd18b) \
 	X(php, "[php]", "PHP", 0x8fa3e8) \
-	X(python, "[python]", "Python", 0xc39aeb)
+	X(python, "[python]", "Python", 0xc39aeb) \
+	X(ruby, "[ruby]", "Ruby", 0xf08c9a)
 /* clang-format on */
 
 enum runtime_kind {

@@ -37,3 +37,36 @@ def test_php_offsets_are_those_of_the_headers(version):
 def test_other_builds_of_php_are_named_and_get_no_layout(tmp_path, version, variable, title):
     assert probe_source(tmp_path, f"""const char header[] = "X-Powered-By: PHP/{version}";
         int {variable}, zend_execute_ex; void execute_ex() {{}}""") == title + "\n"
+
+
+@pytest.mark.parametrize("version", scripts.first_then_full("3.1", "3.2"))
+def test_ruby_offsets_are_those_of_the_jits_header(version):
+    """Later versions install no such header."""
+    ruby = scripts.ruby(version)
+    header, = ruby.headers.glob("rb_mjit_min_header-*.h")
+    expected = output(workloads.build("ruby_offsets.c", "-w", f'-DHEADER="{header}"'))
+    assert output(PROBE, ruby.code).startswith(f"Ruby {version}\n{expected}")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", ["3.2", "3.3", "3.4", "4.0"])
+def test_a_stripped_ruby_gives_away_what_its_symbols_say(tmp_path, version):
+    library = scripts.ruby(version).code
+    symbols = {name: int(address, 16) for address, *_, name
+               in map(str.split, output("nm", "--defined-only", library).splitlines())}
+    output("strip", "-o", tmp_path / "stripped", library)
+    found = dict(map(str.split, output(PROBE, tmp_path / "stripped").splitlines()))
+    assert int(found["id_names"]) == symbols["ruby_global_symbols"] + 16
+    assert int(found["loop_offset"]) == symbols["rb_vm_exec"]
+    assert int(found["inner_loop_offset"]) == symbols["vm_exec_core"]
+
+
+@pytest.mark.parametrize("version, patch_level, title", [
+    ("3, 0", 1, "Ruby 3.0"),
+    ("4, 1", 0, "Ruby 4.1"),
+    ("4, 0", -1, "a pre-release of Ruby 4.0"),
+    ("3, 4", 0, "an unfamiliar build of Ruby 3.4"),
+])
+def test_other_builds_of_ruby_are_named_and_get_no_layout(tmp_path, version, patch_level, title):
+    assert probe_source(tmp_path, f"""const int ruby_api_version[3] = {{ {version} }},
+        ruby_patchlevel = {patch_level}; void rb_profile_frames() {{}}""") == title + "\n"

@@ -115,6 +115,6 @@ def test_a_site_is_whole_and_has_excimers_shares(tmp_path, settings):
     scripts.assert_whole_and_named(profile, PHP)
     # Excimer names closures and files otherwise.
     theirs = scripts.inclusive_shares(
-        ([name for name in names if not name.startswith(("{", "/"))], count)
+        ([name for name in names if name[:1].isidentifier()], count)
         for names, count in scripts.read_folded(log))
     scripts.assert_shares_agree(scripts.shares_under(profile, PHP, "serve"), theirs, 10)

@@ -12,6 +12,8 @@ from support.recording import by, finish, is_truncated, recording, running, wait
 Interpreter = namedtuple("Interpreter", "command code headers")
 PHP, RUBY = "[php]", "[ruby]"
 PHP_VERSIONS = ("8.2", "8.4", "8.5")
+# trixie has a stripped 3.3, which exports less than 3.1.
+RUBY_VERSIONS = ("3.1", "3.2", "3.3", "trixie", "3.4", "4.0")
 PHP_MODES = {
     "plain": [],
     "opcache": ["-dopcache.enable_cli=1", "-dopcache.jit=off"],
@@ -49,16 +51,38 @@ def php(version):
                        prefix / "include/php")
 
 
+def ruby(version):
+    if version == "3.1":
+        return Interpreter(["/usr/bin/ruby3.1", "--disable-gems"],
+                           Path("/", debian_packages.LIBRARIES, "libruby-3.1.so.3.1"),
+                           Path("/usr/include/x86_64-linux-gnu/ruby-3.1.0"))
+    if version == "trixie":
+        root = debian_packages.unpack("rubies/trixie", "ruby3.3", suite="trixie")
+        libraries = root / debian_packages.LIBRARIES
+        return Interpreter([*debian_packages.command(root, "usr/bin/ruby3.3"), "--disable-gems",
+                            f"-I{root}/usr/lib/ruby/3.3.0", f"-I{libraries}/ruby/3.3.0"],
+                           libraries / "libruby-3.3.so.3.3", None)
+    prefix = conda_forge.install(f"rubies/{version}", f"ruby={version}")
+    return Interpreter([prefix / "bin/ruby", "--disable-gems"], prefix / "lib/libruby.so",
+                       prefix / f"include/ruby-{version}.0/x86_64-linux")
+
+
 def stack(sample, mapping):
     return [[frame.name, frame.file, frame.line] for frame in sample.frames
             if frame.mapping == mapping]
+
+
+def is_same_call(ours, theirs):
+    """Ruby gives its built-in methods the place of their caller."""
+    is_built_in = ours[1:] == ["", 0] or ours[1].startswith("<internal:")
+    return ours == theirs or (is_built_in and ours[0] == theirs[0])
 
 
 def has_reported_stack(sample, report, mapping):
     """The interpreter's own backtrace, then a line of the workload's spin()."""
     ours, (*callers, spin) = stack(sample, mapping), report["stack"]
     inner = ours[len(callers):]
-    return (ours[:len(callers)] == callers and bool(inner) and inner[0][:2] == spin[:2]
+    return (all(map(is_same_call, ours, callers)) and bool(inner) and inner[0][:2] == spin[:2]
             and inner[0][2] in report["lines"]
             and {name for name, _, _ in inner[1:]} <= set(report["callees"]))
 
@@ -100,7 +124,9 @@ def assert_right(profile, mapping, cases, share=0.97, samples=50):
     for case, report in profile.reports.items():
         total = profile.count(by(case))
         right = profile.count(lambda s: by(case)(s) and has_reported_stack(s, report, mapping))
-        assert right >= share * total and total >= samples, (case, right, total)
+        assert right >= share * total and total >= samples, (
+            case, right, total, stack(max(filter(by(case), profile.samples),
+                                          key=lambda sample: sample.count), mapping)[:12])
     in_cases = [sample for sample in profile.samples if sample.labels["comm"] in profile.reports]
     assert sum(s.count for s in in_cases if is_truncated(s)) < 0.02 * sum(s.count for s in in_cases)
 

@@ -3,6 +3,7 @@
 
 #include "binary/elf_file.h"
 #include "bpf/runtime/php_layout.h"
+#include "bpf/runtime/ruby_layout.h"
 #include "runtime/runtime.h"
 
 #define SHOW_FIELD(name) printf(#name " %llu\n", (unsigned long long)layout->name)
@@ -19,6 +20,18 @@ static void show_php(Elf *elf, struct php_layout *layout)
 	SHOW_FIELD(function_first_line);
 }
 
+static void show_ruby(Elf *elf, const struct runtime *runtime)
+{
+	const struct ruby_layout *layout = (const void *)runtime->layout;
+	uint64_t bias = runtime_load_bias(elf, &(struct runtime_process){});
+
+	SHOW_FIELD(frame_size), SHOW_FIELD(body_lines), SHOW_FIELD(class_singleton_flag);
+	SHOW_FIELD(ractor_running_context), SHOW_FIELD(vm_heap);
+	printf("id_names %llu\n", layout->id_names - bias);
+	printf("loop_offset %lu\n", runtime->loop_offset - bias);
+	printf("inner_loop_offset %lu\n", runtime->inner_loop_offset - bias);
+}
+
 int main(UNUSED int count, char **arguments)
 {
 	AUTO_CLOSE int fd = open(arguments[1], O_RDONLY);
@@ -30,5 +43,7 @@ int main(UNUSED int count, char **arguments)
 	puts(finding.title);
 	if (finding.supported && finding.runtime.kind == RUNTIME_php)
 		show_php(file->elf, (void *)finding.runtime.layout);
+	if (finding.supported && finding.runtime.kind == RUNTIME_ruby)
+		show_ruby(file->elf, &finding.runtime);
 	return 0;
 }

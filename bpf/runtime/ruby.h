@@ -1,0 +1,207 @@
+/*
+ * Walks the control frames of the current Ruby fiber, which are an array. A frame that was called
+ * from C ends a run of rb_vm_exec(), which has no anchor.
+ */
+#pragma once
+
+#include "bpf/runtime/ruby_code.h"
+#include "bpf/thread_local.h"
+#include ARCH_HEADER(ruby_jit.h)
+
+#define RUBY_MOST_NESTED_BLOCKS 64
+
+/* Whether the word at @slot is where a call from the interpreter to JIT code returns. */
+VERIFIED_ONCE int ruby_holds_return(struct scratch *scratch, __u64 slot)
+{
+	if (!RUNTIME_RUNS(ruby, scratch) || !read_window(scratch, slot))
+		return false;
+
+	const struct ruby_layout *layout = RUNTIME_LAYOUT(ruby, scratch);
+	__u64 address = scratch->window.value;
+
+	return address - RUNTIME_STATE(ruby, scratch)->file_address - layout->code_start <
+		       layout->code_size &&
+	       ruby_jit_follows_call(ruby_read_word(scratch, address - sizeof(__u64)));
+}
+
+/* JIT code adds no frame, since the control frames tell what it runs. */
+VERIFIED_ONCE int ruby_step(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(ruby, scratch) || frame_tag(scratch->cursor.frame) != FRAME_JIT)
+		return WALK_DECLINED;
+
+	__u64 slot = ruby_jit_first_slot(&scratch->cursor.state);
+
+	for (int i = 0; i < RUBY_JIT_MOST_WORDS; i++, slot += sizeof(__u64)) {
+		if (ruby_holds_return(scratch, slot))
+			return ruby_jit_return(&scratch->cursor.state, slot, read_stack, scratch);
+	}
+	return WALK_DECLINED;
+}
+
+/* The flag is the process's, so it counts only for the thread that has the VM's lock. */
+static __always_inline bool ruby_is_collecting(struct scratch *scratch, __u64 context)
+{
+	const struct ruby_layout *layout = RUNTIME_LAYOUT(ruby, scratch);
+	const struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+	__u64 heap = layout->vm_heap ? ruby_read_word(scratch, cursor->vm + layout->vm_heap) : 0;
+
+	return heap &&
+	       ruby_read_word(scratch, heap + layout->heap_flags) >> layout->collecting_bit % 8 &
+		       1 &&
+	       ruby_read_word(scratch, cursor->ractor + layout->ractor_running_context) == context;
+}
+
+VERIFIED_ONCE int ruby_begin(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(ruby, scratch))
+		return false;
+
+	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+	__u64 context = read_thread_local(scratch, RUNTIME_STATE(ruby, scratch),
+					  &RUNTIME_LAYOUT(ruby, scratch)->context, cursor->words);
+
+	if (!context || !read_user(scratch, &cursor->context, sizeof(cursor->context), context) ||
+	    !cursor->context.stack)
+		return false;
+	read_user(scratch, cursor->words, 2 * sizeof(__u64),
+		  cursor->context.thread + RUBY_THREAD_RACTOR);
+	cursor->ractor = cursor->words[0];
+	cursor->vm = cursor->words[1];
+	cursor->was_run = false;
+	if (ruby_is_collecting(scratch, context))
+		runtime_push(scratch, code_frame(scratch, ruby_collector_hash(scratch),
+						 CODE_POSITION_UNKNOWN));
+	return true;
+}
+
+static __always_inline bool ruby_read_environment(struct scratch *scratch, __u64 address)
+{
+	struct ruby_environment *environment = &RUNTIME_CURSOR(ruby, scratch)->environment;
+
+	return read_user(scratch, environment, sizeof(*environment),
+			 address - offsetof(struct ruby_environment, flags));
+}
+
+/* Moves from a block's environment to that around it. Returns whether it was the outermost. */
+VERIFIED_ONCE int ruby_leave_block(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(ruby, scratch))
+		return true;
+
+	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+	const struct ruby_environment *environment = &cursor->environment;
+
+	cursor->is_evaluated |= (environment->flags & RUBY_FRAME_TYPE_MASK) == RUBY_FRAME_EVAL;
+	return !ruby_read_environment(scratch, environment->outer & ~3ULL) ||
+	       environment->flags & RUBY_FRAME_LOCAL;
+}
+DEFINE_LOOP(ruby_leave_block)
+
+/* Sets the cursor's @owner and @definition, from the outermost environment. */
+static __always_inline void ruby_read_method(struct scratch *scratch)
+{
+	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+	__u64 flags = ruby_read_object(scratch, cursor->environment.method);
+
+	cursor->owner = cursor->definition.id = cursor->definition.serial = 0;
+	/* These take its place once a regular expression has matched. */
+	if ((flags & RUBY_INTERNAL_TYPE_MASK) == RUBY_SPECIAL_VARIABLES)
+		flags = ruby_read_object(scratch, cursor->words[1]);
+	if ((flags & RUBY_INTERNAL_TYPE_MASK) == RUBY_METHOD &&
+	    read_user(scratch, &cursor->definition, sizeof(cursor->definition),
+		      cursor->words[RUBY_METHOD_DEFINITION / sizeof(__u64)] + RUBY_DEFINITION_ID))
+		cursor->owner = cursor->words[RUBY_METHOD_OWNER / sizeof(__u64)];
+}
+
+/* Reads what the frame at hand runs. Returns false if that is not what it should be. */
+VERIFIED_ONCE int ruby_read_code(struct scratch *scratch, int is_native)
+{
+	if (!RUNTIME_RUNS(ruby, scratch))
+		return false;
+
+	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+
+	ruby_read_method(scratch);
+	if (is_native) {
+		cursor->body = (struct ruby_body){};
+		return cursor->owner != 0;
+	}
+	return (ruby_read_object(scratch, cursor->frame.iseq) & RUBY_INTERNAL_TYPE_MASK) ==
+		       RUBY_ISEQ &&
+	       read_user(scratch, &cursor->body, sizeof(cursor->body),
+			 cursor->words[RUBY_ISEQ_BODY / sizeof(__u64)]);
+}
+
+/* A frame has the address after its instruction. JIT code sets that only before a call. */
+static __always_inline __u32 ruby_position(const struct ruby_cursor *cursor)
+{
+	__u64 position = (cursor->frame.instruction - cursor->body.instructions) / sizeof(__u64);
+
+	return position <= cursor->body.instruction_count ? position : CODE_POSITION_UNKNOWN;
+}
+
+/* Backtraces leave out blocks that are written in C, and frames that stand for no call. */
+static __always_inline bool ruby_is_shown(const struct ruby_cursor *cursor)
+{
+	__u32 flags = cursor->environment.flags, type = flags & RUBY_FRAME_TYPE_MASK;
+
+	if (flags & RUBY_FRAME_NATIVE)
+		return type == RUBY_FRAME_C_FUNCTION;
+	return type != RUBY_FRAME_DUMMY && (type != RUBY_FRAME_TOP || cursor->frame.instruction);
+}
+
+/* Reads the next frame and its environment. */
+VERIFIED_ONCE int ruby_read_frame(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(ruby, scratch))
+		return false;
+
+	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+	struct ruby_context *context = &cursor->context;
+	__u64 address = context->frame;
+
+	context->frame += RUNTIME_LAYOUT(ruby, scratch)->frame_size;
+	return address - context->stack < context->stack_words * sizeof(__u64) &&
+	       read_user(scratch, &cursor->frame, sizeof(cursor->frame), address) &&
+	       ruby_read_environment(scratch, cursor->frame.environment);
+}
+
+/* Adds the frame at hand. Returns false if there is no room. */
+static __always_inline bool ruby_take_frame(struct scratch *scratch)
+{
+	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+	__u32 flags = cursor->environment.flags;
+
+	cursor->is_evaluated = false;
+	if (!(flags & RUBY_FRAME_LOCAL))
+		ruby_leave_block_loop(scratch, RUBY_MOST_NESTED_BLOCKS);
+
+	__u64 hash =
+		ruby_read_code(scratch, flags & RUBY_FRAME_NATIVE) ? ruby_code_hash(scratch) : 0;
+
+	if (!runtime_push(scratch, code_frame(scratch, hash, ruby_position(cursor))))
+		return false;
+	if ((flags & (RUBY_FRAME_FINISH | RUBY_FRAME_NATIVE)) == RUBY_FRAME_FINISH) {
+		runtime_end_run(scratch, ANCHOR_NEXT_LOOP);
+		cursor->was_run = true;
+	}
+	return true;
+}
+
+VERIFIED_ONCE int ruby_next(struct scratch *scratch)
+{
+	if (!RUNTIME_RUNS(ruby, scratch))
+		return false;
+
+	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+
+	if (ruby_read_frame(scratch) && (!ruby_is_shown(cursor) || ruby_take_frame(scratch)))
+		return true;
+	runtime_end_runs(scratch, cursor->was_run);
+	return false;
+}
+
+static const struct runtime_steps ruby_steps = { .step = ruby_step,
+						 .begin = ruby_begin,
+						 .next = ruby_next };

@@ -1,0 +1,46 @@
+"""The BPF program's time for a sample of PHP or Ruby."""
+
+import subprocess
+import time
+
+from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
+from support import scripts
+from support.recording import running
+from support.tool import BINARY
+from support.workloads import SOURCES
+
+
+def program_time(command, output):
+    """On one CPU, so that nearly every run of the program is a sample of the workload."""
+    with (running(*ON_CPU_1, *command) as workload,
+          running(BINARY, "record", "--no-dwarf", "-F", 499, "--max-overhead", 50, "-C", 1, "-p",
+                  workload.pid, "-o", output, stderr=subprocess.DEVNULL) as recorder):
+        try:
+            time.sleep(1.5)
+            before = program_totals(recorder.pid)
+            time.sleep(1)
+            after = program_totals(recorder.pid)
+        finally:
+            recorder.terminate()
+            recorder.wait()
+    return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
+
+
+def compare(bench, language, commands):
+    with bpf_statistics():
+        bench.compare(f"the BPF program's time for a sample with 30 {language} frames", {
+            name: lambda command=command: program_time(command, bench.scratch / "profile")
+            for name, command in commands.items()
+        }, runs=3, warm_up=False, at_most={"µs": 20})
+
+
+def bench_php(bench):
+    compare(bench, "PHP", {
+        version: [*scripts.php(version).command, SOURCES / "php_steady.php"]
+        for version in ("8.2", "8.5")})
+
+
+def bench_ruby(bench):
+    compare(bench, "Ruby", {
+        version: [*scripts.ruby(version).command, SOURCES / "ruby_steady.rb"]
+        for version in ("3.1", "4.0")})
