@@ -44,7 +44,8 @@ def test_ruby_offsets_are_those_of_the_jits_header(version):
     """Later versions install no such header."""
     ruby = scripts.ruby(version)
     header, = ruby.headers.glob("rb_mjit_min_header-*.h")
-    expected = output(workloads.build("ruby_offsets.c", "-w", f'-DHEADER="{header}"'))
+    expected = output(workloads.build("ruby_offsets.c", "-w", f'-DHEADER="{header}"',
+                                      "-ffunction-sections", "-Wl,--gc-sections"))
     assert output(PROBE, ruby.code).startswith(f"Ruby {version}\n{expected}")
 
 

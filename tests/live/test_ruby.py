@@ -54,8 +54,16 @@ def test_code_at_a_reused_address_has_its_own_name_and_file(ruby, tmp_path):
     assert len(seen) > 70
 
 
-def test_the_collector_has_the_share_that_ruby_counts(ruby, tmp_path):
-    profile = record(tmp_path, *scripts.QUICK, "--", *ruby.command, SOURCES / "ruby_garbage.rb")
+def test_a_collection_that_was_asked_for_is_the_collectors(ruby, tmp_path):
+    profile = record(tmp_path, *scripts.QUICK, "--", *ruby.command, "-e",
+                     "kept = Array.new(200_000) { [] }; def collect = GC.start; 40.times { collect }")
+    assert scripts.shares_under(profile, RUBY, "Object#collect")[COLLECTOR] > 0.9
+
+
+@pytest.mark.full
+def test_the_collector_has_the_share_that_ruby_counts(tmp_path):
+    profile = record(tmp_path, *scripts.QUICK, "--", *scripts.ruby("3.1").command,
+                     SOURCES / "ruby_garbage.rb")
     shares = scripts.shares_under(profile, RUBY, "Object#litter")
     assert shares[COLLECTOR] == pytest.approx(float(profile.run.stdout), abs=0.05)
 

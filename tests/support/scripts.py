@@ -161,8 +161,12 @@ def assert_whole_and_named(profile, mapping):
 
 
 def assert_shares_agree(ours, theirs, at_least):
-    """Of each function that has a tenth of the time by the other profiler."""
-    gaps = {name: abs(ours.get(name, 0) - share) for name, share in theirs.items() if share > 0.1}
+    """Of each function that has a fifth of the time by the other profiler.
+
+    That takes its sample at the interpreter's next check, as on entering a function, so one that is
+    short and often called gets some of its caller's time.
+    """
+    gaps = {name: abs(ours.get(name, 0) - share) for name, share in theirs.items() if share > 0.2}
     worst = max(gaps, key=gaps.get)
     print(f"{len(gaps)} functions, the worst {worst} off by {gaps[worst]:.2%}")
     assert len(gaps) >= at_least and gaps[worst] <= 0.03

@@ -34,11 +34,14 @@ class Shop
 
 function serve(): void
 {
-    for ($page = 0; $page < 10; $page++) {
-        echo strlen((new Shop())->page());
+    for ($page = 0; $page < 30; $page++) {
+        (new Shop())->page();
     }
 }
 
+// A thread tells Excimer of each tick. On a busy machine it runs when PHP reads or writes, so that
+// is done beforehand.
+echo strlen((new Shop())->page());
 $profiler = new ExcimerProfiler();
 $profiler->setEventType(EXCIMER_CPU);
 $profiler->setPeriod(0.001);

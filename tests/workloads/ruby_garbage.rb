@@ -4,7 +4,7 @@ def cpu_seconds = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
 
 def litter
   kept = Array.new(100_000) { "kept" * 2 }
-  20.times { 50_000.times { |index| kept[index] = [index] } and GC.start }
+  60.times { 50_000.times { |index| kept[index] = [index] } and GC.start }
 end
 
 def rest = sleep
