@@ -43,7 +43,8 @@ def test_frames_take_the_place_of_the_loop_and_of_jit_code(profile):
 
 
 def test_a_process_that_hung_before_the_recording_shows_where(php, tmp_path):
-    with running(*php.command, "-r", 'function hang() { echo "\n"; fgets(STDIN); }\nhang();') as hung:
+    script = 'function hang() { echo "\n"; fgets(STDIN); }\nhang();'
+    with running(*php.command, "-r", script) as hung:
         hung.stdout.readline()
         scripts.wait_until_asleep(hung.pid)
         profile = record(tmp_path, "--no-dwarf", "--off-cpu", "-d", 0.1, "-p", hung.pid)

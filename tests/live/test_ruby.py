@@ -55,8 +55,8 @@ def test_code_at_a_reused_address_has_its_own_name_and_file(ruby, tmp_path):
 
 
 def test_a_collection_that_was_asked_for_is_the_collectors(ruby, tmp_path):
-    profile = record(tmp_path, *scripts.QUICK, "--", *ruby.command, "-e",
-                     "kept = Array.new(200_000) { [] }; def collect = GC.start; 40.times { collect }")
+    script = "kept = Array.new(200_000) { [] }; def collect = GC.start; 40.times { collect }"
+    profile = record(tmp_path, *scripts.QUICK, "--", *ruby.command, "-e", script)
     assert scripts.shares_under(profile, RUBY, "Object#collect")[COLLECTOR] > 0.9
 
 
@@ -108,7 +108,8 @@ def test_a_rack_service_is_whole_and_has_stackprofs_shares(tmp_path, options):
         ([name.rpartition(" in ")[2] for name, _, _ in scripts.stack(sample, RUBY)], sample.count)
         for sample in profile.samples
         if "Shop#page" in sample.names and COLLECTOR not in sample.names)
+    # It charges the C functions that these call to whichever next checks for interrupts.
     theirs = scripts.inclusive_shares(
-        ([name for name in names if name.startswith(("Shop#", "JSON", "Rack::", "Sinatra::"))], count)
+        ([name for name in names if name.startswith(("Shop#", "Sinatra::", "Tilt::"))], count)
         for names, count in scripts.read_folded(tmp_path / "stackprof") if "Shop#page" in names)
     scripts.assert_shares_agree(ours, theirs, 10)
