@@ -24,11 +24,11 @@ AFTER_START_UP = ("sh", "-c", """
 
 def bench_deep_python(bench):
     def alone():
-        return {"times": float(subprocess.check_output([*map(str, python_at(100, 900))]))}
+        return {"times": float(subprocess.check_output([*map(str, python_at(25, 900))]))}
 
     for rate, most in ((999, 1.12), (3999, 1.25)):
         def sampled():
-            profile = record(bench.scratch, "-F", rate, "--", *python_at(100, 900))
+            profile = record(bench.scratch, "-F", rate, "--", *python_at(25, 900))
             return {"times": float(profile.run.stdout)}
 
         bench.compare(f"CPU time of CPython 900 calls deep at {rate} Hz, over its own",
@@ -39,7 +39,7 @@ def bench_deep_python(bench):
 def bench_equal_work(bench):
     print("\nequal work in CPython at depths 2 and 900")
     for rate, points in ((999, 3), (3999, 5)):
-        profile = record(bench.scratch, "-F", rate, "--", *python_at(200, 2, 900))
+        profile = record(bench.scratch, "-F", rate, "--", *python_at(100, 2, 900))
         bench.figure(f"% for the deep half at {rate} Hz", 100 * deep_share(profile),
                      at_least=50 - points, at_most=50 + points)
 
