@@ -48,14 +48,14 @@ def by(comm):
     return lambda sample: sample.labels.get("comm") == comm
 
 
-def assert_paths_are_real(profile, depth):
-    """Of a recording of call_paths.c."""
+def assert_paths_are_real(profile, depth, innermost=("leaf", "spin")):
+    """Of a recording of call_paths.c. spin() is inlined, so it takes DWARF to see it."""
     stacks = [sample.user_names for sample in profile.samples
-              if "spin" in sample.names and not is_truncated(sample)]
+              if innermost[-1] in sample.names and not is_truncated(sample)]
     assert stacks
     for names in stacks:
         calls = [name for name in names[names.index("main") + 1:] if name != "descend"]
-        assert set(calls[:depth]) <= {"left", "right"} and calls[depth:] == ["leaf", "spin"]
+        assert set(calls[:depth]) <= {"left", "right"} and calls[depth:] == list(innermost)
 
 
 def wait_for(condition, seconds=120):

@@ -15,14 +15,14 @@ pytestmark = pytest.mark.kernels("6.1")
 
 
 def test_the_highest_rate_is_what_the_machine_bears(icount_guest):
-    profile = record_in(icount_guest, "-F", "max", "--",
+    profile = record_in(icount_guest, "--no-dwarf", "-F", "max", "--",
                         with_frame_pointers("call_paths.c"), 10, 0.3)
     rate, cost = re.search(r"sampling at (\d+) Hz, not 100000: an interrupt takes ([\d.]+) µs",
                            profile.run.stderr).groups()
     assert int(rate) * float(cost) / 1e6 == pytest.approx(0.25, abs=0.01)
     assert profile.period == 10 ** 9 // int(rate)
     assert float(profile.run.stdout) >= 0.3 and profile.count() > 5000
-    assert_paths_are_real(profile, 10)
+    assert_paths_are_real(profile, 10, ["leaf"])
 
 
 def test_thinning_keeps_the_total_and_favours_no_stack(guest):
