@@ -19,7 +19,8 @@
 #define TIMED_COUNTS_APART 7
 /* A thread's name and cgroup are taken to last this long. */
 #define KEY_LIFE_NS 100000
-#define THINNING_RECALL_NS 1000000000
+#define COST_RECALL_NS 1000000000
+#define COSTLY_WALKS_IN_A_ROW 16
 #define LONGEST_REFILL_NS (1ULL << 40)
 /* A walk within this part of the period is too short to distort anything. */
 #define NEGLIGIBLE_PART 50
@@ -56,7 +57,7 @@ VERIFIED_ONCE int budget_begin(struct budget *budget)
 	__u64 passed = smaller(now - budget->began_ns, LONGEST_REFILL_NS);
 
 	/* Or a thread that shares its CPU would bear the budget of the others' time too. */
-	if (settings.is_clock && !settings.waits && now - budget->thinned_ns < THINNING_RECALL_NS &&
+	if (settings.is_clock && !settings.waits && now - budget->costly_ns < COST_RECALL_NS &&
 	    !budget->buckets[PRIORITY_USUAL].is_overflowing)
 		passed = smaller(passed, settings.interval_ns + budget->walk_ns);
 
@@ -99,7 +100,7 @@ VERIFIED_ONCE int budget_admit(struct budget *budget, __u64 priority)
 	budget->priority = priority;
 	budget->thinning = thinning;
 	if (thinning)
-		budget->thinned_ns = budget->began_ns;
+		budget->costly_ns = budget->began_ns;
 	budget->walks = !thinning || !(bpf_get_prandom_u32() & ((1 << thinning) - 1));
 	return !bucket->is_overflowing;
 }
@@ -168,6 +169,22 @@ static __always_inline void note_own_time(struct budget *budget, __u64 period)
 
 	charged -= smaller(charged, period / NEGLIGIBLE_PART);
 	budget->own_ns = smaller(budget->own_ns + charged, 2 * period);
+}
+
+/*
+ * On a crowded CPU a thread's turn can end before its walks are thinned, however costly they are.
+ * Copies are left out: they are costly in any program, but only until its tables are in.
+ */
+static __always_inline void note_costly_walks(struct budget *budget, const struct scratch *scratch)
+{
+	__u64 share_ns = settings.interval_ns * settings.budget_share >> BUDGET_SHARE_SHIFT;
+
+	if (budget->walk_ns + budget->walk_ns / 3 <= share_ns || scratch->key.ending == WALK_COPIED)
+		budget->costly_walks = 0;
+	else if (budget->costly_walks < COSTLY_WALKS_IN_A_ROW)
+		budget->costly_walks++;
+	else
+		budget->costly_ns = budget->began_ns;
 }
 
 /* Whether this sample of the clock is to be left out, to make up for that. */

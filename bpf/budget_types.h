@@ -68,10 +68,12 @@ struct budget {
 	__u8 priority;
 	__u8 thinning;
 	__u8 walks;
-	__u8 padding[5];
+	/* Samples in a row whose walks cost more than their period's share. */
+	__u8 costly_walks;
+	__u8 padding[4];
 	struct last_overflow last;
-	/* When an event was last thinned. */
-	__u64 thinned_ns;
+	/* When an event was last thinned, or one of many such samples. */
+	__u64 costly_ns;
 	__u64 line_padding[4];
 };
 

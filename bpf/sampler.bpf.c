@@ -64,8 +64,10 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		return 0;
 	take_sample(ctx, &place, budget, !is_user_mode(&ctx->regs),
 		    settings.waits ? wall_weight(period) : period);
-	if (is_cpu_time)
+	if (is_cpu_time) {
 		note_own_time(budget, settings.interval_ns);
+		note_costly_walks(budget, place.scratch);
+	}
 	return 0;
 }
 

@@ -29,6 +29,14 @@ def test_a_deep_stack_costs_no_more_than_the_budget(tmp_path):
     assert info["thinned"] == profile.counted("thinned")
 
 
+def test_a_deep_stack_on_a_crowded_cpu_bears_only_the_budget_of_its_own_time(tmp_path):
+    rival = ("taskset", "-c", 0, storms(), "bystander", 600)
+    with running(*rival), running(*rival):
+        profile = record(tmp_path, "--no-dwarf", "--max-overhead", 5, "--", "taskset", "-c", 0,
+                         *python_at(25, 900))
+    assert 0.01 < profile.counted("overhead_ns") / profile.weight() < 0.065
+
+
 @pytest.mark.parametrize("options", [[], ["--max-overhead", 50]], ids=["thinned", "walked"])
 def test_equal_work_at_two_depths_gets_equal_shares(tmp_path, options):
     profile = record(tmp_path, "-F", 3999, *options, "--", *python_at(100, 2, 900))
