@@ -1,5 +1,10 @@
 /* A library that needs no relocation. NAME(x) makes its functions' names its own. */
-#define KEEP __attribute__((noinline, noclone))
+#ifndef NAME
+#define NAME(x) x
+#define FRAME_BYTES 1
+#endif
+
+#define KEEP __attribute__((noinline, used))
 
 static inline __attribute__((always_inline)) void NAME(inlined)(long turns)
 {

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static __attribute__((noinline, noclone)) void driver(void (*entry)(long))
+static __attribute__((noinline, used)) void driver(void (*entry)(long))
 {
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
 		entry(1000000);

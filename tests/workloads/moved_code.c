@@ -14,7 +14,7 @@
 #ifndef PAGE
 #define PAGE 4096UL
 #endif
-#define HOT __attribute__((section("hot_text"), noinline, noclone, aligned(PAGE)))
+#define HOT __attribute__((section("hot_text"), noinline, used, aligned(PAGE)))
 
 extern char __start_hot_text[], __stop_hot_text[];
 
@@ -33,7 +33,7 @@ static HOT void hot_middle(void)
 }
 
 /* So that the pages before it have code on both sides. */
-static __attribute__((section("later_text"), noinline, noclone, aligned(PAGE))) void driver(void)
+static __attribute__((section("later_text"), noinline, used, aligned(PAGE))) void driver(void)
 {
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
 		hot_middle();
