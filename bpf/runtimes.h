@@ -15,6 +15,12 @@
 		       "room for " #name);
 FOR_EACH_RUNTIME(CHECK_SIZES)
 
+/* Takes the place of the functions of runtimes that are not loaded. See capture/runtime_calls.h. */
+VERIFIED_ONCE int unloaded_step(void)
+{
+	return 0;
+}
+
 /* The compiler resolves the pointers, and the verifier skips a runtime that is not loaded. */
 static __always_inline bool enter_runtime(struct scratch *scratch, enum runtime_kind kind,
 					  __u32 among)

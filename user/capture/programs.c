@@ -7,18 +7,27 @@
 
 #include "base/memory.h"
 #include "capture/host.h"
+#include "capture/runtime_calls.h"
 #include "capture/sampler_state.h"
 
-struct sampler_bpf *programs_open(void)
+struct sampler_bpf *programs_open(uint64_t runtimes)
 {
 	/* Or libbpf would look in modules for other kernels' types, which takes CAP_SYS_ADMIN. */
 	LIBBPF_OPTS(bpf_object_open_opts, only_vmlinux, .btf_custom_path = KERNEL_BTF_PATH);
-	struct sampler_bpf *bpf = sampler_bpf__open_opts(&only_vmlinux);
+	struct sampler_bpf *bpf = xcalloc(1, sizeof(*bpf));
 	struct bpf_program *program;
 
-	if (!bpf)
+	if (sampler_bpf__create_skeleton(bpf))
 		out_of_memory();
-	bpf_object__for_each_program(program, bpf->obj) bpf_program__set_autoload(program, false);
+
+	AUTO_FREE void *object = xmemdup(bpf->skeleton->data, bpf->skeleton->data_sz);
+
+	runtime_calls_unlink(object, runtimes);
+	bpf->skeleton->data = object;
+	if (bpf_object__open_skeleton(bpf->skeleton, &only_vmlinux))
+		out_of_memory();
+	bpf_object__for_each_program(program, bpf->obj)
+		bpf_program__set_autoload(program, false);
 	return bpf;
 }
 
@@ -78,8 +87,7 @@ static int share_maps(struct sampler_bpf *bpf, const struct sampler_bpf *owner)
 	struct bpf_map *map, *shared = NULL;
 	int error = 0;
 
-	bpf_object__for_each_map(map, bpf->obj)
-	{
+	bpf_object__for_each_map(map, bpf->obj) {
 		shared = bpf_object__next_map(owner->obj, shared);
 		if (!bpf_map__autocreate(shared))
 			bpf_map__set_autocreate(map, false);
@@ -97,7 +105,7 @@ int sampler_load_runtime(struct sampler *sampler, enum runtime_kind kind)
 		return 0;
 	settings.runtimes |= 1U << kind;
 
-	struct sampler_bpf *bpf = programs_open();
+	struct sampler_bpf *bpf = programs_open(settings.runtimes);
 
 	bpf->rodata->settings = settings;
 	choose_walkers(bpf, &sampler->options);

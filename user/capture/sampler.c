@@ -189,7 +189,7 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 	sampler->lane_count = (size_t)cpus * CONTEXTS + 1;
 	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));
 	sampler->options = *options;
-	sampler->walkers = sampler->bpf = programs_open();
+	sampler->walkers = sampler->bpf = programs_open(options->runtimes);
 	pthread_mutex_init(&sampler->walkers_lock, NULL);
 	configure(sampler, options);
 	programs_choose(sampler->bpf, options);

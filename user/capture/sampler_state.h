@@ -51,8 +51,8 @@ static inline bool scope_marks_tasks(enum scope_kind scope)
 	return scope == SCOPE_PROCESSES || scope == SCOPE_THREADS;
 }
 
-/* With no program chosen yet. */
-struct sampler_bpf *programs_open(void);
+/* With the steps of these @runtimes, and no program chosen yet. */
+struct sampler_bpf *programs_open(uint64_t runtimes);
 void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *options);
 /* Has the attached programs pass their events to those of @bpf. */
 int programs_install_walkers(struct sampler_bpf *bpf);
