@@ -1,28 +1,21 @@
 """The BPF program's time for a sample of PHP or Ruby."""
 
-import subprocess
-import time
-
 from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
 from support import scripts
-from support.recording import running
-from support.tool import BINARY
+from support.recording import finish, let_run, recording, running
 from support.workloads import SOURCES
 
 
 def program_time(command, output):
     """On one CPU, so that nearly every run of the program is a sample of the workload."""
     with (running(*ON_CPU_1, *command) as workload,
-          running(BINARY, "record", "--no-dwarf", "-F", 499, "--max-overhead", 50, "-C", 1, "-p",
-                  workload.pid, "-o", output, stderr=subprocess.DEVNULL) as recorder):
-        try:
-            time.sleep(1.5)
-            before = program_totals(recorder.pid)
-            time.sleep(1)
-            after = program_totals(recorder.pid)
-        finally:
-            recorder.terminate()
-            recorder.wait()
+          recording(output, "--no-dwarf", "-F", 499, "--max-overhead", 50, "-C", 1, "-p",
+                    workload.pid) as recorder):
+        let_run(workload.pid, 1.5)
+        before = program_totals(recorder.pid)
+        let_run(workload.pid, 1)
+        after = program_totals(recorder.pid)
+        finish(recorder, output)
     return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
 
 

@@ -12,8 +12,8 @@ pytestmark = pytest.mark.full
 
 
 def test_samples_carry_the_interpreters_own_backtrace(guest):
-    php = [*scripts.php("8.2").command, SOURCES / "php_cases.php", 0.5, "delegation"]
-    ruby = [*scripts.ruby("3.1").command, SOURCES / "ruby_cases.rb", 0.5, "blocks"]
+    php = [*scripts.php("8.2").command, SOURCES / "php_cases.php", 2, "delegation"]
+    ruby = [*scripts.ruby("3.1").command, SOURCES / "ruby_cases.rb", 2, "blocks"]
     for mapping, command in (scripts.PHP, php), (scripts.RUBY, ruby):
         output = guest.new_folder() / "profile.pb.gz"
         run = guest.stacktally("record", "--no-dwarf", "-e", "cpu-clock:u", "-F", 199,

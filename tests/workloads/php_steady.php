@@ -1,17 +1,13 @@
 <?php
-// Spins for ever under 30 frames, each of another method.
+// Spins for ever under 30 frames, each of a method of another class.
 
+$source = '<?php class Level29 { static function run() { for ($i = 0;; $i = ($i + 1) % 7); } }';
 for ($level = 1; $level < 29; $level++) {
     $next = $level + 1;
-    eval("class Level$level { static function run() { return 1 + Level$next::run(); } }");
+    $source .= "\nclass Level$level { static function run() { return 1 + Level$next::run(); } }";
 }
-
-class Level29
-{
-    public static function run()
-    {
-        for ($sum = 0;; $sum = ($sum + 1) % 7);
-    }
-}
-
+$path = tempnam(sys_get_temp_dir(), 'levels');
+file_put_contents($path, $source);
+require $path;
+unlink($path);
 Level1::run();
