@@ -44,9 +44,17 @@ def test_ruby_offsets_are_those_of_the_jits_header(version):
     """Later versions install no such header."""
     ruby = scripts.ruby(version)
     header, = ruby.headers.glob("rb_mjit_min_header-*.h")
-    expected = output(workloads.build("ruby_offsets.c", "-w", f'-DHEADER="{header}"',
-                                      "-ffunction-sections", "-Wl,--gc-sections"))
-    assert output(PROBE, ruby.code).startswith(f"Ruby {version}\n{expected}")
+    facts = {
+        "frame_size": "sizeof(rb_control_frame_t)",
+        "body_lines": "__builtin_offsetof(struct rb_iseq_constant_body, insns_info)",
+        "class_singleton_flag": "RUBY_FL_SINGLETON",
+        "ractor_running_context": "__builtin_offsetof(rb_ractor_t, threads.running_ec)",
+        "vm_heap": "__builtin_offsetof(rb_vm_t, objspace)",
+    }
+    ours = dict(map(str.split, output(PROBE, ruby.code).splitlines()))
+    assert ours["Ruby"] == version
+    output("gcc", "-w", "-fsyntax-only", "-include", header, "-xc", "-", input="".join(
+        f'_Static_assert({value} == {ours[name]}, "{name}");' for name, value in facts.items()))
 
 
 @pytest.mark.full

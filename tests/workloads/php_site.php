@@ -28,7 +28,8 @@ class Shop
     public function page(): string
     {
         $twig = new Twig\Environment(new Twig\Loader\ArrayLoader(TEMPLATES));
-        return $twig->render('page', ['items' => $this->items()]);
+        // Excimer charges what is freed on a return to the next call. These two calls take that.
+        return trim($twig->render('page', ['items' => array_values($this->items())]));
     }
 }
 

@@ -25,7 +25,9 @@ int main(int count, char **arguments)
 {
 	pthread_t thread;
 
-	set = count > 1 ? dlsym(dlopen(arguments[1], RTLD_NOW), "set_current") : set_current;
+	set = set_current;
+	if (count > 1)
+		set = dlsym(dlopen(arguments[1], RTLD_NOW), "set_current");
 	set(111);
 	pthread_create(&thread, NULL, run, NULL);
 	return pthread_join(thread, NULL);
