@@ -20,9 +20,14 @@ MODES = {
     "mixed": (),
     "interpreted": ("-Xint",),
     "C1": ("-XX:TieredStopAtLevel=1", "-Xbatch"),
-    "C2": ("-XX:-TieredCompilation", "-Xbatch", "-XX:CompileThreshold=300"),
+    "C2": ("-XX:-TieredCompilation", "-Xbatch", "-XX:CompileThreshold=300",
+           "-XX:+DebugNonSafepoints"),
 }
 QUICK_MODES = {(USUAL, "mixed"), (USUAL, "interpreted"), (NEWEST, "mixed")}
+
+
+def not_inlined(method):
+    return ["-XX:CompileCommand=quiet", f"-XX:CompileCommand=dontinline,JavaCases::{method}"]
 
 
 def record_cases(folder, version, seconds, *names, options=(), prefix=()):
@@ -52,10 +57,11 @@ def without_numbers(names):
     for version in javas.VERSIONS for mode in MODES])
 def profile(request, tmp_path_factory):
     version, mode = request.param
-    # In these versions C2 lays out spin()'s loop so that the next safepoint is another method's.
-    exact = ["-XX:+DebugNonSafepoints"] * (version < 17 and mode in ("mixed", "C2"))
-    return record_cases(tmp_path_factory.mktemp("java"), version, 0.4, "split", "split", "deep",
-                        "lambdas", "jni", "calls", options=[*MODES[mode], *exact])
+    # HotSpot's own record of where an inlined leaf's instructions are is not exact.
+    profile = record_cases(tmp_path_factory.mktemp("java"), version, 0.4, "split", "split", "deep",
+                           "lambdas", "jni", "calls", options=[*MODES[mode], *not_inlined("spin")])
+    profile.mode = mode
+    return profile
 
 
 def test_samples_carry_the_jvms_own_stack_trace(profile):
@@ -75,9 +81,11 @@ def test_overloads_are_kept_apart_and_split_two_to_one(profile):
 
 
 def test_the_innermost_frame_has_its_line(profile):
-    line = marked_line("JavaCases.java", "loop")
-    in_loop = profile.count(lambda sample: (SPIN, line) in
-                            [(frame.name, frame.line) for frame in sample.frames])
+    loop = marked_line("JavaCases.java", "loop")
+    # Without -XX:+DebugNonSafepoints, C2's code has the line of the next safepoint in the method.
+    lines = range(loop - 3, loop + 3) if profile.mode == "mixed" else [loop]
+    in_loop = profile.count(lambda sample: any(frame.name == SPIN and frame.line in lines
+                                               for frame in sample.frames))
     assert in_loop > 0.9 * profile.count(through(SPIN))
 
 
@@ -107,8 +115,8 @@ def test_no_caller_is_skipped_in_prologues_and_stubs(profile):
 
 @pytest.mark.parametrize("version", versions(USUAL))
 def test_a_deoptimized_frame_keeps_its_inlined_calls_and_lines(version, tmp_path):
-    profile = record_cases(tmp_path, version, 0.3, "deoptimized", options=[
-        "-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,JavaCases::hold"])
+    profile = record_cases(tmp_path, version, 0.3, "deoptimized",
+                           options=["-Xbatch", *not_inlined("hold")])
     assert_paths_are_reported(profile)
     assert all(frame.inlined for sample in profile.samples if SPIN in sample.names
                for frame in sample.frames if frame.name == "JavaCases.assume")
@@ -191,9 +199,11 @@ def test_shares_are_those_of_async_profiler(version, program, tmp_path):
     theirs = inclusive_shares(async_profiler.java_stacks(tmp_path / "peer"))
     ours = inclusive_shares(([frame.name for frame in java_stack(sample) if "." in frame.name],
                              sample.count) for sample in profile.samples)
-    gaps = {name: abs(ours[name] - share) for name, share in theirs.most_common(100)}
-    assert len(gaps) == 100 and max(gaps.values()) <= 0.03, [
-        (name, ours[name], theirs[name]) for name in gaps if gaps[name] > 0.03]
+    # A stack that the peer marks as broken lacks its outer frames.
+    broken = async_profiler.broken_share(tmp_path / "peer")
+    assert len(theirs) >= 100
+    assert not [(name, ours[name], share, broken) for name, share in theirs.most_common(100)
+                if not share - 0.03 <= ours[name] <= share + broken + 0.03]
 
 
 def test_a_jvm_in_a_container_after_one_that_was_gone_at_once(tmp_path):

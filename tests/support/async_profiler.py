@@ -34,8 +34,18 @@ def option(output, rate):
             f"dot,ann,file={output}")
 
 
-def java_stacks(path):
-    """Pairs of the Java methods in a stack and its count. Those end in a mark of their kind."""
+def read(path):
+    """Each stack's text, its Java methods and its count. Those end in a mark of their kind."""
     for line in path.read_text().splitlines():
         stack, _, count = line.rpartition(" ")
-        yield re.findall(r"([^;]+)_\[[01ij]\]", stack), int(count)
+        yield stack, re.findall(r"([^;]+)_\[[01ij]\]", stack), int(count)
+
+
+def java_stacks(path):
+    return [(methods, count) for _, methods, count in read(path) if methods]
+
+
+def broken_share(path):
+    broken = sum(count for stack, methods, count in read(path)
+                 if methods and stack.startswith(("[break_", "[unknown")))
+    return broken / sum(count for _, count in java_stacks(path))
