@@ -8,6 +8,8 @@
 #include "runtime/java_names.h"
 
 #define PAGE_BYTES 4096
+/* Until the tables are read the JVM has no Java frames, and each read waits for two processes. */
+#define READ_AHEAD_BYTES (64 << 10)
 #define MOST_ENTRIES 16384
 
 struct jvm {
@@ -15,9 +17,10 @@ struct jvm {
 	const struct runtime_process *process;
 	struct load_image image;
 	uint64_t bias;
-	/* The last that was read. */
-	uint64_t page_address;
-	uint8_t page[PAGE_BYTES];
+	/* What was read last. */
+	uint64_t window_address;
+	size_t window_size;
+	uint8_t window[READ_AHEAD_BYTES];
 	/* Offsets and statics' addresses by "Type::field", and sizes by "Type". */
 	struct {
 		char *key;
@@ -114,13 +117,15 @@ static void jvm_deinit(struct jvm *jvm)
 /* 0 where it cannot be read. */
 static uint64_t peek(struct jvm *jvm, uint64_t address, size_t size)
 {
-	uint64_t page = address - address % PAGE_BYTES;
-
-	if (page != jvm->page_address &&
-	    (!page || !jvm->process->read(page, jvm->page, PAGE_BYTES)))
-		memset(jvm->page, 0, PAGE_BYTES);
-	jvm->page_address = page;
-	return cursor_peek((struct cursor){ jvm->page, PAGE_BYTES }, address - page, size);
+	if (address >= PAGE_BYTES && address - jvm->window_address >= jvm->window_size) {
+		jvm->window_address = address - address % PAGE_BYTES;
+		jvm->window_size = READ_AHEAD_BYTES;
+		while (jvm->window_size &&
+		       !jvm->process->read(jvm->window_address, jvm->window, jvm->window_size))
+			jvm->window_size = jvm->window_size > PAGE_BYTES ? PAGE_BYTES : 0;
+	}
+	return cursor_peek((struct cursor){ jvm->window, jvm->window_size },
+			   address - jvm->window_address, size);
 }
 
 /* The variable called gHotSpotVM@table@part. */
@@ -253,10 +258,12 @@ static void inspect_process(Elf *elf, const struct runtime_process *process,
 	/* The code cache is made after the tables have been filled in, so they are read again. */
 	if (!read_static(&jvm, "CodeCache::_low_bound CodeCache::_heap", sizeof(uint64_t)))
 		return;
+	jvm.window_size = 0;
 	read_fields(&jvm);
 	read_numbers(&jvm, "Type", "EntryTypeNameOffset", "EntrySizeOffset");
 	read_numbers(&jvm, "IntConstant", "EntryNameOffset", "EntryValueOffset");
 	/* A process that has exited by now may have left gaps in them. */
+	jvm.window_size = 0;
 	layout->version = read_version(&jvm);
 	if (!layout->version)
 		return;
