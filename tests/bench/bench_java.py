@@ -7,6 +7,7 @@ import time
 from bench.bench_agent import watch
 from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
 from bench.harness import MEGABYTE
+from bench.measure import memory, own_processes
 from support import async_profiler, javas
 from support.agents import agent, profiles
 from support.recording import inside, new_cgroup, running
@@ -85,21 +86,23 @@ def bench_program_time(bench):
 
 
 def agent_memory(folder, command):
-    """Its peak over two windows, and how many methods those have."""
+    """Its peak over two windows, what it holds after them, and how many methods they have."""
     with new_cgroup() as cgroup, running(*inside(cgroup), *command) as workload:
         workload.stdout.readline()
         with agent(folder, "--cgroup", cgroup, window=10) as sampler:
             _, peak = watch(sampler.pid, 22)
+            held = memory(own_processes(sampler.pid))
             sampler.stop()
-    return peak, len({frame.name for profile in profiles(folder) for sample in profile.samples
-                      for frame in javas.java_stack(sample)})
+    return peak, held, len({frame.name for profile in profiles(folder)
+                            for sample in profile.samples for frame in javas.java_stack(sample)})
 
 
 def bench_agent_memory(bench):
-    without, _ = agent_memory(bench.scratch / "without",
-                              ["sh", "-c", "echo; while :; do :; done"])
-    peak, methods = agent_memory(bench.scratch / "with",
-                                 steady(bench, 20000 // DEPTH, FOR_EVER, *COMPILED))
+    *without, _ = agent_memory(bench.scratch / "without",
+                               ["sh", "-c", "echo; while :; do :; done"])
+    *with_jvm, methods = agent_memory(bench.scratch / "with",
+                                      steady(bench, 20000 // DEPTH, FOR_EVER, *COMPILED))
     print("\nagent: a JVM that runs 20,000 compiled methods in turn, against a shell's loop")
     bench.figure("methods in its windows", methods)
-    bench.figure("more memory", peak - without, metric="memory", at_most=20 * MEGABYTE)
+    for when, ours, base in zip(("at its peak", "at the end"), with_jvm, without):
+        bench.figure(f"more memory {when}", ours - base, metric="memory", at_most=20 * MEGABYTE)
