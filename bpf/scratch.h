@@ -117,6 +117,8 @@ struct walk_cursor {
 	/* Bits by runtime_kind: those that the process holds, and those yet to be asked. */
 	__u32 runtimes;
 	__u32 runtimes_left;
+	/* For steps to set, so that they can tell their first turn in a walk. */
+	__u32 runtimes_begun;
 	/* The one whose step runs. */
 	__u32 runtime;
 	/* Where the frames of this run of its loop begin in the runtime_stack. */

@@ -92,6 +92,7 @@ static const char *const *const user_plumbing = PATTERNS(
 	"Builtins_Interpreter*", "Builtins_JSEntry*", "Builtins_JSRunMicrotasks*", "Builtins_CEntry*",
 	"Builtins_Call*", "Builtins_Baseline*", "Builtin:*", "BytecodeHandler:*",
 	"v8::internal::Execution::*", "v8::Function::Call", "node::Start*",
+	"Builtins_Construct*", "Builtins_JSConstruct*", "Builtins_JSBuiltinsConstruct*",
 	/* Ruby, PHP, Perl and Lua */
 	"vm_exec*", "rb_vm_exec", "vm_call_*", "vm_sendish*", "vm_yield*", "rb_yield*",
 	"rb_ec_exec_node", "ruby_run_node", "execute_ex", "zend_execute*", "ZEND_*",

@@ -143,9 +143,16 @@ static enum walk_ending fill_gap(struct finishing *walk, const struct walk_gap *
 		if (ending != WALK_GOES_ON)
 			return ending == WALK_UNREADABLE ? WALK_COPY_TOO_SHORT : ending;
 		frame = frame_at(walk->copy, unwind_address(&walk->state));
-		if (gap->resumed_at && (unwind_stack_pointer(&walk->state) >= gap->resumed_at ||
-					frame_tag(frame) == FRAME_JIT))
+		if (!gap->resumed_at)
+			continue;
+
+		__u64 reached = unwind_stack_pointer(&walk->state);
+
+		if (reached == gap->resumed_at || frame_tag(frame) == FRAME_JIT)
 			return WALK_GOES_ON;
+		/* The runtime took a stale frame for a live one. */
+		if (reached > gap->resumed_at)
+			return WALK_BAD_FRAME;
 	}
 }
 
