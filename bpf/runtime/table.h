@@ -10,6 +10,7 @@
 /* clang-format off */
 #define FOR_EACH_RUNTIME(X) \
 	X(java, "[java]", "Java", 0x7fd18b) \
+	X(node, "[js]", "JavaScript", 0xe8d44d) \
 	X(php, "[php]", "PHP", 0x8fa3e8) \
 	X(python, "[python]", "Python", 0xc39aeb) \
 	X(ruby, "[ruby]", "Ruby", 0xf08c9a)

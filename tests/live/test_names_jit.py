@@ -32,9 +32,8 @@ def test_a_map_in_a_container_is_found_by_the_inner_pid_and_its_later_entry_wins
     assert share_in(profile, "earlier entry") == 0
 
 
-def test_node(tmp_path):
-    profile = record_runtime(tmp_path, "node", "--perf-basic-prof", "--no-turbo-inlining",
-                             SOURCES / "names.js")
+def test_webassembly_in_node(tmp_path):
+    profile = record_runtime(tmp_path, "node", "--perf-basic-prof", SOURCES / "names.js")
     assert jit_share(profile, "hotLoop") > 0.4
 
 
@@ -48,7 +47,7 @@ def test_a_map_in_a_tmp_that_ends_with_the_process(tmp_path):
     own_tmp = 'cd / && mount -t tmpfs none /tmp && exec node "$@"'
     profile = record_runtime(tmp_path, "unshare", "-m", "sh", "-c", own_tmp, "-",
                              "--perf-basic-prof", "--logfile=/dev/null", "--no-logfile-per-isolate",
-                             "--no-turbo-inlining", "-e", (SOURCES / "names.js").read_text())
+                             "-e", (SOURCES / "names.js").read_text())
     assert jit_share(profile, "hotLoop") > 0.4 and jit_share(profile, "[unknown]") < 0.02
 
 

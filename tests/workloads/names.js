@@ -1,10 +1,6 @@
-// Burns a second of CPU time in hotLoop.
-function hotLoop(rounds) {
-  let sum = 0;
-  for (let i = 0; i < rounds; i++) sum = (sum * 31 + i) | 0;
-  return sum;
-}
+// Burns a second of CPU time in hotLoop, which is WebAssembly: only a perf map has its name.
+const hotLoop = "0061736d01000000" + "01050160017f00" + "03020100" + "0707010372756e0000" +
+  "0a10010e000340200041016b22000d000b0b" + "0011046e616d65010a010007686f744c6f6f70";
+const { run } = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(hotLoop, "hex"))).exports;
 
-let total = 0;
-while (process.cpuUsage().user < 1e6) total += hotLoop(3e6);
-console.log(total);
+while (process.cpuUsage().user < 1e6) run(1e7);

@@ -75,6 +75,7 @@ static const struct {
 	const char *remedy;
 } by_file[] = {
 	{ CAUSE_JIT, "node*", "Run node with --perf-basic-prof" },
+	{ CAUSE_JIT, "\\[js]", "Run node with --perf-basic-prof" },
 	{ CAUSE_JIT, "libnode*", "Run node with --perf-basic-prof" },
 	{ CAUSE_JIT, "java", JAVA_MAP },
 	{ CAUSE_JIT, "libjvm*", JAVA_MAP },
