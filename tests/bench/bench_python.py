@@ -2,25 +2,15 @@
 
 import re
 import subprocess
-import sys
 import time
 
 from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
 from support import pythons
 from support.recording import running
-from support.tool import BINARY, BUILD
+from support.tool import BINARY
 from support.workloads import SOURCES
 
-PY_SPY = "py-spy==0.4.4"
 WORKLOAD = SOURCES / "python_steady.py"
-
-
-def install_py_spy():
-    folder = BUILD / "py-spy"
-    if not (folder / "bin" / "py-spy").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        subprocess.run([folder / "bin" / "pip", "-q", "install", PY_SPY], check=True)
-    return folder / "bin" / "py-spy"
 
 
 def slowdown(prefix):
@@ -33,7 +23,7 @@ def slowdown(prefix):
 def bench_slowdown(bench):
     output = bench.scratch / "profile"
     for rate in (100, 1000):
-        py_spy = [install_py_spy(), "record", "-r", rate, "-f", "raw", "-o", output]
+        py_spy = [pythons.py_spy(), "record", "-r", rate, "-f", "raw", "-o", output]
         prefixes = {
             "stacktally": [BINARY, "record", "-F", rate, "-o", output, "--"],
             "py-spy": [*py_spy, "--"],
@@ -65,5 +55,5 @@ def bench_program_time(bench):
     with bpf_statistics():
         bench.compare("the BPF program's time for a sample with 31 Python frames", {
             version: lambda version=version: program_time(version, bench.scratch / "profile")
-            for version in reversed(pythons.VERSIONS)
+            for version in sorted(pythons.VERSIONS + pythons.FURTHER_VERSIONS, reverse=True)
         }, runs=3, warm_up=False)

@@ -12,7 +12,8 @@ from support.recording import (IN_PID_NAMESPACE, by, finish, is_truncated, let_r
 from support.workloads import SOURCES, build
 
 LOOP = "_PyEval_EvalFrameDefault"
-QUICK = ("--no-dwarf", "-F", 2999)
+# On a crowded machine the usual budget leaves samples without a stack at this rate.
+QUICK = ("--no-dwarf", "-F", 2999, "--max-overhead", 50)
 
 
 def record_cases(folder, command, *cases, options=(), seconds=0.05):
@@ -100,6 +101,7 @@ def test_code_at_a_reused_address_has_its_own_name_file_and_line(python, tmp_pat
     for sample in profile.samples:
         if sample.labels["comm"][0].isdigit():
             name, file, line = sample.labels["comm"].split()
+            assert python_stack(sample), (sample.names, profile.facts)
             *names, our_line = python_stack(sample)[-1]
             assert names == [f"made_{name}", f"file_{file}"] and our_line in (2, int(line))
             seen.add(sample.labels["comm"])
@@ -138,6 +140,18 @@ def test_perf_trampolines_are_walked_through_and_not_shown(tmp_path, version):
 def test_a_release_newer_than_we_know_works_by_its_own_table(tmp_path):
     assert_right(record_cases(tmp_path, [pythons.next_release(tmp_path)], "method", "threads",
                               "other_scripts"), 4)
+
+
+def test_the_handlers_of_a_tail_calling_loop_are_part_of_it(tmp_path):
+    """Walks that are finished from a copy, before the tables are built, keep them."""
+    program = build("python_tail_calls.c", "-O2", "-rdynamic", "-I", pythons.find("3.15").headers)
+    profile = record(tmp_path, *QUICK, "--", program)
+    inside = [sample for sample in profile.samples if "<module>" in sample.names]
+    assert sum(sample.count for sample in inside) > 0.9 * profile.count()
+    ends = [["PyEval_EvalCode", "<module>"], ["<module>", "builtin"]]
+    counts = [sum(s.count for s in inside if s.user_names[-2:] == end) for end in ends]
+    assert min(counts) > 20
+    assert sum(counts) + profile.counted("walked.copy") >= sum(s.count for s in inside)
 
 
 def test_a_stack_too_deep_keeps_its_innermost_frames(python, tmp_path):

@@ -1,5 +1,6 @@
 """CPython interpreters for the tests: the machine's own, or else conda-forge's under build/."""
 
+import fcntl
 import functools
 import json
 import os
@@ -7,12 +8,15 @@ import re
 import shutil
 import struct
 import subprocess
+import sys
+import tempfile
 from collections import namedtuple
 from pathlib import Path
 
 import pytest
 
 from support import conda_forge
+from support.tool import BUILD
 from support.workloads import SOURCES
 
 VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14t", "3.15")
@@ -68,6 +72,24 @@ def find(version):
         python = python or describe(from_conda_forge(version))
     assert python, f"the {version} Python does not run, or has no headers"
     return python
+
+
+def from_pypi(name, version):
+    """Returns a folder under build/ that holds the package and what it needs."""
+    folder = BUILD / "pypi" / f"{name}-{version}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock, tempfile.TemporaryDirectory() as tools:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            subprocess.run([sys.executable, "-m", "venv", tools], check=True)
+            subprocess.run([f"{tools}/bin/pip", "-q", "install", "--upgrade", "--target", folder,
+                            f"{name}=={version}"], check=True)
+            (folder / "complete").touch()
+    return folder
+
+
+def py_spy():
+    return from_pypi("py-spy", "0.4.4") / "bin" / "py-spy"
 
 
 def next_release(folder, changes={}):

@@ -6,7 +6,7 @@ from support.tool import BINARY
 
 
 def test_samples_carry_the_interpreters_own_traceback(guest):
-    versions = {"3.10": "through_c", pythons.DEBIAN: "generator", "3.13": "forked"}
+    versions = {"3.10": "through_c", pythons.DEBIAN: "generator", "3.15": "forked"}
     commands = [f"{pythons.find(version).program} -IS {pythons.CASES} 0.5 {case}"
                 for version, case in versions.items()]
     output = guest.new_folder() / "profile.pb.gz"

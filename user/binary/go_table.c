@@ -416,7 +416,7 @@ static void find_funcdata(struct go_table *table, const struct module_search *se
 			if (try_inlined_call(table, i, &is_readable))
 				++*(is_readable ? &good : &bad);
 		}
-		if (good == CHECKED_FUNCTIONS)
+		if (good == CHECKED_FUNCTIONS || (good && !bad))
 			return;
 	}
 	table->funcdata = CURSOR_FAILED;
