@@ -56,6 +56,13 @@ static inline __u64 code_packed_size(const struct code_text *code)
 	return sizeof(*code) + code->name_size + code->file_size + code->lines_size;
 }
 
+/*
+ * A set of labels is announced as code whose @first_line is their number. In the place of its line
+ * table stand the names and values that could be read, in turn, each after a byte with its size.
+ */
+#define MAX_SAMPLE_LABELS 32
+#define MAX_LABEL_BYTES 255
+
 #define MAX_CHAIN_LINKS 128
 
 /* A chain stands for a function and the calls inlined in it. Its links are innermost first. */

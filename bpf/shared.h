@@ -93,6 +93,8 @@ struct count_key {
 	/* With WALK_COPIED, the id of the copy. */
 	__u64 user_stack;
 	__u64 kernel_stack;
+	/* Those that the program has set, as a frame of the announced set; or 0. */
+	__u64 labels;
 	char comm[COMM_SIZE];
 	/* As the recorder's PID namespace sees them. */
 	__u32 pid;
@@ -423,6 +425,6 @@ struct table_header {
 
 _Static_assert(FRAME_RUNTIME + RUNTIME_KINDS <= FRAME_KERNEL, "each runtime has a tag");
 _Static_assert(sizeof(struct stack_chunk) == 144, "shared with BPF");
-_Static_assert(sizeof(struct count_key) == 56 && sizeof(struct count) == 96, "shared with BPF");
+_Static_assert(sizeof(struct count_key) == 64 && sizeof(struct count) == 104, "shared with BPF");
 _Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) % 64 == 0, "whole cache lines");
 _Static_assert(__builtin_offsetof(struct source_record, names) == 136, "shared with BPF");

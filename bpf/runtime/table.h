@@ -9,6 +9,7 @@
 
 /* clang-format off */
 #define FOR_EACH_RUNTIME(X) \
+	X(go, "[go]", "Go", 0x7fd5ea) \
 	X(java, "[java]", "Java", 0x7fd18b) \
 	X(node, "[js]", "JavaScript", 0xe8d44d) \
 	X(php, "[php]", "PHP", 0x8fa3e8) \

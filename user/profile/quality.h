@@ -45,6 +45,8 @@
 #define CAUSE_NOT_ELF "not_elf"
 #define CAUSE_TABLE_TIMEOUT "table_timeout"
 #define CAUSE_RUNTIME_LATE "runtime_late"
+#define CAUSE_GO_LAYOUT "go_layout"
+#define CAUSE_LABELS "labels"
 
 /* A reserved frame, alone in its stack. */
 #define FRAME_NAME_THINNED "[thinned]"

@@ -8,6 +8,7 @@
 #include "record/first_wait_stacks.h"
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
+#include "record/program_labels.h"
 #include "record/thinning.h"
 #include "record/window.h"
 
@@ -80,13 +81,44 @@ static void move_stack(struct symbolizer *symbolizer, __u64 **entries)
 	arrclear(symbolizer->stack);
 }
 
+static void count_incomplete(struct symbolizer *symbolizer, const struct count *count,
+			     const char *cause)
+{
+	window_count_cause(symbolizer->names.profile, COUNT_INCOMPLETE, cause,
+			   (struct portion){ count->samples, count->weight },
+			   symbolizer->options->mode != MODE_EVENT);
+}
+
+static label_set_id add_labels(struct symbolizer *symbolizer, const struct count *count)
+{
+	struct profile *profile = symbolizer->names.profile;
+	const struct source *cgroup = sources_find(symbolizer->names.sources, count->key.cgroup);
+	AUTO_ARRFREE struct label *own = NULL;
+
+	if (!program_labels_add(profile, &symbolizer->codes, count->key.labels, &own))
+		count_incomplete(symbolizer, count, CAUSE_LABELS);
+	return window_add_labels(profile, &count->key, cgroup,
+				 symbolizer->options->mode != MODE_EVENT, own);
+}
+
+static bool lacks_inlined_calls(const struct symbolizer *symbolizer)
+{
+	const struct profile *profile = symbolizer->names.profile;
+	string_id name =
+		interner_find(&profile->strings, FRAME_NAME_INLINED, strlen(FRAME_NAME_INLINED));
+
+	for (size_t i = 0; name != INTERNER_MISSING && i < arrlenu(symbolizer->stack); i++) {
+		if (profile_frame(profile, symbolizer->stack[i])->name == name)
+			return true;
+	}
+	return false;
+}
+
 static void add_count(struct symbolizer *symbolizer, const struct count *count,
 		      enum walk_ending ending)
 {
 	struct profile *profile = symbolizer->names.profile;
-	const struct source *cgroup = sources_find(symbolizer->names.sources, count->key.cgroup);
-	label_set_id labels = window_add_labels(profile, &count->key, cgroup,
-						symbolizer->options->mode != MODE_EVENT);
+	label_set_id labels = add_labels(symbolizer, count);
 	const char *root = count->key.is_thinned ? FRAME_NAME_THINNED : walk_ending_root(ending);
 	AUTO_ARRFREE __u64 *with_jit = NULL;
 	uint32_t process = count->key.process;
@@ -113,6 +145,8 @@ static void add_count(struct symbolizer *symbolizer, const struct count *count,
 		if (i < symbolizer->kernel_depth && repeats_hidden_kernel(symbolizer))
 			(void)arrpop(symbolizer->stack);
 	}
+	if (lacks_inlined_calls(symbolizer))
+		count_incomplete(symbolizer, count, CAUSE_GO_LAYOUT);
 	if (!with_jit) {
 		jit_stacks_note_process(&symbolizer->jit_stacks, process);
 		window_add_sample(profile, symbolizer->stack, labels, count->samples,

@@ -95,12 +95,14 @@ static void add_label(struct profile *profile, struct label **labels, const char
 }
 
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
-			       const struct source *cgroup, bool with_state)
+			       const struct source *cgroup, bool with_state, struct label *others)
 {
 	static const char *const states[STATES] = { "running", "sleeping", "disk", "runnable" };
 	AUTO_ARRFREE struct label *labels = NULL;
 	char comm[COMM_SIZE + 1] = {};
 
+	array_for_each(label, others)
+		arrput(labels, *label);
 	memcpy(comm, key->comm, COMM_SIZE);
 	add_label(profile, &labels, LABEL_COMM, comm, 0);
 	add_label(profile, &labels, LABEL_PID, NULL, key->pid);

@@ -14,7 +14,7 @@ void window_add_sample(struct profile *profile, const frame_id *frames, label_se
 		       uint64_t samples, uint64_t weight);
 
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
-			       const struct source *cgroup, bool with_state);
+			       const struct source *cgroup, bool with_state, struct label *others);
 
 /* The samples whose stacks ended in one way, and how many of them were walked. */
 struct ending_total {

@@ -17,7 +17,9 @@ uint32_t runtimes_named_by(const char *path)
 	uint32_t kinds = 0;
 
 	for (int kind = 0; kind < RUNTIME_KINDS; kind++) {
-		if (strstr(basename(path), supports[kind]->program_name_part))
+		const char *part = supports[kind]->program_name_part;
+
+		if (part && strstr(basename(path), part))
 			kinds |= 1U << kind;
 	}
 	return kinds;

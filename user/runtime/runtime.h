@@ -47,7 +47,7 @@ struct code_function {
 };
 
 struct runtime_support {
-	/* In the name of the program that starts it. */
+	/* In the name of the program that starts it, or NULL. */
 	const char *program_name_part;
 	/*
 	 * A glob of its library, from that program's folder, or NULL. An @ stands for the program's

@@ -197,14 +197,15 @@ static bool is_own_variable(struct value address, const GElf_Phdr *segment)
 	       (address.slot || address.offset - first < segment->p_memsz);
 }
 
-bool thread_local_find_by_use(Elf *elf, const char *function, struct tls_variable *variable)
+bool thread_local_find_at(Elf *elf, uint64_t at, struct tls_variable *variable)
 {
 	GElf_Phdr segment;
-	GElf_Sym symbol;
 
-	if (!host_arch.data_flow || !load_image_program_header(elf, PT_TLS, &segment) ||
-	    !runtime_find_symbol(elf, function, &symbol))
+	if (!host_arch.data_flow)
 		return false;
+	/* A static Go program sets up its one variable without declaring it. */
+	if (!load_image_program_header(elf, PT_TLS, &segment))
+		segment = (GElf_Phdr){ .p_memsz = sizeof(uint64_t), .p_align = sizeof(uint64_t) };
 
 	CLEANUP(load_image_deinit) struct load_image image;
 
@@ -213,7 +214,6 @@ bool thread_local_find_by_use(Elf *elf, const char *function, struct tls_variabl
 	AUTO_ARRFREE struct tls_slot *slots = read_slots(elf, &image);
 	struct trace trace = { slots };
 	struct data_operation operation;
-	uint64_t at = symbol.st_value;
 
 	for (int i = 0; i < MOST_INSTRUCTIONS &&
 			host_arch.data_flow->decode(load_image_at(&image, at), at, &operation) &&
@@ -228,4 +228,12 @@ bool thread_local_find_by_use(Elf *elf, const char *function, struct tls_variabl
 						   at + operation.length;
 	}
 	return false;
+}
+
+bool thread_local_find_by_use(Elf *elf, const char *function, struct tls_variable *variable)
+{
+	GElf_Sym symbol;
+
+	return runtime_find_symbol(elf, function, &symbol) &&
+	       thread_local_find_at(elf, symbol.st_value, variable);
 }
