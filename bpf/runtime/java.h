@@ -138,7 +138,8 @@ static __always_inline int java_take_frame(struct scratch *scratch)
 		java->links = 0;
 		java->method = JAVA_BLOB(__u64, scratch, nmethod_method);
 		java->scope = java_find_scope(scratch);
-		java->position = CODE_POSITION_START;
+		java->position =
+			java_in_prologue(scratch) ? CODE_POSITION_START : CODE_POSITION_UNKNOWN;
 	}
 	return java_take_scope(scratch);
 }

@@ -19,7 +19,7 @@ PERF_MAP = ("-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:
 MODES = {
     "mixed": (),
     "interpreted": ("-Xint",),
-    "C1": ("-XX:TieredStopAtLevel=1", "-Xbatch"),
+    "C1": ("-XX:TieredStopAtLevel=1", "-Xbatch", "-XX:+DebugNonSafepoints"),
     "C2": ("-XX:-TieredCompilation", "-Xbatch", "-XX:CompileThreshold=300",
            "-XX:+DebugNonSafepoints"),
 }
@@ -82,8 +82,8 @@ def test_overloads_are_kept_apart_and_split_two_to_one(profile):
 
 def test_the_innermost_frame_has_its_line(profile):
     loop = marked_line("JavaCases.java", "loop")
-    # Without -XX:+DebugNonSafepoints, C2's code has the line of the next safepoint in the method.
-    lines = range(loop - 3, loop + 3) if profile.mode == "mixed" else [loop]
+    # Without -XX:+DebugNonSafepoints, compiled code has the next safepoint's line, or none.
+    lines = [0, *range(loop - 3, loop + 3)] if profile.mode == "mixed" else [loop]
     in_loop = profile.count(lambda sample: any(frame.name == SPIN and frame.line in lines
                                                for frame in sample.frames))
     assert in_loop > 0.9 * profile.count(through(SPIN))
