@@ -48,7 +48,7 @@ def test_stacks_are_whole_and_named_and_shares_are_py_spys(tmp_path, version):
         port = int(service.stdout.readline())
         visit_all(port)
         with (recording(tmp_path / "profile", "--no-dwarf", "-p", service.pid) as recorder,
-              running(pythons.py_spy(), "record", "--nonblocking", "-r", 999, "-f", "raw", "-p",
+              running(pythons.py_spy(), "record", "-r", 999, "-f", "raw", "-p",
                       service.pid, "-o", tmp_path / "peer", stdout=subprocess.DEVNULL) as peer):
             while cpu_seconds(service.pid) < 8:
                 visit_all(port)
