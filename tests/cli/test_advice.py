@@ -22,6 +22,11 @@ def test_jit_code_is_not_said_to_be_in_the_file_that_calls_it(profile):
     assert samples == 75 and "most in" not in advice and "java" in advice
 
 
+def test_dotnet_is_told_its_settings(profile):
+    path = profile(("CallDescrWorker@/dotnet/libcoreclr.so;[unknown]@[jit]", [9]), **RECORDED)
+    assert "DOTNET_PerfMapEnabled=1" in findings(path)["jit"][1]
+
+
 def test_most_is_more_than_half(profile):
     def advice(*weights):
         return findings(profile(*[(f"lib{n}.so+0x10@/lib{n}.so", [weight])

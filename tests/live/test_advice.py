@@ -57,7 +57,7 @@ def test_a_jit_gets_names_by_writing_the_map(tmp_path):
 def test_precompiled_code_in_a_file_gets_names_by_writing_the_map(tmp_path):
     program, image = build("mapped_code.c", "-O2"), tmp_path / "App.dll"
     advice, _ = findings(tmp_path, program, image)
-    assert list(advice) == ["not_elf"] and "(most in App.dll)" in advice["not_elf"]
+    assert list(advice) == ["not_elf"] and "(most in App.dll). Have" in advice["not_elf"]
     advice, profile = findings(tmp_path, "sh", "-c", 'echo $$; exec "$0" "$1" App.Main', program,
                                image)
     Path(f"/tmp/perf-{profile.run.stdout.strip()}.map").unlink()

@@ -111,5 +111,7 @@ def test_dotnets_precompiled_methods(tmp_path):
     (tmp_path / "app.runtimeconfig.json").write_text(json.dumps(
         {"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "10.0.0"}}}))
     settings = ["DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapStubGranularity=2"]
+    told = record_runtime(tmp_path, *quiet, home / "dotnet", "app.dll").run.stderr
+    assert all(setting in told for setting in settings)
     profile = record_runtime(tmp_path, *quiet, *settings, home / "dotnet", "app.dll")
     assert jit_share(profile, "[PreJIT]") > 0.5 and jit_share(profile, "PickPivot") > 0.2

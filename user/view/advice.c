@@ -58,12 +58,12 @@ static const struct advice by_cause[] = {
 	  "Install its debug symbols, or use --debug-dir, --debuginfod or `stacktally symbolize`" },
 	{ CAUSE_NO_FILE, "the file was gone, changed or unreadable" },
 	{ CAUSE_NAMES_TIMEOUT, "a file's symbols were not read in time", "Raise --symbol-timeout" },
-	{ CAUSE_NOT_ELF, "the code is mapped from a file that is no ELF program or library",
-	  "Names in such files are not supported" },
+	{ CAUSE_NOT_ELF, "the code is mapped from a file that holds no ELF program or library",
+	  "Have its runtime list it in /tmp/perf-PID.map or a jitdump" },
 	{ CAUSE_INTERPRETED, "an interpreter ran a script whose functions were not read",
 	  "This interpreter, or this build of it, is not supported, and debug symbols will not help" },
-	{ CAUSE_JIT, "JIT code is not listed in /tmp/perf-PID.map",
-	  "Only a runtime that can write that file gets names" },
+	{ CAUSE_JIT, "JIT code is not listed in /tmp/perf-PID.map or a jitdump",
+	  "Only a runtime that can write one of those gets names" },
 	{ CAUSE_KERNEL_HIDDEN, "the kernel hides its symbols",
 	  "Run with CAP_SYSLOG, and kernel.kptr_restrict at 0 or 1" },
 	{ CAUSE_KERNEL_CODE, "kernel code has no symbol, or was unloaded",
@@ -72,6 +72,7 @@ static const struct advice by_cause[] = {
 
 #define OTHER_JAVA "Unless it is java 8, 11, 17, 21 or 25, run it with -XX:+PreserveFramePointer"
 #define JAVA_MAP OTHER_JAVA " -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+#define DOTNET_MAP "Run .NET with DOTNET_PerfMapEnabled=1 and DOTNET_PerfMapStubGranularity=2"
 
 /* What replaces a cause's remedy where a file's name matches. A test follows each remedy. */
 static const struct {
@@ -84,6 +85,9 @@ static const struct {
 	{ CAUSE_JIT, "libnode*", "Run node with --perf-basic-prof" },
 	{ CAUSE_JIT, "java", JAVA_MAP },
 	{ CAUSE_JIT, "libjvm*", JAVA_MAP },
+	{ CAUSE_JIT, "libcoreclr*", DOTNET_MAP },
+	{ CAUSE_JIT, "dotnet", DOTNET_MAP },
+	{ CAUSE_NOT_ELF, "System.*.dll", DOTNET_MAP },
 	{ CAUSE_JIT, "*luajit*", "LuaJIT's compiled code is not supported" },
 	{ CAUSE_NO_FRAME_POINTER, "java", OTHER_JAVA },
 	{ CAUSE_NO_FRAME_POINTER, "libjvm*", OTHER_JAVA },
@@ -92,9 +96,6 @@ static const struct {
 	  "Lua's functions are not supported, and debug symbols would name only LuaJIT's own" },
 	{ CAUSE_INTERPRETED, "*perl*", "Perl's functions are not supported" },
 	{ CAUSE_INTERPRETED, "*lua*", "Lua's functions are not supported" },
-	{ CAUSE_NOT_ELF, "*.zip", "Unpack the library, and load it from a file of its own" },
-	{ CAUSE_NOT_ELF, "*.jar", "Unpack the library, and load it from a file of its own" },
-	{ CAUSE_NOT_ELF, "*.apk", "Unpack the library, and load it from a file of its own" },
 };
 
 const char *finding_kind_name(enum finding_kind kind)
