@@ -121,7 +121,7 @@ static const struct {
 		"ConcurrentGCThread::run", "VM_G1*", "VM_GenCollect*", "VM_ParallelGC*",
 		"v8::internal::Heap::CollectGarbage", "v8::internal::ConcurrentMarking::*",
 		"v8::internal::ScavengerCollector::*", "gc_start*", "gc_marks*", "gc_sweep*",
-		"zend_gc_collect_cycles") },
+		"(garbage collection)", "zend_gc_collect_cycles") },
 	{ "JIT compilation", PATTERNS("CompileBroker::invoke_compiler_on_method",
 				      "v8::internal::OptimizedCompilationJob::*") },
 	{ "the global interpreter lock", PATTERNS("take_gil*", "gvl_acquire*",
