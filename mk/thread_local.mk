@@ -3,5 +3,6 @@ THREAD_LOCAL_PROBE := tests/unit/thread_local_probe
 
 run-test: $(BUILD)/unit/thread_local_probe
 $(BUILD)/unit/thread_local_probe: $(BUILD)/sanitized/tests/replay/snapshot.o
-$(BUILD)/sanitized/$(THREAD_LOCAL_PROBE).o: CPPFLAGS += $(REPLAY_FLAGS)
+$(BUILD)/sanitized/$(THREAD_LOCAL_PROBE).o $(BUILD)/obj/$(THREAD_LOCAL_PROBE).o: \
+	CPPFLAGS += $(REPLAY_FLAGS)
 $(BUILD)/tidy/$(THREAD_LOCAL_PROBE)%: TIDY_FLAGS += $(REPLAY_FLAGS)

@@ -29,7 +29,8 @@ static void a_source_in_use_gives_up_its_id_before_the_ids_come_round(UNUSED voi
 {
 	const struct worker_options options = {};
 	struct opener *opener = opener_create(&options);
-	struct sources *sources = sources_create(opener, 0, 64);
+	AUTO_FREE struct source_marks *marks = xcalloc(1, sizeof(*marks));
+	struct sources *sources = sources_create(opener, 0, 64, marks);
 
 	announce(sources, SOURCE_ID_MASK - 1000);
 	announce(sources, 50000001);

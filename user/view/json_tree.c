@@ -40,7 +40,8 @@ static void put_tally(struct json_trees *trees, const char *before, struct tally
 	const struct selection *selection = trees->report->selection;
 	char *text = trees->last_tally_text;
 
-	if (!*text || memcmp(&tally, &trees->last_tally, sizeof(tally)) != 0) {
+	if (!*text || tally.weight != trees->last_tally.weight ||
+	    tally.count != trees->last_tally.count) {
 		text += sprintf(text, "\"weight\":%" PRId64 ",\"percent\":%.4f", tally.weight,
 				percent_of(tally.weight, selection->total.weight));
 		if (selection->count_column >= 0)

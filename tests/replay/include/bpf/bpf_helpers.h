@@ -23,5 +23,5 @@ void *replay_map_entry(const void *map, __u64 key, size_t size);
 long bpf_loop(__u32 limit, void *callback, void *context, __u64 flags);
 long bpf_probe_read_user(void *to, __u32 size, const void *from);
 long bpf_probe_read_kernel(void *to, __u32 size, const void *from);
-long bpf_ringbuf_output(void *ring, void *record, __u64 size, __u64 flags);
-__u64 bpf_ringbuf_query(void *ring, __u64 what);
+long bpf_ringbuf_output(void *map, void *record, __u64 size, __u64 flags);
+__u64 bpf_ringbuf_query(void *map, __u64 what);
