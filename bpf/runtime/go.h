@@ -34,7 +34,7 @@ static __always_inline bool go_follow(struct scratch *scratch, __u64 offset)
 
 VERIFIED_ONCE int go_begin(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(go, scratch))
+	if (!scratch)
 		return false;
 
 	const struct go_layout *layout = RUNTIME_LAYOUT(go, scratch);
@@ -70,7 +70,7 @@ VERIFIED_ONCE int go_begin(struct scratch *scratch)
 /* Appends the string at @address to the record, after its size. Returns whether it is whole. */
 VERIFIED_ONCE int go_append_string(struct scratch *scratch, __u64 address)
 {
-	if (!RUNTIME_RUNS(go, scratch))
+	if (!scratch)
 		return false;
 
 	struct runtime_scratch *runtime = &scratch->runtime;
@@ -84,7 +84,7 @@ VERIFIED_ONCE int go_append_string(struct scratch *scratch, __u64 address)
 
 VERIFIED_ONCE int go_next(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(go, scratch))
+	if (!scratch)
 		return false;
 
 	struct go_cursor *cursor = RUNTIME_CURSOR(go, scratch);

@@ -35,7 +35,7 @@ static __always_inline int java_step_interpreted(struct scratch *scratch)
 
 VERIFIED_ONCE int java_push_chain(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -69,7 +69,7 @@ static __always_inline int java_take_scope(struct scratch *scratch)
 /* Adds the compiled frame if the cache has it. No two compilations in a process have one id. */
 VERIFIED_ONCE int java_push_known(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return false;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -146,8 +146,7 @@ static __always_inline int java_take_frame(struct scratch *scratch)
 
 VERIFIED_ONCE int java_step(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch) || frame_tag(scratch->cursor.frame) != FRAME_JIT ||
-	    !java_prepare(scratch))
+	if (!scratch || frame_tag(scratch->cursor.frame) != FRAME_JIT || !java_prepare(scratch))
 		return WALK_DECLINED;
 
 	int ending = java_take_frame(scratch);
@@ -160,7 +159,7 @@ VERIFIED_ONCE int java_step(struct scratch *scratch)
 /* Whether the value of a pthread key is the Thread whose stack is being walked. */
 VERIFIED_ONCE int java_try_key(struct scratch *scratch, __u32 index)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return false;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
@@ -201,7 +200,7 @@ static __always_inline bool java_search_keys(struct scratch *scratch, __u64 keys
  */
 VERIFIED_ONCE int java_resume(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch) || !java_prepare(scratch))
+	if (!scratch || !java_prepare(scratch))
 		return false;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);

@@ -23,7 +23,7 @@ DEFINE_LOOP(java_hop)
 /* Sets the cursor's @blob to that which holds its @pc. */
 VERIFIED_ONCE int java_find_blob(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return false;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -42,7 +42,7 @@ VERIFIED_ONCE int java_find_blob(struct scratch *scratch)
 
 VERIFIED_ONCE int java_read_header(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return false;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -111,7 +111,7 @@ static __always_inline __u64 java_metadata(struct scratch *scratch)
  */
 VERIFIED_ONCE int java_undo_deoptimization(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -151,7 +151,7 @@ DEFINE_LOOP(java_halve)
  */
 VERIFIED_ONCE int java_find_scope(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch) || java_in_prologue(scratch))
+	if (!scratch || java_in_prologue(scratch))
 		return 0;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
@@ -173,7 +173,7 @@ VERIFIED_ONCE int java_find_scope(struct scratch *scratch)
 /* Takes a compressed number from the cursor's @code, at @low. */
 VERIFIED_ONCE __u64 java_take_number(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -192,7 +192,7 @@ VERIFIED_ONCE __u64 java_take_number(struct scratch *scratch)
 /* Sets the cursor's method and position from its scope, and moves that to the caller's. */
 VERIFIED_ONCE int java_read_scope(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);

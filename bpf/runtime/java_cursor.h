@@ -106,7 +106,7 @@ static __always_inline __u64 java_static(struct scratch *scratch, __u32 offset)
 
 VERIFIED_ONCE int java_read_heap(struct scratch *scratch, __u64 index, __u64 address)
 {
-	if (!RUNTIME_RUNS(java, scratch) || index >= JAVA_HEAPS)
+	if (!scratch || index >= JAVA_HEAPS)
 		return 0;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
@@ -128,7 +128,7 @@ VERIFIED_ONCE int java_read_heap(struct scratch *scratch, __u64 index, __u64 add
 /* Returns false until the JVM has generated its interpreter. */
 VERIFIED_ONCE int java_read_process(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return false;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);

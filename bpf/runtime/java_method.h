@@ -12,7 +12,7 @@
 /* Reads the body of the cursor's method. */
 VERIFIED_ONCE int java_read_body(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return false;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -42,7 +42,7 @@ static __always_inline __u64 java_pool_entry(struct scratch *scratch, __u64 inde
 /* Adds a Symbol to the code's texts. Returns its size. */
 VERIFIED_ONCE int java_append_symbol(struct scratch *scratch, __u64 symbol)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
@@ -82,7 +82,7 @@ static __always_inline __u64 java_append_lines(struct scratch *scratch)
 /* Fills the code record, all but its hash. */
 VERIFIED_ONCE int java_read_texts(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
@@ -112,7 +112,7 @@ VERIFIED_ONCE int java_read_texts(struct scratch *scratch)
 /* Mixes in the end of a Symbol's text, and its first word, which holds 16 random bits. */
 VERIFIED_ONCE __u64 java_mix_symbol(struct scratch *scratch, __u64 key, __u64 symbol)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
@@ -138,7 +138,7 @@ VERIFIED_ONCE __u64 java_mix_symbol(struct scratch *scratch, __u64 key, __u64 sy
  */
 VERIFIED_ONCE __u64 java_method_key(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
@@ -158,7 +158,7 @@ VERIFIED_ONCE __u64 java_method_key(struct scratch *scratch)
 /* Sets the cursor's @code_hash, and caches it under @key. Returns whether all went well. */
 VERIFIED_ONCE int java_announce(struct scratch *scratch, __u64 key)
 {
-	if (!RUNTIME_RUNS(java, scratch) || !code_end(scratch))
+	if (!scratch || !code_end(scratch))
 		return false;
 	JAVA_CURSOR(scratch)->code_hash = scratch->runtime.record.code.hash;
 	if (!code_announce(scratch) || scratch->runtime.code_is_partial)
@@ -183,7 +183,7 @@ static __always_inline bool java_name_method(struct scratch *scratch)
 
 VERIFIED_ONCE int java_read_stub_name(struct scratch *scratch, int kind)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 	code_begin(scratch, 0, kind);
 	if (kind == JAVA_CODE_STUB)

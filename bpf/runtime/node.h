@@ -44,7 +44,7 @@ static __always_inline __u64 node_slot(struct scratch *scratch, __s64 offset)
 
 VERIFIED_ONCE int node_read_slots(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	struct node_cursor *cursor = NODE(scratch);
@@ -129,7 +129,7 @@ static __always_inline enum node_tier node_classify_compiled(struct scratch *scr
 /* The word that is @index above the stack pointer, if it may be the innermost return address. */
 VERIFIED_ONCE __u64 node_return_address(struct scratch *scratch, __u64 index)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return 0;
 
 	const struct unwind_state *state = &scratch->cursor.state;
@@ -166,7 +166,7 @@ static __always_inline enum node_tier node_find_caller(struct scratch *scratch)
 /* Whether the innermost frame is the interpreter's own, whose registers then have its place. */
 VERIFIED_ONCE int node_take_registers(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	struct node_cursor *cursor = NODE(scratch);
@@ -264,7 +264,7 @@ static __always_inline __u64 node_describe_other(struct scratch *scratch, enum n
 /* Adds @frame, unless that is 0, and moves to the caller. */
 VERIFIED_ONCE int node_leave_frame(struct scratch *scratch, __u64 frame)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return WALK_BAD_FRAME;
 
 	struct unwind_state *state = &scratch->cursor.state;
@@ -318,7 +318,7 @@ static __always_inline void node_begin_walk(struct scratch *scratch)
 /* A frame that was seen before takes one turn, and any other one for each of its links. */
 VERIFIED_ONCE int node_step(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return WALK_DECLINED;
 
 	struct node_cursor *cursor = NODE(scratch);

@@ -18,7 +18,7 @@
 /* The highest word of its block that is no higher than the search, and could be a map; or 0. */
 VERIFIED_ONCE __u64 node_search_block(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return 0;
 
 	struct node_cursor *cursor = NODE(scratch);
@@ -45,7 +45,7 @@ VERIFIED_ONCE __u64 node_search_block(struct scratch *scratch)
 /* Fills the cursor's @code, if the object at @header holds machine code. */
 VERIFIED_ONCE int node_read_code(struct scratch *scratch, __u64 header)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	const struct node_layout *layout = NODE_LAYOUT(scratch);
@@ -84,7 +84,7 @@ static __always_inline bool node_code_holds(struct node_cursor *cursor, __u64 ad
  */
 VERIFIED_ONCE int node_find_code(struct scratch *scratch, __u64 address)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	struct node_cursor *cursor = NODE(scratch);
@@ -150,7 +150,7 @@ static __always_inline bool node_take_bytecode(struct scratch *scratch, __u64 op
 /* Returns whether the table's target is reached. Numbers have 7 bits a byte, lowest first. */
 VERIFIED_ONCE int node_take_byte(struct scratch *scratch, __u32 index, __u32 kind)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return true;
 
 	struct node_cursor *cursor = NODE(scratch);
@@ -196,7 +196,7 @@ static long node_table_callback(__u32 index, struct loop *loop)
  */
 VERIFIED_ONCE int node_read_table(struct scratch *scratch, __u64 array, __u32 kind, __u64 target)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	const struct node_layout *layout = NODE_LAYOUT(scratch);

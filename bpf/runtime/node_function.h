@@ -33,7 +33,7 @@ static __always_inline __u64 node_heap_key(const struct scratch *scratch, __u64 
 /* Reads the function and its script, and sets their keys. Returns false for a builtin. */
 VERIFIED_ONCE int node_load_function(struct scratch *scratch, __u64 shared)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	const struct node_layout *layout = NODE_LAYOUT(scratch);
@@ -69,7 +69,7 @@ VERIFIED_ONCE int node_load_function(struct scratch *scratch, __u64 shared)
 /* Sets the names and the start of the loaded function. What a ScopeInfo holds, its flags tell. */
 VERIFIED_ONCE int node_read_scope(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	const struct node_layout *layout = NODE_LAYOUT(scratch);

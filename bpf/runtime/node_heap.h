@@ -122,7 +122,7 @@ static __always_inline __u32 node_integer(__u64 word)
 /* 0 if it cannot be read. */
 VERIFIED_ONCE __u64 node_word(struct scratch *scratch, __u64 address)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return 0;
 	read_user_word(scratch, address, &NODE(scratch)->word);
 	return NODE(scratch)->word;
@@ -155,7 +155,7 @@ static __always_inline __u32 node_type_by_map(struct scratch *scratch, __u64 map
 
 VERIFIED_ONCE int node_type(struct scratch *scratch, __u64 object)
 {
-	if (!RUNTIME_RUNS(node, scratch) || !node_is_object(object) ||
+	if (!scratch || !node_is_object(object) ||
 	    !read_user_word(scratch, object - 1, &NODE(scratch)->word))
 		return NODE_NO_TYPE;
 	return node_type_by_map(scratch, NODE(scratch)->word);
@@ -175,7 +175,7 @@ static __always_inline void node_rope_push(struct node_cursor *cursor, __u64 str
 /* Takes the next pending string apart, or makes it the rope's piece. */
 VERIFIED_ONCE int node_rope_step(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return NODE_ROPE_BAD;
 
 	struct node_cursor *cursor = NODE(scratch);
@@ -225,7 +225,7 @@ VERIFIED_ONCE int node_rope_step(struct scratch *scratch)
 /* Adds the rope's piece to the code's texts, unless they would then pass @end. */
 VERIFIED_ONCE int node_append_piece(struct scratch *scratch, __u64 end)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	const struct node_text *piece = &NODE(scratch)->rope.piece;
@@ -248,7 +248,7 @@ VERIFIED_ONCE int node_append_piece(struct scratch *scratch, __u64 end)
  */
 VERIFIED_ONCE int node_read_string(struct scratch *scratch, __u64 string, __u64 limit)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return 0;
 
 	struct node_cursor *cursor = NODE(scratch);

@@ -76,7 +76,7 @@ static __always_inline void node_note_line_start(struct scratch *scratch)
 /* Counts the line ends in the first @size bytes of the next block. */
 VERIFIED_ONCE int node_count_block(struct scratch *scratch, __u64 size)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	struct node_cursor *cursor = NODE(scratch);
@@ -105,7 +105,7 @@ VERIFIED_ONCE int node_count_block(struct scratch *scratch, __u64 size)
 /* The line of the character at @offset in the cursor's source, or 0. Sets its line's start too. */
 VERIFIED_ONCE int node_find_line(struct scratch *scratch, __u64 offset)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return 0;
 
 	struct node_cursor *cursor = NODE(scratch);

@@ -35,7 +35,7 @@ static __always_inline __u64 node_optimized_function(struct scratch *scratch)
 /* Returns the function that the cursor's position is in, and moves that to the function's call. */
 VERIFIED_ONCE __u64 node_leave_call(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return 0;
 
 	const struct node_layout *layout = NODE_LAYOUT(scratch);

@@ -27,7 +27,7 @@ static __always_inline bool node_is_builtin_in_file(struct scratch *scratch)
  */
 VERIFIED_ONCE int node_is_builtin(struct scratch *scratch, __u64 address)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	const struct node_layout *layout = NODE_LAYOUT(scratch);
@@ -54,15 +54,14 @@ static __always_inline bool node_read_word(void *scratch, __u64 address, __u64 *
 
 VERIFIED_ONCE int node_follow_chain(struct scratch *scratch)
 {
-	return RUNTIME_RUNS(node, scratch) &&
-	       unwind_frame_pointer(&NODE(scratch)->resumed, node_read_word, scratch) ==
-		       WALK_GOES_ON;
+	return scratch && unwind_frame_pointer(&NODE(scratch)->resumed, node_read_word, scratch) ==
+				  WALK_GOES_ON;
 }
 
 /* Follows the chain out of the native code in @scratch->range. Returns where that leads, or 0. */
 VERIFIED_ONCE __u64 node_leave_range(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return 0;
 
 	struct node_cursor *cursor = NODE(scratch);
@@ -83,7 +82,7 @@ VERIFIED_ONCE __u64 node_leave_range(struct scratch *scratch)
 /* Mends a chain that a library has broken, if an exit from JavaScript is near the stack's top. */
 VERIFIED_ONCE int node_find_exit(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	const __u64 *words = (const __u64 *)node_buffer(scratch);
@@ -107,7 +106,7 @@ VERIFIED_ONCE int node_find_exit(struct scratch *scratch)
 /* Node's own C++ keeps frame pointers too, so they lead back to the JavaScript that called it. */
 VERIFIED_ONCE int node_resume(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(node, scratch))
+	if (!scratch)
 		return false;
 
 	struct node_cursor *cursor = NODE(scratch);

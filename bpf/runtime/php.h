@@ -16,7 +16,7 @@
  */
 VERIFIED_ONCE int php_step(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(php, scratch))
+	if (!scratch)
 		return WALK_DECLINED;
 
 	struct unwind_state *state = &scratch->cursor.state;
@@ -34,7 +34,7 @@ VERIFIED_ONCE int php_step(struct scratch *scratch)
 
 VERIFIED_ONCE int php_begin(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(php, scratch))
+	if (!scratch)
 		return false;
 
 	struct php_cursor *cursor = RUNTIME_CURSOR(php, scratch);
@@ -148,7 +148,7 @@ static __always_inline bool php_take_frame(struct scratch *scratch)
 
 VERIFIED_ONCE int php_next(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(php, scratch))
+	if (!scratch)
 		return false;
 
 	struct php_cursor *cursor = RUNTIME_CURSOR(php, scratch);

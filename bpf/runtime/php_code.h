@@ -74,7 +74,7 @@ static __always_inline __u64 php_append(struct scratch *scratch, const struct ph
 /* Fills the code record, all but its hash. The class's name has the place of a line table. */
 VERIFIED_ONCE int php_read_texts(struct scratch *scratch, __u32 first_line)
 {
-	if (!RUNTIME_RUNS(php, scratch))
+	if (!scratch)
 		return false;
 
 	const struct php_cursor *cursor = RUNTIME_CURSOR(php, scratch);
@@ -92,7 +92,7 @@ VERIFIED_ONCE int php_read_texts(struct scratch *scratch, __u32 first_line)
 /* Sets the cursor's @code_hash, for the function in @function_bytes. */
 VERIFIED_ONCE int php_find_code(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(php, scratch))
+	if (!scratch)
 		return false;
 
 	const struct php_layout *layout = RUNTIME_LAYOUT(php, scratch);

@@ -112,7 +112,7 @@ static __always_inline enum python_frame_result python_take_frame(struct scratch
 /* Moves to the next C frame outwards. Returns false at the root, which belongs to no run. */
 VERIFIED_ONCE int python_next_c_frame(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return false;
 
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
@@ -131,7 +131,7 @@ VERIFIED_ONCE int python_next_c_frame(struct scratch *scratch)
 
 VERIFIED_ONCE int python_rewind(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return 0;
 
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
@@ -196,7 +196,7 @@ static __always_inline bool python_find_run_end(struct scratch *scratch)
 /* Takes a step towards the next thread state, and readies its frames once it is there. */
 VERIFIED_ONCE int python_next_state(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch) || !python_seek_state(scratch))
+	if (!scratch || !python_seek_state(scratch))
 		return false;
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
@@ -255,7 +255,7 @@ static __always_inline bool python_next_frame(struct scratch *scratch)
 
 VERIFIED_ONCE int python_begin(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return false;
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
@@ -267,7 +267,7 @@ VERIFIED_ONCE int python_begin(struct scratch *scratch)
 
 VERIFIED_ONCE int python_next(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return false;
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);

@@ -62,7 +62,7 @@ static __always_inline int python_read_string(struct scratch *scratch, __u8 fiel
 /* Fills the code record from @code_bytes, all but its hash. */
 VERIFIED_ONCE int python_read_texts(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return false;
 
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
@@ -93,8 +93,7 @@ VERIFIED_ONCE int python_read_texts(struct scratch *scratch)
 /* Of the @size bytes in the cursor's @glance from @start on. */
 VERIFIED_ONCE __u64 python_hash_glance(struct scratch *scratch, __u64 start, __u64 size)
 {
-	if (!RUNTIME_RUNS(python, scratch) || start > PYTHON_FIRST_GLANCE_BYTES ||
-	    size > PYTHON_GLANCE_BYTES)
+	if (!scratch || start > PYTHON_FIRST_GLANCE_BYTES || size > PYTHON_GLANCE_BYTES)
 		return 0;
 
 	const __u64 *word = &RUNTIME_CURSOR(python, scratch)->glance[start / sizeof(*word)];
@@ -111,7 +110,7 @@ VERIFIED_ONCE __u64 python_hash_glance(struct scratch *scratch, __u64 start, __u
 /* A hash of a str or bytes object's text, mostly for one read. */
 VERIFIED_ONCE __u64 python_glance(struct scratch *scratch, __u64 head, int is_string)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return 0;
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
@@ -196,7 +195,7 @@ static __always_inline __u64 python_code_key(struct scratch *scratch, __u64 addr
 /* Sets the cursor's @code, @code_bytes and @code_hash. Returns false for what is not code. */
 VERIFIED_ONCE int python_load_code(struct scratch *scratch, __u64 address)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return false;
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);

@@ -7,7 +7,7 @@
 /* Sets @scratch->rule if the frame at hand is @offset bytes into a trampoline. */
 VERIFIED_ONCE int python_try_trampoline(struct scratch *scratch, int offset)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return false;
 
 	__u64 *code = RUNTIME_CURSOR(python, scratch)->words;
@@ -18,7 +18,7 @@ VERIFIED_ONCE int python_try_trampoline(struct scratch *scratch, int offset)
 
 VERIFIED_ONCE int python_step_trampoline(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return WALK_DECLINED;
 
 	static const int offsets[] = TRAMPOLINE_OFFSETS;

@@ -23,7 +23,7 @@ static __always_inline bool python_points_to_thread(struct scratch *scratch, __u
 
 VERIFIED_ONCE int python_try_key(struct scratch *scratch, __u32 index)
 {
-	if (!RUNTIME_RUNS(python, scratch))
+	if (!scratch)
 		return false;
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);

@@ -13,7 +13,7 @@
 /* Whether the word at @slot is where a call from the interpreter to JIT code returns. */
 VERIFIED_ONCE int ruby_holds_return(struct scratch *scratch, __u64 slot)
 {
-	if (!RUNTIME_RUNS(ruby, scratch) || !read_window(scratch, slot))
+	if (!scratch || !read_window(scratch, slot))
 		return false;
 
 	const struct ruby_layout *layout = RUNTIME_LAYOUT(ruby, scratch);
@@ -27,7 +27,7 @@ VERIFIED_ONCE int ruby_holds_return(struct scratch *scratch, __u64 slot)
 /* JIT code adds no frame, since the control frames tell what it runs. */
 VERIFIED_ONCE int ruby_step(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(ruby, scratch) || frame_tag(scratch->cursor.frame) != FRAME_JIT)
+	if (!scratch || frame_tag(scratch->cursor.frame) != FRAME_JIT)
 		return WALK_DECLINED;
 
 	__u64 slot = ruby_jit_first_slot(&scratch->cursor.state);
@@ -54,7 +54,7 @@ static __always_inline bool ruby_is_collecting(struct scratch *scratch, __u64 co
 
 VERIFIED_ONCE int ruby_begin(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return false;
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -86,7 +86,7 @@ static __always_inline bool ruby_read_environment(struct scratch *scratch, __u64
 /* Moves from a block's environment to that around it. Returns whether it was the outermost. */
 VERIFIED_ONCE int ruby_leave_block(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return true;
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -117,7 +117,7 @@ static __always_inline void ruby_read_method(struct scratch *scratch)
 /* Reads what the frame at hand runs. Returns false if that is not what it should be. */
 VERIFIED_ONCE int ruby_read_code(struct scratch *scratch, int is_native)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return false;
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -154,7 +154,7 @@ static __always_inline bool ruby_is_shown(const struct ruby_cursor *cursor)
 /* Reads the next frame and its environment. */
 VERIFIED_ONCE int ruby_read_frame(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return false;
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -191,7 +191,7 @@ static __always_inline bool ruby_take_frame(struct scratch *scratch)
 
 VERIFIED_ONCE int ruby_next(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return false;
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);

@@ -24,7 +24,7 @@ static __always_inline void ruby_begin_code(struct scratch *scratch, __u32 first
 /* Appends a string to the code's texts. Returns its size. */
 VERIFIED_ONCE int ruby_append(struct scratch *scratch, __u64 string, __u64 limit)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return 0;
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -38,7 +38,7 @@ VERIFIED_ONCE int ruby_append(struct scratch *scratch, __u64 string, __u64 limit
 /* Fills the code record, but for its lines and its hash. A C function has no body. */
 VERIFIED_ONCE int ruby_read_names(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return false;
 
 	const struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -77,7 +77,7 @@ static __always_inline __u64 ruby_index_size(__u64 count)
 
 VERIFIED_ONCE int ruby_read_lines(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return false;
 
 	const struct ruby_lines *lines = ruby_lines_of(scratch);

@@ -110,7 +110,7 @@ static __always_inline __u64 ruby_id_name(struct scratch *scratch, __u64 id)
 /* Looks at a class's next instance variable. Returns whether the search is over. */
 VERIFIED_ONCE int ruby_try_variable(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return true;
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -142,7 +142,7 @@ DEFINE_LOOP(ruby_try_variable)
 
 VERIFIED_ONCE int ruby_begin_variables(struct scratch *scratch, __u64 class)
 {
-	if (!RUNTIME_RUNS(ruby, scratch))
+	if (!scratch)
 		return false;
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);

@@ -1,7 +1,8 @@
 /*
  * What a runtime gives the walk, and what it may use. bpf/runtime/NAME.h defines struct
  * NAME_layout, struct NAME_cursor and NAME_steps, and includes nothing of the kernel's, so that its
- * walks can be replayed.
+ * walks can be replayed. Its global functions, and no others, have names that begin with NAME_:
+ * that is how they are left out of the program while the runtime is not loaded.
  */
 #pragma once
 
@@ -33,12 +34,6 @@ struct runtime_steps {
 	int (*begin)(struct scratch *scratch);
 	int (*next)(struct scratch *scratch);
 };
-
-/*
- * Opens each of a runtime's global functions, in place of the test for NULL. Before Linux 6.8 the
- * verifier checks even those that nothing calls, and this lets it stop at once.
- */
-#define RUNTIME_RUNS(name, scratch) ((settings.runtimes & 1U << RUNTIME_##name) && (scratch))
 
 #define RUNTIME_STATE(name, scratch) (&(scratch)->runtime.states[RUNTIME_##name])
 #define RUNTIME_LAYOUT(name, scratch) \

@@ -93,7 +93,7 @@ enum java_return {
 /* Whether generated code could be returned to at @address. */
 VERIFIED_ONCE int java_is_return(struct scratch *scratch, __u64 address)
 {
-	if (!RUNTIME_RUNS(java, scratch) || !java_heap_of(JAVA_CURSOR(scratch), address))
+	if (!scratch || !java_heap_of(JAVA_CURSOR(scratch), address))
 		return JAVA_NO_RETURN;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -158,7 +158,7 @@ static __always_inline __u64 java_call_wrapper(struct scratch *scratch)
 
 VERIFIED_ONCE int java_leave_call_stub(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return WALK_BAD_FRAME;
 	JAVA_CURSOR(scratch)->call_stub_frame = JAVA_BP(scratch);
 	return java_follow_link(scratch, JAVA_BP(scratch));
@@ -176,7 +176,7 @@ DEFINE_LOOP(java_try_return)
 
 VERIFIED_ONCE int java_take_return(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch) || !JAVA_CURSOR(scratch)->high)
+	if (!scratch || !JAVA_CURSOR(scratch)->high)
 		return WALK_BAD_FRAME;
 
 	__u64 sp = JAVA_CURSOR(scratch)->search_start, bp = java_stack_word(scratch, sp - 16);
@@ -209,7 +209,7 @@ static __always_inline bool java_is_past_epilogue(const __u8 *code)
 /* Whether the stack pointer has been lowered in the last @size bytes before the cursor's code. */
 VERIFIED_ONCE int java_has_allocated(struct scratch *scratch, __u64 size)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return false;
 #pragma GCC unroll 32
 	for (__u32 back = 4; back <= JAVA_CODE_WINDOW; back++) {
@@ -228,7 +228,7 @@ VERIFIED_ONCE int java_has_allocated(struct scratch *scratch, __u64 size)
  */
 VERIFIED_ONCE __u64 java_built_bytes(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -256,7 +256,7 @@ VERIFIED_ONCE __u64 java_built_bytes(struct scratch *scratch)
 /* C1 passes two arguments on the stack to one stub, and pops them when that returns. */
 VERIFIED_ONCE __u64 java_pushed_bytes(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return 0;
 
 	__u64 code = java_word(scratch, JAVA_CURSOR(scratch)->pc), size = 0;
@@ -274,7 +274,7 @@ VERIFIED_ONCE __u64 java_pushed_bytes(struct scratch *scratch)
 
 VERIFIED_ONCE int java_leave_compiled(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return WALK_BAD_FRAME;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -352,7 +352,7 @@ static __always_inline enum walk_ending java_leave_adapter(struct scratch *scrat
 /* A stub has a frame of a known size, one with a frame pointer, or none. Few say which. */
 VERIFIED_ONCE int java_leave_stub(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return WALK_BAD_FRAME;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -394,7 +394,7 @@ static __always_inline __u64 java_bytecode_slot(struct scratch *scratch)
 /* Reads the body and the position of the interpreted frame that the frame pointer points to. */
 VERIFIED_ONCE int java_read_interpreted(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return false;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
@@ -424,7 +424,7 @@ static __always_inline bool java_runs_bytecode(struct scratch *scratch)
 
 VERIFIED_ONCE int java_leave_interpreted(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return WALK_BAD_FRAME;
 
 	__u64 link = JAVA_BP(scratch);
@@ -446,7 +446,7 @@ VERIFIED_ONCE int java_leave_interpreted(struct scratch *scratch)
  */
 VERIFIED_ONCE int java_leave_unfinished(struct scratch *scratch)
 {
-	if (!RUNTIME_RUNS(java, scratch))
+	if (!scratch)
 		return WALK_BAD_FRAME;
 
 	struct java_cursor *java = JAVA_CURSOR(scratch);
