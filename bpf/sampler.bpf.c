@@ -205,6 +205,8 @@ int find_runtimes(struct bpf_iter__task *ctx)
 		locate_code(place.scratch, instruction_pointer((void *)bpf_task_pt_regs(task)));
 	begin_search(place.scratch, PHASE_DONE);
 	place.scratch->cursor.searches_left = UNHURRIED_SEARCH_LIMIT;
+	/* Its samples are rare, so its table would otherwise come at any time. */
+	locate_code(place.scratch, (__u64)BPF_CORE_READ(task, mm, context.vdso));
 	search_turn_loop(place.scratch, UNHURRIED_SEARCH_LIMIT);
 	leave(&place);
 	return 0;

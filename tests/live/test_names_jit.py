@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import conda_forge
+from support import conda_forge, nodes
 from support.naming import record, run, share_in
 from support.workloads import SOURCES, build
 
@@ -91,12 +91,14 @@ def test_code_whose_record_is_still_buffered_does_not_get_the_earlier_name(tmp_p
 
 
 def test_nodes_jitdump_gives_lines(tmp_path):
-    profile = record_runtime(tmp_path, "node", "--perf-prof", "--no-turbo-inlining",
-                             SOURCES / "names.js")
-    loop = next(number for number, line in enumerate((SOURCES / "names.js").open(), 1)
-                if "i < rounds" in line)
+    """Node 16 is too old to be read directly."""
+    script = SOURCES / "hot_loop.js"
+    profile = record_runtime(tmp_path, *nodes.command("16"), "--perf-prof", "--no-turbo-inlining",
+                             script)
+    assert "a Node with V8 9.4, so its stacks show native frames only" in profile.run.stderr
+    loop = next(number for number, line in enumerate(script.open(), 1) if "i < rounds" in line)
     assert profile.share(lambda sample: "hotLoop" in sample.names[-1]
-                         and sample.frames[-1][1:3] == (str(SOURCES / "names.js"), loop)) > 0.4
+                         and sample.frames[-1][1:3] == (str(script), loop)) > 0.4
 
 
 @pytest.mark.full

@@ -22,7 +22,7 @@ static const struct argp_option options[] = {
 	{ "sort", 's', "KEYS", 0,
 	  "A row for each combination of: comm pid tid cgroup container pod state dso sym srcline "
 	  "srcfile inclusive caller parent symbol_from symbol_to dso_from dso_to "
-	  "label:NAME (" DEFAULT_KEYS ")" },
+	  "(" DEFAULT_KEYS "). A key may also be label:NAME" },
 	{ "children", OPTION_CHILDREN, NULL, 0,
 	  "Count callees' weight with their callers (default)" },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Show and sort by Self alone" },

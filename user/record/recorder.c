@@ -77,7 +77,8 @@ static void on_source(void *context, const struct source_record *record, size_t 
 
 	if (runtime_finder_add_source(recorder->runtime_finder, source))
 		begin_discovery(recorder);
-	if (recorder->orders_tables)
+	if (recorder->orders_tables ||
+	    (source->kind == SOURCE_VDSO && recorder->options.method == WALK_BY_TABLES))
 		unwind_thread_order_table(recorder->unwind_thread, source->id);
 }
 
