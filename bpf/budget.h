@@ -124,9 +124,12 @@ VERIFIED_ONCE int budget_end(struct budget *budget)
 		budget->count_ns = running_mean(budget->count_ns, cost);
 	}
 	budget->totals.spent_ns += cost;
-	/* A walk also empties caches, which the thread pays for after the meter has stopped. */
+	/*
+	 * A walk also empties caches, which the thread pays for after the meter has stopped. The
+	 * walks that are thinned are the large ones.
+	 */
 	if (budget->walks)
-		cost += cost / 3;
+		cost += budget->thinning ? cost * 2 / 3 : cost / 3;
 	for (int i = 0; i < PRIORITIES && i <= budget->priority; i++)
 		budget->buckets[i].debt_ns += cost;
 	return 0;

@@ -8,6 +8,8 @@
 
 /* A wait as long as this is too weighty to stand for others, or for others to stand for it. */
 #define LONG_WAIT_NS 10000000
+/* With one, a place would too often pass for another. */
+#define SITE_BITS 4
 #define SWEPT_AT_A_TIME 4096
 
 struct wait {
@@ -82,7 +84,7 @@ static __always_inline enum thread_state leaving_state(struct bpf_raw_tracepoint
 	return waiting_state(task, settings.has_prev_state ? ctx->args[3] : task->__state);
 }
 
-/* One bit that stands for the place in its program where the current thread is. */
+/* A few bits that stand for the place in its program where the current thread is. */
 static __always_inline __u64 wait_site(enum thread_state state)
 {
 	/* It can be preempted anywhere, which would set every bit. */
@@ -90,8 +92,11 @@ static __always_inline __u64 wait_site(enum thread_state state)
 		return 1;
 
 	const struct pt_regs *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	__u64 hash = hash_mix(instruction_pointer(registers), stack_pointer(registers)), bits = 0;
 
-	return 1ULL << (hash_mix(instruction_pointer(registers), stack_pointer(registers)) >> 58);
+	for (int i = 0; i < SITE_BITS; i++, hash <<= 6)
+		bits |= 1ULL << (hash >> 58);
+	return bits;
 }
 
 static __always_inline void count_lost_wait(struct lane *lane, struct scratch *scratch)
@@ -211,7 +216,7 @@ VERIFIED_ONCE int depart(struct lane *lane, struct scratch *scratch, struct budg
 		return DEPARTURE_UNTIMED;
 
 	struct wait *wait = find_wait(task);
-	bool seems_short = wait && wait->short_sites & wait_site(scratch->key.state);
+	bool seems_short = wait && !(wait_site(scratch->key.state) & ~wait->short_sites);
 	bool is_admitted =
 		!dies && budget_admit(budget, seems_short ? PRIORITY_USUAL : PRIORITY_LONG_WAIT);
 

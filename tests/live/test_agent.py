@@ -13,7 +13,7 @@ import pytest
 
 from bench.measure import memory, own_processes
 from support import workloads
-from support.agents import add_window, agent, cgroup_cpu_seconds, profiles, windows
+from support.agents import add_window, agent, cgroup_cpu_seconds, profiles, stolen_seconds, windows
 from support.pprof import Profile
 from support.pprof_builder import PprofBuilder
 from support.pyroscope import Pyroscope, make_certificate
@@ -50,14 +50,17 @@ def assert_windows_meet(found):
 
 def test_windows_meet_and_add_up_to_the_cpu_time(tmp_path, cgroup):
     with agent(tmp_path, "--cgroup", cgroup, "-F", 4999) as sampler:
+        before = stolen_seconds()
         burn(cgroup, 4)
+        stolen = stolen_seconds() - before
         sampler.stop()
         metrics = sampler.metrics()
         assert (sampler.scratch / "agent.prom").stat().st_mode & 0o777 == 0o644
     found = profiles(tmp_path)
     assert len(found) >= 10
     assert_windows_meet(found)
-    assert seconds_in(tmp_path) == pytest.approx(cgroup_cpu_seconds(cgroup), rel=0.02)
+    used = cgroup_cpu_seconds(cgroup)
+    assert 0.98 * used <= seconds_in(tmp_path) <= 1.02 * used + stolen
     assert seconds_in(tmp_path, through("sixty")) == pytest.approx(2.4, rel=0.05)
     for window, profile in zip(windows(tmp_path), found):
         assert window.start == pytest.approx(profile.start_ns / 1e9, abs=0.002)

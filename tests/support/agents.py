@@ -33,6 +33,11 @@ def cgroup_cpu_seconds(cgroup):
     return int(re.search(r"usage_usec (\d+)", (cgroup / "cpu.stat").read_text())[1]) / 1e6
 
 
+def stolen_seconds():
+    """What a hypervisor has taken from all CPUs. A cgroup's time leaves it out, and a clock not."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def unpushed(folder):
     return sorted(Path(folder).glob(".*.unpushed"))
 

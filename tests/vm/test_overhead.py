@@ -48,9 +48,10 @@ def test_an_event_too_frequent_to_count_is_switched_off_for_a_while(guest):
     assert re.search(r"warning: .* was off for [\d.]+ s of", profile.run.stderr)
 
 
-def test_threads_that_switch_too_often_keep_their_time_and_their_long_waits(guest):
-    profile = record_in(guest, "--no-dwarf", "--wall", "-F", 199, "--", "taskset", "-c", 1,
-                        storms(), "ping_pong", 1)
+def test_threads_that_switch_too_often_keep_their_time_and_their_long_waits(icount_guest):
+    """By the host's clock, a pause of the emulator would make short waits long ones."""
+    profile = record_in(icount_guest, "--no-dwarf", "--wall", "-F", 199, "--", storms(),
+                        "ping_pong", 1)
     assert profile.counted("thinned") > 0.5 * profile.count()
     assert profile.weight(through("rest")) == pytest.approx(0.2e9, rel=0.5)
     by_thread = Counter()
@@ -59,9 +60,9 @@ def test_threads_that_switch_too_often_keep_their_time_and_their_long_waits(gues
     assert 1.2e9 * 0.8 < by_thread[max(by_thread)] < profile.duration_ns * 1.1
 
 
-def test_samples_are_counted_when_the_kernels_limit_falls(guest):
+def test_samples_are_counted_when_the_kernels_limit_falls(icount_guest):
     script = f"echo 250 >{SAMPLE_RATE}; exec {storms()} bystander 1"
-    profile = record_in(guest, "--no-dwarf", "-F", 1000, "--max-overhead", 50, "--",
+    profile = record_in(icount_guest, "--no-dwarf", "-F", 1000, "--max-overhead", 50, "--",
                         "sh", "-c", script, after=f"echo 100000 >{SAMPLE_RATE}")
     assert profile.counted("lost.throttled") > 2 * profile.count(through("main")) > 0
     assert profile.counted("taken") == pytest.approx(1000, rel=0.3)
