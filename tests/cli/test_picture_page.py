@@ -231,7 +231,8 @@ def test_it_is_dark_where_the_system_is(export, browser, tmp_path):
     for scheme in "dark", "light":
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
-        assert (brightness(export(SMALL)) < 50) == (scheme == "dark")
+        shown = brightness(export(SMALL))
+        assert shown < 50 if scheme == "dark" else shown > 200
 
 
 def test_it_states_the_program_the_units_and_the_losses(export):
