@@ -61,7 +61,8 @@ def test_threads_that_switch_too_often_keep_their_time_and_their_long_waits(icou
 
 
 def test_samples_are_counted_when_the_kernels_limit_falls(icount_guest):
-    script = f"echo 250 >{SAMPLE_RATE}; exec {storms()} bystander 1"
+    """The program is favoured over the recorder, so that it has the one CPU for its second."""
+    script = f"echo 250 >{SAMPLE_RATE}; exec chrt -f 1 {storms()} bystander 1"
     profile = record_in(icount_guest, "--no-dwarf", "-F", 1000, "--max-overhead", 50, "--",
                         "sh", "-c", script, after=f"echo 100000 >{SAMPLE_RATE}")
     assert profile.counted("lost.throttled") > 2 * profile.count(through("main")) > 0

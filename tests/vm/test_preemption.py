@@ -28,5 +28,5 @@ def test_execs_that_the_kernel_does_not_show_are_counted(icount_guest):
     profile = record_in(icount_guest, "--no-dwarf", "-e", "cpu-clock:u", "-F", 9, "--",
                         preempted(), "exec", 2000)
     missed = profile.counted("missed_execs")
-    assert 0 < missed < 200
-    assert f"{missed} execs, which the kernel" in stacktally("info", profile.path).stdout
+    told = f"{missed} execs, which the kernel" in stacktally("info", profile.path).stdout
+    assert (0 < missed < 200 and told) if icount_guest.version == "7" else missed == 0
