@@ -20,7 +20,8 @@
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
 #define PRIORITY_BOOST 15
 #define DISCOVERY_NS (200 * NS_PER_MILLISECOND)
-#define RUNTIME_PATIENCE_NS (5 * NS_PER_SECOND)
+/* Loading takes seconds on a slow machine. A file that stalls is given up much sooner. */
+#define RUNTIME_PATIENCE_NS (30 * NS_PER_SECOND)
 
 struct recorder {
 	struct record_options options;
