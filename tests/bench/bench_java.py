@@ -2,10 +2,9 @@
 
 import re
 import subprocess
-import time
 
 from bench.bench_agent import watch
-from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
+from bench.bench_sample import ON_CPU_1, bpf_statistics, workload_program_time
 from bench.harness import MEGABYTE
 from bench.measure import memory, own_processes
 from support import async_profiler, javas
@@ -59,20 +58,9 @@ def bench_slowdown(bench):
 
 
 def program_time(command, output):
-    """On one CPU, so that nearly every run of the program is a sample of the workload."""
     with running(*ON_CPU_1, *command) as workload:
         workload.stdout.readline()
-        with running(BINARY, "record", "--no-dwarf", "-F", RATE, "-C", 1, "-p", workload.pid,
-                     "-o", output, stderr=subprocess.DEVNULL) as recorder:
-            try:
-                time.sleep(2)
-                before = program_totals(recorder.pid)
-                time.sleep(2)
-                after = program_totals(recorder.pid)
-            finally:
-                recorder.terminate()
-                recorder.wait()
-    return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
+        return workload_program_time(workload.pid, output, "-F", RATE)
 
 
 def bench_program_time(bench):

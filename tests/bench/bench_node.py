@@ -1,9 +1,8 @@
 """What profiling costs a Node program, beside --cpu-prof at the same rate."""
 
 import subprocess
-import time
 
-from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
+from bench.bench_sample import ON_CPU_1, bpf_statistics, workload_program_time
 from support import nodes
 from support.recording import running
 from support.tool import BINARY
@@ -34,20 +33,9 @@ def bench_slowdown(bench):
 
 
 def program_time(flags, output):
-    """On one CPU, so that nearly every run of the program is a sample of the workload."""
-    with (running(*ON_CPU_1, "node", *flags, nodes.CASES, 1000, "deep",
-                  stderr=subprocess.DEVNULL) as workload,
-          running(BINARY, "record", "--no-dwarf", "-F", RATE, "-C", 1, "-p", workload.pid,
-                  "-o", output, stderr=subprocess.DEVNULL) as recorder):
-        try:
-            time.sleep(2)
-            before = program_totals(recorder.pid)
-            time.sleep(2)
-            after = program_totals(recorder.pid)
-        finally:
-            recorder.terminate()
-            recorder.wait()
-    return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
+    with running(*ON_CPU_1, "node", *flags, nodes.CASES, 1000, "deep",
+                 stderr=subprocess.DEVNULL) as workload:
+        return workload_program_time(workload.pid, output, "-F", RATE)
 
 
 def bench_program_time(bench):

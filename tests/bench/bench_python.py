@@ -2,9 +2,8 @@
 
 import re
 import subprocess
-import time
 
-from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
+from bench.bench_sample import ON_CPU_1, bpf_statistics, workload_program_time
 from support import pythons
 from support.recording import running
 from support.tool import BINARY
@@ -36,19 +35,8 @@ def bench_slowdown(bench):
 
 
 def program_time(version, output):
-    """On one CPU, so that nearly every run of the program is a sample of the workload."""
-    with (running(*ON_CPU_1, pythons.find(version).program, WORKLOAD, 10 ** 9) as workload,
-          running(BINARY, "record", "--no-dwarf", "-C", 1, "-p", workload.pid, "-o", output,
-                  stderr=subprocess.DEVNULL) as recorder):
-        try:
-            time.sleep(1.5)
-            before = program_totals(recorder.pid)
-            time.sleep(1)
-            after = program_totals(recorder.pid)
-        finally:
-            recorder.terminate()
-            recorder.wait()
-    return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
+    with running(*ON_CPU_1, pythons.find(version).program, WORKLOAD, 10 ** 9) as workload:
+        return workload_program_time(workload.pid, output)
 
 
 def bench_program_time(bench):

@@ -11,7 +11,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from support import workloads
-from support.recording import FRAME_POINTERS, recording, running, with_frame_pointers
+from support.recording import (FRAME_POINTERS, finish, let_run, recording, running,
+                               with_frame_pointers)
 from support.tool import BINARY
 
 RATE = 4000
@@ -53,6 +54,21 @@ def program_totals(pid):
     return max(totals)
 
 
+def time_per_run(before, after):
+    return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
+
+
+def workload_program_time(pid, output, *options):
+    """Of a process started ON_CPU_1, so that nearly every run of the program is a sample of it."""
+    with recording(output, "--no-dwarf", *options, "-C", 1, "-p", pid) as recorder:
+        let_run(pid, 2)
+        before = program_totals(recorder.pid)
+        let_run(pid, 2)
+        after = program_totals(recorder.pid)
+        finish(recorder, output)
+    return time_per_run(before, after)
+
+
 def program_time(command):
     with running(*command, *ON_CPU_1, with_frame_pointers("interruptions.c"), 3,
                  stderr=subprocess.DEVNULL) as process:
@@ -61,7 +77,7 @@ def program_time(command):
         time.sleep(1.5)
         after = program_totals(process.pid)
         process.wait()
-    return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
+    return time_per_run(before, after)
 
 
 def bench_program_time(bench):

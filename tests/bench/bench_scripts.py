@@ -1,22 +1,14 @@
 """The BPF program's time for a sample of PHP or Ruby."""
 
-from bench.bench_sample import ON_CPU_1, bpf_statistics, program_totals
+from bench.bench_sample import ON_CPU_1, bpf_statistics, workload_program_time
 from support import scripts
-from support.recording import finish, let_run, recording, running
+from support.recording import running
 from support.workloads import SOURCES
 
 
 def program_time(command, output):
-    """On one CPU, so that nearly every run of the program is a sample of the workload."""
-    with (running(*ON_CPU_1, *command) as workload,
-          recording(output, "--no-dwarf", "-F", 499, "--max-overhead", 50, "-C", 1, "-p",
-                    workload.pid) as recorder):
-        let_run(workload.pid, 1.5)
-        before = program_totals(recorder.pid)
-        let_run(workload.pid, 1)
-        after = program_totals(recorder.pid)
-        finish(recorder, output)
-    return {"µs": (after[0] - before[0]) / (after[1] - before[1]) / 1000}
+    with running(*ON_CPU_1, *command) as workload:
+        return workload_program_time(workload.pid, output, "-F", 499, "--max-overhead", 50)
 
 
 def compare(bench, language, commands):
