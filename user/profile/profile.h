@@ -27,6 +27,9 @@ typedef uint32_t label_set_id;
 /* Calls that are known to be inlined there, and cannot be named. */
 #define FRAME_NAME_INLINED "[inlined]"
 
+/* Parts a waiter's frames from those of its waker, which follow from their own root. */
+#define FRAME_NAME_WOKEN_BY "[woken by]"
+
 #define MAPPING_KERNEL "[kernel.kallsyms]"
 #define MAPPING_JIT "[jit]"
 #define MAPPING_VDSO "[vdso]"
@@ -38,6 +41,12 @@ typedef uint32_t label_set_id;
 #define LABEL_STATE "state"
 #define LABEL_PID "pid"
 #define LABEL_TID "tid"
+/* The command that ended a wait. Only a waker in the scope has the two numbers. */
+#define LABEL_WAKER "waker"
+#define LABEL_WAKER_PID "waker_pid"
+#define LABEL_WAKER_TID "waker_tid"
+/* The name of the futex that was waited on. */
+#define LABEL_LOCK "lock"
 
 #define SAMPLE_TYPE_SAMPLES "samples"
 #define SAMPLE_TYPE_CPU "cpu"
