@@ -331,8 +331,7 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 
 		stack_id stack =
 			profile_add_stack(kept, filtering.copied, arrlenu(filtering.copied));
-		label_set_id labels = profile_copy_label_set(&filtering.copier, sample->labels);
-		int64_t *sums = profile_add_sample(kept, stack, labels);
+		int64_t *sums = profile_copy_sample_as(&filtering.copier, i, stack);
 		const int64_t *values = profile_sample_values(profile, i);
 
 		for (size_t column = 0; column < profile_type_count(profile); column++) {
@@ -340,6 +339,7 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 				sums[column] = values[column] < 0 ? INT64_MIN : INT64_MAX;
 		}
 	}
+	profile_copy_times(&filtering.copier);
 	function_names_renumber(names, filtering.copier.frames, profile->frames.count,
 				kept->frames.count);
 	arrfree(filtering.physical);

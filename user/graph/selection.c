@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "graph/time_slice.h"
 #include "profile/facts.h"
 #include "profile/quality.h"
 
@@ -76,6 +77,8 @@ int selection_create(const struct profile *profile, const struct selection_optio
 	AUTO_SELECTION struct selection *selection = xcalloc(1, sizeof(*selection));
 	struct sample_type type = profile->types[options->column];
 
+	if (options->time.start_ms < options->time.end_ms)
+		profile = selection->sliced = time_slice(profile, &options->time, 1);
 	selection->source = selection->profile = profile;
 	selection->column = options->column;
 	selection->event = profile_string(profile, type.name);
@@ -119,6 +122,7 @@ void selection_destroy(struct selection *selection)
 	function_names_deinit(&selection->function_names);
 	free(selection->row_frames);
 	profile_destroy(selection->filtered);
+	profile_destroy(selection->sliced);
 	free(selection);
 }
 

@@ -16,6 +16,8 @@ struct tally {
 
 struct selection_options {
 	struct filter filter;
+	/* Unless it is empty, as when zeroed, this period stands for the whole profile. */
+	struct interval time;
 	size_t column;
 	/* Shares are of what the filter kept, not of everything. */
 	bool relative;
@@ -24,7 +26,8 @@ struct selection_options {
 };
 
 struct selection {
-	/* What was given, and what the filter left of it. All ids belong to @profile. */
+	/* What was given, cut to its period, and what the filter left of it. All ids belong to
+	 * @profile. */
 	const struct profile *source, *profile;
 	size_t column;
 	/* -1 where the file does not say how many samples there were. Counts are then 0. */
@@ -37,7 +40,7 @@ struct selection {
 	bool *row_frames;
 	struct name_table *name_table;
 	struct function_names function_names;
-	struct profile *filtered;
+	struct profile *sliced, *filtered;
 };
 
 /* Borrows @profile. Words its failure, where weights are negative or their sum overflows. */

@@ -14,6 +14,7 @@ void profile_copier_deinit(struct profile_copier *copier)
 	free(copier->frames);
 	free(copier->label_sets);
 	arrfree(copier->scratch);
+	free(copier->rows);
 }
 
 static string_id copy_string(struct profile *into, const struct profile *from, string_id id)
@@ -80,13 +81,32 @@ label_set_id profile_copy_label_set(struct profile_copier *copier, label_set_id 
 	return copier->label_sets[labels] = profile_add_label_set(copier->into, copies, set.count);
 }
 
+int64_t *profile_copy_sample_as(struct profile_copier *copier, uint32_t sample, stack_id stack)
+{
+	const struct profile *from = copier->from;
+	label_set_id labels = profile_copy_label_set(copier, profile_sample(from, sample)->labels);
+	uint32_t row = profile_add_row(copier->into, stack, labels);
+
+	if (!copier->rows) {
+		copier->rows = xcalloc(from->samples.count, sizeof(*copier->rows));
+		for (uint32_t i = 0; i < from->samples.count; i++)
+			copier->rows[i] = TIMELINE_NO_ROW;
+	}
+	copier->rows[sample] = row;
+	return profile_row_values(copier->into, row);
+}
+
 int64_t *profile_copy_sample(struct profile_copier *copier, uint32_t sample)
 {
 	const struct sample *original = profile_sample(copier->from, sample);
-	stack_id stack = profile_copy_stack(copier, original->stack);
 
-	return profile_add_sample(copier->into, stack,
-				  profile_copy_label_set(copier, original->labels));
+	return profile_copy_sample_as(copier, sample, profile_copy_stack(copier, original->stack));
+}
+
+void profile_copy_times(struct profile_copier *copier)
+{
+	timeline_copy(copier->into, copier->from, copier->rows, NULL);
+	processes_copy(copier->into, copier->from);
 }
 
 void profile_copy_header(struct profile *into, const struct profile *from)
@@ -266,6 +286,8 @@ int profile_merge(struct profile *into, const struct profile *from)
 				return -EOVERFLOW;
 		}
 	}
+	timeline_copy(into, from, copier.rows, columns);
+	processes_copy(into, from);
 	if (!fresh)
 		note_input(&copier, known_frames);
 	return 0;

@@ -33,6 +33,8 @@ void profile_destroy(struct profile *profile)
 	arrfree(profile->values);
 	arrfree(profile->comments);
 	arrfree(profile->frame_inputs);
+	timeline_deinit(&profile->timeline);
+	processes_deinit(&profile->processes);
 	free(profile);
 }
 
@@ -105,7 +107,7 @@ size_t profile_add_type(struct profile *profile, const char *name, const char *u
 	return old_width;
 }
 
-int64_t *profile_add_sample(struct profile *profile, stack_id stack, label_set_id labels)
+uint32_t profile_add_row(struct profile *profile, stack_id stack, label_set_id labels)
 {
 	struct sample sample = { .stack = stack, .labels = labels };
 	size_t row = interner_add(&profile->samples, &sample, sizeof(sample));
@@ -113,7 +115,17 @@ int64_t *profile_add_sample(struct profile *profile, stack_id stack, label_set_i
 
 	while (arrlenu(profile->values) < (row + 1) * width)
 		arrput(profile->values, 0);
-	return &profile->values[row * width];
+	return row;
+}
+
+int64_t *profile_row_values(struct profile *profile, uint32_t sample)
+{
+	return &profile->values[sample * arrlenu(profile->types)];
+}
+
+int64_t *profile_add_sample(struct profile *profile, stack_id stack, label_set_id labels)
+{
+	return profile_row_values(profile, profile_add_row(profile, stack, labels));
 }
 
 size_t profile_type_count(const struct profile *profile)

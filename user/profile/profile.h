@@ -10,6 +10,8 @@
 
 #include "base/interner.h"
 #include "base/memory.h"
+#include "profile/processes.h"
+#include "profile/timeline.h"
 
 typedef uint32_t string_id;
 typedef uint32_t mapping_id;
@@ -127,6 +129,8 @@ struct profile {
 	/* See profile_frame_inputs(). An stb_ds array by frame id, which may end early. */
 	uint64_t *frame_inputs;
 	size_t merges;
+	struct timeline timeline;
+	struct processes processes;
 };
 
 struct profile *profile_create(void);
@@ -146,6 +150,9 @@ size_t profile_add_type(struct profile *profile, const char *name, const char *u
 
 /* The values of the sample with this stack and labels, all 0 if it is new, to be added to. */
 int64_t *profile_add_sample(struct profile *profile, stack_id stack, label_set_id labels);
+/* The same in two steps, for a caller that needs the sample's row. */
+uint32_t profile_add_row(struct profile *profile, stack_id stack, label_set_id labels);
+int64_t *profile_row_values(struct profile *profile, uint32_t sample);
 
 size_t profile_type_count(const struct profile *profile);
 /* The column of the type called @name, or -1. */

@@ -132,12 +132,12 @@ static struct profile *completed_copy(struct completion *completion)
 			arrput(frames, add_switching_frame(copy));
 
 		stack_id stack = profile_add_stack(copy, frames, arrlenu(frames));
-		int64_t *sums = profile_add_sample(copy, stack,
-						   profile_copy_label_set(&copier, sample->labels));
+		int64_t *sums = profile_copy_sample_as(&copier, index, stack);
 
 		for (size_t column = 0; column < profile_type_count(profile); column++)
 			sums[column] += profile_sample_values(profile, index)[column];
 	}
+	profile_copy_times(&copier);
 	return copy;
 }
 

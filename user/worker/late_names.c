@@ -218,8 +218,7 @@ static void copy_samples(struct renaming *renaming)
 		const struct sample *sample = profile_sample(old, i);
 		stack_id stack =
 			rename_stack(renaming, profile_stack(old, sample->stack), &scratch);
-		label_set_id labels = profile_copy_label_set(&renaming->copier, sample->labels);
-		int64_t *values = profile_add_sample(renaming->copier.into, stack, labels);
+		int64_t *values = profile_copy_sample_as(&renaming->copier, i, stack);
 
 		for (size_t column = 0; column < profile_type_count(old); column++)
 			values[column] += profile_sample_values(old, i)[column];
@@ -242,6 +241,7 @@ struct profile *late_names_add(const struct profile *profile, const struct worke
 	rename_mappings(&renaming, tally);
 	worker_destroy(renaming.worker);
 	copy_samples(&renaming);
+	profile_copy_times(&renaming.copier);
 	build_id_index_deinit(&renaming.index);
 	profile_copier_deinit(&renaming.copier);
 	free(renaming.replacements);
