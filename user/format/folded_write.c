@@ -8,10 +8,12 @@
 #include "format/folded.h"
 #include "format/perf_line.h"
 #include "profile/facts.h"
+#include "profile/wakers.h"
 
 struct folded_writer {
 	const struct profile *profile;
 	const char *const *names;
+	string_id woken_by;
 	/* Names as they are written, and by string and frame id each one's id plus one. */
 	struct interner elements;
 	uint32_t *element_of_string, *element_of_frame;
@@ -106,17 +108,31 @@ static void append_frame(struct folded_writer *writer, frame_id frame)
 	arrput(writer->scratch, *element - 1);
 }
 
+/* A waker in the scope begins with its command too. Any other's part says what it is. */
+static void append_waker_command(struct folded_writer *writer, label_set_id labels)
+{
+	const struct label *command = profile_find_label(writer->profile, labels, LABEL_WAKER);
+
+	if (command && command->text &&
+	    profile_find_label(writer->profile, labels, LABEL_WAKER_PID))
+		append_element(writer, command->text);
+}
+
 static void add_line(struct folded_writer *writer, const struct sample *sample, int64_t weight)
 {
 	const struct profile *profile = writer->profile;
 	const struct label *comm = profile_find_label(profile, sample->labels, LABEL_COMM);
 	struct stack stack = profile_stack(profile, sample->stack);
+	size_t waiter_depth = stack_of_waiter(profile, stack, writer->woken_by).depth;
 
 	arrclear(writer->scratch);
 	if (comm && comm->text)
 		append_element(writer, comm->text);
-	for (size_t i = 0; i < stack.depth; i++)
+	for (size_t i = 0; i < stack.depth; i++) {
 		append_frame(writer, stack.frames[i]);
+		if (i == waiter_depth)
+			append_waker_command(writer, sample->labels);
+	}
 	if (!arrlen(writer->scratch))
 		append_element(writer, 0);
 
@@ -184,7 +200,8 @@ static void write_weight(int64_t weight, bool to_microseconds, bool in_millionth
 
 void folded_write(const struct profile *profile, size_t column, const char *const *names, FILE *out)
 {
-	CLEANUP(folded_writer_deinit) struct folded_writer writer = { profile, names };
+	CLEANUP(folded_writer_deinit)
+	struct folded_writer writer = { profile, names, profile_woken_by(profile) };
 
 	writer.element_of_string = xcalloc(profile->strings.count, sizeof(uint32_t));
 	writer.element_of_frame = xcalloc(profile->frames.count, sizeof(uint32_t));

@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "profile/facts.h"
 #include "profile/unnamed.h"
+#include "profile/wakers.h"
 
 enum tally_kind {
 	TALLY_STRIPPED,
@@ -79,7 +80,8 @@ struct census {
 static void tally_sample(struct census *census, const struct sample *sample, struct portion size)
 {
 	const struct profile *profile = census->profile;
-	struct stack stack = profile_stack(profile, sample->stack);
+	struct stack stack = stack_of_waiter(profile, profile_stack(profile, sample->stack),
+					     profile_woken_by(profile));
 	size_t at;
 
 	if (!stack.depth)

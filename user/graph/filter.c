@@ -7,6 +7,7 @@
 #include "graph/label_filter.h"
 #include "graph/short_name.h"
 #include "profile/merge.h"
+#include "profile/wakers.h"
 
 /* The filter's answers, by id in the profile. Those of frames are NULL where it does not ask. */
 struct matches {
@@ -278,15 +279,36 @@ struct filtering {
 	const struct filter *filter;
 	struct matches matches;
 	struct profile_copier copier;
+	string_id woken_by;
 	frame_id *physical, *visible, *copied;
 };
+
+/* @stack begins with FRAME_NAME_WOKEN_BY. A waker with no frame to show keeps its root. */
+static void copy_waker(struct filtering *filtering, struct stack stack)
+{
+	const struct filter *filter = filtering->filter;
+	struct stack waker = without_outermost(stack, 1);
+
+	arrput(filtering->copied, profile_copy_frame(&filtering->copier, stack.frames[0]));
+	if (filter->no_inline || filter->no_inline_in)
+		waker = physical_frames(filter, filtering->copier.from, waker,
+					&filtering->physical);
+	if (filtering->matches.visible)
+		waker = keep_frames(waker, filtering->matches.visible, &filtering->visible);
+	if (!waker.depth)
+		waker = (struct stack){ stack.frames + 1, stack.depth > 1 };
+	for (size_t i = 0; i < waker.depth; i++)
+		arrput(filtering->copied, profile_copy_frame(&filtering->copier, waker.frames[i]));
+}
 
 /* Leaves what is kept of @sample's stack in @filtering->copied. */
 static bool copy_kept_frames(struct filtering *filtering, const struct sample *sample)
 {
 	const struct filter *filter = filtering->filter;
 	const struct profile *profile = filtering->copier.from;
-	struct stack stack = stack_or_unknown(profile_stack(profile, sample->stack));
+	struct stack whole = stack_or_unknown(profile_stack(profile, sample->stack));
+	struct stack stack = stack_of_waiter(profile, whole, filtering->woken_by);
+	struct stack rest = without_outermost(whole, stack.depth);
 
 	if (filter->no_inline || filter->no_inline_in)
 		stack = physical_frames(filter, profile, stack, &filtering->physical);
@@ -310,6 +332,8 @@ static bool copy_kept_frames(struct filtering *filtering, const struct sample *s
 		       profile_add_reserved_frame(filtering->copier.into, FRAME_NAME_TRUNCATED));
 	for (size_t i = 0; sample->stack && i < stack.depth; i++)
 		arrput(filtering->copied, profile_copy_frame(&filtering->copier, stack.frames[i]));
+	if (rest.depth)
+		copy_waker(filtering, rest);
 	return true;
 }
 
@@ -319,7 +343,8 @@ struct profile *filter_apply(const struct filter *filter, const struct profile *
 	struct profile *kept = profile_create();
 	struct filtering filtering = { filter,
 				       find_matches(filter, profile, names),
-				       { kept, profile } };
+				       { kept, profile },
+				       profile_woken_by(profile) };
 
 	profile_copy_header(kept, profile);
 	for (uint32_t i = 0; i < profile->samples.count; i++) {

@@ -26,7 +26,8 @@ struct function_in_dso {
 
 /*
  * Lists are stb_ds arrays of exact names, and patterns are searched in bare function names. The
- * filter borrows both. Stacks go through the fields in the order in which they stand here.
+ * filter borrows both. Stacks go through the fields in the order in which they stand here. A
+ * waker's frames choose no samples, and are touched only by the fields that remove frames.
  */
 struct filter {
 	char **labels[LABEL_FILTER_COUNT];

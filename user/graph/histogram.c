@@ -8,11 +8,13 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "graph/waking_function.h"
 
 #define NO_SITE UINT32_MAX
 #define NO_GROUP UINT32_MAX
 #define NO_ROW UINT32_MAX
 #define FETCH_BATCH 64
+#define NO_WAKER "[none]"
 
 struct histogram_index {
 	/* Tuples with a display name for every key, 0 for keys of the other kind. */
@@ -24,6 +26,8 @@ struct histogram_index {
 	/* Each row's samples. */
 	uint32_t *members;
 	const display_name_id *key_names[MAX_SORT_KEYS];
+	/* By frame id, for the `waker` key. */
+	struct code_role *roles;
 	bool has_frames, has_edges;
 };
 
@@ -59,6 +63,18 @@ static const frame_id *innermost_parent(struct stack stack, const bool *parents)
 	return NULL;
 }
 
+static display_name_id name_waker(const struct histogram *histogram, uint32_t sample,
+				  const display_name_id *display_names)
+{
+	const struct selection *selection = histogram->selection;
+	struct stack waker = selection_waker_stack(selection, sample);
+
+	if (!waker.depth)
+		return name_table_add_text(selection->name_table, NO_WAKER);
+	return display_names[waker.frames[waking_function(selection->profile,
+							  histogram->index->roles, waker)]];
+}
+
 /* NO_GROUP for a sample that is left out. */
 static uint32_t intern_group(struct histogram *histogram, uint32_t sample, const bool *parents)
 {
@@ -80,6 +96,8 @@ static uint32_t intern_group(struct histogram *histogram, uint32_t sample, const
 							sort_key_label(key));
 		else if (key->scope == KEY_ENTRY_POINT)
 			tuple[i] = display_names[stack.frames[0]];
+		else if (key->scope == KEY_WAKER)
+			tuple[i] = name_waker(histogram, sample, display_names);
 		else if (key->scope == KEY_PARENT)
 			tuple[i] = parent ?
 					   display_names[*parent] :
@@ -94,7 +112,8 @@ static uint32_t *find_groups(struct histogram *histogram)
 	const struct profile *profile = selection->profile;
 	const struct histogram_options *options = &histogram->options;
 	AUTO_FREE bool *parents = frames_matching(profile, options->parent);
-	bool by_labels_alone = !parents && !sort_keys_have_scope(&options->keys, KEY_ENTRY_POINT);
+	bool by_labels_alone = !parents && !histogram->index->roles &&
+			       !sort_keys_have_scope(&options->keys, KEY_ENTRY_POINT);
 	AUTO_FREE uint32_t *known_plus_one = xcalloc(profile->label_sets.count, sizeof(uint32_t));
 	uint32_t *groups = xcalloc(profile->samples.count, sizeof(*groups));
 
@@ -220,6 +239,8 @@ static void prepare_index(struct histogram *histogram)
 
 	index->has_frames = sort_keys_have_scope(keys, KEY_FRAME);
 	index->has_edges = sort_keys_have_edges(keys);
+	if (sort_keys_have_scope(keys, KEY_WAKER))
+		index->roles = code_roles_create(selection, false);
 	for (size_t i = 0; i < keys->count; i++) {
 		if (keys->keys[i]->scope != KEY_LABEL)
 			index->key_names[i] = name_table_of_frames(selection->name_table,
@@ -266,6 +287,7 @@ void histogram_destroy(struct histogram *histogram)
 	free(histogram->index->samples);
 	free(histogram->index->group_ends);
 	free(histogram->index->members);
+	free(histogram->index->roles);
 	free(histogram->index);
 	arrfree(histogram->rows);
 	free(histogram);

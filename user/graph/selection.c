@@ -7,6 +7,7 @@
 #include "graph/time_slice.h"
 #include "profile/facts.h"
 #include "profile/quality.h"
+#include "profile/wakers.h"
 
 static struct tally read_tally(const struct selection *selection, const struct profile *profile,
 			       uint32_t sample)
@@ -71,6 +72,16 @@ static int find_count_column(const struct profile *profile, int column)
 	return samples;
 }
 
+static uint32_t *find_waiter_depths(const struct profile *profile)
+{
+	string_id woken_by = profile_woken_by(profile);
+	uint32_t *depths = woken_by ? xcalloc(profile->stacks.count, sizeof(*depths)) : NULL;
+
+	for (stack_id id = 0; depths && id < profile->stacks.count; id++)
+		depths[id] = stack_of_waiter(profile, profile_stack(profile, id), woken_by).depth;
+	return depths;
+}
+
 int selection_create(const struct profile *profile, const struct selection_options *options,
 		     struct selection **result)
 {
@@ -108,6 +119,7 @@ int selection_create(const struct profile *profile, const struct selection_optio
 			return error;
 	}
 	selection->total = options->relative ? selection->kept : selection->whole;
+	selection->waiter_depths = find_waiter_depths(selection->profile);
 	selection->name_table =
 		name_table_create(selection->profile, names, options->compared_names);
 	*result = TAKE(selection);
@@ -121,6 +133,7 @@ void selection_destroy(struct selection *selection)
 	name_table_destroy(selection->name_table);
 	function_names_deinit(&selection->function_names);
 	free(selection->row_frames);
+	free(selection->waiter_depths);
 	profile_destroy(selection->filtered);
 	profile_destroy(selection->sliced);
 	free(selection);
@@ -136,9 +149,25 @@ struct tally selection_tally(const struct selection *selection, uint32_t sample)
 	return read_tally(selection, selection->profile, sample);
 }
 
-struct stack selection_stack(const struct selection *selection, uint32_t sample)
+struct stack selection_stack_with_waker(const struct selection *selection, uint32_t sample)
 {
 	const struct profile *profile = selection->profile;
 
 	return stack_or_unknown(profile_stack(profile, profile_sample(profile, sample)->stack));
+}
+
+struct stack selection_stack(const struct selection *selection, uint32_t sample)
+{
+	stack_id id = profile_sample(selection->profile, sample)->stack;
+	struct stack stack = profile_stack(selection->profile, id);
+
+	if (selection->waiter_depths)
+		stack.depth = selection->waiter_depths[id];
+	return stack_or_unknown(stack);
+}
+
+struct stack selection_waker_stack(const struct selection *selection, uint32_t sample)
+{
+	return stack_of_waker(selection_stack_with_waker(selection, sample),
+			      selection_stack(selection, sample));
 }

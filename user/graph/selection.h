@@ -38,6 +38,8 @@ struct selection {
 	struct tally whole, kept, total;
 	/* As filter_row_frames() gives it. */
 	bool *row_frames;
+	/* By stack id, how many frames are the waiter's. NULL in a profile without wakers. */
+	uint32_t *waiter_depths;
 	struct name_table *name_table;
 	struct function_names function_names;
 	struct profile *sliced, *filtered;
@@ -52,8 +54,12 @@ bool selection_is_time(const struct selection *selection);
 
 /* @sample runs up to profile->samples.count. One that is not selected has the weight 0. */
 struct tally selection_tally(const struct selection *selection, uint32_t sample);
-/* Never empty: a sample without frames stands under [unknown]. */
+/* Never empty: a sample without frames stands under [unknown]. A wait's waker is left out. */
 struct stack selection_stack(const struct selection *selection, uint32_t sample);
+/* The same, followed by FRAME_NAME_WOKEN_BY and the waker's frames where there are any. */
+struct stack selection_stack_with_waker(const struct selection *selection, uint32_t sample);
+/* Those frames alone, or an empty stack. */
+struct stack selection_waker_stack(const struct selection *selection, uint32_t sample);
 
 static inline void selection_destroy_indirect(struct selection **selection)
 {

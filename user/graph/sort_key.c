@@ -16,6 +16,8 @@ static const struct sort_key known_keys[] = {
 	{ LABEL_CONTAINER, "Container", KEY_LABEL },
 	{ LABEL_POD, "Pod", KEY_LABEL },
 	{ LABEL_STATE, "State", KEY_LABEL },
+	{ LABEL_LOCK, "Lock", KEY_LABEL },
+	{ "waker", "Waker", KEY_WAKER, GRANULARITY_FUNCTION },
 	{ "caller", "Entry Point", KEY_ENTRY_POINT, GRANULARITY_FUNCTION },
 	{ "parent", "Parent Symbol", KEY_PARENT, GRANULARITY_FUNCTION },
 	{ "dso", "Shared Object", KEY_FRAME, GRANULARITY_DSO },
@@ -77,7 +79,7 @@ static int add_key(struct sort_keys *keys, const char *name)
 		"there is no sort key '%s'\n"
 		"  The keys are comm, pid, tid, cgroup, container, pod, state, dso, sym, srcline,\n"
 		"  srcfile, inclusive, caller, parent, symbol_from, symbol_to, dso_from, dso_to,\n"
-		"  and label:NAME.",
+		"  lock, waker and label:NAME.",
 		name);
 }
 

@@ -10,6 +10,7 @@ enum key_scope {
 	KEY_LABEL,
 	KEY_ENTRY_POINT,
 	KEY_PARENT,
+	KEY_WAKER,
 	/* One value a frame. */
 	KEY_FRAME,
 	/* One value a call or branch. */

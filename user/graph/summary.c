@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "graph/summary_choice.h"
 #include "graph/summary_places.h"
+#include "graph/summary_wakers.h"
 
 #define NEARLY_ALL_PERCENT 97
 #define STACKS_TO_CHOOSE_FROM 10000
@@ -216,6 +217,8 @@ struct summary *summary_create(const struct selection *selection)
 
 	choose_places(summary, &reader, choices);
 	add_up(summary, &reader, choices);
+	if (summary->has_waits)
+		summary->wakeups = summary_wakeups_create(&reader);
 	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++)
 		place_choice_deinit(&choices[kind]);
 	return summary;
@@ -230,6 +233,7 @@ void summary_destroy(struct summary *summary)
 			summary_place_deinit(place);
 		arrfree(summary->sections[kind].places);
 	}
+	summary_wakeups_destroy(summary->wakeups);
 	arrfree(summary->commands);
 	arrfree(summary->containers);
 	diagnosis_deinit(&summary->diagnosis);

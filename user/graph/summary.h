@@ -91,6 +91,16 @@ struct summary_section {
 	struct summary_place *places;
 };
 
+/* The waits of one function on one lock, and who ended them. */
+struct summary_wakeup {
+	/* @lock is NULL where it waited on no futex. */
+	const struct display_name *waiter, *lock;
+	struct tally tally;
+	bool is_idle;
+	/* An stb_ds array of the waking functions, heaviest first. Empty if the wait goes on. */
+	struct summary_part *wakers;
+};
+
 struct summary {
 	const struct selection *selection;
 	/* Whether SECTION_RUNNING weighs CPU time, and whether waits were recorded. */
@@ -101,6 +111,8 @@ struct summary {
 	/* They add up to SECTION_RUNNING. */
 	struct tally layers[LAYER_COUNT];
 	struct summary_section sections[SECTION_COUNT];
+	/* An stb_ds array, empty in a profile without wakers. */
+	struct summary_wakeup *wakeups;
 	/* Of the whole profile, whatever the filter. */
 	struct diagnosis diagnosis;
 };

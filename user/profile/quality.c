@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "profile/facts.h"
 #include "profile/unnamed.h"
+#include "profile/wakers.h"
 
 bool frame_is_named(const struct profile *profile, const struct frame *frame)
 {
@@ -64,6 +65,7 @@ struct quality profile_quality(const struct profile *profile)
 				   .weighs_time = columns.weight != columns.samples };
 	CLEANUP(unnamed_finder_deinit)
 	struct unnamed_finder finder = unnamed_finder_create(profile);
+	string_id woken_by = profile_woken_by(profile);
 	size_t blamed;
 
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
@@ -80,7 +82,7 @@ struct quality profile_quality(const struct profile *profile)
 			portion_add(&quality.truncated, portion);
 		if (strcmp(profile_string(profile, root->name), FRAME_NAME_THINNED) == 0)
 			portion_add(&quality.unwalked, portion);
-		if (unnamed_find(&finder, stack, &blamed))
+		if (unnamed_find(&finder, stack_of_waiter(profile, stack, woken_by), &blamed))
 			portion_add(&quality.unnamed, portion);
 	}
 	return quality;

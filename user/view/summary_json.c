@@ -98,6 +98,26 @@ static void set_sections(json_object *root, const struct summary *summary)
 	}
 }
 
+static void set_wakeups(json_object *root, const struct summary *summary)
+{
+	json_object *array = json_object_new_array();
+
+	array_for_each(wakeup, summary->wakeups) {
+		json_object *object = new_tally(summary, wakeup->tally);
+		json_object *wakers = json_object_new_array();
+
+		array_for_each(waker, wakeup->wakers)
+			json_append(wakers, json_with_tally(json_new_name(waker->name),
+							    summary->selection, waker->tally));
+		set_text_if_any(object, "waiter", wakeup->waiter);
+		set_text_if_any(object, "lock", wakeup->lock);
+		json_set(object, "idle", json_object_new_boolean(wakeup->is_idle));
+		json_set(object, "wakers", wakers);
+		json_append(array, object);
+	}
+	json_set(root, "wakeups", array);
+}
+
 static void set_what_ran(json_object *root, const struct summary *summary)
 {
 	static const char *const names[LAYER_COUNT] = { "program", "libraries", "runtime",
@@ -131,6 +151,8 @@ void summary_json_write(FILE *out, const struct summary *summary, const char *ar
 
 	set_what_ran(root, summary);
 	set_sections(root, summary);
+	if (summary->wakeups)
+		set_wakeups(root, summary);
 	array_for_each(caveat, steps.caveats)
 		json_append(caveats, json_new_text(*caveat));
 	array_for_each(step, steps.next)

@@ -287,6 +287,43 @@ static void add_section(const struct page *page, enum section_kind kind, size_t 
 	}
 }
 
+static void add_wakeup(const struct page *page, const struct summary_wakeup *wakeup)
+{
+	AUTO_FREE char *weight = wording_weight(page->selection, wakeup->tally.weight);
+	AUTO_FREE char *line = NULL;
+
+	line_append_name(&line, "  ", wakeup->waiter);
+	line_append(&line, " waited %s", weight);
+	if (wakeup->lock)
+		line_append_name(&line, " on ", wakeup->lock);
+	if (!wakeup->wakers)
+		line_append(&line, ", with no waker seen");
+	array_for_each(waker, wakeup->wakers) {
+		double percent = percent_of(waker->tally.weight, wakeup->tally.weight);
+		AUTO_FREE char *item = line_name(waker->name);
+
+		line_append(&item, " %.0f%%", percent);
+		if (waker == wakeup->wakers)
+			line_append(&line, ", %s by %s", wakeup->lock ? "released" : "woken", item);
+		else if (percent < LEAST_PLACE_PERCENT || !line_append_fitting(&line, ", ", item))
+			break;
+	}
+	add_line(page, COLOUR_NONE, line);
+}
+
+static void add_wakeups(const struct page *page, size_t most)
+{
+	const struct summary_wakeup *wakeups = page->summary->wakeups;
+
+	if (wakeups)
+		add_heading(page, "Who made them wait");
+	for (size_t i = 0; i < MIN(most, arrlenu(wakeups)); i++) {
+		if (percent_of(wakeups[i].tally.weight, wakeups->tally.weight) >=
+		    LEAST_PLACE_PERCENT)
+			add_wakeup(page, &wakeups[i]);
+	}
+}
+
 static void add_sections(const struct page *page, size_t most)
 {
 	const struct summary_section *sections = page->summary->sections;
@@ -296,6 +333,7 @@ static void add_sections(const struct page *page, size_t most)
 	enum section_kind second = waits_first ? SECTION_RUNNING : SECTION_BLOCKED;
 	bool dwarfed = sections[second].tally.weight < sections[first].tally.weight / DWARFED_TIMES;
 
+	add_wakeups(page, (most + 1) / 2);
 	add_section(page, first, most);
 	if (waits_first || percent_of(sections[second].tally.weight,
 				      sections[first].tally.weight) >= LEAST_PLACE_PERCENT)

@@ -33,7 +33,7 @@ char *wording_cell(const struct sort_key *key, const struct display_name *displa
 
 	AUTO_FREE char *name = wording_name(display_name, full_names);
 
-	if (key->scope == KEY_PARENT)
+	if (key->scope == KEY_PARENT || key->scope == KEY_WAKER)
 		return TAKE(name);
 	return xasprintf("[%c] %s", display_name->kind == CODE_KERNEL ? 'k' : '.', name);
 }
