@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bpf/sample.h"
+#include "bpf/time_log.h"
 
 /* The first half of a burst is walked whole. In the second, each level halves the walks. */
 #define FREE_DEBT_NS (BUDGET_BURST_NS / 2)
@@ -157,7 +158,8 @@ static __always_inline void take_sample(void *ctx, const struct workplace *place
 	enter(place);
 	place->lane->taken[place->scratch->walk.generation % GENERATIONS]++;
 	capture_admitted(ctx, place->scratch, budget, in_kernel);
-	count_sample(place->scratch, weight);
+	if (count_sample(place->scratch, weight))
+		log_time(place->lane, place->scratch, budget->began_ns);
 	leave(place);
 	budget_end(budget);
 }

@@ -124,6 +124,20 @@ struct count {
 	__u64 last_ns;
 };
 
+#define TIME_TICK_NS 1000000
+#define TIME_BLOCK_ENTRIES 32
+
+/* A part of a count: samples in one tick, or one wait that lasts as long as it weighs. */
+struct count_time {
+	/* Since the epoch. */
+	__u64 ns;
+	__u64 weight;
+	/* Its place among its generation's counts. */
+	__u32 count;
+	/* 0 in an entry that is not in use. */
+	__u32 samples;
+};
+
 /* A sample can interrupt a tracepoint's program, so each has its own working memory. */
 enum context {
 	CONTEXT_SAMPLE,
@@ -138,8 +152,10 @@ struct lane {
 	__u64 sequence;
 	__u64 taken[GENERATIONS];
 	/* Those that --min-block leaves out. */
-	__u64 short_waits[GENERATIONS];
 	__u64 short_wait_ns[GENERATIONS];
+	__u32 short_waits[GENERATIONS];
+	/* In the time log. */
+	__u32 next_time[GENERATIONS];
 	/* Its CPU is not among those of -C. */
 	__u64 excluded;
 };
@@ -148,8 +164,10 @@ struct generation {
 	/* Entries handed out. These pass the capacity when the maps are full. */
 	__u64 chunks;
 	__u64 counts;
+	__u64 time_blocks;
 	__u64 lost;
-	__u64 padding[5];
+	__u64 lost_times;
+	__u64 padding[3];
 };
 
 enum scope_kind {
@@ -182,6 +200,8 @@ struct settings {
 	/* For each generation. An index has twice as many slots, rounded up to a power of two. */
 	__u32 capacity;
 	__u32 index_slots;
+	/* 0 without a timeline. */
+	__u64 time_blocks;
 	__u32 source_capacity;
 	__u32 ring_size;
 	__u32 sample_idle;
@@ -234,6 +254,8 @@ struct control {
 	__u64 sources_retired;
 	/* All times are the kernel's, which differ from those in a time namespace. */
 	__u64 start_ns;
+	/* Added to one of those, it gives the time since the epoch. */
+	__u64 epoch_offset_ns;
 	__u64 cgroup_id;
 	/* Mappings are looked up anew after each. */
 	__u64 drains;
@@ -244,7 +266,7 @@ struct control {
 	__u64 sweep_ns;
 	/* Set while the threads that waited at the start are being listed. */
 	__u64 listing;
-	__u64 line_padding[4];
+	__u64 line_padding[3];
 
 	__u64 sources_announced;
 	__u64 copied_bytes;

@@ -136,6 +136,11 @@ static __always_inline void note_time(struct scratch *scratch)
 		scratch->key_hash = hash_mix(scratch->key_hash, scratch->key_ns >> JIT_EPOCH_SHIFT);
 }
 
+static __always_inline void note_count(struct scratch *scratch, __u32 position)
+{
+	scratch->count_number = position - scratch->walk.generation * settings.capacity;
+}
+
 /* Adds to the count of @scratch->key. Returns false if there is none, having chosen its slot. */
 VERIFIED_ONCE int add_to_count(struct scratch *scratch)
 {
@@ -152,12 +157,14 @@ VERIFIED_ONCE int add_to_count(struct scratch *scratch)
 		if (!slot || !*slot)
 			break;
 
-		struct count *count = array_at(&counts, *slot - 1);
+		__u32 position = *slot - 1;
+		struct count *count = array_at(&counts, position);
 
 		if (count && count->hash == scratch->key_hash) {
 			__sync_fetch_and_add(&count->samples, scratch->samples);
 			__sync_fetch_and_add(&count->weight, scratch->weight);
 			count->last_ns = scratch->key_ns;
+			note_count(scratch, position);
 			return true;
 		}
 	}
@@ -175,6 +182,7 @@ VERIFIED_ONCE int add_new_count(struct scratch *scratch)
 
 	if (!count)
 		return false;
+	note_count(scratch, position);
 	count->hash = scratch->key_hash;
 	count->samples = scratch->samples;
 	count->weight = scratch->weight;
@@ -208,12 +216,15 @@ static __always_inline void clear_stacks(struct scratch *scratch)
 	scratch->kernel_depth = 0;
 }
 
-static __always_inline void count_sample(struct scratch *scratch, __u64 weight)
+/* Returns false if it was lost. */
+static __always_inline bool count_sample(struct scratch *scratch, __u64 weight)
 {
 	scratch->samples = 1;
 	scratch->weight = weight;
 	identify_stacks(scratch, false);
 	/* A count that exists has had its stacks stored. */
-	if (!add_to_count(scratch) && !(identify_stacks(scratch, true) && add_new_count(scratch)))
-		__sync_fetch_and_add(&generation_of(scratch)->lost, 1);
+	if (add_to_count(scratch) || (identify_stacks(scratch, true) && add_new_count(scratch)))
+		return true;
+	__sync_fetch_and_add(&generation_of(scratch)->lost, 1);
+	return false;
 }

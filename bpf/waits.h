@@ -138,8 +138,12 @@ VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 t
 	return 0;
 }
 
-/* Counts under the key in @scratch, whose stacks were stored when the wait began. */
-VERIFIED_ONCE int count_wait(struct lane *lane, struct scratch *scratch, __u64 nanoseconds)
+/*
+ * Counts under the key in @scratch, whose stacks were stored when the wait began. It keeps no time
+ * where @start_ns is 0.
+ */
+VERIFIED_ONCE int count_wait(struct lane *lane, struct scratch *scratch, __u64 nanoseconds,
+			     __u64 start_ns)
 {
 	if (!lane || !scratch)
 		return 0;
@@ -148,6 +152,8 @@ VERIFIED_ONCE int count_wait(struct lane *lane, struct scratch *scratch, __u64 n
 	lane->taken[scratch->walk.generation % GENERATIONS] += scratch->samples;
 	if (!add_to_count(scratch) && !add_new_count(scratch))
 		__sync_fetch_and_add(&generation_of(scratch)->lost, scratch->samples);
+	else if (start_ns)
+		log_time(lane, scratch, start_ns);
 	return 0;
 }
 
@@ -171,9 +177,14 @@ VERIFIED_ONCE int settle_wait(struct lane *lane, struct scratch *scratch, struct
 		return 0;
 	if (now - wait->began_ns >= LONG_WAIT_NS)
 		scratch->key.thinning = 0;
+
+	/* One that goes on may yet last long enough. A sum of waits has no start or end. */
+	bool is_timed = (!ends || now - wait->began_ns >= TIME_TICK_NS) &&
+			scratch->key.state != STATE_WAITING;
+
 	if (!ends && (is_short || since >= now))
 		/* User space keeps a stack for as long as counts refer to it. */
-		return lost ? 0 : count_wait(lane, scratch, 0);
+		return lost ? 0 : count_wait(lane, scratch, 0, 0);
 	if (ends)
 		since = __sync_lock_test_and_set(&wait->since_ns, 0);
 	else if (__sync_val_compare_and_swap(&wait->since_ns, since, now) != since)
@@ -191,9 +202,9 @@ VERIFIED_ONCE int settle_wait(struct lane *lane, struct scratch *scratch, struct
 	}
 	woken = !woken || woken > now ? now : woken < since ? since : woken;
 	if (woken > since)
-		count_wait(lane, scratch, woken - since);
+		count_wait(lane, scratch, woken - since, is_timed ? since : 0);
 	scratch->key.state = STATE_RUNNABLE;
-	return now > woken ? count_wait(lane, scratch, now - woken) : 0;
+	return now > woken ? count_wait(lane, scratch, now - woken, is_timed ? woken : 0) : 0;
 }
 
 enum departure {
@@ -291,7 +302,7 @@ static long sweep_wait(void *map, const __u64 *task, struct wait *wait, struct s
 	if (!wait->since_ns || wait->swept_ns == sweep->now)
 		return 0;
 	if (generation_of(sweep->scratch)->counts > settings.capacity / 2 ||
-	    sweep->swept++ == SWEPT_AT_A_TIME) {
+	    time_log_is_half_full(sweep->scratch) || sweep->swept++ == SWEPT_AT_A_TIME) {
 		sweep->paused = true;
 		return 1;
 	}

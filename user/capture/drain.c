@@ -17,7 +17,8 @@ bool sampler_is_half_full(const struct sampler *sampler)
 		&sampler->control->generations[sampler->control->generation];
 
 	return MAX(READ_SHARED(active->chunks), READ_SHARED(active->counts)) >
-	       sampler->settings.capacity / 2;
+		       sampler->settings.capacity / 2 ||
+	       READ_SHARED(active->time_blocks) > sampler->settings.time_blocks / 2;
 }
 
 static uint64_t taken_in(const struct sampler *sampler, uint32_t generation)
@@ -46,6 +47,20 @@ static void wait_for_running_programs(const struct sampler *sampler)
 	}
 }
 
+static void take_times(struct sampler *sampler, uint32_t number, struct drain *drain)
+{
+	const struct generation *generation = &sampler->control->generations[number];
+	size_t blocks = sampler->settings.time_blocks;
+	struct count_time *log = &sampler->time_log[number * blocks * TIME_BLOCK_ENTRIES];
+
+	for (size_t i = 0; i < MIN(generation->time_blocks, blocks) * TIME_BLOCK_ENTRIES; i++) {
+		if (log[i].samples)
+			arrput(drain->times, log[i]);
+		log[i].samples = 0;
+	}
+	drain->lost_times = generation->lost_times;
+}
+
 static void take_generation(struct sampler *sampler, uint32_t number, struct drain *drain)
 {
 	struct generation *generation = &sampler->control->generations[number];
@@ -57,6 +72,7 @@ static void take_generation(struct sampler *sampler, uint32_t number, struct dra
 		arrput(drain->counts, sampler->counts[number * capacity + i]);
 	stack_set_add_chunks(&drain->stacks, &sampler->chunks[number * capacity],
 			     MIN(generation->chunks, capacity));
+	take_times(sampler, number, drain);
 
 	if (counts || generation->chunks) {
 		memset(&sampler->chunk_index[number * slots], 0, slots * sizeof(__u64));
@@ -67,6 +83,7 @@ static void take_generation(struct sampler *sampler, uint32_t number, struct dra
 		drain->short_waits += TAKE_LEAVING(lane->short_waits[number], 0);
 		drain->short_wait_ns += TAKE_LEAVING(lane->short_wait_ns[number], 0);
 		lane->taken[number] = 0;
+		lane->next_time[number] = 0;
 	}
 	*generation = (struct generation){};
 }
@@ -90,6 +107,7 @@ void sampler_drain(struct sampler *sampler, struct drain *drain)
 void drain_deinit(struct drain *drain)
 {
 	arrfree(drain->counts);
+	arrfree(drain->times);
 	arrfree(drain->codes);
 	stack_set_deinit(&drain->stacks);
 }

@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
 #include "capture/host.h"
 #include "capture/sampler_state.h"
 
 #define FEWEST_WAITS 32768
+#define TIMES_PER_COUNT 2
 
 static int print_libbpf(UNUSED enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -55,6 +57,10 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	};
 	while (settings->index_slots < 2 * settings->capacity)
 		settings->index_slots *= 2;
+	/* A drain is due at half, by when every lane may have begun a block. */
+	if (options->timeline)
+		settings->time_blocks = TIMES_PER_COUNT * settings->capacity / TIME_BLOCK_ENTRIES +
+					2 * sampler->lane_count;
 	sampler->bpf->rodata->settings = *settings;
 
 	bpf_map__set_max_entries(maps->lanes, sampler->lane_count);
@@ -64,6 +70,8 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	bpf_map__set_max_entries(maps->counts, GENERATIONS * settings->capacity);
 	bpf_map__set_max_entries(maps->chunk_index, GENERATIONS * settings->index_slots);
 	bpf_map__set_max_entries(maps->count_index, GENERATIONS * settings->index_slots);
+	bpf_map__set_max_entries(maps->time_log,
+				 MAX(GENERATIONS * settings->time_blocks * TIME_BLOCK_ENTRIES, 1));
 	bpf_map__set_max_entries(maps->scope_bits,
 				 scope_marks_tasks(settings->scope) ? PID_LIMIT / 64 : 1);
 	/* Every lane can pass the test for room at the same moment. */
@@ -111,6 +119,7 @@ static void map_arrays(struct sampler *sampler)
 	sampler->chunk_index = map_array(maps->chunk_index);
 	sampler->counts = map_array(maps->counts);
 	sampler->count_index = map_array(maps->count_index);
+	sampler->time_log = map_array(maps->time_log);
 	sampler->scope_bits = map_array(maps->scope_bits);
 }
 
@@ -124,6 +133,7 @@ static void unmap_arrays(struct sampler *sampler)
 	munmap(sampler->chunk_index, array_size(maps->chunk_index));
 	munmap(sampler->counts, array_size(maps->counts));
 	munmap(sampler->count_index, array_size(maps->count_index));
+	munmap(sampler->time_log, array_size(maps->time_log));
 	munmap(sampler->scope_bits, array_size(maps->scope_bits));
 }
 
@@ -254,9 +264,23 @@ int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd)
 	return 0;
 }
 
-void sampler_start(struct sampler *sampler)
+void sampler_start(struct sampler *sampler, int64_t epoch_offset_ns)
 {
+	uint64_t before_ns = monotonic_ns();
+
+	sampler_set_epoch_offset(sampler, epoch_offset_ns);
 	run_program(sampler->bpf->progs.start, 0);
+
+	uint64_t after_ns = monotonic_ns(), kernel_ns = sampler->control->start_ns;
+
+	sampler->namespace_offset_ns = MIN(MAX(kernel_ns, before_ns), after_ns) - kernel_ns;
+	sampler_set_epoch_offset(sampler, epoch_offset_ns);
+}
+
+void sampler_set_epoch_offset(struct sampler *sampler, int64_t epoch_offset_ns)
+{
+	__atomic_store_n(&sampler->control->epoch_offset_ns,
+			 sampler->namespace_offset_ns + epoch_offset_ns, __ATOMIC_RELAXED);
 }
 
 void sampler_stop(struct sampler *sampler)

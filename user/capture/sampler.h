@@ -21,6 +21,7 @@ struct sampler_options {
 	bool tracepoint;
 	bool waits;
 	bool first_waits;
+	bool timeline;
 	/* Whether sampler_find_runtimes() is to do anything. */
 	bool finds_runtimes;
 	/* A bit for each runtime_kind whose steps are loaded from the start. */
@@ -61,6 +62,9 @@ struct drain {
 	uint64_t missed_execs;
 	/* An stb_ds array. A key may stand in it more than once. */
 	struct count *counts;
+	/* An stb_ds array, in no order, and the samples whose times had no room in it. */
+	struct count_time *times;
+	uint64_t lost_times;
 	struct stack_set stacks;
 	/* An stb_ds array of the code announced since the last drain, for code_names_add(). */
 	char *codes;
@@ -84,7 +88,9 @@ void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid);
 int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd);
 
 /* Lets the programs on tracepoints take samples. */
-void sampler_start(struct sampler *sampler);
+void sampler_start(struct sampler *sampler, int64_t epoch_offset_ns);
+/* Samples' times are those of the monotonic clock plus this, from now on. */
+void sampler_set_epoch_offset(struct sampler *sampler, int64_t epoch_offset_ns);
 void sampler_stop(struct sampler *sampler);
 
 /*

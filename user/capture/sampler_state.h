@@ -26,6 +26,8 @@ struct sampler {
 	/* As of the last drain. */
 	struct budget_totals drained_totals;
 	uint64_t missed_execs;
+	/* Our monotonic clock less the kernel's: 0 outside a time namespace. */
+	int64_t namespace_offset_ns;
 	/* When each CPU had last run a program, at the last look at its debt. */
 	uint64_t seen_runs_ns[CPU_LIMIT];
 
@@ -37,6 +39,7 @@ struct sampler {
 	__u64 *chunk_index;
 	struct count *counts;
 	__u64 *count_index;
+	struct count_time *time_log;
 	__u64 *scope_bits;
 };
 

@@ -151,7 +151,7 @@ static int run_agent(int argc, char **argv)
 		children
 	};
 	struct agent_job job = {
-		.arguments.options.default_frequency = DEFAULT_FREQUENCY,
+		.arguments.options = { .default_frequency = DEFAULT_FREQUENCY, .timeline = true },
 		.arguments.options.max_overhead = DEFAULT_MAX_OVERHEAD,
 		.options = { .window_ns = MINUTE_NS,
 			     .keep_ns = 7 * DAY_NS,

@@ -243,6 +243,7 @@ static int run_record(int argc, char **argv)
 	};
 	struct record_job job = {
 		.arguments.options = { .default_frequency = DEFAULT_FREQUENCY,
+				       .timeline = true,
 				       .names.dwarf = true },
 		.path = DEFAULT_PROFILE_PATH,
 	};

@@ -26,6 +26,7 @@ enum {
 	OPTION_MAP_ENTRIES,
 	OPTION_TABLE_MEMORY,
 	OPTION_MAX_OVERHEAD,
+	OPTION_NO_TIMELINE,
 };
 
 static const struct argp_option options[] = {
@@ -52,6 +53,7 @@ static const struct argp_option options[] = {
 	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp", 0,
 	  "Walk stacks by .eh_frame (the default) or by frame pointers" },
 	{ NULL, 'g', NULL, 0, "As in perf; stacks are always recorded" },
+	{ "no-timeline", OPTION_NO_TIMELINE, NULL, 0, "Leave out when each sample was taken" },
 	{ "max-overhead", OPTION_MAX_OVERHEAD, "PERCENT", 0,
 	  "Walk fewer stacks beyond this share of any CPU (10; 2 in the agent)" },
 	{ "map-entries", OPTION_MAP_ENTRIES, "N", 0,
@@ -258,6 +260,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		record->method = parse_call_graph(state, argument);
 		return 0;
 	case 'g':
+		return 0;
+	case OPTION_NO_TIMELINE:
+		record->timeline = false;
 		return 0;
 	case OPTION_MAX_OVERHEAD:
 		record->max_overhead = parse_overhead(state, argument);

@@ -6,7 +6,7 @@
 #include "record/options.h"
 
 struct record_arguments {
-	/* Set .default_frequency and .names.dwarf before parsing. */
+	/* Set .default_frequency, .timeline and .names.dwarf before parsing. */
 	struct record_options options;
 	bool all_cpus;
 	bool has_event;

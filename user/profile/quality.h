@@ -18,6 +18,8 @@
 #define COUNT_OWN_SAMPLES "own_samples"
 /* For how long the budget had the event switched off. */
 #define COUNT_GAP_NS "gap_ns"
+/* Samples that were counted while the log of their times was full. */
+#define COUNT_LOST_TIMES "lost_times"
 #define COUNT_MISSED_EXECS "missed_execs"
 /* What --min-block left out. */
 #define COUNT_SHORT_WAITS "short_waits"

@@ -3,6 +3,13 @@
 #include "base/clock.h"
 #include "base/containers.h"
 
+struct interval batch_window(const struct batch *batch)
+{
+	return (struct interval){ batch->window_start_ns / NS_PER_MILLISECOND,
+				  (batch->window_start_ns + batch->window_duration_ns) /
+					  NS_PER_MILLISECOND };
+}
+
 void batch_touch_sources(const struct batch *batch, struct sources *sources)
 {
 	const struct drain *drain = &batch->drain;

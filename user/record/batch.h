@@ -3,6 +3,7 @@
 
 #include "capture/sampler.h"
 #include "process/sources.h"
+#include "profile/timeline.h"
 
 struct batch {
 	struct drain drain;
@@ -21,9 +22,12 @@ struct batch {
 
 	/* Set on the last batch of a window. */
 	bool ends_window;
+	/* Of the window so far. */
 	int64_t window_start_ns;
 	int64_t window_duration_ns;
 };
+
+struct interval batch_window(const struct batch *batch);
 
 /* Keeps the sources that its stacks and counts use from being retired as idle. */
 void batch_touch_sources(const struct batch *batch, struct sources *sources);

@@ -10,6 +10,8 @@
 #define ADDRESS_MASK (JIT_ENTRY_REPLACES_LAST - 1)
 /* A writer buffers its jitdump, so it is read as late as this allows. */
 #define MOST_BYTES_HELD (16U << 20)
+/* The part of the timeline's budget that a process may use even when others have used it all. */
+#define LEAST_BUDGET_PART 256
 
 /* The words of a held stack's key. */
 enum {
@@ -29,6 +31,8 @@ struct jit_process {
 	uint32_t key;
 	struct interner stacks;
 	struct held_values *values;
+	/* It has only a timeline, and a row for each of @stacks. */
+	struct profile *timed;
 	size_t bytes;
 	bool is_new;
 	bool lacks_jitdump;
@@ -44,8 +48,11 @@ struct questions {
 	bool *is_named;
 };
 
-static void drop_stacks(struct jit_process *process)
+static void drop_stacks(struct jit_stacks *stacks, struct jit_process *process)
 {
+	if (process->timed)
+		stacks->held_times -= arrlenu(process->timed->timeline.events);
+	profile_destroy(TAKE(process->timed));
 	interner_deinit(&process->stacks);
 	arrfree(process->values);
 	process->bytes = 0;
@@ -54,7 +61,7 @@ static void drop_stacks(struct jit_process *process)
 void jit_stacks_deinit(struct jit_stacks *stacks)
 {
 	map_for_each(process, stacks->processes)
-		drop_stacks(process);
+		drop_stacks(stacks, process);
 	hmfree(stacks->processes);
 }
 
@@ -92,8 +99,23 @@ void jit_stacks_note_process(struct jit_stacks *stacks, uint32_t id)
 		process_of(stacks, id);
 }
 
+static void hold_times(struct jit_stacks *stacks, struct jit_process *process, uint32_t stack,
+		       const struct count *count, const struct count_times *times)
+{
+	process->timed = process->timed ?: profile_create();
+
+	struct timeline *timeline = &process->timed->timeline;
+	size_t budget = stacks->timeline_budget;
+	size_t of_others = stacks->held_times - arrlenu(timeline->events);
+
+	timeline->budget = MAX(budget - MIN(budget, of_others), budget / LEAST_BUDGET_PART);
+	count_times_add(times, count, process->timed, profile_add_row(process->timed, stack, 0));
+	stacks->held_times = of_others + arrlenu(timeline->events);
+}
+
 void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels,
-		     const __u64 *entries, size_t depth, const struct count *count)
+		     const __u64 *entries, size_t depth, const struct count *count,
+		     const struct count_times *times)
 {
 	struct jit_process *process = process_of(stacks, id);
 	size_t size = (KEY_ENTRIES + depth) * sizeof(*entries);
@@ -116,6 +138,7 @@ void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels
 	values->weight += count->weight;
 	values->times.start = MIN(values->times.start, count->first_ns);
 	values->times.end = MAX(values->times.end, count->last_ns);
+	hold_times(stacks, process, stack, count, times);
 }
 
 static const __u64 *held_key(const struct jit_process *process, uint32_t stack, size_t *length)
@@ -189,6 +212,7 @@ static void add_to_profile(const struct jit_process *process, struct questions *
 			   struct profile *profile)
 {
 	AUTO_ARRFREE frame_id *frames = NULL;
+	AUTO_FREE uint32_t *rows = xcalloc(process->stacks.count, sizeof(*rows));
 	size_t length;
 
 	for (uint32_t stack = 0; stack < process->stacks.count; stack++) {
@@ -209,9 +233,10 @@ static void add_to_profile(const struct jit_process *process, struct questions *
 			else if (questions->is_named[number])
 				arrlast(frames) = questions->frames[number];
 		}
-		window_add_sample(profile, frames, key[KEY_LABELS], values->samples,
-				  values->weight);
+		rows[stack] = window_add_sample(profile, frames, key[KEY_LABELS], values->samples,
+						values->weight);
 	}
+	timeline_copy(profile, process->timed, rows, NULL);
 }
 
 static void release(struct jit_stacks *stacks, struct jit_process *process, struct profile *profile,
@@ -241,7 +266,7 @@ static void release(struct jit_stacks *stacks, struct jit_process *process, stru
 	if (source && opener_has_stalled(source->opener, source->id))
 		profile_note_unread_file(profile, CAUSE_FILE_STALLED, MAPPING_JIT);
 	add_to_profile(process, &questions, profile);
-	drop_stacks(process);
+	drop_stacks(stacks, process);
 }
 
 void jit_stacks_release(struct jit_stacks *stacks, struct profile *profile, bool all)
@@ -257,6 +282,6 @@ void jit_stacks_forget(struct jit_stacks *stacks, struct profile *profile, uint3
 	if (!process)
 		return;
 	release(stacks, process, profile, true);
-	drop_stacks(process);
+	drop_stacks(stacks, process);
 	(void)hmdel(stacks->processes, id);
 }

@@ -7,14 +7,18 @@
 
 #include "process/sources.h"
 #include "profile/profile.h"
+#include "record/count_times.h"
 #include "worker/worker.h"
 
-/* Set the first two fields and leave the rest zero. */
+/* Set the first three fields and leave the rest zero. */
 struct jit_stacks {
 	struct sources *sources;
 	struct worker *worker;
+	/* For the times of all held stacks together. See struct timeline. */
+	size_t timeline_budget;
 
 	struct jit_process *processes;
+	size_t held_times;
 };
 
 void jit_stacks_deinit(struct jit_stacks *stacks);
@@ -34,7 +38,8 @@ void jit_stacks_note_process(struct jit_stacks *stacks, uint32_t id);
 
 /* Each of @entries, root first, is a JIT frame or the id of one of the profile's frames. */
 void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels,
-		     const __u64 *entries, size_t depth, const struct count *count);
+		     const __u64 *entries, size_t depth, const struct count *count,
+		     const struct count_times *times);
 
 /* Moves to @profile the stacks of each process that can be named by now, or @all of them. */
 void jit_stacks_release(struct jit_stacks *stacks, struct profile *profile, bool all);

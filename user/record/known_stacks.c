@@ -72,7 +72,6 @@ void known_stacks_complete(struct known_stacks *known, struct batch *batch, bool
 {
 	struct drain *drain = &batch->drain;
 	struct stack_memory *copied = &known->copied[drain->generation];
-	size_t kept = 0;
 
 	stack_set_add_chunks(&drain->stacks, copied->stacks.chunks, arrlenu(copied->stacks.chunks));
 	array_for_each(count, drain->counts) {
@@ -84,12 +83,12 @@ void known_stacks_complete(struct known_stacks *known, struct batch *batch, bool
 		    !fetch(known, drain, key->user_stack) ||
 		    !fetch(known, drain, key->kernel_stack)) {
 			drain->lost += count->samples;
+			/* It keeps its place, by which times refer to counts. */
+			*count = (struct count){};
 			continue;
 		}
 		batch->walked_from_copy += is_copy ? count->samples : 0;
-		drain->counts[kept++] = *count;
 	}
-	arrsetlen(drain->counts, kept);
 	if (remember)
 		remember_batch(known, copied, batch);
 	forget(copied);

@@ -39,6 +39,10 @@ struct record_options {
 	uint64_t default_frequency;
 	enum walk_method method;
 	bool sample_idle;
+	/* Whether samples keep their times. */
+	bool timeline;
+	/* See struct timeline. */
+	size_t timeline_budget;
 	/* The command's name, for the profile; may be NULL. */
 	const char *program;
 	struct command_runtimes command_runtimes;

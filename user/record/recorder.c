@@ -187,6 +187,11 @@ static void allow_copies(struct recorder *recorder, uint64_t now)
 	sampler_allow_copies(recorder->sampler, recorder->copy_allowance);
 }
 
+static int64_t epoch_offset_ns(const struct recorder *recorder)
+{
+	return recorder->window_start_realtime_ns - (int64_t)recorder->window_start_ns;
+}
+
 /* Windows meet exactly, unless the wall clock was stepped in between. */
 static void end_window(struct recorder *recorder, struct batch *batch)
 {
@@ -211,9 +216,16 @@ static void drain(struct recorder *recorder, struct batch request)
 	struct batch *batch = xmemdup(&request, sizeof(request));
 
 	sampler_drain(recorder->sampler, &batch->drain);
+	if (batch->ends_window) {
+		sampler_set_epoch_offset(recorder->sampler, epoch_offset_ns(recorder));
+	} else {
+		batch->window_start_ns = recorder->window_start_realtime_ns;
+		batch->window_duration_ns = monotonic_ns() - recorder->window_start_ns;
+	}
 	batch->gap_ns = event_gaps_take_ns(&recorder->gaps);
 	batch->bytes = arrlenu(batch->drain.counts) * sizeof(struct count) +
 		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk) +
+		       arrlenu(batch->drain.times) * sizeof(struct count_time) +
 		       arrlenu(batch->drain.codes);
 	recorder->drained_bytes += batch->bytes;
 	recorder->drained_taken += batch->drain.taken;
@@ -272,7 +284,7 @@ void recorder_start(struct recorder *recorder)
 	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
 	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;
 	allow_copies(recorder, recorder->start_ns);
-	sampler_start(recorder->sampler);
+	sampler_start(recorder->sampler, epoch_offset_ns(recorder));
 	cpu_events_enable(recorder->events, true);
 	if (recorder->has_first_waits)
 		find_first_waits(recorder);

@@ -143,6 +143,7 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 		.counted_period = event_counted_period(&options->event),
 		.waits = options->mode != MODE_EVENT,
 		.first_waits = options->mode != MODE_EVENT && !options->scope.command_pid,
+		.timeline = options->timeline,
 		.finds_runtimes =
 			!options->scope.command_pid || options->command_runtimes.are_mapped,
 		.runtimes = options->command_runtimes.named,

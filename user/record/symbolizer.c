@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "base/queue.h"
 #include "capture/host.h"
+#include "record/count_times.h"
 #include "record/first_wait_stacks.h"
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
@@ -27,6 +28,8 @@ struct symbolizer {
 	struct frame_names names;
 	struct jit_stacks jit_stacks;
 	struct code_names codes;
+	/* Those of the batch at hand. */
+	struct count_times times;
 
 	/* The count at hand: its kernel frames and then its user frames, innermost first. */
 	__u64 frames[2 * MAX_USER_FRAMES];
@@ -149,13 +152,14 @@ static void add_count(struct symbolizer *symbolizer, const struct count *count,
 		count_incomplete(symbolizer, count, CAUSE_GO_LAYOUT);
 	if (!with_jit) {
 		jit_stacks_note_process(&symbolizer->jit_stacks, process);
-		window_add_sample(profile, symbolizer->stack, labels, count->samples,
-				  count->weight);
+		count_times_add(&symbolizer->times, count, profile,
+				window_add_sample(profile, symbolizer->stack, labels,
+						  count->samples, count->weight));
 		return;
 	}
 	move_stack(symbolizer, &with_jit);
 	jit_stacks_hold(&symbolizer->jit_stacks, process, labels, with_jit, arrlenu(with_jit),
-			count);
+			count, &symbolizer->times);
 }
 
 static bool is_tracing_frame(struct symbolizer *symbolizer, __u64 frame)
@@ -198,6 +202,7 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 	struct ending_total endings[WALK_ENDINGS] = {};
 	AUTO_FREE uint64_t *walks = thinning_spread(&batch->drain);
 
+	symbolizer->times = count_times_index(batch);
 	array_for_each(count, batch->drain.counts) {
 		enum walk_ending ending = count->key.ending;
 
@@ -216,6 +221,7 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 		if (count->samples)
 			add_count(symbolizer, count, ending);
 	}
+	count_times_deinit(&symbolizer->times);
 	window_count_cause(symbolizer->names.profile, COUNT_INCOMPLETE, CAUSE_RUNTIME_LATE, late,
 			   with_time);
 	window_add_counts(symbolizer->names.profile, batch, endings, with_time);
@@ -243,6 +249,8 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 	add_counts(symbolizer, batch);
 	jit_stacks_release(&symbolizer->jit_stacks, names->profile, batch->ends_window);
 	release_retired(symbolizer, batch);
+	if (symbolizer->options->timeline)
+		timeline_add_recorded(names->profile, batch_window(batch));
 	if (!batch->ends_window)
 		return;
 	names->profile->start_ns = batch->window_start_ns;
@@ -279,7 +287,8 @@ struct symbolizer *symbolizer_create(const struct record_options *options, struc
 	symbolizer->kernel_depth_limit =
 		MIN(host_sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES), MAX_KERNEL_FRAMES);
 	symbolizer->names = (struct frame_names){ NULL, sources, worker, &symbolizer->codes };
-	symbolizer->jit_stacks = (struct jit_stacks){ sources, worker };
+	symbolizer->jit_stacks =
+		(struct jit_stacks){ sources, worker, options->timeline_budget ?: TIMELINE_BUDGET };
 	queue_init(&symbolizer->batches);
 	symbolizer->thread = thread_start("stacktally-name", run, symbolizer);
 	return symbolizer;

@@ -5,11 +5,6 @@
 #include "base/containers.h"
 #include "profile/facts.h"
 
-enum column {
-	COLUMN_SAMPLES,
-	COLUMN_WEIGHT,
-};
-
 static const char *const truncation_causes[WALK_ENDINGS] = {
 	[WALK_TOO_DEEP] = CAUSE_USER_TOO_DEEP,
 	[WALK_NO_FRAME_POINTER] = CAUSE_NO_FRAME_POINTER,
@@ -68,18 +63,21 @@ struct profile *window_create(const struct record_options *options)
 	profile->default_type = COLUMN_WEIGHT;
 	profile->period_type = profile->types[COLUMN_WEIGHT];
 	profile->period = options->mode == MODE_OFF_CPU ? 0 : event->period;
+	profile->timeline.budget = options->timeline_budget;
 	add_facts(profile, options);
 	return profile;
 }
 
-void window_add_sample(struct profile *profile, const frame_id *frames, label_set_id labels,
-		       uint64_t samples, uint64_t weight)
+uint32_t window_add_sample(struct profile *profile, const frame_id *frames, label_set_id labels,
+			   uint64_t samples, uint64_t weight)
 {
 	stack_id stack = profile_add_stack(profile, frames, arrlenu(frames));
-	int64_t *values = profile_add_sample(profile, stack, labels);
+	uint32_t row = profile_add_row(profile, stack, labels);
+	int64_t *values = profile_row_values(profile, row);
 
 	values[COLUMN_SAMPLES] += samples;
 	values[COLUMN_WEIGHT] += weight;
+	return row;
 }
 
 static void add_label(struct profile *profile, struct label **labels, const char *key,
@@ -129,6 +127,7 @@ static void add_losses(struct profile *profile, const struct drain *drain)
 	add_count_if_any(profile, COUNT_LOST CAUSE_MAPS_FULL, drain->lost - drain_missed(drain));
 	add_count_if_any(profile, COUNT_LOST CAUSE_THROTTLED, drain->overhead.throttled);
 	add_count_if_any(profile, COUNT_LOST CAUSE_SKIPPED, drain->overhead.skipped);
+	add_count_if_any(profile, COUNT_LOST_TIMES, drain->lost_times);
 	add_count_if_any(profile, COUNT_MISSED_EXECS, drain->missed_execs);
 }
 

@@ -6,12 +6,17 @@
 #include "record/batch.h"
 #include "record/options.h"
 
+enum column {
+	COLUMN_SAMPLES,
+	COLUMN_WEIGHT,
+};
+
 /* A profile with no samples yet. */
 struct profile *window_create(const struct record_options *options);
 
-/* @frames is an stb_ds array, root first. */
-void window_add_sample(struct profile *profile, const frame_id *frames, label_set_id labels,
-		       uint64_t samples, uint64_t weight);
+/* @frames is an stb_ds array, root first. Returns the sample's row. */
+uint32_t window_add_sample(struct profile *profile, const frame_id *frames, label_set_id labels,
+			   uint64_t samples, uint64_t weight);
 
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
 			       const struct source *cgroup, bool with_state, struct label *others);

@@ -72,12 +72,24 @@ static char *describe_gaps(const struct profile *profile)
 			 (double)profile->duration_ns / NS_PER_SECOND);
 }
 
+static char *describe_lost_times(const struct profile *profile)
+{
+	uint64_t lost = profile_count(profile, COUNT_LOST_TIMES);
+
+	return lost ? xasprintf(
+			      "%" PRIu64
+			      " samples are counted but have no time: the kernel's log filled up between two drains. Raise --map-entries",
+			      lost) :
+		      NULL;
+}
+
 void info_log_closing_lines(const struct profile *profile, const char *path)
 {
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnosis_create(profile);
 	const struct quality *quality = &diagnosis.quality;
 	AUTO_FREE char *short_waits = describe_short_waits(profile);
 	AUTO_FREE char *thinning = describe_thinning(quality), *gaps = describe_gaps(profile);
+	AUTO_FREE char *lost_times = describe_lost_times(profile);
 	AUTO_FREE char *thinned =
 		thinning ? xasprintf(", %.1f%% thinned", thinned_percent(quality)) : xstrdup("");
 
@@ -91,6 +103,8 @@ void info_log_closing_lines(const struct profile *profile, const char *path)
 		log_info("%s", thinning);
 	if (gaps)
 		log_warning("%s", gaps);
+	if (lost_times)
+		log_warning("%s", lost_times);
 	if (short_waits)
 		log_info("left out %s", short_waits);
 	else if (!quality->recorded.samples && !quality->lost)
@@ -192,6 +206,7 @@ static void print_overhead(const struct profile *profile, const struct quality *
 	uint64_t overhead_ns = profile_count(profile, COUNT_OVERHEAD_NS);
 	uint64_t own_samples = profile_count(profile, COUNT_OWN_SAMPLES);
 	uint64_t missed_execs = profile_count(profile, COUNT_MISSED_EXECS);
+	AUTO_FREE char *lost_times = describe_lost_times(profile);
 
 	if (overhead_ns)
 		print_field(out, "Overhead", "%.3f s in BPF programs",
@@ -206,6 +221,8 @@ static void print_overhead(const struct profile *profile, const struct quality *
 	if (missed_execs)
 		print_field(out, "Missed", "%" PRIu64 " execs, which the kernel did not show",
 			    missed_execs);
+	if (lost_times)
+		print_field(out, "Lost times", "%s", lost_times);
 }
 
 void info_print(const struct profile *profile, FILE *out)
@@ -304,6 +321,7 @@ void info_print_json(const struct profile *profile, FILE *out)
 	json_set_number(root, "truncated", diagnosis.quality.truncated.samples);
 	json_set_number(root, "unnamed", diagnosis.quality.unnamed.samples);
 	json_set_number(root, "thinned", diagnosis.quality.thinned);
+	json_set_number(root, "lost_times", profile_count(profile, COUNT_LOST_TIMES));
 	json_set_number(root, "gap_ns", profile_count(profile, COUNT_GAP_NS));
 	json_set_number(root, "overhead_ns", profile_count(profile, COUNT_OVERHEAD_NS));
 	json_set_number(root, "stacks", profile->stacks.count - 1);
