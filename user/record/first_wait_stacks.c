@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "profile/merge.h"
+#include "profile/wakers.h"
 
 #define SWITCHING_FUNCTION "__schedule"
 /* As in mutex_lock, __mutex_lock_slowpath, __mutex_lock, schedule_preempt_disabled, ... */
@@ -36,6 +37,12 @@ static bool is_called(const struct profile *profile, frame_id id, const char *na
 	return !strcmp(profile_string(profile, profile_frame(profile, id)->name), name);
 }
 
+static struct stack waiter_of(const struct profile *profile, const struct sample *sample)
+{
+	return stack_of_waiter(profile, profile_stack(profile, sample->stack),
+			       profile_woken_by(profile));
+}
+
 /*
  * Leaves in @completion->key the state and the names of the kernel's frames. Returns false for a
  * sample that is no wait, or has no named kernel frames.
@@ -44,7 +51,7 @@ static bool read_place(struct completion *completion, const struct sample *sampl
 {
 	const struct profile *profile = completion->profile;
 	const struct label *state = profile_find_label(profile, sample->labels, LABEL_STATE);
-	struct stack stack = profile_stack(profile, sample->stack);
+	struct stack stack = waiter_of(profile, sample);
 	size_t start = stack.depth;
 
 	if (!state || !strcmp(profile_string(profile, state->text), "running"))
@@ -81,7 +88,7 @@ static void offer_endings(struct completion *completion, uint32_t index)
 {
 	const struct profile *profile = completion->profile;
 	const struct sample *sample = profile_sample(profile, index);
-	struct stack stack = profile_stack(profile, sample->stack);
+	struct stack stack = waiter_of(profile, sample);
 	int64_t weight = profile_sample_values(profile, index)[profile->default_type];
 
 	if (!read_place(completion, sample) || is_cut(completion))
@@ -123,13 +130,19 @@ static struct profile *completed_copy(struct completion *completion)
 		const struct sample *sample = profile_sample(profile, index);
 		const struct ending *ending =
 			read_place(completion, sample) ? find_ending(completion, 0) : NULL;
+		struct stack whole = profile_stack(profile, sample->stack);
+		struct stack waiter = waiter_of(profile, sample);
 
 		arrclear(frames);
-		copy_frames(&copier, profile_stack(profile, sample->stack), &frames);
+		copy_frames(&copier, waiter, &frames);
 		if (ending && ending->frames.depth)
 			copy_frames(&copier, ending->frames, &frames);
 		else if (ending)
 			arrput(frames, add_switching_frame(copy));
+		copy_frames(
+			&copier,
+			(struct stack){ whole.frames + waiter.depth, whole.depth - waiter.depth },
+			&frames);
 
 		stack_id stack = profile_add_stack(copy, frames, arrlenu(frames));
 		int64_t *sums = profile_copy_sample_as(&copier, index, stack);

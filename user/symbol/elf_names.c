@@ -9,6 +9,7 @@
 #include "binary/eh_frame.h"
 #include "binary/go_table.h"
 #include "profile/profile.h"
+#include "symbol/data_names.h"
 #include "symbol/demangle.h"
 #include "symbol/dwarf_names.h"
 #include "symbol/plt.h"
@@ -30,12 +31,13 @@ struct elf_names {
 	char *layout_text;
 	struct plt plt;
 	struct go_table *go;
-	/* These four are read at first need. */
+	/* These five are read at first need. */
 	struct symbol_table symbols;
 	struct address_range *functions;
 	struct dwarf_names *dwarf;
 	struct static_function *statics;
-	bool statics_read, symbols_read, functions_read, dwarf_read;
+	struct data_names data;
+	bool statics_read, symbols_read, functions_read, dwarf_read, data_read;
 	/* The last name that had to be put together. */
 	char *composed;
 };
@@ -90,6 +92,7 @@ void elf_names_destroy(struct elf_names *names)
 	if (names->go)
 		go_table_destroy(names->go);
 	symbol_table_deinit(&names->symbols);
+	data_names_deinit(&names->data);
 	plt_deinit(&names->plt);
 	elf_file_close(names->embedded);
 	elf_file_close(names->debug.file);
@@ -257,4 +260,15 @@ void elf_names_find(struct elf_names *names, uint64_t offset, struct source_fram
 	(*frames)->name = symbol_name(names, address) ?:
 				  (*frames)->name     ?:
 							stand_in_name(names, address);
+}
+
+const char *elf_names_find_data(struct elf_names *names, uint64_t offset)
+{
+	if (!names->data_read) {
+		struct elf_file *files[] = { names->program, names->debug.file };
+
+		data_names_init(&names->data, files, ARRAY_SIZE(files));
+		names->data_read = true;
+	}
+	return keep_composed(names, data_names_find(&names->data, names->program->elf, offset));
 }

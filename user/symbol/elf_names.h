@@ -43,4 +43,7 @@ const char *elf_names_code_layout(const struct elf_names *names);
  */
 void elf_names_find(struct elf_names *names, uint64_t offset, struct source_frame **frames);
 
+/* As data_names_find(), but valid until the next call. */
+const char *elf_names_find_data(struct elf_names *names, uint64_t offset);
+
 void elf_names_release_pages(const struct elf_names *names);

@@ -77,6 +77,15 @@ void file_names_find(struct file_names *names, const struct elf_source *source, 
 	arrput(*frames, (struct source_frame){ FRAME_NAME_UNKNOWN });
 }
 
+void file_names_find_data(struct file_names *names, uint64_t offset, struct source_frame **frames)
+{
+	const char *name =
+		file_names_own(names) ? elf_names_find_data(names->read[0], offset) : NULL;
+
+	arrclear(*frames);
+	arrput(*frames, (struct source_frame){ name ?: FRAME_NAME_UNKNOWN });
+}
+
 void file_names_release_pages(const struct file_names *names)
 {
 	for (size_t i = 0; i < arrlenu(names->members); i++) {

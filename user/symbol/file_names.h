@@ -17,4 +17,7 @@ const struct elf_names *file_names_own(const struct file_names *names);
 void file_names_find(struct file_names *names, const struct elf_source *source, uint64_t offset,
 		     struct source_frame **frames);
 
+/* The same for a variable, as elf_names_find_data() names it. */
+void file_names_find_data(struct file_names *names, uint64_t offset, struct source_frame **frames);
+
 void file_names_release_pages(const struct file_names *names);

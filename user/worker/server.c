@@ -198,7 +198,12 @@ static int name_elf(struct server *server, struct cached_file *file, const struc
 			return error;
 	}
 	for (size_t i = 0; i < job->request->address_count; i++) {
-		file_names_find(file->elf, &job->source, job->addresses[i], &frames);
+		if (job->request->kind == WORKER_FILE_ELF &&
+		    job->addresses[i] & WORKER_OFFSET_OF_DATA)
+			file_names_find_data(file->elf, job->addresses[i] - WORKER_OFFSET_OF_DATA,
+					     &frames);
+		else
+			file_names_find(file->elf, &job->source, job->addresses[i], &frames);
 		answer_packer_add(&packer, frames, arrlen(frames));
 	}
 

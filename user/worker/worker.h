@@ -44,6 +44,9 @@ enum worker_file_kind {
 	WORKER_FILE_RECORDED,
 };
 
+/* Set in an offset of a WORKER_FILE_ELF to ask for the variable there. See data_names.h. */
+#define WORKER_OFFSET_OF_DATA (1ULL << 63)
+
 /* The descriptors stay the caller's. */
 struct worker_file {
 	/* Names the content in the worker's cache. Never reused for other content. */
