@@ -43,9 +43,22 @@ static __always_inline __u64 running_mean(__u64 mean, __u64 value)
 	return mean ? (7 * mean + value) / 8 : value;
 }
 
+/* Each event has an equal part of a CPU's budget, so that a storm of one spares the others. */
+static __always_inline struct budget *event_budget(__u32 event)
+{
+	return array_at(&budgets, bpf_get_smp_processor_id() * settings.event_count + event);
+}
+
+/* Waits come with no event but the first. */
 static __always_inline struct budget *cpu_budget(void)
 {
-	return array_at(&budgets, bpf_get_smp_processor_id());
+	return event_budget(0);
+}
+
+static __always_inline const volatile struct event_settings *
+settings_of(const struct budget *budget)
+{
+	return &settings.events[budget->event & settings.event_mask];
 }
 
 /* Starts the meter for this run of a program. */
@@ -58,9 +71,10 @@ VERIFIED_ONCE int budget_begin(struct budget *budget)
 	__u64 passed = smaller(now - budget->began_ns, LONGEST_REFILL_NS);
 
 	/* Or a thread that shares its CPU would bear the budget of the others' time too. */
-	if (settings.is_clock && !settings.waits && now - budget->costly_ns < COST_RECALL_NS &&
+	if (settings_of(budget)->is_clock && !settings.waits &&
+	    now - budget->costly_ns < COST_RECALL_NS &&
 	    !budget->buckets[PRIORITY_USUAL].is_overflowing)
-		passed = smaller(passed, settings.interval_ns + budget->walk_ns);
+		passed = smaller(passed, settings_of(budget)->interval_ns + budget->walk_ns);
 
 	/* By difference, so that rounding does not add up over very short intervals. */
 	__u64 earlier = budget->began_ns % (1 << BUDGET_SHARE_SHIFT);
@@ -148,6 +162,27 @@ static __always_inline void capture_admitted(void *ctx, struct scratch *scratch,
 		 budget->passed_ns > KEY_LIFE_NS)
 		scratch->key.is_thinned = begin_key(scratch, task, bpf_get_current_cgroup_id());
 	scratch->key.thinning = budget->thinning;
+	scratch->key.event = budget->event;
+}
+
+/* Chosen at random within each period: a fixed stride falls in step with events that take turns. */
+static __always_inline bool is_chosen_event(struct budget *budget)
+{
+	__u64 period = settings_of(budget)->counted_period;
+
+	if (period <= 1)
+		return true;
+	if (!budget->events_passed) {
+		__u64 random = (__u64)bpf_get_prandom_u32() << 32;
+
+		budget->chosen_event = (random | bpf_get_prandom_u32()) % period;
+	}
+
+	bool is_chosen = budget->events_passed == budget->chosen_event;
+
+	if (++budget->events_passed >= period)
+		budget->events_passed = 0;
+	return is_chosen;
 }
 
 /* Follows budget_begin(). */
@@ -182,7 +217,8 @@ static __always_inline void note_own_time(struct budget *budget, __u64 period)
  */
 static __always_inline void note_costly_walks(struct budget *budget, const struct scratch *scratch)
 {
-	__u64 share_ns = settings.interval_ns * settings.budget_share >> BUDGET_SHARE_SHIFT;
+	__u64 share_ns =
+		settings_of(budget)->interval_ns * settings.budget_share >> BUDGET_SHARE_SHIFT;
 
 	if (budget->walk_ns + budget->walk_ns / 3 <= share_ns || scratch->key.ending == WALK_COPIED)
 		budget->costly_walks = 0;

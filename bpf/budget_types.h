@@ -49,7 +49,7 @@ struct last_overflow {
 	__u64 timer_interrupts;
 };
 
-/* One for each CPU. The programs that use it do not interrupt each other. */
+/* One for each CPU and event. The programs that use it do not interrupt each other. */
 struct budget {
 	struct budget_totals totals;
 	struct bucket buckets[PRIORITIES];
@@ -70,11 +70,15 @@ struct budget {
 	__u8 walks;
 	/* Samples in a row whose walks cost more than their period's share. */
 	__u8 costly_walks;
-	__u8 padding[4];
+	__u8 event;
+	__u8 padding[3];
 	struct last_overflow last;
 	/* When an event was last thinned, or one of many such samples. */
 	__u64 costly_ns;
-	__u64 line_padding[4];
+	/* Within the counted period that is under way. */
+	__u64 events_passed;
+	__u64 chosen_event;
+	__u64 line_padding[2];
 };
 
 _Static_assert(sizeof(struct budget) == 256, "whole cache lines");

@@ -15,20 +15,21 @@
 		__type(value, __u32);                  \
 	} name SEC(".maps")
 
-PROGRAM_ARRAY(event_walkers, 1);
+PROGRAM_ARRAY(sample_walkers, 1);
+PROGRAM_ARRAY(tracepoint_walkers, 1);
 PROGRAM_ARRAY(scheduler_walkers, SCHEDULER_WALKERS);
 
 SEC("perf_event")
 int enter_sample(void *ctx)
 {
-	bpf_tail_call(ctx, &event_walkers, 0);
+	bpf_tail_call(ctx, &sample_walkers, 0);
 	return 0;
 }
 
 SEC("tracepoint")
 int enter_tracepoint(void *ctx)
 {
-	bpf_tail_call(ctx, &event_walkers, 0);
+	bpf_tail_call(ctx, &tracepoint_walkers, 0);
 	return 1;
 }
 

@@ -10,7 +10,7 @@
 static __always_inline void count_throttled(struct budget *budget, bool ran_throughout)
 {
 	struct last_overflow *last = &budget->last;
-	__u64 interval = settings.interval_ns ?: last->interval_ns;
+	__u64 interval = settings_of(budget)->interval_ns ?: last->interval_ns;
 	__u64 gap = budget->began_ns - last->time_ns;
 
 	if (!interval || gap < interval)
@@ -79,6 +79,30 @@ static __always_inline __u64 skipped_by_count(struct last_overflow *last, struct
 	return larger((last->event_count - before) / period, 1) - 1;
 }
 
+/* Whether the program has run for another event on this CPU since this one's last sample. */
+static __always_inline bool other_event_came(const struct budget *budget)
+{
+	for (__u32 event = 0; event < MAX_EVENTS && event < settings.event_count; event++) {
+		const struct budget *other = event_budget(event);
+
+		if (other && event != budget->event && other->began_ns > budget->last.time_ns)
+			return true;
+	}
+	return false;
+}
+
+/* A sample that falls within the program's run for another event stands for our own time. */
+VERIFIED_ONCE int count_skipped(struct budget *budget, __u64 skipped)
+{
+	if (!budget)
+		return 0;
+	if (settings.event_mask && !settings_of(budget)->counted_period && other_event_came(budget))
+		budget->totals.own_samples += skipped;
+	else
+		budget->totals.skipped += skipped;
+	return 0;
+}
+
 /*
  * The kernel skips the program on a CPU that is inside a BPF map call or another tracing program.
  * Whose samples those were is known only if one thread ran from the last sample to this one, which
@@ -95,22 +119,23 @@ VERIFIED_ONCE int count_missed_samples(struct budget *budget, __u64 event_addres
 	__u64 switches = task->nvcsw + task->nivcsw, skipped = 0;
 	bool ran_throughout = last->tid == (__u32)task->pid && last->switches == switches;
 
-	if (settings.missed_by == MISSED_BY_COUNT)
+	if (settings_of(budget)->missed_by == MISSED_BY_COUNT)
 		skipped = skipped_by_count(last, event, period);
-	else if (settings.missed_by == MISSED_BY_CLOCK)
+	else if (settings_of(budget)->missed_by == MISSED_BY_CLOCK)
 		skipped = skipped_by_clock(budget, event, period,
 					   ran_throughout && !last->was_throttled);
 	if (last->was_throttled) {
 		count_throttled(budget, ran_throughout);
 	} else if (ran_throughout) {
-		budget->totals.skipped += skipped;
+		if (skipped)
+			count_skipped(budget, skipped);
 		last->interval_ns = budget->began_ns - last->time_ns;
 	}
 	last->tid = task->pid;
 	last->switches = switches;
 	last->time_ns = budget->began_ns;
-	last->was_throttled =
-		!settings.counted_period && BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS;
+	last->was_throttled = !settings_of(budget)->counted_period &&
+			      BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS;
 	return ran_throughout;
 }
 

@@ -24,22 +24,9 @@ static __always_inline void announce_code(struct task_struct *task, __u64 addres
 	leave(&place);
 }
 
-/* Chosen at random within each period: a fixed stride falls in step with events that take turns. */
-static __always_inline bool is_chosen_event(struct scratch *scratch)
+static __always_inline struct budget *budget_of_attachment(void *ctx)
 {
-	if (settings.counted_period == 1)
-		return true;
-	if (!scratch->events_passed) {
-		__u64 random = (__u64)bpf_get_prandom_u32() << 32;
-
-		scratch->chosen_event = (random | bpf_get_prandom_u32()) % settings.counted_period;
-	}
-
-	bool is_chosen = scratch->events_passed == scratch->chosen_event;
-
-	if (++scratch->events_passed == settings.counted_period)
-		scratch->events_passed = 0;
-	return is_chosen;
+	return event_budget(settings.event_mask ? bpf_get_attach_cookie(ctx) : 0);
 }
 
 SEC("perf_event")
@@ -49,23 +36,24 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	struct budget *budget;
 
 	if (!current_in_scope(bpf_get_current_task_btf()) ||
-	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || !(budget = cpu_budget()))
+	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || !(budget = budget_of_attachment(ctx)))
 		return 0;
 	budget_begin(budget);
 
+	const volatile struct event_settings *event = settings_of(budget);
 	/* Under --wall, all of a thread's time is to be counted, and wall_weight() sees to that. */
-	bool is_cpu_time = settings.is_clock && !settings.waits;
+	bool is_cpu_time = event->is_clock && !settings.waits;
 	bool ran_throughout =
 		!settings.waits && count_missed_samples(budget, event_of(ctx), ctx->sample_period);
-	__u64 period = settings.counted_period ? settings.counted_period : ctx->sample_period;
+	__u64 period = event->counted_period ?: ctx->sample_period;
 
-	if ((settings.counted_period && !is_chosen_event(place.scratch)) ||
-	    (is_cpu_time && ran_throughout && is_own_sample(budget, settings.interval_ns)))
+	if (!is_chosen_event(budget) ||
+	    (is_cpu_time && ran_throughout && is_own_sample(budget, event->interval_ns)))
 		return 0;
 	take_sample(ctx, &place, budget, !is_user_mode(&ctx->regs),
 		    settings.waits ? wall_weight(period) : period);
 	if (is_cpu_time) {
-		note_own_time(budget, settings.interval_ns);
+		note_own_time(budget, event->interval_ns);
 		note_costly_walks(budget, place.scratch);
 	}
 	return 0;
@@ -94,10 +82,10 @@ int on_tracepoint(void *ctx)
 
 	if (!control.sampling || !current_in_scope(bpf_get_current_task_btf()) ||
 	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || place.lane->excluded ||
-	    !is_chosen_event(place.scratch) || !(budget = cpu_budget()))
+	    !(budget = budget_of_attachment(ctx)) || !is_chosen_event(budget))
 		return 1;
 	budget_begin(budget);
-	take_sample(ctx, &place, budget, true, settings.counted_period);
+	take_sample(ctx, &place, budget, true, settings_of(budget)->counted_period);
 	return 1;
 }
 

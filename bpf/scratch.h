@@ -243,7 +243,7 @@ struct copy_cursor {
 	struct page_record page;
 };
 
-/* One for each lane. The caches, and the two fields after @weight, last from sample to sample. */
+/* One for each lane. The caches, and the field after @weight, last from sample to sample. */
 struct scratch {
 	struct task_struct *task;
 	struct count_key key;
@@ -255,8 +255,6 @@ struct scratch {
 	__u64 logged_tick;
 	__u64 samples;
 	__u64 weight;
-	__u64 events_passed;
-	__u64 chosen_event;
 	/* When the current thread came onto this CPU or was last sampled; 0 if unknown. */
 	__u64 running_since_ns;
 	struct vma_cursor vmas;

@@ -3,6 +3,7 @@
 
 #include "bpf/arch/unwind.h"
 #include "bpf/budget_types.h"
+#include "bpf/event_types.h"
 #include "bpf/runtime_types.h"
 
 #define MAX_USER_FRAMES 1024
@@ -111,7 +112,8 @@ struct count_key {
 	/* One in 2 to this power of such events was walked. Those that were not have no stacks. */
 	__u8 thinning;
 	__u8 is_thinned;
-	__u8 padding;
+	/* Its place among the recording's events. */
+	__u8 event;
 };
 
 struct count {
@@ -186,13 +188,6 @@ enum walk_method {
 	WALK_BY_REGISTERS,
 };
 
-/* What shows that the kernel skipped a perf event's samples. */
-enum missed_by {
-	MISSED_BY_NOTHING,
-	MISSED_BY_CLOCK,
-	MISSED_BY_COUNT,
-};
-
 /* Fixed before the program is loaded, so that the verifier drops what is not used. */
 struct settings {
 	__u32 scope;
@@ -211,14 +206,14 @@ struct settings {
 	/* A bit for each runtime_kind whose steps are loaded. */
 	__u64 runtimes;
 	__u64 min_block_ns;
-	/* If not 0, the program runs for every event and samples one in this many. */
-	__u64 counted_period;
-	/* Between two samples of an event that is paced by time, or 0. */
-	__u64 interval_ns;
+	struct event_settings events[MAX_EVENTS];
 	__u64 jiffy_ns;
+	/* For each event. */
 	__u32 budget_share;
-	__u16 missed_by;
-	__u8 is_clock;
+	__u8 event_count;
+	/* 0 where there is one event, so that the verifier knows its settings. */
+	__u8 event_mask;
+	__u8 padding;
 	/* Whether sched_switch passes it, as from Linux 5.18. */
 	__u8 has_prev_state;
 };

@@ -4,12 +4,12 @@
 #include "base/memory.h"
 #include "capture/sampler_state.h"
 
-static struct budget_totals sum_totals(const struct sampler *sampler)
+static struct budget_totals sum_totals(const struct sampler *sampler, size_t event)
 {
 	struct budget_totals sum = {};
 
-	for (size_t cpu = 0; cpu < sampler->lane_count / CONTEXTS; cpu++) {
-		const volatile struct budget_totals *totals = &sampler->budgets[cpu].totals;
+	for (size_t i = event; i < sampler->budget_count; i += sampler->settings.event_count) {
+		const volatile struct budget_totals *totals = &sampler->budgets[i].totals;
 
 		sum.spent_ns += totals->spent_ns;
 		sum.own_samples += totals->own_samples;
@@ -31,14 +31,31 @@ static uint64_t recursion_misses(const struct bpf_program *program)
 	return info.recursion_misses;
 }
 
+static struct budget_totals sum_events(const struct sampler *sampler)
+{
+	struct budget_totals sum = {};
+	/* The kernel counts these by program, and the events that share one have one period. */
+	uint64_t misses = recursion_misses(sampler->bpf->progs.enter_tracepoint);
+
+	for (size_t event = 0; event < sampler->settings.event_count; event++) {
+		struct budget_totals totals = sum_totals(sampler, event);
+		uint64_t period = sampler->settings.events[event].counted_period;
+
+		sum.spent_ns += totals.spent_ns;
+		sum.own_samples += totals.own_samples;
+		sum.throttled += totals.throttled;
+		/* These are counted as events, of which a sample takes a period. */
+		sum.skipped += period ? (totals.skipped + TAKE_LEAVING(misses, 0)) / period :
+					totals.skipped;
+	}
+	return sum;
+}
+
 void sampler_take_overhead(struct sampler *sampler, struct drain *drain)
 {
-	struct budget_totals now = sum_totals(sampler), before = sampler->drained_totals;
+	struct budget_totals now = sum_events(sampler), before = sampler->drained_totals;
 	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
-	uint64_t period = sampler->settings.counted_period ?: 1;
 
-	/* These are counted as events, of which a sample takes a period. */
-	now.skipped = (now.skipped + recursion_misses(programs->enter_tracepoint)) / period;
 	sampler->drained_totals = now;
 	drain->overhead = (struct budget_totals){
 		.spent_ns = now.spent_ns - before.spent_ns,
@@ -61,18 +78,18 @@ uint64_t drain_missed(const struct drain *drain)
 	return drain->overhead.throttled + drain->overhead.skipped;
 }
 
-uint64_t sampler_overflowing_debt_ns(struct sampler *sampler)
+uint64_t sampler_overflowing_debt_ns(struct sampler *sampler, size_t event)
 {
 	uint64_t most = 0;
 
-	for (size_t cpu = 0; cpu < sampler->lane_count / CONTEXTS; cpu++) {
-		const volatile struct budget *budget = &sampler->budgets[cpu];
+	for (size_t i = event; i < sampler->budget_count; i += sampler->settings.event_count) {
+		const volatile struct budget *budget = &sampler->budgets[i];
 		const volatile struct bucket *bucket = &budget->buckets[PRIORITY_USUAL];
 
 		/* Where no program has run since the last call, the debt is out of date. */
-		if (bucket->is_overflowing && budget->began_ns != sampler->seen_runs_ns[cpu])
+		if (bucket->is_overflowing && budget->began_ns != sampler->seen_runs_ns[i])
 			most = MAX(most, bucket->debt_ns);
-		sampler->seen_runs_ns[cpu] = budget->began_ns;
+		sampler->seen_runs_ns[i] = budget->began_ns;
 	}
 	return most;
 }

@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/containers.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "base/quantity.h"
 #include "capture/host.h"
 #include "capture/tracepoint.h"
@@ -17,17 +17,24 @@
 #define KERNEL_UEVENT_GROUP 1
 #define SHORTEST_SUSPEND_NS (100 * (int64_t)NS_PER_MILLISECOND)
 
-struct cpu_events {
-	struct event event;
-	const struct cpu_list *cpus;
-	bool sample_idle;
+struct open_event {
+	const struct event *event;
 	bool enabled;
-	int program_fd;
-	int uevents;
-	int tracepoint;
-	int64_t suspended_ns;
-	int fds[CPU_LIMIT];
+	/* An stb_ds array, by CPU unless the event is traced. */
+	struct attachment *attachments;
 };
+
+struct cpu_events {
+	struct cpu_events_options options;
+	struct sampler *sampler;
+	int uevents;
+	int64_t suspended_ns;
+	struct open_event all[MAX_EVENTS];
+};
+
+#define for_each_event(open, events)                  \
+	for (struct open_event *open = (events)->all; \
+	     open < (events)->all + (events)->options.count; open++)
 
 static int open_uevents(void)
 {
@@ -44,22 +51,26 @@ static int open_uevents(void)
 }
 
 /* An event dies with its CPU, and does not come back with it. */
-static int reopen(struct cpu_events *events, int cpu)
+static int reopen(struct cpu_events *events, struct open_event *open, int cpu)
 {
-	if (events->cpus && !events->cpus->has[cpu])
+	const struct cpu_events_options *options = &events->options;
+
+	if (event_is_traced(open->event) || (options->cpus && !options->cpus->has[cpu]))
 		return 0;
-	close_indirect(&events->fds[cpu]);
-	events->fds[cpu] = -1;
+	while (arrlen(open->attachments) <= cpu)
+		arrput(open->attachments, NO_ATTACHMENT);
 
-	AUTO_CLOSE int fd = event_open(&events->event, cpu, events->sample_idle);
+	struct attachment *attachment = &open->attachments[cpu];
 
-	if (fd < 0)
-		return fd == -ENODEV ? 0 : fd;
-	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, events->program_fd) ||
-	    (events->enabled && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
-		return -errno;
-	events->fds[cpu] = TAKE_FD(fd);
-	return 0;
+	attachment_deinit(attachment);
+
+	int error = attachment_init(attachment, event_open(open->event, cpu, options->sample_idle),
+				    sampler_program_fd(events->sampler, PROGRAM_OF_PERF_EVENTS),
+				    open - events->all);
+
+	if (error)
+		return error == -ENODEV ? 0 : error;
+	return open->enabled && ioctl(attachment->event, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
 }
 
 static int explain_failure(const struct event *event, int error)
@@ -89,9 +100,11 @@ static int open_online_cpus(struct cpu_events *events)
 	struct cpu_list online;
 	int error = read_online_cpus(&online);
 
-	for (int cpu = 0; cpu < CPU_LIMIT && !error; cpu++) {
-		if (online.has[cpu] && (error = reopen(events, cpu)))
-			return explain_failure(&events->event, -error);
+	for_each_event(open, events) {
+		for (int cpu = 0; cpu < CPU_LIMIT && !error; cpu++) {
+			if (online.has[cpu] && (error = reopen(events, open, cpu)))
+				return explain_failure(open->event, -error);
+		}
 	}
 	return error;
 }
@@ -123,36 +136,48 @@ static int64_t suspended_ns(void)
 	return clock_read_ns(CLOCK_BOOTTIME) - monotonic_ns();
 }
 
-static int open_event(struct cpu_events *events, const struct event *event)
+static int attach_traced(struct cpu_events *events, struct open_event *open)
 {
-	int error = events->cpus ? check_chosen_cpus(events->cpus) : 0;
+	int program_fd = sampler_program_fd(events->sampler, event_program(open->event));
 
-	if (error)
-		return error;
-	events->event = *event;
-	/* A program on a tracepoint runs on all CPUs, whichever event it is attached through. */
-	if (event->type == PERF_TYPE_TRACEPOINT) {
-		events->tracepoint = tracepoint_attach(event->name, events->program_fd);
-		return MIN(events->tracepoint, 0);
-	}
-	/* First, so that no CPU comes online unseen in between. */
-	events->uevents = open_uevents();
-	events->suspended_ns = suspended_ns();
-	return open_online_cpus(events);
+	arrput(open->attachments, NO_ATTACHMENT);
+	return tracepoint_attach(open->event->name, program_fd, open - events->all,
+				 open->attachments);
 }
 
-int cpu_events_create(const struct event *event, const struct cpu_list *cpus, bool sample_idle,
-		      int program_fd, struct cpu_events **result)
+static void detach(struct open_event *open)
+{
+	array_for_each(attachment, open->attachments)
+		attachment_deinit(attachment);
+	arrfree(open->attachments);
+}
+
+static int open_events(struct cpu_events *events)
+{
+	int error = events->options.cpus ? check_chosen_cpus(events->options.cpus) : 0;
+
+	for_each_event(open, events) {
+		open->event = &events->options.events[open - events->all];
+		if (error)
+			return error;
+		if (event_is_traced(open->event))
+			error = attach_traced(events, open);
+		/* First, so that no CPU comes online unseen in between. */
+		else if (events->uevents < 0)
+			events->uevents = open_uevents();
+	}
+	events->suspended_ns = suspended_ns();
+	return error ?: open_online_cpus(events);
+}
+
+int cpu_events_create(const struct cpu_events_options *options, struct sampler *sampler,
+		      struct cpu_events **result)
 {
 	struct cpu_events *events = xcalloc(1, sizeof(*events));
 
-	events->cpus = cpus;
-	events->sample_idle = sample_idle;
-	events->program_fd = program_fd;
-	events->uevents = events->tracepoint = -1;
-	memset(events->fds, -1, sizeof(events->fds));
+	*events = (struct cpu_events){ *options, sampler, .uevents = -1 };
 
-	int error = open_event(events, event);
+	int error = open_events(events);
 
 	if (error)
 		cpu_events_destroy(events);
@@ -165,31 +190,40 @@ void cpu_events_destroy(struct cpu_events *events)
 {
 	if (!events)
 		return;
-	for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
-		close_indirect(&events->fds[cpu]);
+	for_each_event(open, events)
+		detach(open);
 	close_indirect(&events->uevents);
-	close_indirect(&events->tracepoint);
 	free(events);
 }
 
-void cpu_events_enable(struct cpu_events *events, bool enabled)
+static void enable(struct open_event *open, bool enabled)
 {
-	events->enabled = enabled;
-	for (int cpu = 0; cpu < CPU_LIMIT; cpu++) {
-		if (events->fds[cpu] >= 0)
-			ioctl(events->fds[cpu],
+	open->enabled = enabled;
+	array_for_each(attachment, open->attachments) {
+		if (attachment->event >= 0)
+			ioctl(attachment->event,
 			      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 	}
 }
 
-int cpu_events_switch(struct cpu_events *events, bool on)
+void cpu_events_enable(struct cpu_events *events, bool enabled)
 {
-	cpu_events_enable(events, on);
-	if (events->event.type != PERF_TYPE_TRACEPOINT)
+	for_each_event(open, events) {
+		if (!event_is_traced(open->event))
+			enable(open, enabled);
+	}
+}
+
+int cpu_events_switch(struct cpu_events *events, size_t event, bool on)
+{
+	struct open_event *open = &events->all[event];
+
+	if (!event_is_traced(open->event)) {
+		enable(open, on);
 		return 0;
-	close_indirect(&events->tracepoint);
-	events->tracepoint = on ? tracepoint_attach(events->event.name, events->program_fd) : -1;
-	return on ? MIN(events->tracepoint, 0) : 0;
+	}
+	detach(open);
+	return on ? attach_traced(events, open) : 0;
 }
 
 int cpu_events_poll_fd(const struct cpu_events *events)
@@ -212,8 +246,12 @@ static int changed_cpu(const char *message, const char *action)
 static void follow_uevent(struct cpu_events *events, const char *message)
 {
 	int gone = changed_cpu(message, "offline"), added = changed_cpu(message, "online");
-	int error = added < 0 ? 0 : reopen(events, added);
+	int error = 0;
 
+	for_each_event(open, events) {
+		if (added >= 0)
+			error = reopen(events, open, added) ?: error;
+	}
 	if (gone >= 0)
 		log_info("CPU %d went offline", gone);
 	else if (error)
@@ -241,7 +279,6 @@ void cpu_events_follow_suspend(struct cpu_events *events)
 {
 	int64_t before = TAKE_LEAVING(events->suspended_ns, suspended_ns());
 
-	if (events->event.type != PERF_TYPE_TRACEPOINT &&
-	    events->suspended_ns - before > SHORTEST_SUSPEND_NS)
+	if (events->suspended_ns - before > SHORTEST_SUSPEND_NS)
 		open_online_cpus(events);
 }

@@ -1,19 +1,29 @@
-/* One perf event on each CPU, also on those that come online later. */
+/* A recording's events, attached on each CPU, also on those that come online later. */
 #pragma once
 
 #include "base/cpu_list.h"
 #include "capture/event.h"
+#include "capture/sampler.h"
 
 struct cpu_events;
 
-/* Opens them disabled. @cpus is NULL for all, and must outlive the result. Words its failure. */
-int cpu_events_create(const struct event *event, const struct cpu_list *cpus, bool sample_idle,
-		      int program_fd, struct cpu_events **result);
+/* Whatever these point to must outlive the events. */
+struct cpu_events_options {
+	const struct event *events;
+	size_t count;
+	/* NULL for all. */
+	const struct cpu_list *cpus;
+	bool sample_idle;
+};
+
+/* Opens them disabled. Words its failure. */
+int cpu_events_create(const struct cpu_events_options *options, struct sampler *sampler,
+		      struct cpu_events **result);
 void cpu_events_destroy(struct cpu_events *events);
 
 void cpu_events_enable(struct cpu_events *events, bool enabled);
-/* Unlike the above, also takes the program off a tracepoint, which is slow. Words its failure. */
-int cpu_events_switch(struct cpu_events *events, bool on);
+/* For one event. Also takes the program off a tracepoint, which is slow. Words its failure. */
+int cpu_events_switch(struct cpu_events *events, size_t event, bool on);
 
 /* Readable when cpu_events_follow_hotplug() has work; -1 where the kernel sends no such news. */
 int cpu_events_poll_fd(const struct cpu_events *events);

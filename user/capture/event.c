@@ -109,21 +109,36 @@ int event_parse(const char *name, struct event *event)
 	return 0;
 }
 
+size_t event_name_length(const char *list)
+{
+	return strcspn(list, ",");
+}
+
+const char *event_modes(const struct event *event)
+{
+	return event->exclude_kernel ? ":u" : event->exclude_user ? ":k" : "";
+}
+
+enum event_program event_program(const struct event *event)
+{
+	return event->type == PERF_TYPE_TRACEPOINT ? PROGRAM_OF_TRACEPOINTS :
+						     PROGRAM_OF_PERF_EVENTS;
+}
+
 bool event_is_clock(const struct event *event)
 {
 	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_CPU_CLOCK;
 }
 
-/* Whether the kernel passes through its own code for each one. */
-static bool comes_one_by_one(const struct event *event)
+bool event_comes_one_by_one(const struct event *event)
 {
-	return event->type == PERF_TYPE_TRACEPOINT ||
+	return event_is_traced(event) ||
 	       (event->type == PERF_TYPE_SOFTWARE && !event_is_clock(event));
 }
 
 uint64_t event_counted_period(const struct event *event)
 {
-	return comes_one_by_one(event) ? event->period : 0;
+	return event_comes_one_by_one(event) ? event->period : 0;
 }
 
 uint64_t event_interval_ns(const struct event *event)
@@ -142,7 +157,8 @@ static uint64_t bearable_rate(const struct event *event, uint64_t wanted)
 		limit = MIN(limit, NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
 
 	uint64_t rate = MIN(wanted, limit);
-	uint64_t cost = rate > HARMLESS_HZ && !comes_one_by_one(event) ? interrupt_cost_ns() : 0;
+	uint64_t cost =
+		rate > HARMLESS_HZ && !event_comes_one_by_one(event) ? interrupt_cost_ns() : 0;
 	uint64_t allowance = NS_PER_SECOND / 100 * MOST_INTERRUPT_PERCENT;
 
 	if (rate * cost > allowance) {
@@ -165,7 +181,7 @@ void event_settle_rate(struct event *event, uint64_t default_frequency)
 
 	if (!event->frequency && !event->period) {
 		/* These are rare enough to take one by one, which makes their totals exact. */
-		if (comes_one_by_one(event))
+		if (event_comes_one_by_one(event))
 			event->period = 1;
 		else
 			event->frequency = default_frequency;

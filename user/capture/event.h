@@ -3,7 +3,10 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#include "bpf/event_types.h"
 
 #define DEFAULT_EVENT "cpu-clock"
 
@@ -23,6 +26,23 @@ struct event {
  * Leaves the rate alone. A tracepoint is looked for only when it is attached. Returns 0 or -EINVAL.
  */
 int event_parse(const char *name, struct event *event);
+
+/* Of the first name in a @list with commas. */
+size_t event_name_length(const char *list);
+
+/* What follows its name: ":u", ":k" or "". */
+const char *event_modes(const struct event *event);
+
+enum event_program event_program(const struct event *event);
+
+/* Whether one attachment serves all CPUs, and runs the program even while it is disabled. */
+static inline bool event_is_traced(const struct event *event)
+{
+	return event_program(event) != PROGRAM_OF_PERF_EVENTS;
+}
+
+/* Whether the kernel passes through its own code for each one. */
+bool event_comes_one_by_one(const struct event *event);
 
 /* Whether its weights are nanoseconds of CPU time. */
 bool event_is_clock(const struct event *event);

@@ -74,8 +74,8 @@ static int install(const struct bpf_map *array, __u32 index, const struct bpf_pr
 
 int programs_install_walkers(struct sampler_bpf *bpf)
 {
-	return install(bpf->maps.event_walkers, 0, bpf->progs.on_sample)	     ?:
-		       install(bpf->maps.event_walkers, 0, bpf->progs.on_tracepoint) ?:
+	return install(bpf->maps.sample_walkers, 0, bpf->progs.on_sample)		  ?:
+		       install(bpf->maps.tracepoint_walkers, 0, bpf->progs.on_tracepoint) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_SWITCH, bpf->progs.on_switch) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_FIRST_WAKEUP,
 			       bpf->progs.on_first_wakeup);
@@ -155,11 +155,11 @@ void sampler_find_runtimes(struct sampler *sampler)
 	} while (size < 0 && errno == EAGAIN);
 }
 
-int sampler_program_fd(const struct sampler *sampler)
+int sampler_program_fd(const struct sampler *sampler, enum event_program kind)
 {
 	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
 
-	if (sampler->options.tracepoint)
+	if (kind == PROGRAM_OF_TRACEPOINTS)
 		return bpf_program__fd(programs->enter_tracepoint);
 	return bpf_program__fd(sampler->options.perf_events ? programs->enter_sample :
 							      programs->on_discovery_tick);

@@ -47,14 +47,14 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.runtimes = options->runtimes,
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
-		.counted_period = options->counted_period,
-		.interval_ns = options->interval_ns,
+		.event_count = options->event_count,
+		.event_mask = options->event_count > 1 ? MAX_EVENTS - 1 : 0,
 		.jiffy_ns = jiffy_ns(),
-		.budget_share = options->max_overhead / 100 * (1 << BUDGET_SHARE_SHIFT),
-		.missed_by = options->missed_by,
-		.is_clock = options->is_clock,
+		.budget_share = options->max_overhead / 100 * (1 << BUDGET_SHARE_SHIFT) /
+				options->event_count,
 		.has_prev_state = options->waits && host_passes_prev_state(),
 	};
+	memcpy(settings->events, options->events, sizeof(settings->events));
 	while (settings->index_slots < 2 * settings->capacity)
 		settings->index_slots *= 2;
 	/* A drain is due at half, by when every lane may have begun a block. */
@@ -64,7 +64,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	sampler->bpf->rodata->settings = *settings;
 
 	bpf_map__set_max_entries(maps->lanes, sampler->lane_count);
-	bpf_map__set_max_entries(maps->budgets, sampler->lane_count / CONTEXTS);
+	bpf_map__set_max_entries(maps->budgets, sampler->budget_count);
 	bpf_map__set_max_entries(maps->scratches, sampler->lane_count);
 	bpf_map__set_max_entries(maps->chunks, GENERATIONS * settings->capacity);
 	bpf_map__set_max_entries(maps->counts, GENERATIONS * settings->capacity);
@@ -170,6 +170,8 @@ static int load(struct sampler *sampler, const struct sampler_options *options)
 		return host_explain_refusal("load the BPF program", errno);
 	map_arrays(sampler);
 	exclude_cpus(sampler, options->cpus);
+	for (size_t i = 0; i < sampler->budget_count; i++)
+		sampler->budgets[i].event = i % options->event_count;
 
 	int error = calibrate(sampler);
 
@@ -197,6 +199,8 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 
 	sampler->listener = *listener;
 	sampler->lane_count = (size_t)cpus * CONTEXTS + 1;
+	sampler->budget_count = (size_t)cpus * options->event_count;
+	sampler->seen_runs_ns = xcalloc(sampler->budget_count, sizeof(uint64_t));
 	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));
 	sampler->options = *options;
 	sampler->walkers = sampler->bpf = programs_open(options->runtimes);
@@ -226,6 +230,7 @@ void sampler_destroy(struct sampler *sampler)
 	for (size_t i = 0; i < sampler->lane_count; i++)
 		stack_copy_destroy(sampler->copies[i]);
 	free(sampler->copies);
+	free(sampler->seen_runs_ns);
 	recent_pages_deinit(&sampler->recent_pages);
 	arrfree(sampler->codes);
 	free(sampler);

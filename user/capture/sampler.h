@@ -26,13 +26,9 @@ struct sampler_options {
 	bool finds_runtimes;
 	/* A bit for each runtime_kind whose steps are loaded from the start. */
 	uint32_t runtimes;
-	/* See event_counted_period(). */
-	uint64_t counted_period;
+	struct event_settings events[MAX_EVENTS];
+	size_t event_count;
 	uint64_t min_block_ns;
-	/* As in struct settings. */
-	uint64_t interval_ns;
-	enum missed_by missed_by;
-	bool is_clock;
 	/* In percent of each CPU. */
 	double max_overhead;
 	/* Chunks, and counts, that a generation holds. */
@@ -75,8 +71,8 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 		   struct sampler **result);
 void sampler_destroy(struct sampler *sampler);
 
-/* The program to attach to perf events or to the tracepoint. */
-int sampler_program_fd(const struct sampler *sampler);
+/* The program to attach to events of this @kind. */
+int sampler_program_fd(const struct sampler *sampler, enum event_program kind);
 /* What source records call the recorder's own root directory. */
 uint64_t sampler_own_root(const struct sampler *sampler);
 /* Any thread may write to these. */
@@ -137,5 +133,6 @@ void drain_deinit(struct drain *drain);
 /* The lost samples that never reached the maps. */
 uint64_t drain_missed(const struct drain *drain);
 
-/* The largest debt of any CPU on which counting alone has passed the budget since the last call. */
-uint64_t sampler_overflowing_debt_ns(struct sampler *sampler);
+/* The largest debt of any CPU on which counting @event has passed its budget since the last call.
+ */
+uint64_t sampler_overflowing_debt_ns(struct sampler *sampler, size_t event);

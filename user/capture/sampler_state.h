@@ -18,6 +18,8 @@ struct sampler {
 	struct sampler_listener listener;
 	struct ring_buffer *ring;
 	size_t lane_count;
+	/* That of a CPU and an event is at CPU * settings.event_count + event. */
+	size_t budget_count;
 	/* For each lane, the copy whose records are arriving. */
 	struct stack_copy **copies;
 	struct recent_pages recent_pages;
@@ -28,8 +30,8 @@ struct sampler {
 	uint64_t missed_execs;
 	/* Our monotonic clock less the kernel's: 0 outside a time namespace. */
 	int64_t namespace_offset_ns;
-	/* When each CPU had last run a program, at the last look at its debt. */
-	uint64_t seen_runs_ns[CPU_LIMIT];
+	/* For each budget, when a program had last run at the last look at its debt. */
+	uint64_t *seen_runs_ns;
 
 	/* The maps' own memory. */
 	struct control *control;

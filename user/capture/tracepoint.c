@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
@@ -73,7 +72,8 @@ static int refuse_unknown(int events, const char *name, const char *group)
 			   groups ? groups : "none");
 }
 
-int tracepoint_attach(const char *name, int program_fd)
+int tracepoint_attach(const char *name, int program_fd, uint64_t cookie,
+		      struct attachment *attachment)
 {
 	AUTO_CLOSE int events = open_events();
 
@@ -96,10 +96,8 @@ int tracepoint_attach(const char *name, int program_fd)
 		.config = strtoull(id, NULL, 10),
 		.disabled = true,
 	};
-	AUTO_CLOSE int fd =
-		syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int error = attachment_init(attachment, fd < 0 ? -errno : fd, program_fd, cookie);
 
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd))
-		return host_explain_refusal("attach to the tracepoint", errno);
-	return TAKE_FD(fd);
+	return error ? host_explain_refusal("attach to the tracepoint", -error) : 0;
 }

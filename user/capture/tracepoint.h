@@ -1,5 +1,8 @@
-/* Tracepoints by name. */
+/* The kernel's tracepoints, by their names in tracefs. */
 #pragma once
 
-/* Attaches a program to "group:name" until the returned descriptor is closed. Words its failure. */
-int tracepoint_attach(const char *name, int program_fd);
+#include "capture/attachment.h"
+
+/* @name is "group:name". The program runs from now on, on all CPUs. Words its failure. */
+int tracepoint_attach(const char *name, int program_fd, uint64_t cookie,
+		      struct attachment *attachment);

@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "format/load.h"
-#include "format/perf_sample.h"
 #include "store/history.h"
 
 enum {
@@ -135,7 +134,7 @@ void input_options_deinit(struct input_options *input)
 	arrfree(input->paths);
 }
 
-/* In `perf script` text each sample is labelled with its event, and `samples` counts them all. */
+/* Each sample is labelled with its event, and `samples` counts them all. */
 static bool has_several_events(const struct profile *profile)
 {
 	string_id seen = 0;

@@ -43,8 +43,8 @@ static const struct argp_option options[] = {
 	{ "idle", OPTION_IDLE, NULL, 0, "Also idle CPUs" },
 	{ NULL, 0, NULL, 0, "How to sample:", 3 },
 	{ "freq", 'F', "HZ", 0, "Samples a second on each CPU, or max" },
-	{ "event", 'e', "EVENT", 0,
-	  "An event by perf's name, with :u or :k, or a tracepoint as group:name (" DEFAULT_EVENT
+	{ "event", 'e', "EVENT[,...]", 0,
+	  "Events by perf's names, with :u or :k, or tracepoints as group:name (" DEFAULT_EVENT
 	  ")" },
 	{ "count", 'c', "N", 0, "One sample for every N events" },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Time that threads wait, in place of CPU time" },
@@ -149,22 +149,6 @@ static void parse_cpus(struct argp_state *state, const char *text, struct scope 
 		argp_error(state, "-C takes CPUs such as 0,2-5, not '%s'", text);
 }
 
-static void parse_event(struct argp_state *state, const char *text,
-			struct record_arguments *arguments)
-{
-	if (arguments->has_event || strchr(text, ','))
-		argp_error(state, "a recording has one event");
-	arguments->has_event = true;
-	if (!event_parse(text, &arguments->options.event))
-		return;
-
-	AUTO_FREE char *available = event_list_available();
-
-	argp_error(state,
-		   "there is no event '%s'\n  This machine has: %s, and tracepoints as group:name.",
-		   text, available);
-}
-
 static void choose_mode(struct argp_state *state, struct record_options *record,
 			enum record_mode mode)
 {
@@ -175,32 +159,28 @@ static void choose_mode(struct argp_state *state, struct record_options *record,
 
 static void check_mode(struct argp_state *state, const struct record_options *record)
 {
-	const struct event *event = &record->event;
+	const struct event *event = record->events;
 
 	if (record->mode == MODE_EVENT && record->min_block_ns)
 		argp_error(state, "--min-block needs --off-cpu or --wall");
-	if (record->mode != MODE_EVENT && (!event_is_clock(event) || event->exclude_kernel ||
-					   event->exclude_user || record->sample_idle))
+	if (record->mode != MODE_EVENT &&
+	    (record->event_count > 1 || !event_is_clock(event) || event->exclude_kernel ||
+	     event->exclude_user || record->sample_idle))
 		argp_error(
 			state,
 			"--off-cpu and --wall measure threads' time, so they take no -e or --idle");
 	if (record->mode == MODE_OFF_CPU && (event->frequency || event->period))
 		argp_error(state, "--off-cpu times every wait, so it takes no -F or -c");
-	if (event->type == PERF_TYPE_TRACEPOINT && event->frequency)
-		argp_error(state, "a tracepoint takes -c, not -F");
 }
 
 static void check_combination(struct argp_state *state, const struct record_arguments *arguments)
 {
 	const struct scope *scope = &arguments->options.scope;
-	const struct event *event = &arguments->options.event;
 
 	if (arguments->all_cpus + !!scope->pids + !!scope->tids + !!scope->cgroup +
 		    !!scope->container >
 	    1)
 		argp_error(state, ONE_SCOPE);
-	if (event->frequency && event->period)
-		argp_error(state, "give -F or -c, not both");
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -211,7 +191,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &record->names;
-		return event_parse(DEFAULT_EVENT, &record->event);
+		return 0;
 	case 'a':
 		arguments->all_cpus = true;
 		return 0;
@@ -245,16 +225,16 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		record->sample_idle = true;
 		return 0;
 	case 'F':
-		record->event.frequency =
+		arguments->events.frequency =
 			strcasecmp(argument, "max") ?
 				option_number(state, "-F", argument, INT32_MAX) :
 				(uint64_t)host_sysctl("perf_event_max_sample_rate", 1);
 		return 0;
 	case 'e':
-		parse_event(state, argument, arguments);
+		event_arguments_add(state, &arguments->events, argument);
 		return 0;
 	case 'c':
-		record->event.period = option_number(state, "-c", argument, 1ULL << 48);
+		arguments->events.period = option_number(state, "-c", argument, 1ULL << 48);
 		return 0;
 	case OPTION_CALL_GRAPH:
 		record->method = parse_call_graph(state, argument);
@@ -276,6 +256,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		check_combination(state, arguments);
+		event_arguments_complete(state, &arguments->events, record);
 		check_mode(state, record);
 		if (record->scope.pids && !record->scope.whole_trees)
 			process_tree_hint(record->scope.pids);
@@ -294,6 +275,7 @@ void record_arguments_deinit(struct record_arguments *arguments)
 	arrfree(arguments->options.scope.pids);
 	arrfree(arguments->options.scope.tids);
 	free(arguments->options.scope.cpus);
+	event_arguments_deinit(&arguments->events);
 }
 
 bool record_arguments_have_scope(const struct record_arguments *arguments)

@@ -3,13 +3,13 @@
 
 #include <argp.h>
 
-#include "record/options.h"
+#include "cli/event_options.h"
 
 struct record_arguments {
 	/* Set .default_frequency, .timeline and .names.dwarf before parsing. */
 	struct record_options options;
 	bool all_cpus;
-	bool has_event;
+	struct event_arguments events;
 };
 
 /* A child parser whose input is a struct record_arguments. */

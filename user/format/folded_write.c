@@ -40,15 +40,17 @@ static bool is_type(const struct profile *profile, size_t column, const char *na
 	       strcmp(profile_string(profile, profile->types[column].unit), unit) == 0;
 }
 
-/* Ours, or perf's with a clock as its only event. Other tools' pprof keeps its default. */
+/* Ours or perf's, with a clock as its only event. Other tools' pprof keeps its default. */
 static bool is_cpu_profile(const struct profile *profile)
 {
 	const char *name = profile_string(profile, profile->types[profile->default_type].name);
+	size_t branches = profile_find_type(profile, SAMPLE_TYPE_BRANCHES) >= 0;
 
 	if (!is_type(profile, profile->default_type, name, UNIT_NANOSECONDS))
 		return false;
 	if (profile_fact(profile, FACT_FORMAT))
-		return strcmp(name, SAMPLE_TYPE_CPU) == 0;
+		return strcmp(name, SAMPLE_TYPE_CPU) == 0 &&
+		       profile_type_count(profile) <= 2 + branches;
 	return profile_type_count(profile) == 2 && perf_event_is_clock(name);
 }
 

@@ -41,6 +41,8 @@ typedef uint32_t label_set_id;
 #define LABEL_CONTAINER "container"
 #define LABEL_POD "pod"
 #define LABEL_STATE "state"
+/* The name of a sample type, in a profile of several events. */
+#define LABEL_EVENT "event"
 #define LABEL_PID "pid"
 #define LABEL_TID "tid"
 /* The command that ended a wait. Only a waker in the scope has the two numbers. */

@@ -39,6 +39,17 @@ char *count_time_name(const char *count, const char *cause)
 	return xasprintf("%.*s_ns.%s", (int)strlen(count) - 1, count, cause);
 }
 
+char *count_gap_name(const struct profile *profile, size_t column)
+{
+	char *name =
+		xasprintf(COUNT_GAP_NS ".%s", profile_string(profile, profile->types[column].name));
+
+	/* It would end the fact's key. */
+	for (char *equals; (equals = strchr(name, '='));)
+		*equals = '_';
+	return name;
+}
+
 struct portion_columns profile_portion_columns(const struct profile *profile)
 {
 	int samples = profile_find_type(profile, SAMPLE_TYPE_SAMPLES);

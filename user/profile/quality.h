@@ -16,7 +16,7 @@
 /* The BPF programs' time, and the samples of the clock that were left out to make up for it. */
 #define COUNT_OVERHEAD_NS "overhead_ns"
 #define COUNT_OWN_SAMPLES "own_samples"
-/* For how long the budget had the event switched off. */
+/* For how long the budget had an event switched off. */
 #define COUNT_GAP_NS "gap_ns"
 /* Samples that were counted while the log of their times was full. */
 #define COUNT_LOST_TIMES "lost_times"
@@ -76,6 +76,10 @@ struct quality {
 
 /* Where waits have the time of a count by cause, such as "truncated_ns.too_deep". To be freed. */
 char *count_time_name(const char *count, const char *cause);
+
+/* Where there are several events, the gaps of the one in @column, as "gap_ns.cycles". To be freed.
+ */
+char *count_gap_name(const struct profile *profile, size_t column);
 
 struct quality profile_quality(const struct profile *profile);
 

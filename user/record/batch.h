@@ -14,8 +14,8 @@ struct batch {
 	uint64_t walked_from_copy;
 	/* Files that were given no unwind table, for lack of room. */
 	uint64_t tables_refused;
-	/* For how long the event was switched off. */
-	uint64_t gap_ns;
+	/* For how long each event was switched off. */
+	uint64_t gaps_ns[MAX_EVENTS];
 
 	/* Every wait that goes on has had a count since the last batch that was swept. */
 	bool swept;

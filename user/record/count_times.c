@@ -48,7 +48,7 @@ void count_times_add(const struct count_times *times, const struct count *count,
 				.sample = row,
 				.count = time->samples,
 				.weight = time->weight,
-				.column = COLUMN_WEIGHT,
+				.column = COLUMN_WEIGHT + count->key.event,
 			});
 	}
 }

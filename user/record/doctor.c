@@ -147,11 +147,11 @@ static struct check check_cgroups(void)
 /* The scope is this process, and sampling is never switched on. */
 static struct check check_sampler(void)
 {
-	struct record_options options = { .default_frequency = 1 };
+	struct record_options options = { .event_count = 1, .default_frequency = 1 };
 	struct recorder *recorder = NULL;
 
 	arrput(options.scope.pids, getpid());
-	event_parse(DEFAULT_EVENT, &options.event);
+	event_parse(DEFAULT_EVENT, options.events);
 
 	int error = recorder_create(&options, (struct profile_sink){}, &recorder);
 

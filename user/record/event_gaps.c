@@ -7,48 +7,64 @@
 #define RISES_BEFORE_GAP 2
 #define RETRY_NS (5 * NS_PER_SECOND)
 
-static void count_time_off(struct event_gaps *gaps)
+static void count_time_off(struct event_gap *gap)
 {
 	uint64_t now = monotonic_ns();
 
-	gaps->unreported_ns += now - TAKE_LEAVING(gaps->checked_ns, now);
+	gap->unreported_ns += now - TAKE_LEAVING(gap->checked_ns, now);
+}
+
+static uint64_t check_event(struct event_gap *gap, size_t event, double percent,
+			    struct sampler *sampler, struct cpu_events *events)
+{
+	uint64_t now = monotonic_ns();
+	uint64_t due = gap->off_until_ns ?: gap->checked_ns + CHECK_INTERVAL_NS;
+
+	if (now < due && (gap->off_until_ns || gap->debt_ns))
+		return due;
+	if (gap->off_until_ns) {
+		gap->off_until_ns = cpu_events_switch(events, event, true) ? now + RETRY_NS : 0;
+		count_time_off(gap);
+		return now;
+	}
+
+	uint64_t before = TAKE_LEAVING(gap->debt_ns, sampler_overflowing_debt_ns(sampler, event));
+
+	gap->checked_ns = now;
+	if (!gap->debt_ns)
+		return UINT64_MAX;
+	/* A short burst is over before a gap could begin, and keeps its exact totals. */
+	gap->rises = before && gap->debt_ns > before ? gap->rises + 1 : 0;
+	if (gap->rises == RISES_BEFORE_GAP) {
+		gap->off_until_ns = now + gap->debt_ns * 100 / percent;
+		gap->debt_ns = 0;
+		cpu_events_switch(events, event, false);
+	}
+	return now;
 }
 
 uint64_t event_gaps_check(struct event_gaps *gaps, const struct record_options *options,
 			  struct sampler *sampler, struct cpu_events *events)
 {
-	uint64_t now = monotonic_ns();
-	uint64_t due = gaps->off_until_ns ?: gaps->checked_ns + CHECK_INTERVAL_NS;
+	double percent = options->max_overhead / options->event_count;
+	uint64_t next_ns = UINT64_MAX;
 
 	/* Waits would be left open. The BPF program sums them up instead: see depart(). */
-	if (options->mode != MODE_EVENT)
-		return UINT64_MAX;
-	if (now < due && (gaps->off_until_ns || gaps->debt_ns))
-		return due;
-	if (gaps->off_until_ns) {
-		gaps->off_until_ns = cpu_events_switch(events, true) ? now + RETRY_NS : 0;
-		count_time_off(gaps);
-		return now;
-	}
+	for (size_t i = 0; i < options->event_count && options->mode == MODE_EVENT; i++) {
+		uint64_t due_ns = check_event(&gaps->events[i], i, percent, sampler, events);
 
-	uint64_t before = TAKE_LEAVING(gaps->debt_ns, sampler_overflowing_debt_ns(sampler));
-
-	gaps->checked_ns = now;
-	if (!gaps->debt_ns)
-		return UINT64_MAX;
-	/* A short burst is over before a gap could begin, and keeps its exact totals. */
-	gaps->rises = before && gaps->debt_ns > before ? gaps->rises + 1 : 0;
-	if (gaps->rises == RISES_BEFORE_GAP) {
-		gaps->off_until_ns = now + gaps->debt_ns * 100 / options->max_overhead;
-		gaps->debt_ns = 0;
-		cpu_events_switch(events, false);
+		next_ns = MIN(next_ns, due_ns);
 	}
-	return now;
+	return next_ns;
 }
 
-uint64_t event_gaps_take_ns(struct event_gaps *gaps)
+void event_gaps_take(struct event_gaps *gaps, uint64_t gaps_ns[static MAX_EVENTS])
 {
-	if (gaps->off_until_ns)
-		count_time_off(gaps);
-	return TAKE_LEAVING(gaps->unreported_ns, 0);
+	for (size_t i = 0; i < MAX_EVENTS; i++) {
+		struct event_gap *gap = &gaps->events[i];
+
+		if (gap->off_until_ns)
+			count_time_off(gap);
+		gaps_ns[i] = TAKE_LEAVING(gap->unreported_ns, 0);
+	}
 }

@@ -34,7 +34,9 @@ struct record_options {
 	struct scope scope;
 	enum record_mode mode;
 	uint64_t min_block_ns;
-	struct event event;
+	/* At least one, and with waits no more. */
+	struct event events[MAX_EVENTS];
+	size_t event_count;
 	/* For an event with no rate of its own. */
 	uint64_t default_frequency;
 	enum walk_method method;

@@ -120,13 +120,14 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 
 	struct sampler_options sizes = record_sampler_options(options, recorder->target.kind);
 	struct sampler_listener listener = { recorder, on_source, on_copy };
+	struct cpu_events_options events = { options->events, options->event_count,
+					     options->scope.cpus, options->sample_idle };
 
 	/* It gets ready while the BPF program is verified. */
 	recorder->opener = opener_create(&options->names);
 	if ((error = sampler_create(&sizes, &listener, &recorder->sampler)) ||
 	    (error = target_apply(&recorder->target, recorder->sampler)) ||
-	    (error = cpu_events_create(&options->event, options->scope.cpus, options->sample_idle,
-				       sampler_program_fd(recorder->sampler), &recorder->events)))
+	    (error = cpu_events_create(&events, recorder->sampler, &recorder->events)))
 		return error;
 	recorder->has_first_waits = sizes.first_waits;
 	recorder->sources =
@@ -222,7 +223,7 @@ static void drain(struct recorder *recorder, struct batch request)
 		batch->window_start_ns = recorder->window_start_realtime_ns;
 		batch->window_duration_ns = monotonic_ns() - recorder->window_start_ns;
 	}
-	batch->gap_ns = event_gaps_take_ns(&recorder->gaps);
+	event_gaps_take(&recorder->gaps, batch->gaps_ns);
 	batch->bytes = arrlenu(batch->drain.counts) * sizeof(struct count) +
 		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk) +
 		       arrlenu(batch->drain.times) * sizeof(struct count_time) +

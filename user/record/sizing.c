@@ -34,10 +34,16 @@ static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
 	return MIN(MAX(value, least), most);
 }
 
+static uint64_t rate_on_one_cpu(const struct event *event)
+{
+	if (event_is_clock(event))
+		return NS_PER_SECOND / event->period;
+	return event->frequency ? event->frequency : UNPACED_EVENTS_PER_SECOND;
+}
+
 static uint64_t samples_per_second(const struct record_options *options)
 {
-	const struct event *event = &options->event;
-	uint64_t cpus = online_cpus();
+	uint64_t cpus = online_cpus(), rate = 0;
 
 	if (options->scope.tids)
 		cpus = MIN(cpus, arrlenu(options->scope.tids));
@@ -45,9 +51,9 @@ static uint64_t samples_per_second(const struct record_options *options)
 		cpus = MIN(cpus, cpu_list_count(options->scope.cpus));
 	if (options->mode != MODE_EVENT)
 		return cpus * WAITS_PER_SECOND;
-	if (event_is_clock(event))
-		return cpus * (NS_PER_SECOND / event->period);
-	return cpus * (event->frequency ? event->frequency : UNPACED_EVENTS_PER_SECOND);
+	for (size_t i = 0; i < options->event_count; i++)
+		rate += rate_on_one_cpu(&options->events[i]);
+	return cpus * rate;
 }
 
 /*
@@ -63,12 +69,18 @@ static uint32_t map_entries(const struct record_options *options)
 
 void record_options_settle(struct record_options *options)
 {
-	event_settle_rate(&options->event, options->default_frequency);
-	if (event_can_come_in_nmi(&options->event) && host_nmi_faults_panic()) {
+	const struct event *in_nmi = NULL;
+
+	for (size_t i = 0; i < options->event_count; i++) {
+		event_settle_rate(&options->events[i], options->default_frequency);
+		if (!in_nmi && event_can_come_in_nmi(&options->events[i]))
+			in_nmi = &options->events[i];
+	}
+	if (in_nmi && host_nmi_faults_panic()) {
 		log_warning("user stacks will have only their innermost frame: %s comes in an NMI, "
 			    "where reading user memory can panic this KVM guest (CVE-2026-99178)\n"
 			    "  -e " DEFAULT_EVENT " is safe. " NMI_FAULT_REMEDY,
-			    options->event.name);
+			    in_nmi->name);
 		options->method = WALK_BY_REGISTERS;
 	} else if (kernel_user_reads_freeze(host_kernel_release())) {
 		log_warning(
@@ -128,19 +140,32 @@ static enum missed_by missed_by(const struct event *event)
 	return MISSED_BY_COUNT;
 }
 
+static void describe_events(const struct record_options *options, struct sampler_options *sampler)
+{
+	for (size_t i = 0; i < options->event_count; i++) {
+		const struct event *event = &options->events[i];
+		enum event_program program = event_program(event);
+
+		sampler->perf_events |=
+			program == PROGRAM_OF_PERF_EVENTS && options->mode != MODE_OFF_CPU;
+		sampler->tracepoint |= program == PROGRAM_OF_TRACEPOINTS;
+		sampler->events[sampler->event_count++] = (struct event_settings){
+			.counted_period = event_counted_period(event),
+			.interval_ns = event_interval_ns(event),
+			.missed_by = missed_by(event),
+			.is_clock = event_is_clock(event),
+		};
+	}
+}
+
 struct sampler_options record_sampler_options(const struct record_options *options,
 					      enum scope_kind scope)
 {
-	bool is_tracepoint = options->event.type == PERF_TYPE_TRACEPOINT;
-
-	return (struct sampler_options){
+	struct sampler_options sampler = {
 		.scope = scope,
 		.method = options->method,
 		.sample_idle = options->sample_idle,
 		.cpus = options->scope.cpus,
-		.perf_events = options->mode != MODE_OFF_CPU && !is_tracepoint,
-		.tracepoint = is_tracepoint,
-		.counted_period = event_counted_period(&options->event),
 		.waits = options->mode != MODE_EVENT,
 		.first_waits = options->mode != MODE_EVENT && !options->scope.command_pid,
 		.timeline = options->timeline,
@@ -148,14 +173,14 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 			!options->scope.command_pid || options->command_runtimes.are_mapped,
 		.runtimes = options->command_runtimes.named,
 		.min_block_ns = options->min_block_ns,
-		.interval_ns = event_interval_ns(&options->event),
-		.missed_by = missed_by(&options->event),
-		.is_clock = event_is_clock(&options->event),
 		.max_overhead = options->max_overhead,
 		.capacity = options->map_entries,
 		.source_capacity = source_capacity(),
 		.ring_size = ring_size(options),
 	};
+
+	describe_events(options, &sampler);
+	return sampler;
 }
 
 uint64_t record_copy_rate(void)

@@ -100,6 +100,7 @@ static label_set_id add_labels(struct symbolizer *symbolizer, const struct count
 
 	if (!program_labels_add(profile, &symbolizer->codes, count->key.labels, &own))
 		count_incomplete(symbolizer, count, CAUSE_LABELS);
+	window_add_event_label(profile, symbolizer->options, &count->key, &own);
 	return window_add_labels(profile, &count->key, cgroup,
 				 symbolizer->options->mode != MODE_EVENT, own);
 }
@@ -216,7 +217,7 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 			    (struct portion){ count->samples, count->weight });
 		endings[ending].walks += walks[count - batch->drain.counts];
 		if (count->key.state != STATE_RUNNING ||
-		    symbolizer->options->event.type == PERF_TYPE_TRACEPOINT)
+		    symbolizer->options->events[count->key.event].type == PERF_TYPE_TRACEPOINT)
 			drop_tracing_frames(symbolizer);
 		if (count->samples)
 			add_count(symbolizer, count, ending);

@@ -23,6 +23,7 @@ static struct stratum *find_stratum(struct stratum **strata, const struct count_
 				   .tid = of->tid,
 				   .cgroup = of->cgroup,
 				   .state = of->state,
+				   .event = of->event,
 				   .thinning = of->thinning } };
 
 	memcpy(blank.key.comm, of->comm, COMM_SIZE);

@@ -22,19 +22,46 @@ static const char *const truncation_causes[WALK_ENDINGS] = {
 	[WALK_TABLE_TIMEOUT] = CAUSE_TABLE_TIMEOUT,
 };
 
-static const char *weight_name(const struct record_options *options)
+static const char *weight_name(const struct record_options *options, const struct event *event)
 {
 	if (options->mode != MODE_EVENT)
 		return options->mode == MODE_WALL ? SAMPLE_TYPE_WALL : SAMPLE_TYPE_OFF_CPU;
-	return event_is_clock(&options->event) ? SAMPLE_TYPE_CPU : options->event.name;
+	return event_is_clock(event) ? SAMPLE_TYPE_CPU : event->name;
+}
+
+static void add_event_type(struct profile *profile, const struct record_options *options,
+			   const struct event *event)
+{
+	size_t namesakes = 0;
+
+	for (size_t i = 0; i < options->event_count; i++)
+		namesakes += !strcmp(options->events[i].name, event->name);
+
+	AUTO_FREE char *name = xasprintf("%s%s", weight_name(options, event),
+					 namesakes > 1 ? event_modes(event) : "");
+
+	profile_add_type(profile, name, event_is_clock(event) ? UNIT_NANOSECONDS : UNIT_COUNT);
+}
+
+static char *list_events(const struct record_options *options)
+{
+	char *list = NULL;
+
+	for (size_t i = 0; i < options->event_count; i++) {
+		const struct event *event = &options->events[i];
+		AUTO_FREE char *earlier = list;
+
+		list = xasprintf("%s%s%s%s", earlier ?: "", earlier ? "," : "",
+				 options->mode == MODE_EVENT ? event->name :
+							       weight_name(options, event),
+				 event_modes(event));
+	}
+	return list;
 }
 
 static void add_facts(struct profile *profile, const struct record_options *options)
 {
-	const struct event *event = &options->event;
-	const char *modes = event->exclude_kernel ? ":u" : event->exclude_user ? ":k" : "";
-	AUTO_FREE char *event_name = xasprintf(
-		"%s%s", options->mode == MODE_EVENT ? event->name : weight_name(options), modes);
+	AUTO_FREE char *event_name = list_events(options);
 	AUTO_FREE char *format = xasprintf("%d", FORMAT_VERSION);
 	AUTO_FREE char *cpus = xasprintf("%ld", sysconf(_SC_NPROCESSORS_ONLN));
 	struct utsname host;
@@ -55,17 +82,28 @@ static void add_facts(struct profile *profile, const struct record_options *opti
 struct profile *window_create(const struct record_options *options)
 {
 	struct profile *profile = profile_create();
-	const struct event *event = &options->event;
 
 	profile_add_type(profile, SAMPLE_TYPE_SAMPLES, UNIT_COUNT);
-	profile_add_type(profile, weight_name(options),
-			 event_is_clock(event) ? UNIT_NANOSECONDS : UNIT_COUNT);
+	for (size_t i = 0; i < options->event_count; i++)
+		add_event_type(profile, options, &options->events[i]);
 	profile->default_type = COLUMN_WEIGHT;
 	profile->period_type = profile->types[COLUMN_WEIGHT];
-	profile->period = options->mode == MODE_OFF_CPU ? 0 : event->period;
+	profile->period = options->mode == MODE_OFF_CPU ? 0 : options->events[0].period;
 	profile->timeline.budget = options->timeline_budget;
 	add_facts(profile, options);
 	return profile;
+}
+
+static size_t weight_column(const struct profile *profile, label_set_id labels)
+{
+	const struct label *event = profile_find_label(profile, labels, LABEL_EVENT);
+
+	for (size_t column = COLUMN_WEIGHT; event && column < profile_type_count(profile);
+	     column++) {
+		if (profile->types[column].name == event->text)
+			return column;
+	}
+	return COLUMN_WEIGHT;
 }
 
 uint32_t window_add_sample(struct profile *profile, const frame_id *frames, label_set_id labels,
@@ -76,7 +114,7 @@ uint32_t window_add_sample(struct profile *profile, const frame_id *frames, labe
 	int64_t *values = profile_row_values(profile, row);
 
 	values[COLUMN_SAMPLES] += samples;
-	values[COLUMN_WEIGHT] += weight;
+	values[weight_column(profile, labels)] += weight;
 	return row;
 }
 
@@ -90,6 +128,21 @@ static void add_label(struct profile *profile, struct label **labels, const char
 
 	label.text = text ? profile_add_string(profile, text) : 0;
 	arrput(*labels, label);
+}
+
+void window_add_event_label(struct profile *profile, const struct record_options *options,
+			    const struct count_key *key, struct label **labels)
+{
+	if (options->event_count == 1)
+		return;
+
+	string_id label = profile_add_string(profile, LABEL_EVENT);
+
+	array_for_each(own, *labels) {
+		if (own->key == label)
+			own->key = profile_add_string(profile, "go." LABEL_EVENT);
+	}
+	arrput(*labels, ((struct label){ label, profile->types[COLUMN_WEIGHT + key->event].name }));
 }
 
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
@@ -131,6 +184,22 @@ static void add_losses(struct profile *profile, const struct drain *drain)
 	add_count_if_any(profile, COUNT_MISSED_EXECS, drain->missed_execs);
 }
 
+static void add_gaps(struct profile *profile, const struct batch *batch)
+{
+	uint64_t longest_ns = 0;
+
+	for (size_t i = 0; i < MAX_EVENTS; i++) {
+		longest_ns = MAX(longest_ns, batch->gaps_ns[i]);
+		if (!batch->gaps_ns[i] || profile_type_count(profile) == COLUMN_WEIGHT + 1)
+			continue;
+
+		AUTO_FREE char *name = count_gap_name(profile, COLUMN_WEIGHT + i);
+
+		profile_add_count(profile, name, batch->gaps_ns[i]);
+	}
+	add_count_if_any(profile, COUNT_GAP_NS, longest_ns);
+}
+
 void window_count_cause(struct profile *profile, const char *count, const char *cause,
 			struct portion size, bool with_time)
 {
@@ -166,7 +235,7 @@ void window_add_counts(struct profile *profile, const struct batch *batch,
 	add_count_if_any(profile, COUNT_THINNED, thinned);
 	add_count_if_any(profile, COUNT_OVERHEAD_NS, batch->drain.overhead.spent_ns);
 	add_count_if_any(profile, COUNT_OWN_SAMPLES, batch->drain.overhead.own_samples);
-	add_count_if_any(profile, COUNT_GAP_NS, batch->gap_ns);
+	add_gaps(profile, batch);
 	if (batch->drain.short_waits) {
 		profile_add_count(profile, COUNT_SHORT_WAITS, batch->drain.short_waits);
 		profile_add_count(profile, COUNT_SHORT_WAIT_NS, batch->drain.short_wait_ns);

@@ -8,6 +8,7 @@
 
 enum column {
 	COLUMN_SAMPLES,
+	/* Of the first event. Those of the others follow. */
 	COLUMN_WEIGHT,
 };
 
@@ -17,6 +18,10 @@ struct profile *window_create(const struct record_options *options);
 /* @frames is an stb_ds array, root first. Returns the sample's row. */
 uint32_t window_add_sample(struct profile *profile, const frame_id *frames, label_set_id labels,
 			   uint64_t samples, uint64_t weight);
+
+/* Appends to @labels the one that tells window_add_sample() the event, where there are several. */
+void window_add_event_label(struct profile *profile, const struct record_options *options,
+			    const struct count_key *key, struct label **labels);
 
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
 			       const struct source *cgroup, bool with_state, struct label *others);

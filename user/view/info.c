@@ -59,16 +59,38 @@ static char *describe_thinning(const struct quality *quality)
 		share_basis(quality, FINDING_TRUNCATED));
 }
 
-/* NULL where the event was on throughout. */
+/* NULL where the profile has one event. */
+static char *list_events_with_gaps(const struct profile *profile)
+{
+	char *list = NULL;
+
+	for (size_t column = 0; column < profile_type_count(profile); column++) {
+		AUTO_FREE char *count = count_gap_name(profile, column);
+
+		if (!profile_count(profile, count))
+			continue;
+
+		AUTO_FREE char *earlier = list;
+
+		list = xasprintf("%s%s%s", earlier ?: "", earlier ? " and " : "",
+				 profile_string(profile, profile->types[column].name));
+	}
+	return list;
+}
+
+/* NULL where the events were on throughout. */
 static char *describe_gaps(const struct profile *profile)
 {
 	uint64_t gap_ns = profile_count(profile, COUNT_GAP_NS);
 
 	if (!gap_ns)
 		return NULL;
-	return xasprintf("the event came too often to count, and was off for %.2f s of %.2f s. "
+
+	AUTO_FREE char *events = list_events_with_gaps(profile);
+
+	return xasprintf("%s came too often to count, and was off for %.2f s of %.2f s. "
 			 "Use -c, or raise --max-overhead.",
-			 (double)gap_ns / NS_PER_SECOND,
+			 events ?: "the event", (double)gap_ns / NS_PER_SECOND,
 			 (double)profile->duration_ns / NS_PER_SECOND);
 }
 
