@@ -14,6 +14,11 @@
 /* These are comments too, but there is one for each program that was ever sampled. */
 #define MAX_CODE_LAYOUTS 65536
 
+/* Past one of these a file is read without its times. Events count beyond one for each sample. */
+#define MAX_TIMED_EVENTS (4 * MIB)
+#define MAX_RECORDED_INTERVALS MIB
+#define MAX_PROCESSES (4 * MIB)
+
 /* Gzip may expand freely up to this size, and beyond it by this factor. */
 #define FREE_EXPANSION_SIZE (64 * MIB)
 #define MAX_EXPANSION 200

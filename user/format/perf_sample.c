@@ -66,6 +66,9 @@ bool perf_sample_begin(struct perf_sample *sample, const struct perf_header *hea
 	sample->labels = add_labels(sample->profile, header);
 	sample->column = event_column(sample->profile, header);
 	sample->weight = header->has_period ? (int64_t)header->period : 1;
+	sample->time_ms = header->has_time && header->seconds < MAX_SECONDS ?
+				  perf_time_ms(header->seconds) :
+				  -1;
 	return profile_type_count(sample->profile) <= MAX_SAMPLE_TYPES;
 }
 
@@ -163,10 +166,16 @@ bool perf_sample_commit(struct perf_sample *sample)
 		profile->default_type = sample->column;
 
 	stack_id stack = profile_add_stack(profile, sample->stack, depth);
-	int64_t *values = profile_add_sample(profile, stack, sample->labels);
+	uint32_t row = profile_add_row(profile, stack, sample->labels);
+	int64_t *values = profile_row_values(profile, row);
 
 	values[SAMPLES_COLUMN]++;
-	return sample->column == SAMPLES_COLUMN ||
-	       !__builtin_add_overflow(values[sample->column], sample->weight,
+	if (sample->column == SAMPLES_COLUMN)
+		return true;
+	if (sample->time_ms >= 0)
+		timeline_add(profile, (struct timeline_event){ sample->time_ms, sample->weight,
+							       .sample = row, .count = 1,
+							       .column = sample->column });
+	return !__builtin_add_overflow(values[sample->column], sample->weight,
 				       &values[sample->column]);
 }

@@ -7,6 +7,9 @@
 /* Keeps the samples of several events apart. */
 #define LABEL_EVENT "event"
 
+/* Time stamps beyond this would overflow as nanoseconds. */
+#define MAX_SECONDS 9e9
+
 /* Set @profile, whose first column must count samples, and leave the rest zero. */
 struct perf_sample {
 	struct profile *profile;
@@ -16,6 +19,8 @@ struct perf_sample {
 	label_set_id labels;
 	size_t column;
 	int64_t weight;
+	/* On perf's clock. Negative where the sample has no time. */
+	int64_t time_ms;
 };
 
 void perf_sample_deinit(struct perf_sample *sample);
@@ -32,3 +37,8 @@ void perf_sample_add_branch(struct perf_sample *sample, const struct perf_branch
 
 /* Adds the sample to the profile. False where a sum overflows. */
 bool perf_sample_commit(struct perf_sample *sample);
+
+static inline int64_t perf_time_ms(double seconds)
+{
+	return (int64_t)(seconds * 1e6 + 0.5) / 1000;
+}

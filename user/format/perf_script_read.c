@@ -12,8 +12,6 @@
 #define EXPECTED "a sample or a frame as `perf script` prints them"
 #define SIDE_BAND_MARK "PERF_RECORD_"
 #define LOST_MARK "PERF_RECORD_LOST lost "
-/* Time stamps beyond this would overflow as nanoseconds. */
-#define MAX_SECONDS 9e9
 
 enum sample_state {
 	NO_SAMPLE,
@@ -370,6 +368,10 @@ int perf_script_read(struct input *input, struct profile *profile)
 	if (reader.last_second > reader.first_second)
 		profile->duration_ns =
 			(int64_t)((reader.last_second - reader.first_second) * NS_PER_SECOND + 0.5);
+	if (profile->timeline.events)
+		timeline_add_recorded(profile,
+				      (struct interval){ perf_time_ms(reader.first_second),
+							 perf_time_ms(reader.last_second) + 1 });
 	if (reader.lost)
 		profile_add_count(profile, COUNT_LOST "perf_buffer", reader.lost);
 	return line_tally_finish(&reader.tally, input, EXPECTED);

@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "format/id_table.h"
 #include "format/limits.h"
+#include "format/pprof_times.h"
 #include "format/pprof_wire.h"
 #include "format/reader.h"
 #include "profile/facts.h"
@@ -42,6 +43,10 @@ struct pprof_reader {
 	uint64_t frames_left;
 	frame_id *stack;
 	struct label *labels;
+	uint8_t *times;
+	/* As in struct pprof_tables, and only where there are times. */
+	uint32_t *rows;
+	int64_t *values;
 };
 
 static void pprof_reader_deinit(struct pprof_reader *reader)
@@ -58,6 +63,9 @@ static void pprof_reader_deinit(struct pprof_reader *reader)
 	arrfree(reader->location_frames);
 	arrfree(reader->stack);
 	arrfree(reader->labels);
+	arrfree(reader->times);
+	arrfree(reader->rows);
+	arrfree(reader->values);
 }
 
 /* Only the first failure is worded. Reading stops at the end of that entry. */
@@ -168,6 +176,9 @@ static void read_function(struct pprof_reader *reader, const void *entry)
 		function.start_line = message->start_line;
 	define_id(reader, &reader->function_ids, "function", message->id);
 	arrput(reader->functions, function);
+	if (message->times.len)
+		memcpy(arraddnptr(reader->times, message->times.len), message->times.data,
+		       message->times.len);
 }
 
 static void add_location_frame(struct pprof_reader *reader, struct frame frame,
@@ -266,8 +277,13 @@ static void read_sample(struct pprof_reader *reader, const void *entry)
 	}
 
 	stack_id stack = read_stack(reader, message);
-	int64_t *sums = profile_add_sample(reader->profile, stack, read_labels(reader, message));
+	uint32_t row = profile_add_row(reader->profile, stack, read_labels(reader, message));
+	int64_t *sums = profile_row_values(reader->profile, row);
 
+	if (reader->times) {
+		arrput(reader->rows, row);
+		memcpy(arraddnptr(reader->values, width), message->value, width * sizeof(*sums));
+	}
 	for (size_t i = 0; i < width; i++) {
 		if (__builtin_add_overflow(sums[i], message->value[i], &sums[i]))
 			fail(reader, CAUSE_WEIGHT_OVERFLOW);
@@ -395,6 +411,20 @@ static void read_header(struct pprof_reader *reader)
 	profile->duration_ns = header->duration_nanos;
 }
 
+/* The counts do not depend on the times, so they are worth having without. */
+static void read_times(struct pprof_reader *reader)
+{
+	if (reader->failed || !reader->times)
+		return;
+
+	struct pprof_tables tables = { reader->strings, reader->rows, reader->values };
+	const char *failure =
+		pprof_times_decode(reader->profile, reader->times, arrlenu(reader->times), tables);
+
+	if (failure)
+		log_warning("%s: reading it without its times: %s", reader->input->name, failure);
+}
+
 int pprof_read(struct input *input, struct profile *profile)
 {
 	CLEANUP(pprof_reader_deinit) struct pprof_reader reader = { input, profile };
@@ -417,5 +447,6 @@ int pprof_read(struct input *input, struct profile *profile)
 	read_table(&reader, PPROF_FUNCTIONS, &pprof__function__descriptor, read_function);
 	read_table(&reader, PPROF_LOCATIONS, &pprof__location__descriptor, read_location);
 	read_table(&reader, PPROF_SAMPLES, &pprof__sample__descriptor, read_sample);
+	read_times(&reader);
 	return reader.failed ? -EINVAL : 0;
 }

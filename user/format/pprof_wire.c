@@ -58,14 +58,17 @@ int pprof_next_field(const uint8_t **position, const uint8_t *end, struct pprof_
 	return 0;
 }
 
+void pprof_append_varint(uint8_t **bytes, uint64_t value)
+{
+	for (; value >= VARINT_MORE; value >>= VARINT_BITS)
+		arrput(*bytes, value | VARINT_MORE);
+	arrput(*bytes, value);
+}
+
 uint8_t *pprof_append_entry(uint8_t **bytes, enum pprof_table table, size_t size)
 {
-	size_t rest = size;
-
 	arrput(*bytes, table << WIRE_TYPE_BITS | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
-	for (; rest >= VARINT_MORE; rest >>= VARINT_BITS)
-		arrput(*bytes, rest | VARINT_MORE);
-	arrput(*bytes, rest);
+	pprof_append_varint(bytes, size);
 
 	size_t offset = arrlenu(*bytes);
 

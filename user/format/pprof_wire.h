@@ -28,6 +28,8 @@ struct pprof_field {
 /* Reads the field at *@position and steps over it. -ENODATA where it is cut off, or -EINVAL. */
 int pprof_next_field(const uint8_t **position, const uint8_t *end, struct pprof_field *field);
 
+void pprof_append_varint(uint8_t **bytes, uint64_t value);
+
 /* Appends an entry of @table to an stb_ds array, and returns where its @size bytes go. */
 uint8_t *pprof_append_entry(uint8_t **bytes, enum pprof_table table, size_t size);
 

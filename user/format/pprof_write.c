@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "format/pprof.h"
+#include "format/pprof_times.h"
 #include "format/pprof_wire.h"
 
 #define CHUNK_SIZE (64 << 10)
@@ -255,6 +256,28 @@ static void compress_pending(struct pprof_writer *writer, int flush)
 	arrclear(writer->bytes);
 }
 
+static uint32_t index_for_times(void *writer, string_id id)
+{
+	return string_index(writer, id);
+}
+
+/* In table entries, since the first release refuses more than 4 MiB of other top-level fields. */
+static void write_times(struct pprof_writer *writer)
+{
+	AUTO_ARRFREE uint8_t *times = pprof_times_encode(writer->profile, index_for_times, writer);
+	Pprof__Function message = PPROF__FUNCTION__INIT;
+
+	message.id = writer->functions.count;
+	for (size_t offset = 0; offset < arrlenu(times); offset += CHUNK_SIZE) {
+		message.id++;
+		message.times.data = times + offset;
+		message.times.len = MIN(CHUNK_SIZE, arrlenu(times) - offset);
+		write_entry(writer, PPROF_FUNCTIONS, &message.base);
+		if (writer->out)
+			compress_pending(writer, Z_NO_FLUSH);
+	}
+}
+
 static void write_profile(struct pprof_writer *writer)
 {
 	const struct profile *profile = writer->profile;
@@ -268,6 +291,7 @@ static void write_profile(struct pprof_writer *writer)
 		if (writer->out && arrlen(writer->bytes) >= CHUNK_SIZE)
 			compress_pending(writer, Z_NO_FLUSH);
 	}
+	write_times(writer);
 	write_header(writer);
 }
 

@@ -31,6 +31,7 @@ static struct profile *create_with_same_ids(const struct profile *from)
 		arrput(profile->frame_inputs, *inputs);
 	profile->merges = from->merges;
 	profile->timeline.halvings = from->timeline.halvings;
+	profile->timeline.origin_ms = timeline_origin_ms(from);
 	processes_copy(profile, from);
 	return profile;
 }

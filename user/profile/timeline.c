@@ -3,15 +3,13 @@
 #include "base/containers.h"
 #include "profile/profile.h"
 
-/* A tick of 12 days. An event's length must still hold a few. */
-#define MOST_HALVINGS 30
-
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 void timeline_deinit(struct timeline *timeline)
 {
 	arrfree(timeline->events);
 	arrfree(timeline->recorded);
+	arrfree(timeline->latest);
 }
 
 void timeline_add_recorded(struct profile *profile, struct interval interval)
@@ -57,61 +55,81 @@ static int compare_events(const void *left, const void *right)
 						       COMPARE(a->length_ms, b->length_ms);
 }
 
-static void join_equal_events(struct timeline *timeline)
+/* A row's events mostly come in order of time, so one of the same tick is the latest. */
+static bool join_to_latest(struct profile *profile, const struct timeline_event *event,
+			   size_t count)
 {
-	size_t kept = 0;
+	struct timeline *timeline = &profile->timeline;
+	size_t cell = event->sample * profile_type_count(profile) + event->column;
 
-	qsort(timeline->events, arrlenu(timeline->events), sizeof(*timeline->events),
-	      compare_events);
-	array_for_each(event, timeline->events) {
-		struct timeline_event *last = kept ? &timeline->events[kept - 1] : NULL;
+	while (arrlenu(timeline->latest) <= cell)
+		arrput(timeline->latest, 0);
+	if (timeline->latest[cell] < count) {
+		struct timeline_event *latest = &timeline->events[timeline->latest[cell]];
 		int64_t weight;
 
-		if (last && !compare_events(last, event) &&
-		    event->count <= UINT32_MAX - last->count &&
-		    !__builtin_add_overflow(last->weight, event->weight, &weight)) {
-			last->weight = weight;
-			last->count += event->count;
-		} else {
-			timeline->events[kept++] = *event;
+		if (!compare_events(latest, event) && event->count <= UINT32_MAX - latest->count &&
+		    !__builtin_add_overflow(latest->weight, event->weight, &weight)) {
+			latest->weight = weight;
+			latest->count += event->count;
+			return true;
 		}
+	}
+	timeline->latest[cell] = count;
+	return false;
+}
+
+static void halve_resolution(struct profile *profile)
+{
+	struct timeline *timeline = &profile->timeline;
+	size_t kept = 0;
+
+	timeline->halvings++;
+	array_for_each(event, timeline->events) {
+		round_to_ticks(event, timeline->halvings);
+		if (!join_to_latest(profile, event, kept))
+			timeline->events[kept++] = *event;
 	}
 	arrsetlen(timeline->events, kept);
 }
 
-/* Frees a quarter of the budget, so that the sorting is rare. */
-static void keep_to_budget(struct profile *profile)
-{
-	struct timeline *timeline = &profile->timeline;
-	size_t budget = timeline->budget ?: TIMELINE_BUDGET;
-
-	if (arrlenu(timeline->events) < profile->samples.count + budget ||
-	    timeline->halvings == MOST_HALVINGS)
-		return;
-	do {
-		timeline->halvings++;
-		array_for_each(event, timeline->events)
-			round_to_ticks(event, timeline->halvings);
-		join_equal_events(timeline);
-	} while (arrlenu(timeline->events) > profile->samples.count + budget / 4 * 3 &&
-		 timeline->halvings < MOST_HALVINGS);
-}
-
 void timeline_add(struct profile *profile, struct timeline_event event)
 {
+	struct timeline *timeline = &profile->timeline;
+	size_t limit = profile->samples.count + (timeline->budget ?: TIMELINE_BUDGET);
+
 	if (!event.weight && !event.count)
 		return;
-	keep_to_budget(profile);
-	round_to_ticks(&event, profile->timeline.halvings);
-	arrput(profile->timeline.events, event);
+	while (arrlenu(timeline->events) >= limit && timeline->halvings < TIMELINE_MOST_HALVINGS)
+		halve_resolution(profile);
+	round_to_ticks(&event, timeline->halvings);
+	if (!timeline->halvings || !join_to_latest(profile, &event, arrlenu(timeline->events)))
+		arrput(timeline->events, event);
+}
+
+/* Each is added at the end, which is cheap. */
+static void merge_recorded(struct profile *into, const struct interval *theirs)
+{
+	struct interval **ours = &into->timeline.recorded;
+	AUTO_ARRFREE struct interval *later = NULL;
+
+	while (arrlen(theirs) && arrlen(*ours) && arrlast(*ours).start_ms > theirs->start_ms)
+		arrput(later, arrpop(*ours));
+	array_for_each(interval, theirs) {
+		while (arrlen(later) && arrlast(later).start_ms < interval->start_ms)
+			timeline_add_recorded(into, arrpop(later));
+		timeline_add_recorded(into, *interval);
+	}
+	while (arrlen(later))
+		timeline_add_recorded(into, arrpop(later));
 }
 
 void timeline_copy(struct profile *into, const struct profile *from, const uint32_t *rows,
 		   const size_t *columns)
 {
 	into->timeline.halvings = MAX(into->timeline.halvings, from->timeline.halvings);
-	array_for_each(interval, from->timeline.recorded)
-		timeline_add_recorded(into, *interval);
+	into->timeline.origin_ms = into->timeline.origin_ms ?: from->timeline.origin_ms;
+	merge_recorded(into, from->timeline.recorded);
 	array_for_each(event, from->timeline.events) {
 		struct timeline_event copy = *event;
 
@@ -134,6 +152,11 @@ struct interval timeline_extent(const struct profile *profile)
 	if (!arrlenu(recorded))
 		return (struct interval){};
 	return (struct interval){ recorded->start_ms, arrlast(recorded).end_ms };
+}
+
+int64_t timeline_origin_ms(const struct profile *profile)
+{
+	return profile->timeline.origin_ms ?: timeline_extent(profile).start_ms;
 }
 
 uint32_t timeline_resolution_ms(const struct profile *profile)

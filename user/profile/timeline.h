@@ -14,6 +14,8 @@
 
 /* Events beyond one for each row, at 32 bytes each. Past this the resolution halves. */
 #define TIMELINE_BUDGET (1U << 21)
+/* A tick of 12 days. An event's length must still hold a few. */
+#define TIMELINE_MOST_HALVINGS 30
 
 struct profile;
 
@@ -47,6 +49,10 @@ struct timeline {
 	unsigned int halvings;
 	/* Takes the place of TIMELINE_BUDGET, unless it is 0. */
 	size_t budget;
+	/* Of a period: where the recording that it was cut from starts. Files do not keep it. */
+	int64_t origin_ms;
+	/* By row and column, a guess at the place of the latest event. An stb_ds array. */
+	uint32_t *latest;
 };
 
 void timeline_deinit(struct timeline *timeline);
@@ -55,7 +61,8 @@ void timeline_deinit(struct timeline *timeline);
 void timeline_add_recorded(struct profile *profile, struct interval interval);
 
 /*
- * Gives a time to weight that the caller adds to the row itself. Events come in any order. A sample
+ * Gives a time to weight that the caller adds to the row itself. Events come in any order, but
+ * a row's are best given in order of time: they then keep a finer resolution. A sample
  * may leave its length 0. One that stands for several, after thinning, has their count and weight.
  */
 void timeline_add(struct profile *profile, struct timeline_event event);
@@ -70,8 +77,10 @@ void timeline_copy(struct profile *into, const struct profile *from, const uint3
 		   const size_t *columns);
 
 bool timeline_exists(const struct profile *profile);
-/* From the first recorded moment to the last. "Seconds from the start" count from its start. */
+/* From the first recorded moment to the last. */
 struct interval timeline_extent(const struct profile *profile);
+/* What "seconds from the start" count from. */
+int64_t timeline_origin_ms(const struct profile *profile);
 /* The length of a tick. */
 uint32_t timeline_resolution_ms(const struct profile *profile);
 
