@@ -15,6 +15,8 @@
 #define CHECK_INTERVAL_NS NS_PER_SECOND
 /* Each drain finds cold caches. It must stay well below the time after which a source is idle. */
 #define DRAIN_INTERVAL_NS (15 * NS_PER_SECOND)
+/* Where the open window is so large that writing it would take more of the time, it waits. */
+#define OPEN_WINDOW_TIME_PART 100
 #define LONGEST_SPREAD_NS (10 * NS_PER_SECOND)
 #define SHORTAGE_WARNING_INTERVAL_NS (3600 * NS_PER_SECOND)
 
@@ -42,6 +44,7 @@ struct agent {
 	struct store *store;
 	struct metrics metrics;
 	uint64_t next_warning_ns;
+	uint64_t next_preview_ns;
 
 	_Atomic uint64_t windows_delivered;
 	_Atomic uint64_t early_windows;
@@ -103,7 +106,20 @@ static void deliver(void *context, struct profile *window)
 	malloc_trim(0);
 	publish_metrics(agent);
 	agent->heap_between_windows = heap_in_use();
+	agent->next_preview_ns = 0;
 	agent->windows_delivered++;
+}
+
+static void preview(void *context, const struct profile *window)
+{
+	struct agent *agent = context;
+	uint64_t now = monotonic_ns(), used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (now + DRAIN_INTERVAL_NS < agent->next_preview_ns)
+		return;
+	store_update_open(agent->store, window);
+	used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+	agent->next_preview_ns = now + OPEN_WINDOW_TIME_PART * used_ns;
 }
 
 static void announce(void *context, const struct window_file *window)
@@ -202,7 +218,8 @@ static int create_recorder(struct agent *agent)
 	record->drain_interval_ns = DRAIN_INTERVAL_NS;
 	record->backlog_bytes = memory_share(agent, BACKLOG_SHARE);
 	record->names.cache_bytes = memory_share(agent, NAME_SHARE);
-	return recorder_create(record, (struct profile_sink){ deliver, agent }, &agent->recorder);
+	return recorder_create(record, (struct profile_sink){ deliver, agent, preview },
+			       &agent->recorder);
 }
 
 static int finish(struct agent *agent)

@@ -181,7 +181,7 @@ static bool is_directory(const char *path)
 }
 
 /* Appends the files that @path stands for at @time. */
-static int add_paths(const char *path, const struct input_time *time, char ***files)
+static int add_paths(const char *path, const struct input_time *time, struct profile_file **files)
 {
 	struct window_file window;
 
@@ -194,30 +194,32 @@ static int add_paths(const char *path, const struct input_time *time, char ***fi
 			"  Name the --dir of `stacktally agent`.",
 			path);
 	if (!is_given(time) || history_includes(&time->range, &window))
-		arrput(*files, xstrdup(path));
+		arrput(*files, (struct profile_file){ xstrdup(path) });
 	return 0;
 }
 
 static int load_files(const struct input_options *input, const struct input_time *time,
 		      const char *const *paths, size_t count, struct profile **profile)
 {
-	AUTO_ARRFREE char **found = NULL;
 	AUTO_ARRFREE struct profile_file *files = NULL;
 	int error = 0;
 
 	for (size_t i = 0; i < count && !error; i++) {
 		bool optional = is_directory(paths[i]) && !input->needs_every_window;
+		size_t next = arrlenu(files);
 
-		error = add_paths(paths[i], time, &found);
-		for (size_t next = arrlenu(files); next < arrlenu(found); next++)
-			arrput(files, ((struct profile_file){ found[next], optional }));
+		error = add_paths(paths[i], time, &files);
+		for (; next < arrlenu(files); next++)
+			files[next].optional = optional;
 	}
 	if (!error && !files)
 		error = log_failure(ENOENT, "none of these windows is in that time");
 	if (!error)
 		error = profile_load(files, arrlenu(files), profile);
-	array_for_each(path, found)
-		free(*path);
+	array_for_each(file, files) {
+		free((char *)file->path);
+		profile_destroy(file->profile);
+	}
 	return error;
 }
 

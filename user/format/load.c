@@ -35,7 +35,7 @@ static int check_totals(const struct profile *profile, const char *name)
 	return 0;
 }
 
-static int load_stream(FILE *stream, const char *name, struct profile **result)
+int profile_load_stream(FILE *stream, const char *name, struct profile **result)
 {
 	CLEANUP(input_deinit) struct input input = {};
 	AUTO_PROFILE struct profile *profile = profile_create();
@@ -53,13 +53,13 @@ static int load_stream(FILE *stream, const char *name, struct profile **result)
 static int load_path(const char *path, struct profile **profile)
 {
 	if (is_standard_input(path))
-		return load_stream(stdin, display_name(path), profile);
+		return profile_load_stream(stdin, display_name(path), profile);
 
 	AUTO_FCLOSE FILE *stream = fopen(path, "re");
 
 	if (!stream)
 		return log_failure(errno, "cannot read %s: %s", path, strerror(errno));
-	return load_stream(stream, path, profile);
+	return profile_load_stream(stream, path, profile);
 }
 
 int profile_load_memory(const void *data, size_t size, const char *name, struct profile **profile)
@@ -68,7 +68,7 @@ int profile_load_memory(const void *data, size_t size, const char *name, struct 
 
 	if (!stream)
 		out_of_memory();
-	return load_stream(stream, name, profile);
+	return profile_load_stream(stream, name, profile);
 }
 
 static char *describe_types(const struct profile *profile)
@@ -111,9 +111,11 @@ static int merge(struct profile *merged, const char *first_path, const struct pr
 }
 
 /* Leaves @profile NULL for a file that is left out. */
-static int load_file(const struct profile_file *file, struct profile **profile)
+static int load_file(struct profile_file *file, struct profile **profile)
 {
-	int error = load_path(file->path, profile);
+	*profile = TAKE(file->profile);
+
+	int error = *profile ? 0 : load_path(file->path, profile);
 
 	/* Who may not read one window may not read the next either. */
 	if (!error || !file->optional || error == -EACCES)
@@ -122,7 +124,7 @@ static int load_file(const struct profile_file *file, struct profile **profile)
 	return 0;
 }
 
-int profile_load(const struct profile_file *files, size_t count, struct profile **profile)
+int profile_load(struct profile_file *files, size_t count, struct profile **profile)
 {
 	AUTO_PROFILE struct profile *merged = NULL;
 	const char *first_path = NULL;

@@ -1,6 +1,8 @@
 /* Profiles from files, in any format that we read. */
 #pragma once
 
+#include <stdio.h>
+
 #include "profile/profile.h"
 
 struct profile_file {
@@ -8,10 +10,13 @@ struct profile_file {
 	const char *path;
 	/* If it is damaged or gone, go on without it, with a warning. */
 	bool optional;
+	/* Set if it was read already. profile_load() may take it. */
+	struct profile *profile;
 };
 
 /* Reads and merges @files, of which at least one must be whole. Words its own failures. */
-int profile_load(const struct profile_file *files, size_t count, struct profile **profile);
+int profile_load(struct profile_file *files, size_t count, struct profile **profile);
 
-/* Reads one file's bytes, gzipped or not. Failures are worded with @name. */
+/* These read one file's bytes, gzipped or not. Failures are worded with @name. */
+int profile_load_stream(FILE *stream, const char *name, struct profile **result);
 int profile_load_memory(const void *data, size_t size, const char *name, struct profile **profile);

@@ -3,6 +3,7 @@
 #include "base/address_range.h"
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "profile/merge.h"
 #include "profile/quality.h"
 #include "record/window.h"
 #include "worker/answer.h"
@@ -36,6 +37,8 @@ struct jit_process {
 	size_t bytes;
 	bool is_new;
 	bool lacks_jitdump;
+	/* A perf map or a jitdump. */
+	bool has_file;
 };
 
 /* The distinct JIT frames of a process's stacks, and what the worker says of them. */
@@ -208,8 +211,9 @@ static void answer_questions(struct questions *questions, struct worker *worker,
 	}
 }
 
+/* With a @copier, @profile is not the one that the held ids are of. */
 static void add_to_profile(const struct jit_process *process, struct questions *questions,
-			   struct profile *profile)
+			   struct profile *profile, struct profile_copier *copier)
 {
 	AUTO_ARRFREE frame_id *frames = NULL;
 	AUTO_FREE uint32_t *rows = xcalloc(process->stacks.count, sizeof(*rows));
@@ -218,11 +222,14 @@ static void add_to_profile(const struct jit_process *process, struct questions *
 	for (uint32_t stack = 0; stack < process->stacks.count; stack++) {
 		const __u64 *key = held_key(process, stack, &length);
 		const struct held_values *values = &process->values[stack];
+		label_set_id labels =
+			copier ? profile_copy_label_set(copier, key[KEY_LABELS]) : key[KEY_LABELS];
 
 		arrclear(frames);
 		for (size_t i = KEY_ENTRIES; i < length; i++) {
 			if (frame_tag(key[i]) != FRAME_JIT) {
-				arrput(frames, key[i]);
+				arrput(frames,
+				       copier ? profile_copy_frame(copier, key[i]) : key[i]);
 				continue;
 			}
 
@@ -233,10 +240,24 @@ static void add_to_profile(const struct jit_process *process, struct questions *
 			else if (questions->is_named[number])
 				arrlast(frames) = questions->frames[number];
 		}
-		rows[stack] = window_add_sample(profile, frames, key[KEY_LABELS], values->samples,
-						values->weight);
+		rows[stack] =
+			window_add_sample(profile, frames, labels, values->samples, values->weight);
 	}
 	timeline_copy(profile, process->timed, rows, NULL);
+}
+
+static void name_and_add(struct jit_stacks *stacks, const struct jit_process *process,
+			 struct profile *profile, struct profile_copier *copier)
+{
+	const struct source *source = sources_find(stacks->sources, process->key);
+	CLEANUP(questions_deinit)
+	struct questions questions = { .are_timed = !process->lacks_jitdump };
+
+	add_questions(&questions, process);
+	answer_questions(&questions, stacks->worker, process->has_file ? source : NULL, profile);
+	if (source && opener_has_stalled(source->opener, source->id))
+		profile_note_unread_file(profile, CAUSE_FILE_STALLED, MAPPING_JIT);
+	add_to_profile(process, &questions, profile, copier);
 }
 
 static void release(struct jit_stacks *stacks, struct jit_process *process, struct profile *profile,
@@ -254,18 +275,13 @@ static void release(struct jit_stacks *stacks, struct jit_process *process, stru
 	if (found >= 0 && found & OPENER_REPLACED)
 		worker_forget(stacks->worker, source->id);
 	process->lacks_jitdump = !has_jitdump;
+	process->has_file = found >= 0;
 	sources_note_jitdump(stacks->sources, process->key, has_jitdump);
 	is_due |= has_jitdump ? process->bytes > MOST_BYTES_HELD : found >= 0;
 	if (!process->stacks.count || !is_due)
 		return;
 
-	CLEANUP(questions_deinit) struct questions questions = { .are_timed = has_jitdump };
-
-	add_questions(&questions, process);
-	answer_questions(&questions, stacks->worker, found >= 0 ? source : NULL, profile);
-	if (source && opener_has_stalled(source->opener, source->id))
-		profile_note_unread_file(profile, CAUSE_FILE_STALLED, MAPPING_JIT);
-	add_to_profile(process, &questions, profile);
+	name_and_add(stacks, process, profile, NULL);
 	drop_stacks(stacks, process);
 }
 
@@ -273,6 +289,26 @@ void jit_stacks_release(struct jit_stacks *stacks, struct profile *profile, bool
 {
 	map_for_each(process, stacks->processes)
 		release(stacks, process, profile, all);
+}
+
+bool jit_stacks_are_held(const struct jit_stacks *stacks)
+{
+	map_for_each(process, stacks->processes) {
+		if (process->stacks.count)
+			return true;
+	}
+	return false;
+}
+
+void jit_stacks_preview(struct jit_stacks *stacks, const struct profile *profile,
+			struct profile *copy)
+{
+	CLEANUP(profile_copier_deinit) struct profile_copier copier = { copy, profile };
+
+	map_for_each(process, stacks->processes) {
+		if (process->stacks.count)
+			name_and_add(stacks, process, copy, &copier);
+	}
 }
 
 void jit_stacks_forget(struct jit_stacks *stacks, struct profile *profile, uint32_t id)

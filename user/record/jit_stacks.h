@@ -44,5 +44,10 @@ void jit_stacks_hold(struct jit_stacks *stacks, uint32_t id, label_set_id labels
 /* Moves to @profile the stacks of each process that can be named by now, or @all of them. */
 void jit_stacks_release(struct jit_stacks *stacks, struct profile *profile, bool all);
 
+bool jit_stacks_are_held(const struct jit_stacks *stacks);
+/* Adds the stacks held for @profile to a @copy of it, with their names so far. They stay held. */
+void jit_stacks_preview(struct jit_stacks *stacks, const struct profile *profile,
+			struct profile *copy);
+
 /* Releases the stacks of a retired process, and lets its map go. */
 void jit_stacks_forget(struct jit_stacks *stacks, struct profile *profile, uint32_t id);

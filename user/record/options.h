@@ -43,8 +43,6 @@ struct record_options {
 	bool sample_idle;
 	/* Whether samples keep their times. */
 	bool timeline;
-	/* See struct timeline. */
-	size_t timeline_budget;
 	/* The command's name, for the profile; may be NULL. */
 	const char *program;
 	struct command_runtimes command_runtimes;

@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "base/queue.h"
 #include "capture/host.h"
+#include "profile/merge.h"
 #include "record/count_times.h"
 #include "record/first_wait_stacks.h"
 #include "record/frame_names.h"
@@ -238,6 +239,23 @@ static void release_retired(struct symbolizer *symbolizer, struct batch *batch)
 	}
 }
 
+/* What is left to the window's end is done on a copy. */
+static void preview(struct symbolizer *symbolizer)
+{
+	const struct profile *window = symbolizer->names.profile;
+	bool has_waits = symbolizer->options->mode != MODE_EVENT;
+	AUTO_PROFILE struct profile *copy = NULL;
+
+	if (has_waits || jit_stacks_are_held(&symbolizer->jit_stacks)) {
+		copy = profile_create();
+		profile_merge(copy, window);
+		jit_stacks_preview(&symbolizer->jit_stacks, window, copy);
+		if (has_waits)
+			copy = first_wait_stacks_complete(copy);
+	}
+	symbolizer->sink.preview(symbolizer->sink.context, copy ?: window);
+}
+
 static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 {
 	struct frame_names *names = &symbolizer->names;
@@ -252,10 +270,13 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 	release_retired(symbolizer, batch);
 	if (symbolizer->options->timeline)
 		timeline_add_recorded(names->profile, batch_window(batch));
-	if (!batch->ends_window)
-		return;
 	names->profile->start_ns = batch->window_start_ns;
 	names->profile->duration_ns = batch->window_duration_ns;
+	if (!batch->ends_window) {
+		if (batch->swept && symbolizer->sink.preview)
+			preview(symbolizer);
+		return;
+	}
 	frame_names_deinit(names);
 	if (symbolizer->options->mode != MODE_EVENT)
 		names->profile = first_wait_stacks_complete(names->profile);
@@ -288,8 +309,7 @@ struct symbolizer *symbolizer_create(const struct record_options *options, struc
 	symbolizer->kernel_depth_limit =
 		MIN(host_sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES), MAX_KERNEL_FRAMES);
 	symbolizer->names = (struct frame_names){ NULL, sources, worker, &symbolizer->codes };
-	symbolizer->jit_stacks =
-		(struct jit_stacks){ sources, worker, options->timeline_budget ?: TIMELINE_BUDGET };
+	symbolizer->jit_stacks = (struct jit_stacks){ sources, worker, TIMELINE_BUDGET };
 	queue_init(&symbolizer->batches);
 	symbolizer->thread = thread_start("stacktally-name", run, symbolizer);
 	return symbolizer;

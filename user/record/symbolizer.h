@@ -8,10 +8,13 @@
 
 struct symbolizer;
 
-/* Takes over each window's profile. It is called on the symbolizer's thread. */
+/* These are called on the symbolizer's thread. */
 struct profile_sink {
+	/* Takes over each window's profile. */
 	void (*deliver)(void *context, struct profile *profile);
 	void *context;
+	/* If set, sees the open window after each timed drain. */
+	void (*preview)(void *context, const struct profile *profile);
 };
 
 struct symbolizer *symbolizer_create(const struct record_options *options, struct sources *sources,

@@ -89,7 +89,6 @@ struct profile *window_create(const struct record_options *options)
 	profile->default_type = COLUMN_WEIGHT;
 	profile->period_type = profile->types[COLUMN_WEIGHT];
 	profile->period = options->mode == MODE_OFF_CPU ? 0 : options->events[0].period;
-	profile->timeline.budget = options->timeline_budget;
 	add_facts(profile, options);
 	return profile;
 }

@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "base/log.h"
+#include "store/open_window.h"
 
 /* Names are rounded to milliseconds, and the clock may be nudged. */
 #define SMALLEST_GAP_MS 200
@@ -75,16 +76,42 @@ static void warn_of_future(const char *directory, const struct window_file *wind
 			    time_spell(future.end_ms).text);
 }
 
-int history_choose(const char *directory, const struct time_range *range, char ***paths)
+static void add_open_windows(struct window_file **windows, struct open_window *open)
+{
+	array_for_each(window, open) {
+		if (open_window_is_among(window, *windows))
+			profile_destroy(TAKE(window->profile));
+		else
+			arrput(*windows, window->file);
+	}
+	window_file_sort(*windows);
+}
+
+static struct profile_file take_file(const char *directory, const struct window_file *file,
+				     struct open_window *open)
+{
+	array_for_each(window, open) {
+		if (window->profile && window->file.writer == file->writer &&
+		    window->file.start_ms == file->start_ms)
+			return (struct profile_file){ TAKE(window->path),
+						      .profile = TAKE(window->profile) };
+	}
+	return (struct profile_file){ window_file_path(directory, file) };
+}
+
+int history_choose(const char *directory, const struct time_range *range,
+		   struct profile_file **files)
 {
 	/* The second is for a range that is shorter than a window. */
 	static typeof(&history_includes) const rules[] = { history_includes, holds_middle_of };
+	CLEANUP(open_windows_free) struct open_window *open = open_windows_load(directory);
 	AUTO_ARRFREE struct window_file *windows = NULL;
 	struct coverage chosen = {};
 	int error = window_file_list(directory, &windows);
 
 	if (error)
 		return error;
+	add_open_windows(&windows, open);
 	if (range->ends_now)
 		warn_of_future(directory, windows, range->until_ms);
 	for (size_t rule = 0; rule < ARRAY_SIZE(rules) && !chosen.windows; rule++) {
@@ -92,7 +119,7 @@ int history_choose(const char *directory, const struct time_range *range, char *
 			if (!rules[rule](range, window))
 				continue;
 			cover(&chosen, window);
-			arrput(*paths, window_file_path(directory, window));
+			arrput(*files, take_file(directory, window, open));
 		}
 	}
 	if (!chosen.windows)

@@ -1,6 +1,7 @@
 /* Reading an agent's directory: which of its windows a stretch of time stands for. */
 #pragma once
 
+#include "format/load.h"
 #include "store/time_range.h"
 #include "store/window_file.h"
 
@@ -8,7 +9,9 @@
 bool history_includes(const struct time_range *range, const struct window_file *window);
 
 /*
- * Appends the paths of @directory's windows in @range to an stb_ds array, for the caller to free,
- * and says what time they cover. Fails, and words it, where there is none.
+ * Appends @directory's windows in @range to an stb_ds array, and says what time they cover. Their
+ * paths, and the profile of an open one, are the caller's to free. Fails, and words it, where there
+ * is none.
  */
-int history_choose(const char *directory, const struct time_range *range, char ***paths);
+int history_choose(const char *directory, const struct time_range *range,
+		   struct profile_file **files);

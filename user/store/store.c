@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/output_file.h"
 #include "store/gzipped.h"
+#include "store/open_window.h"
 #include "store/time_range.h"
 
 /* Holds the directory's writer id, and the lock. */
@@ -43,6 +44,8 @@ struct store {
 	struct waiting_window *waiting;
 	size_t waiting_bytes;
 	uint64_t written_at_recount;
+	/* It is not tried again for this window. */
+	bool open_window_failed;
 	struct store_health health;
 };
 
@@ -181,6 +184,44 @@ static void apply_retention(struct store *store)
 		arrdeln(store->kept, 0, gone);
 }
 
+/* The mark comes first, so that no crash leaves a window that seems to have been pushed. */
+static void mark_unpushed(const struct store *store, const char *mark)
+{
+	if (store->options.announce && mknod(mark, S_IFREG | 0600, 0))
+		log_debug("cannot create %s: %s", mark, strerror(errno));
+}
+
+static void finish_open_window(const struct store *store, const struct open_window *window)
+{
+	AUTO_FREE char *path = window_file_path(store->options.directory, &window->file);
+	AUTO_FREE char *mark = store_mark_path(store->options.directory, &window->file);
+
+	mark_unpushed(store, mark);
+	if (rename(window->path, path))
+		log_warning("cannot rename %s: %s", window->path, strerror(errno));
+	else
+		log_info("kept the %.1f s from %s that the last agent left open",
+			 window->file.duration_ms / 1e3, time_spell(window->file.start_ms).text);
+}
+
+static int finish_open_windows(const struct store *store)
+{
+	const char *directory = store->options.directory;
+	CLEANUP(open_windows_free) struct open_window *open = open_windows_load(directory);
+	AUTO_ARRFREE struct window_file *finished = NULL;
+	int error = open ? window_file_list(directory, &finished) : 0;
+
+	array_for_each(window, open) {
+		if (error || window->file.writer != store->writer)
+			continue;
+		if (open_window_is_among(window, finished))
+			unlink(window->path);
+		else
+			finish_open_window(store, window);
+	}
+	return error;
+}
+
 static int adopt_earlier_windows(struct store *store)
 {
 	const struct store_options *options = &store->options;
@@ -206,7 +247,9 @@ int store_create(const struct store_options *options, struct store **result)
 	store->options = *options;
 	store->claim_fd = -1;
 
-	int error = claim_directory(store) ?: adopt_earlier_windows(store);
+	int error = claim_directory(store)	       ?:
+			    finish_open_windows(store) ?:
+							 adopt_earlier_windows(store);
 
 	if (error)
 		store_destroy(store);
@@ -271,19 +314,19 @@ static int write_window(struct store *store, struct waiting_window *window)
 
 	AUTO_FREE char *path = unused_path(store, &window->file);
 	AUTO_FREE char *mark = store_mark_path(options->directory, &window->file);
+	AUTO_FREE char *open_path = open_window_path(options->directory, store->writer);
 	struct output_file output;
 
 	if (error || (error = output_file_open(&output, path)))
 		return error;
 	fwrite(window->content.bytes, 1, window->content.size, output.stream);
-	/* The mark comes first, so that no crash leaves a window that seems to have been pushed. */
-	if (options->announce && mknod(mark, S_IFREG | 0600, 0))
-		log_debug("cannot create %s: %s", mark, strerror(errno));
+	mark_unpushed(store, mark);
 	error = output_file_commit(&output);
 	if (error) {
 		unlink(mark);
 		return error;
 	}
+	unlink(open_path);
 	log_debug("wrote %s", path);
 	store->health.written++;
 	store->health.samples_written += window->samples;
@@ -317,16 +360,32 @@ static void write_waiting(struct store *store)
 
 void store_add(struct store *store, const struct profile *profile, uint64_t samples)
 {
-	int64_t start_ms = profile->start_ns / NS_PER_MILLISECOND;
-	int64_t end_ms = (profile->start_ns + profile->duration_ns) / NS_PER_MILLISECOND;
-	struct waiting_window window = { { start_ms, end_ms - start_ms },
-					 gzipped_from(profile),
-					 samples };
+	struct waiting_window window = { window_file_of(profile, store->writer),
+					 gzipped_from(profile), samples };
 
+	store->open_window_failed = false;
 	arrput(store->waiting, window);
 	store->waiting_bytes += window.content.size;
 	write_waiting(store);
 	apply_retention(store);
+}
+
+void store_update_open(struct store *store, const struct profile *profile)
+{
+	AUTO_FREE char *path = open_window_path(store->options.directory, store->writer);
+	struct output_file output;
+
+	/* The file that is there may be all that the disk has of a window that waits. */
+	if (arrlen(store->waiting) || store->open_window_failed || claim_was_removed(store))
+		return;
+
+	int error = output_file_open(&output, path);
+
+	if (!error) {
+		pprof_write(profile, output.stream);
+		error = output_file_commit(&output);
+	}
+	store->open_window_failed = error;
 }
 
 struct store_health store_health(const struct store *store)

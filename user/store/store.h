@@ -35,12 +35,18 @@ struct store_health {
 	int64_t last_end_ms;
 };
 
-/* Creates the directory if need be, and keeps other agents out of it. Words its own failure. */
+/*
+ * Creates the directory if need be, and keeps other agents out of it. A window that the last agent
+ * left open becomes a finished one. Words its own failure.
+ */
 int store_create(const struct store_options *options, struct store **result);
 void store_destroy(struct store *store);
 
 /* Writes @profile, after any that wait, and deletes what is past retention. Logs what fails. */
 void store_add(struct store *store, const struct profile *profile, uint64_t samples);
+
+/* Replaces the open window with @profile, until store_add() has the whole of it. */
+void store_update_open(struct store *store, const struct profile *profile);
 
 /* Gives up the windows that still wait for the disk, and counts them. Returns how many. */
 size_t store_drop_waiting(struct store *store);

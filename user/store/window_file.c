@@ -6,10 +6,20 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
+#include "profile/profile.h"
 
 #define DATE_FORMAT "%Y%m%dT%H%M%S"
+
+struct window_file window_file_of(const struct profile *profile, uint32_t writer)
+{
+	int64_t start_ms = profile->start_ns / NS_PER_MILLISECOND;
+	int64_t end_ms = ((uint64_t)profile->start_ns + profile->duration_ns) / NS_PER_MILLISECOND;
+
+	return (struct window_file){ start_ms, end_ms - start_ms, writer };
+}
 
 static char *window_name(const struct window_file *window)
 {
@@ -55,6 +65,12 @@ static int compare_starts(const void *left, const void *right)
 	return (a->start_ms > b->start_ms) - (a->start_ms < b->start_ms);
 }
 
+void window_file_sort(struct window_file *windows)
+{
+	if (windows)
+		qsort(windows, arrlenu(windows), sizeof(*windows), compare_starts);
+}
+
 int window_file_list(const char *directory, struct window_file **windows)
 {
 	DIR *listing = opendir(directory);
@@ -68,7 +84,6 @@ int window_file_list(const char *directory, struct window_file **windows)
 			arrput(*windows, window);
 	}
 	closedir(listing);
-	if (*windows)
-		qsort(*windows, arrlenu(*windows), sizeof(window), compare_starts);
+	window_file_sort(*windows);
 	return 0;
 }
