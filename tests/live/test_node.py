@@ -144,10 +144,11 @@ def test_the_typescript_compiler(tmp_path, version):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("version", [nodes.OWN, nodes.SUPPORTED[-1]])
+@on_each_version
 def test_the_heaviest_functions_have_the_shares_of_cpu_prof(tmp_path, version):
-    """It puts collections under no function, and cannot see itself write its file in exit()."""
-    profile = record(tmp_path, *OPTIONS, "--", *nodes.command(version), "--cpu-prof",
+    """It follows the wall clock, puts collections under no function, and cannot see itself write
+    its file in exit()."""
+    profile = record(tmp_path, *OPTIONS, "--wall", "--", *nodes.command(version), "--cpu-prof",
                      f"--cpu-prof-dir={tmp_path}", "--cpu-prof-name=peer", *nodes.TSC)
     theirs = nodes.inclusive_shares(nodes.cpu_prof_stacks(tmp_path / "peer"), "tsc.js")
     ours = nodes.inclusive_shares(

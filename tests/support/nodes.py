@@ -84,14 +84,17 @@ def inclusive_shares(stacks, file):
 
 
 def cpu_prof_stacks(path):
-    """For inclusive_shares(), from what --cpu-prof wrote."""
+    """For inclusive_shares(), from what --cpu-prof wrote.
+
+    It adds a sample at each deoptimization, so a sample weighs the time since the one before.
+    """
     profile = json.loads(Path(path).read_text())
     nodes = {node["id"]: node for node in profile["nodes"]}
     parents = {child: node["id"] for node in nodes.values() for child in node.get("children", ())}
-    for node, count in Counter(profile["samples"]).items():
+    for node, microseconds in zip(profile["samples"], profile["timeDeltas"]):
         frames = []
         while node:
             call = nodes[node]["callFrame"]
             frames.append((call["functionName"], call["url"]))
             node = parents.get(node)
-        yield count, frames
+        yield microseconds, frames
