@@ -131,6 +131,13 @@ static enum walk_ending take_frame(struct finishing *walk, __u64 frame)
 	return unwind_step(&walk->state, &rule, read_copy, walk->copy);
 }
 
+/* An interpreter's step through its JIT code reads the process, which a copy cannot stand for. */
+static bool needs_runtime(const struct finishing *walk, __u64 frame, enum walk_ending ending)
+{
+	return walk->copy->interpreted && frame_tag(frame) == FRAME_JIT &&
+	       (ending == WALK_NO_FRAME_POINTER || ending == WALK_BAD_FRAME);
+}
+
 /* Returns WALK_GOES_ON if it has come to where a runtime took the walk up again. */
 static enum walk_ending fill_gap(struct finishing *walk, const struct walk_gap *gap)
 {
@@ -140,8 +147,10 @@ static enum walk_ending fill_gap(struct finishing *walk, const struct walk_gap *
 
 		if (ending == WALK_WHOLE && gap->resumed_at)
 			return WALK_BAD_FRAME;
+		if (ending == WALK_UNREADABLE || needs_runtime(walk, frame, ending))
+			return WALK_COPY_TOO_SHORT;
 		if (ending != WALK_GOES_ON)
-			return ending == WALK_UNREADABLE ? WALK_COPY_TOO_SHORT : ending;
+			return ending;
 		frame = frame_at(walk->copy, unwind_address(&walk->state));
 		if (!gap->resumed_at)
 			continue;

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "profile/facts.h"
 
+#define START_RUNTIME_SOONER "Name it in the command, or start it before the recording"
+
 struct advice {
 	const char *key;
 	const char *cause;
@@ -33,7 +35,7 @@ static const struct advice by_cause[] = {
 	{ CAUSE_COPY_REFUSED, "too many samples came while unwind tables were being built",
 	  "Only the first samples of a file are affected" },
 	{ CAUSE_COPY_TOO_SHORT,
-	  "the stack went past the part that is copied until tables are built",
+	  "the walk needed more than the part of the stack that is copied until tables are built",
 	  "Only the first samples of a file are affected" },
 	{ CAUSE_TOO_MANY_FILES, "more files were in use than can be held open",
 	  "Raise `ulimit -Hn`" },
@@ -48,7 +50,7 @@ static const struct advice by_cause[] = {
 	  "Raise --symbol-timeout, or record for longer, since it is tried again" },
 	{ CAUSE_RUNTIME_LATE,
 	  "a runtime that started later was not ready yet, so its frames or labels are missing",
-	  "Name it in the command, or start it before the recording" },
+	  START_RUNTIME_SOONER },
 	{ CAUSE_GO_LAYOUT,
 	  "a Go program's table has an unknown layout, so inlined calls have no names",
 	  "Use a newer stacktally, or an older Go" },
@@ -141,6 +143,10 @@ static struct advice look_up(const struct profile *profile, const struct diagnos
 			advice.remedy;
 	if (!profile_fact(profile, FACT_FORMAT) && !strcmp(finding->cause, CAUSE_NO_FILE))
 		return (struct advice){ .cause = "the input has no name for the code" };
+	if (!strcmp(finding->cause, CAUSE_INTERPRETED) &&
+	    !remedy_by_file(finding->cause, finding->file) &&
+	    profile_count(profile, COUNT_INCOMPLETE CAUSE_RUNTIME_LATE))
+		advice.remedy = START_RUNTIME_SOONER;
 	if (strcmp(finding->cause, CAUSE_NO_FRAME_POINTER) != 0)
 		return advice;
 	if (!strcmp(diagnosis->truncated_in, MAPPING_JIT))
