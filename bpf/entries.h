@@ -40,6 +40,13 @@ int enter_switch(void *ctx)
 	return 0;
 }
 
+SEC("raw_tp/sched_waking")
+int enter_waking(void *ctx)
+{
+	bpf_tail_call(ctx, &scheduler_walkers, WALKER_OF_WAKING);
+	return 0;
+}
+
 SEC("raw_tp/sched_wakeup_new")
 int enter_first_wakeup(void *ctx)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/foreign_walk.h"
-#include "bpf/waits.h"
+#include "bpf/wakers.h"
 
 #define CGROUP_DEPTH_LIMIT 32
 
@@ -58,6 +58,9 @@ static __always_inline bool begin_first_wait(struct lane *lane, struct scratch *
 	scratch->key.ending = begin_user_walk(scratch, task);
 	if (scratch->key.ending == WALK_GOES_ON)
 		walk_foreign_stack(scratch, task);
+	if (settings.min_waker_ns && scratch->key.state == STATE_SLEEPING)
+		note_futex(scratch, address,
+			   futex_argument(saved_registers(address), FUTEX_ADDRESS_ARGUMENT));
 	begin_wait(lane, scratch, address, control.start_ns, true);
 
 	struct wait *wait = find_wait(address);

@@ -114,6 +114,8 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 
 	enum departure departure = DEPARTURE_UNTIMED;
 
+	if (settings.min_waker_ns && dies)
+		count_held_time(place.lane, place.scratch, find_wait(ctx->args[1]), WAKER_TIMEOUT);
 	place.scratch->key.state = leaving_state(ctx, task);
 	if (begins || dies)
 		departure = depart(place.lane, place.scratch, budget, ctx->args[1], dies);
@@ -121,7 +123,10 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 		capture_admitted(ctx, place.scratch, budget, true);
 		place.scratch->key.state =
 			departure == DEPARTURE_PAUSED ? STATE_WAITING : leaving_state(ctx, task);
-		begin_wait(place.lane, place.scratch, ctx->args[1], budget->began_ns, false);
+		if (!settings.min_waker_ns ||
+		    !resume_wait(place.lane, place.scratch, ctx->args[1], budget->began_ns))
+			begin_wait(place.lane, place.scratch, ctx->args[1], budget->began_ns,
+				   false);
 	}
 
 	bool arrives = arrive(place.lane, place.scratch, ctx->args[2], budget->began_ns);
@@ -129,6 +134,29 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 	leave(&place);
 	if (arrives || departure != DEPARTURE_UNTIMED)
 		budget_end(budget);
+	return 0;
+}
+
+/* The current thread is the waker. Interrupts are off, unless it wakes itself. */
+SEC("raw_tp")
+int on_waking(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u64 task = ctx->args[0];
+	struct wait *wait = find_wait(task);
+	struct workplace place;
+	struct budget *budget;
+
+	if (!wait || !control.sampling || task == bpf_get_current_task() ||
+	    !find_cpu_workplace(&place, CONTEXT_SCHEDULER))
+		return 0;
+	place.scratch->stack_address = (__u64)ctx;
+	if (!ends_wait(place.scratch, wait, task) || !(budget = cpu_budget()))
+		return 0;
+	budget_begin(budget);
+	enter(&place);
+	count_wakeup(ctx, &place, budget, wait);
+	leave(&place);
+	budget_end(budget);
 	return 0;
 }
 
@@ -233,7 +261,7 @@ int start(void *ctx)
 	return 0;
 }
 
-/* Run by the recorder, which says whether the recording ends. Returns whether it is done. */
+/* Run by the recorder, which passes a sweep_kind. Returns whether it is done. */
 SEC("raw_tp")
 int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
 {
@@ -244,10 +272,12 @@ int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
 	if (!control.sweep_ns)
 		control.sweep_ns = bpf_ktime_get_ns();
 
-	struct sweep sweep = { place.lane, place.scratch, control.sweep_ns, ctx->args[0] };
+	struct sweep sweep = { place.lane, place.scratch, control.sweep_ns,
+			       ctx->args[0] == SWEEP_ENDS_RECORDING,
+			       settings.min_waker_ns && ctx->args[0] == SWEEP_WITHIN_WINDOW };
 
 	enter(&place);
-	bpf_for_each_map_elem(&waits, sweep_wait, &sweep, 0);
+	bpf_for_each_map_elem(&waits, sweep_task, &sweep, 0);
 	leave(&place);
 	if (!sweep.paused)
 		control.sweep_ns = 0;

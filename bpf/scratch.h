@@ -10,6 +10,7 @@
 #define RULE_CACHE_BITS 9
 #define PAGE_WORDS (STACK_PAGE_SIZE / sizeof(__u64))
 #define SEEN_SPANS 16
+#define CACHED_DATA_PAGES 8
 
 struct vma_cursor {
 	__u64 mm;
@@ -150,6 +151,14 @@ struct cached_rule {
 	struct unwind_rule rule;
 };
 
+/* See futexes.h. */
+struct cached_place {
+	__u64 key;
+	/* How many had been announced. */
+	__u64 sources;
+	__u64 frame;
+};
+
 /* A run of frames on its way into the stack store. */
 struct chunk_cursor {
 	__u64 id;
@@ -278,6 +287,10 @@ struct scratch {
 	__u64 walk_overrun[CHUNK_FRAMES];
 	__u64 kernel_frames[MAX_KERNEL_FRAMES + CHUNK_FRAMES];
 	struct cached_rule rules[1 << RULE_CACHE_BITS];
+	struct cached_place data_pages[CACHED_DATA_PAGES];
+	struct count_key saved_key;
+	/* Somewhere in the kernel stack that the program runs on. */
+	__u64 stack_address;
 	struct code_origin origin;
 	struct moved_code_search moved;
 	struct path_cursor path;

@@ -5,6 +5,7 @@
 #include "bpf/budget_types.h"
 #include "bpf/event_types.h"
 #include "bpf/runtime_types.h"
+#include "bpf/wakeup_types.h"
 
 #define MAX_USER_FRAMES 1024
 #define MAX_KERNEL_FRAMES 256
@@ -96,6 +97,7 @@ struct count_key {
 	__u64 kernel_stack;
 	/* Those that the program has set, as a frame of the announced set; or 0. */
 	__u64 labels;
+	struct wakeup wakeup;
 	char comm[COMM_SIZE];
 	/* As the recorder's PID namespace sees them. */
 	__u32 pid;
@@ -206,6 +208,8 @@ struct settings {
 	/* A bit for each runtime_kind whose steps are loaded. */
 	__u64 runtimes;
 	__u64 min_block_ns;
+	/* The shortest wait that is given its waker, or 0 for none. */
+	__u64 min_waker_ns;
 	struct event_settings events[MAX_EVENTS];
 	__u64 jiffy_ns;
 	/* For each event. */
@@ -277,6 +281,7 @@ struct control {
 enum scheduler_walker {
 	WALKER_OF_SWITCH,
 	WALKER_OF_FIRST_WAKEUP,
+	WALKER_OF_WAKING,
 	SCHEDULER_WALKERS,
 };
 
@@ -442,6 +447,6 @@ struct table_header {
 
 _Static_assert(FRAME_RUNTIME + RUNTIME_KINDS <= FRAME_KERNEL, "each runtime has a tag");
 _Static_assert(sizeof(struct stack_chunk) == 144, "shared with BPF");
-_Static_assert(sizeof(struct count_key) == 64 && sizeof(struct count) == 104, "shared with BPF");
+_Static_assert(sizeof(struct count_key) == 88 && sizeof(struct count) == 128, "shared with BPF");
 _Static_assert(sizeof(struct lane) == 64 && sizeof(struct control) % 64 == 0, "whole cache lines");
 _Static_assert(__builtin_offsetof(struct source_record, names) == 136, "shared with BPF");

@@ -28,6 +28,9 @@ struct wait {
 	/* Bits of wait_site(): this wait's, and those where the thread's last wait was short. */
 	__u64 site;
 	__u64 short_sites;
+	/* Time asleep that is not counted yet, and when it ended. See wakers.h. */
+	__u64 held_ns;
+	__u64 held_until_ns;
 	struct count_key key;
 };
 
@@ -204,6 +207,7 @@ VERIFIED_ONCE int settle_wait(struct lane *lane, struct scratch *scratch, struct
 	if (woken > since)
 		count_wait(lane, scratch, woken - since, is_timed ? since : 0);
 	scratch->key.state = STATE_RUNNABLE;
+	scratch->key.wakeup = (struct wakeup){};
 	return now > woken ? count_wait(lane, scratch, now - woken, is_timed ? woken : 0) : 0;
 }
 
@@ -291,6 +295,8 @@ struct sweep {
 	struct scratch *scratch;
 	__u64 now;
 	bool ends;
+	/* It counts no time, and only has user space keep the stacks. */
+	bool only_keeps;
 	bool paused;
 	__u16 swept;
 };
@@ -307,7 +313,8 @@ static long sweep_wait(void *map, const __u64 *task, struct wait *wait, struct s
 		return 1;
 	}
 	wait->swept_ns = sweep->now;
-	settle_wait(sweep->lane, sweep->scratch, wait, waited_until(wait, *task, sweep->now),
+	settle_wait(sweep->lane, sweep->scratch, wait,
+		    sweep->only_keeps ? wait->began_ns : waited_until(wait, *task, sweep->now),
 		    sweep->ends);
 	return 0;
 }

@@ -192,6 +192,7 @@ struct sched_entity {
 };
 
 struct task_struct {
+	void *stack;
 	unsigned int flags;
 	unsigned int __state;
 	unsigned int in_execve : 1;

@@ -37,6 +37,7 @@ static void choose_walkers(struct sampler_bpf *bpf, const struct sampler_options
 	bpf_program__set_autoload(bpf->progs.on_tracepoint, options->tracepoint);
 	bpf_program__set_autoload(bpf->progs.on_switch, options->waits);
 	bpf_program__set_autoload(bpf->progs.on_first_wakeup, options->waits);
+	bpf_program__set_autoload(bpf->progs.on_waking, options->min_waker_ns);
 	bpf_program__set_autoload(bpf->progs.find_first_waits, options->first_waits);
 }
 
@@ -50,6 +51,7 @@ void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *opti
 	bpf_program__set_autoload(programs->enter_tracepoint, options->tracepoint);
 	bpf_program__set_autoload(programs->enter_switch, options->waits);
 	bpf_program__set_autoload(programs->enter_first_wakeup, options->waits);
+	bpf_program__set_autoload(programs->enter_waking, options->min_waker_ns);
 	bpf_program__set_autoload(programs->on_discovery_tick,
 				  options->waits && !options->perf_events);
 	bpf_program__set_autoload(programs->on_fork, scope_marks_tasks(options->scope));
@@ -77,6 +79,7 @@ int programs_install_walkers(struct sampler_bpf *bpf)
 	return install(bpf->maps.sample_walkers, 0, bpf->progs.on_sample)		  ?:
 		       install(bpf->maps.tracepoint_walkers, 0, bpf->progs.on_tracepoint) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_SWITCH, bpf->progs.on_switch) ?:
+		       install(bpf->maps.scheduler_walkers, WALKER_OF_WAKING, bpf->progs.on_waking) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_FIRST_WAKEUP,
 			       bpf->progs.on_first_wakeup);
 }

@@ -47,6 +47,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.runtimes = options->runtimes,
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
+		.min_waker_ns = options->min_waker_ns,
 		.event_count = options->event_count,
 		.event_mask = options->event_count > 1 ? MAX_EVENTS - 1 : 0,
 		.jiffy_ns = jiffy_ns(),
@@ -298,9 +299,9 @@ void sampler_end_first_waits(struct sampler *sampler)
 	__atomic_store_n(&sampler->control->listing, false, __ATOMIC_RELAXED);
 }
 
-bool sampler_sweep_waits(struct sampler *sampler, bool ends)
+bool sampler_sweep_waits(struct sampler *sampler, enum sweep_kind kind)
 {
-	return run_program(sampler->bpf->progs.sweep_waits, ends) != 0;
+	return run_program(sampler->bpf->progs.sweep_waits, kind) != 0;
 }
 
 void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost)

@@ -29,6 +29,7 @@ struct sampler_options {
 	struct event_settings events[MAX_EVENTS];
 	size_t event_count;
 	uint64_t min_block_ns;
+	uint64_t min_waker_ns;
 	/* In percent of each CPU. */
 	double max_overhead;
 	/* Chunks, and counts, that a generation holds. */
@@ -98,7 +99,7 @@ int sampler_open_first_waits(struct sampler *sampler);
 void sampler_end_first_waits(struct sampler *sampler);
 
 /* Counts the waits that still go on. Returns false where it needs a drain and another call. */
-bool sampler_sweep_waits(struct sampler *sampler, bool ends);
+bool sampler_sweep_waits(struct sampler *sampler, enum sweep_kind kind);
 
 /* Readable when sampler_consume() has something to tell the listener, or a drain is due. */
 int sampler_poll_fd(const struct sampler *sampler);

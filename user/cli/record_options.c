@@ -12,6 +12,7 @@
 #define MOST_MAP_ENTRIES (1 << 22)
 #define LEAST_OVERHEAD 0.1
 #define MOST_OVERHEAD 50
+#define DEFAULT_MIN_WAKER "1ms"
 #define ONE_SCOPE "give only one of -a, -p, --tree, -t, --cgroup and --container"
 
 enum {
@@ -23,6 +24,7 @@ enum {
 	OPTION_OFF_CPU,
 	OPTION_WALL,
 	OPTION_MIN_BLOCK,
+	OPTION_WAKERS,
 	OPTION_MAP_ENTRIES,
 	OPTION_TABLE_MEMORY,
 	OPTION_MAX_OVERHEAD,
@@ -49,6 +51,10 @@ static const struct argp_option options[] = {
 	{ "count", 'c', "N", 0, "One sample for every N events" },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Time that threads wait, in place of CPU time" },
 	{ "wall", OPTION_WALL, NULL, 0, "Time that threads run and time that they wait, together" },
+	{ "wa", .flags = OPTION_ALIAS | OPTION_HIDDEN },
+	{ "w", .flags = OPTION_ALIAS | OPTION_HIDDEN },
+	{ "wakers", OPTION_WAKERS, "MIN", OPTION_ARG_OPTIONAL,
+	  "Also who ended each wait of MIN or more (" DEFAULT_MIN_WAKER "), and on which lock" },
 	{ "min-block", OPTION_MIN_BLOCK, "DURATION", 0, "Only total the waits shorter than this" },
 	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp", 0,
 	  "Walk stacks by .eh_frame (the default) or by frame pointers" },
@@ -163,6 +169,8 @@ static void check_mode(struct argp_state *state, const struct record_options *re
 
 	if (record->mode == MODE_EVENT && record->min_block_ns)
 		argp_error(state, "--min-block needs --off-cpu or --wall");
+	if (record->mode == MODE_EVENT && record->min_waker_ns)
+		argp_error(state, "--wakers needs --off-cpu or --wall");
 	if (record->mode != MODE_EVENT &&
 	    (record->event_count > 1 || !event_is_clock(event) || event->exclude_kernel ||
 	     event->exclude_user || record->sample_idle))
@@ -220,6 +228,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 			argp_error(state,
 				   "--min-block takes a duration such as 100us or 1ms, not '%s'",
 				   argument);
+		return 0;
+	case OPTION_WAKERS:
+		if (parse_duration(argument ?: DEFAULT_MIN_WAKER, &record->min_waker_ns))
+			argp_error(state,
+				   "--wakers takes a duration such as 100us or 10ms, not '%s'",
+				   argument);
+		record->min_waker_ns = record->min_waker_ns ?: 1;
 		return 0;
 	case OPTION_IDLE:
 		record->sample_idle = true;

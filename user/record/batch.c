@@ -29,5 +29,6 @@ void batch_touch_sources(const struct batch *batch, struct sources *sources)
 	array_for_each(count, drain->counts) {
 		sources_touch(sources, count->key.cgroup, now);
 		sources_touch(sources, count->key.process, now);
+		sources_touch(sources, frame_source(count->key.wakeup.futex_frame), now);
 	}
 }

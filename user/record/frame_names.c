@@ -324,6 +324,13 @@ void frame_names_resolve(struct frame_names *names)
 	arrclear(names->wanted);
 }
 
+const char *frame_names_function(const struct frame_names *names, __u64 frame)
+{
+	frame_id physical = names->chain_frames[chain_of(names, frame)->first];
+
+	return profile_string(names->profile, profile_frame(names->profile, physical)->name);
+}
+
 void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack)
 {
 	const struct frame_chain *chain = chain_of(names, frame);

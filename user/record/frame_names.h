@@ -29,6 +29,9 @@ void frame_names_want(struct frame_names *names, __u64 frame);
 /* Names all that is wanted. JIT frames are for jit_stacks.h. */
 void frame_names_resolve(struct frame_names *names);
 
+/* The name of the physical function of a resolved @frame. */
+const char *frame_names_function(const struct frame_names *names, __u64 frame);
+
 /* Appends to the stb_ds array @stack the physical function of a resolved @frame, then its inlined
  * calls. */
 void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack);

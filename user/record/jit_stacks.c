@@ -43,6 +43,9 @@ struct jit_process {
 
 /* The distinct JIT frames of a process's stacks, and what the worker says of them. */
 struct questions {
+	/* The process's id, and its source unless it has neither a map nor a jitdump. */
+	uint32_t key;
+	const struct source *source;
 	struct interner keys;
 	uint64_t *addresses;
 	struct address_range *times;
@@ -150,13 +153,16 @@ static const __u64 *held_key(const struct jit_process *process, uint32_t stack, 
 	return interner_key(&process->stacks, stack);
 }
 
-static void questions_deinit(struct questions *questions)
+static void questions_deinit(struct questions **all)
 {
-	interner_deinit(&questions->keys);
-	arrfree(questions->addresses);
-	arrfree(questions->times);
-	arrfree(questions->frames);
-	arrfree(questions->is_named);
+	map_for_each(questions, *all) {
+		interner_deinit(&questions->keys);
+		arrfree(questions->addresses);
+		arrfree(questions->times);
+		arrfree(questions->frames);
+		arrfree(questions->is_named);
+	}
+	hmfree(*all);
 }
 
 /* Returns its number. */
@@ -175,24 +181,57 @@ static uint32_t add_question(struct questions *questions, __u64 entry, struct ad
 	return number;
 }
 
-static void add_questions(struct questions *questions, const struct jit_process *process)
+/* As opener_check(). @source may be NULL. */
+static int check_files(struct jit_stacks *stacks, const struct source *source)
+{
+	int found = source ? opener_check(source->opener, source->id) : -1;
+
+	if (found >= 0 && found & OPENER_REPLACED)
+		worker_forget(stacks->worker, source->id);
+	return found;
+}
+
+/* To the stb_ds map @all. */
+static void add_process(struct jit_stacks *stacks, struct questions **all, uint32_t id)
+{
+	const struct source *source = sources_find(stacks->sources, id);
+	int found = check_files(stacks, source);
+
+	hmputs(*all, ((struct questions){ id, found >= 0 ? source : NULL,
+					  .are_timed = found >= 0 && found & OPENER_HAS_JITDUMP }));
+}
+
+static bool changes_process(__u64 entry)
+{
+	return frame_tag(entry) == frame_tag(JIT_ENTRY_OF_PROCESS);
+}
+
+static void add_questions(struct jit_stacks *stacks, struct questions **all,
+			  const struct jit_process *process)
 {
 	size_t length;
 
 	for (uint32_t stack = 0; stack < process->stacks.count; stack++) {
 		const __u64 *key = held_key(process, stack, &length);
+		struct questions *questions = *all;
 
 		for (size_t i = KEY_ENTRIES; i < length; i++) {
+			uint32_t id = key[i];
+
+			if (changes_process(key[i]) && hmgeti(*all, id) < 0)
+				add_process(stacks, all, id);
+			if (changes_process(key[i]))
+				questions = hmgetp(*all, id);
 			if (frame_tag(key[i]) == FRAME_JIT)
 				add_question(questions, key[i], process->values[stack].times);
 		}
 	}
 }
 
-/* @source is NULL for a process that has neither file. */
 static void answer_questions(struct questions *questions, struct worker *worker,
-			     const struct source *source, struct profile *profile)
+			     struct profile *profile)
 {
+	const struct source *source = questions->source;
 	const struct symbol_frame unnamed = { FRAME_NAME_UNKNOWN, "" };
 	struct worker_file map = source ? source_worker_file(source) : (struct worker_file){};
 	mapping_id mapping = profile_add_mapping(profile, MAPPING_JIT, "");
@@ -212,7 +251,7 @@ static void answer_questions(struct questions *questions, struct worker *worker,
 }
 
 /* With a @copier, @profile is not the one that the held ids are of. */
-static void add_to_profile(const struct jit_process *process, struct questions *questions,
+static void add_to_profile(const struct jit_process *process, struct questions *all,
 			   struct profile *profile, struct profile_copier *copier)
 {
 	AUTO_ARRFREE frame_id *frames = NULL;
@@ -224,9 +263,16 @@ static void add_to_profile(const struct jit_process *process, struct questions *
 		const struct held_values *values = &process->values[stack];
 		label_set_id labels =
 			copier ? profile_copy_label_set(copier, key[KEY_LABELS]) : key[KEY_LABELS];
+		struct questions *questions = all;
 
 		arrclear(frames);
 		for (size_t i = KEY_ENTRIES; i < length; i++) {
+			if (changes_process(key[i])) {
+				uint32_t id = key[i];
+
+				questions = hmgetp(all, id);
+				continue;
+			}
 			if (frame_tag(key[i]) != FRAME_JIT) {
 				arrput(frames,
 				       copier ? profile_copy_frame(copier, key[i]) : key[i]);
@@ -250,14 +296,16 @@ static void name_and_add(struct jit_stacks *stacks, const struct jit_process *pr
 			 struct profile *profile, struct profile_copier *copier)
 {
 	const struct source *source = sources_find(stacks->sources, process->key);
-	CLEANUP(questions_deinit)
-	struct questions questions = { .are_timed = !process->lacks_jitdump };
+	CLEANUP(questions_deinit) struct questions *all = NULL;
 
-	add_questions(&questions, process);
-	answer_questions(&questions, stacks->worker, process->has_file ? source : NULL, profile);
+	hmputs(all, ((struct questions){ process->key, process->has_file ? source : NULL,
+					 .are_timed = !process->lacks_jitdump }));
+	add_questions(stacks, &all, process);
+	map_for_each(questions, all)
+		answer_questions(questions, stacks->worker, profile);
 	if (source && opener_has_stalled(source->opener, source->id))
 		profile_note_unread_file(profile, CAUSE_FILE_STALLED, MAPPING_JIT);
-	add_to_profile(process, &questions, profile, copier);
+	add_to_profile(process, all, profile, copier);
 }
 
 static void release(struct jit_stacks *stacks, struct jit_process *process, struct profile *profile,
@@ -268,12 +316,9 @@ static void release(struct jit_stacks *stacks, struct jit_process *process, stru
 	if (!process->stacks.count && !is_new)
 		return;
 
-	const struct source *source = sources_find(stacks->sources, process->key);
-	int found = source ? opener_check(source->opener, source->id) : -1;
+	int found = check_files(stacks, sources_find(stacks->sources, process->key));
 	bool has_jitdump = found >= 0 && found & OPENER_HAS_JITDUMP;
 
-	if (found >= 0 && found & OPENER_REPLACED)
-		worker_forget(stacks->worker, source->id);
 	process->lacks_jitdump = !has_jitdump;
 	process->has_file = found >= 0;
 	sources_note_jitdump(stacks->sources, process->key, has_jitdump);

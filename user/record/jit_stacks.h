@@ -26,6 +26,9 @@ void jit_stacks_deinit(struct jit_stacks *stacks);
 /* Set in a JIT frame that, if it gets a name, takes the place of the entry before it. */
 #define JIT_ENTRY_REPLACES_LAST (1ULL << (FRAME_TAG_SHIFT - 1))
 
+/* With a process's id: the JIT frames after it are that one's, as a waker's may be. */
+#define JIT_ENTRY_OF_PROCESS ((__u64)FRAME_FILE << FRAME_TAG_SHIFT)
+
 /*
  * Where @frame is in a file that only process @pid can name, returns the JIT frame for its address
  * there, and sets @process unless it is set. Otherwise returns 0.

@@ -34,6 +34,8 @@ struct record_options {
 	struct scope scope;
 	enum record_mode mode;
 	uint64_t min_block_ns;
+	/* The shortest wait that is given its waker, or 0 for none. */
+	uint64_t min_waker_ns;
 	/* At least one, and with waits no more. */
 	struct event events[MAX_EVENTS];
 	size_t event_count;

@@ -237,11 +237,13 @@ static void drain(struct recorder *recorder, struct batch request)
 /* A drain that also counts the waits that go on, and lets go of sources. */
 static void drain_fully(struct recorder *recorder, bool ends_window)
 {
+	enum sweep_kind sweep = ends_window ? SWEEP_ENDS_WINDOW : SWEEP_WITHIN_WINDOW;
 	struct batch batch = { .swept = true };
 	uint64_t now = monotonic_ns();
 
 	while (recorder->options.mode != MODE_EVENT &&
-	       !sampler_sweep_waits(recorder->sampler, recorder->stopped))
+	       !sampler_sweep_waits(recorder->sampler,
+				    recorder->stopped ? SWEEP_ENDS_RECORDING : sweep))
 		drain(recorder, (struct batch){});
 	end_discovery(recorder, now);
 	cpu_events_follow_suspend(recorder->events);

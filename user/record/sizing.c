@@ -173,6 +173,7 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 			!options->scope.command_pid || options->command_runtimes.are_mapped,
 		.runtimes = options->command_runtimes.named,
 		.min_block_ns = options->min_block_ns,
+		.min_waker_ns = options->min_waker_ns,
 		.max_overhead = options->max_overhead,
 		.capacity = options->map_entries,
 		.source_capacity = source_capacity(),

@@ -10,8 +10,10 @@
 #include "record/first_wait_stacks.h"
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
+#include "record/lock_names.h"
 #include "record/program_labels.h"
 #include "record/thinning.h"
+#include "record/wakers.h"
 #include "record/window.h"
 
 #define MOST_TRACING_FRAMES 6
@@ -29,8 +31,10 @@ struct symbolizer {
 	struct frame_names names;
 	struct jit_stacks jit_stacks;
 	struct code_names codes;
+	struct lock_names locks;
 	/* Those of the batch at hand. */
 	struct count_times times;
+	struct waker_count *wakers;
 
 	/* The count at hand: its kernel frames and then its user frames, innermost first. */
 	__u64 frames[2 * MAX_USER_FRAMES];
@@ -93,7 +97,8 @@ static void count_incomplete(struct symbolizer *symbolizer, const struct count *
 			   symbolizer->options->mode != MODE_EVENT);
 }
 
-static label_set_id add_labels(struct symbolizer *symbolizer, const struct count *count)
+static label_set_id add_labels(struct symbolizer *symbolizer, const struct count *count,
+			       const struct waker *waker, string_id lock)
 {
 	struct profile *profile = symbolizer->names.profile;
 	const struct source *cgroup = sources_find(symbolizer->names.sources, count->key.cgroup);
@@ -101,6 +106,8 @@ static label_set_id add_labels(struct symbolizer *symbolizer, const struct count
 
 	if (!program_labels_add(profile, &symbolizer->codes, count->key.labels, &own))
 		count_incomplete(symbolizer, count, CAUSE_LABELS);
+	if (symbolizer->options->min_waker_ns)
+		waker_add_labels(waker, lock, profile, &own);
 	window_add_event_label(profile, symbolizer->options, &count->key, &own);
 	return window_add_labels(profile, &count->key, cgroup,
 				 symbolizer->options->mode != MODE_EVENT, own);
@@ -119,63 +126,12 @@ static bool lacks_inlined_calls(const struct symbolizer *symbolizer)
 	return false;
 }
 
-static void add_count(struct symbolizer *symbolizer, const struct count *count,
-		      enum walk_ending ending)
-{
-	struct profile *profile = symbolizer->names.profile;
-	label_set_id labels = add_labels(symbolizer, count);
-	const char *root = count->key.is_thinned ? FRAME_NAME_THINNED : walk_ending_root(ending);
-	AUTO_ARRFREE __u64 *with_jit = NULL;
-	uint32_t process = count->key.process;
-
-	arrclear(symbolizer->stack);
-	if (root || !symbolizer->depth)
-		arrput(symbolizer->stack,
-		       profile_add_reserved_frame(profile, root ? root : FRAME_NAME_UNKNOWN));
-	for (size_t i = symbolizer->depth; i--;) {
-		if (frame_tag(symbolizer->frames[i]) == FRAME_JIT) {
-			move_stack(symbolizer, &with_jit);
-			arrput(with_jit, symbolizer->frames[i]);
-			continue;
-		}
-		frame_names_append(&symbolizer->names, symbolizer->frames[i], &symbolizer->stack);
-
-		__u64 in_process = jit_stacks_frame_in_process(
-			&symbolizer->jit_stacks, symbolizer->frames[i], count->key.pid, &process);
-
-		if (in_process) {
-			move_stack(symbolizer, &with_jit);
-			arrput(with_jit, in_process | JIT_ENTRY_REPLACES_LAST);
-		}
-		if (i < symbolizer->kernel_depth && repeats_hidden_kernel(symbolizer))
-			(void)arrpop(symbolizer->stack);
-	}
-	if (lacks_inlined_calls(symbolizer))
-		count_incomplete(symbolizer, count, CAUSE_GO_LAYOUT);
-	if (!with_jit) {
-		jit_stacks_note_process(&symbolizer->jit_stacks, process);
-		count_times_add(&symbolizer->times, count, profile,
-				window_add_sample(profile, symbolizer->stack, labels,
-						  count->samples, count->weight));
-		return;
-	}
-	move_stack(symbolizer, &with_jit);
-	jit_stacks_hold(&symbolizer->jit_stacks, process, labels, with_jit, arrlenu(with_jit),
-			count, &symbolizer->times);
-}
-
 static bool is_tracing_frame(struct symbolizer *symbolizer, __u64 frame)
 {
 	static const char *const starts[] = { "bpf_trace_run", "__bpf_trace_",	"__traceiter_",
 					      "perf_trace_",   "perf_syscall_", "perf_call_bpf_",
 					      "trace_syscall_" };
-	const struct profile *profile = symbolizer->names.profile;
-
-	arrclear(symbolizer->stack);
-	frame_names_append(&symbolizer->names, frame, &symbolizer->stack);
-
-	const char *name =
-		profile_string(profile, profile_frame(profile, symbolizer->stack[0])->name);
+	const char *name = frame_names_function(&symbolizer->names, frame);
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
 		if (!strncmp(name, starts[i], strlen(starts[i])))
@@ -197,6 +153,106 @@ static void drop_tracing_frames(struct symbolizer *symbolizer)
 		symbolizer->depth * sizeof(*symbolizer->frames));
 }
 
+/* A stack's entries up to its last JIT frame, as jit_stacks_hold() takes them. */
+struct jit_part {
+	__u64 *entries;
+	uint32_t process;
+};
+
+/* Appends @root, unless it is NULL, and the frames at hand, which are of process @pid. */
+static void append_frames(struct symbolizer *symbolizer, const char *root, uint32_t pid,
+			  struct jit_part *jit)
+{
+	struct profile *profile = symbolizer->names.profile;
+
+	if (root || !symbolizer->depth)
+		arrput(symbolizer->stack,
+		       profile_add_reserved_frame(profile, root ? root : FRAME_NAME_UNKNOWN));
+	for (size_t i = symbolizer->depth; i--;) {
+		if (frame_tag(symbolizer->frames[i]) == FRAME_JIT) {
+			move_stack(symbolizer, &jit->entries);
+			arrput(jit->entries, symbolizer->frames[i]);
+			continue;
+		}
+		frame_names_append(&symbolizer->names, symbolizer->frames[i], &symbolizer->stack);
+
+		__u64 in_process = jit_stacks_frame_in_process(
+			&symbolizer->jit_stacks, symbolizer->frames[i], pid, &jit->process);
+
+		if (in_process) {
+			move_stack(symbolizer, &jit->entries);
+			arrput(jit->entries, in_process | JIT_ENTRY_REPLACES_LAST);
+		}
+		if (i < symbolizer->kernel_depth && repeats_hidden_kernel(symbolizer))
+			(void)arrpop(symbolizer->stack);
+	}
+}
+
+/* It takes the place of the frames at hand. */
+static void append_waker(struct symbolizer *symbolizer, struct drain *drain,
+			 const struct count *count, struct waker *waker, struct jit_part *jit)
+{
+	struct jit_part own = { .process = count->key.process };
+
+	read_frames(symbolizer, drain, &count->key);
+	drop_tracing_frames(symbolizer);
+	waker_init(waker, &symbolizer->names, &count->key, symbolizer->frames,
+		   symbolizer->kernel_depth, symbolizer->depth);
+	symbolizer->depth = waker->depth;
+	arrput(symbolizer->stack,
+	       profile_add_reserved_frame(symbolizer->names.profile, FRAME_NAME_WOKEN_BY));
+	append_frames(symbolizer, waker->root, waker->pid, &own);
+	if (own.entries && !jit->entries)
+		jit->process = own.process;
+	if (own.entries && jit->process != own.process)
+		arrput(jit->entries, JIT_ENTRY_OF_PROCESS | own.process);
+	array_for_each(entry, own.entries)
+		arrput(jit->entries, *entry);
+	arrfree(own.entries);
+}
+
+static void add_count(struct symbolizer *symbolizer, struct drain *drain, struct count *count,
+		      enum walk_ending ending)
+{
+	struct profile *profile = symbolizer->names.profile;
+	const char *root = count->key.is_thinned ? FRAME_NAME_THINNED : walk_ending_root(ending);
+	struct jit_part jit = { .process = count->key.process };
+	struct waker waker = {};
+
+	arrclear(symbolizer->stack);
+	append_frames(symbolizer, root, count->key.pid, &jit);
+
+	string_id lock =
+		lock_names_find(&symbolizer->locks, &symbolizer->names, &count->key,
+				(struct stack){ symbolizer->stack, arrlenu(symbolizer->stack) });
+
+	if (count->key.wakeup.waker) {
+		const struct count *of_waker = waker_counts_find(&symbolizer->wakers, &count->key);
+
+		append_waker(symbolizer, drain, of_waker, &waker, &jit);
+		count->first_ns = count->first_ns ?: of_waker->first_ns;
+		count->last_ns = count->last_ns ?: of_waker->last_ns;
+		if (of_waker->key.wakeup.waker == WAKER_LOST)
+			count_incomplete(symbolizer, count, CAUSE_MAPS_FULL);
+	}
+
+	label_set_id labels = add_labels(symbolizer, count, &waker, lock);
+	AUTO_ARRFREE __u64 *with_jit = jit.entries;
+
+	if (lacks_inlined_calls(symbolizer))
+		count_incomplete(symbolizer, count, CAUSE_GO_LAYOUT);
+	if (!with_jit) {
+		jit_stacks_note_process(&symbolizer->jit_stacks, jit.process);
+		count_times_add(&symbolizer->times, count, profile,
+				window_add_sample(profile, symbolizer->stack, labels,
+						  count->samples, count->weight));
+		return;
+	}
+	move_stack(symbolizer, &with_jit);
+	jit_stacks_hold(&symbolizer->jit_stacks, jit.process, labels, with_jit, arrlenu(with_jit),
+			count, &symbolizer->times);
+}
+
 static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 {
 	bool with_time = symbolizer->options->mode != MODE_EVENT;
@@ -205,6 +261,7 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 	AUTO_FREE uint64_t *walks = thinning_spread(&batch->drain);
 
 	symbolizer->times = count_times_index(batch);
+	symbolizer->wakers = waker_counts_index(&batch->drain);
 	array_for_each(count, batch->drain.counts) {
 		enum walk_ending ending = count->key.ending;
 
@@ -221,9 +278,10 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 		    symbolizer->options->events[count->key.event].type == PERF_TYPE_TRACEPOINT)
 			drop_tracing_frames(symbolizer);
 		if (count->samples)
-			add_count(symbolizer, count, ending);
+			add_count(symbolizer, &batch->drain, count, ending);
 	}
 	count_times_deinit(&symbolizer->times);
+	hmfree(symbolizer->wakers);
 	window_count_cause(symbolizer->names.profile, COUNT_INCOMPLETE, CAUSE_RUNTIME_LATE, late,
 			   with_time);
 	window_add_counts(symbolizer->names.profile, batch, endings, with_time);
@@ -278,6 +336,7 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 		return;
 	}
 	frame_names_deinit(names);
+	lock_names_deinit(&symbolizer->locks);
 	if (symbolizer->options->mode != MODE_EVENT)
 		names->profile = first_wait_stacks_complete(names->profile);
 	symbolizer->sink.deliver(symbolizer->sink.context, TAKE(names->profile));
@@ -324,6 +383,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	queue_deinit(&symbolizer->batches);
 	jit_stacks_deinit(&symbolizer->jit_stacks);
 	code_names_deinit(&symbolizer->codes);
+	lock_names_deinit(&symbolizer->locks);
 	frame_names_deinit(&symbolizer->names);
 	profile_destroy(symbolizer->names.profile);
 	worker_destroy(symbolizer->names.worker);

@@ -1,0 +1,29 @@
+/* The system call that a thread is in, from the registers that it entered the kernel with. */
+#pragma once
+
+#include "bpf/arch/x86_64/registers.h"
+
+#define SYSTEM_CALL_FUTEX 202
+
+static __always_inline __u64 read_saved_register(const unsigned long *saved)
+{
+	__u64 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), saved);
+	return value;
+}
+
+/* Negative where it entered by an interrupt or a fault. */
+static __always_inline int system_call_number(const struct pt_regs *registers)
+{
+	return read_saved_register(&registers->orig_rax);
+}
+
+/* One of the first four. */
+static __always_inline __u64 system_call_argument(const struct pt_regs *registers, int position)
+{
+	const unsigned long *arguments[] = { &registers->rdi, &registers->rsi, &registers->rdx,
+					     &registers->r10 };
+
+	return read_saved_register(arguments[position]);
+}
