@@ -1,21 +1,22 @@
 VERSION := 0.1.0
-BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 CFLAGS ?= -O2 -g
-PROGRAM := $(BUILD)/$(if $(filter-out 0,$(STATIC)),static/)stacktally
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
+include mk/cross.mk
+PROGRAM := $(BUILD)/$(if $(filter-out 0,$(STATIC)),static/)stacktally
 
 PKG_LIBRARIES := libbpf libdw libelf libprotobuf-c zlib liblzma libxxhash json-c ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 PREPROCESS = -D_GNU_SOURCE -DSTACKTALLY_VERSION='"$(VERSION)"' -Iuser -iquote . \
-	-isystem $(BUILD)/generated $(PKG_CFLAGS) $(CPPFLAGS)
+	-isystem $(BUILD)/generated $(SYSROOT:%=--sysroot=%) $(PKG_CFLAGS) $(CPPFLAGS)
 PKG_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,\
-	$(shell pkg-config --cflags $(PKG_LIBRARIES) 2>/dev/null)))
+	$(shell $(PKG_CONFIG) --cflags $(PKG_LIBRARIES) 2>/dev/null)))
 COMPILE = $(CC) -std=gnu11 -pthread $(WARNINGS) $(PREPROCESS) $(CFLAGS) -MD -MP
-LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(PKG_LIBRARIES)) -liberty -lm -pthread
+LIBRARIES = $(SYSROOT:%=--sysroot=%) -Wl,--as-needed \
+	$(shell $(PKG_CONFIG) --libs $(PKG_LIBRARIES)) -liberty -lm -pthread
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(wildcard user/*.c user/*/*.c user/*/*/*.c)
@@ -26,7 +27,7 @@ GENERATED_SOURCES :=
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-include $(wildcard mk/*.mk)
+include $(filter-out mk/cross.mk,$(wildcard mk/*.mk))
 
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(SOURCES) $(GENERATED_SOURCES))
 SANITIZED_OBJECTS := $(patsubst $(BUILD)/obj/%,$(BUILD)/sanitized/%,$(OBJECTS))
@@ -34,7 +35,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_
 
 .PHONY: all unit-tests generated-headers clean
 # With the manual, so that `sudo make install` has nothing left to build.
-all: $(PROGRAM) manual
+all: $(PROGRAM) $(if $(CROSS),,manual)
 unit-tests: $(UNIT_TESTS)
 generated-headers: $(GENERATED_HEADERS)
 

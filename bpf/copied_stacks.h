@@ -182,6 +182,16 @@ static __always_inline void note_code_word(struct copy_cursor *copy)
 	copy->last_code_word = scanned_address(copy);
 }
 
+/* Where the depth comes second, the return address may be anywhere in the frame below. */
+static __always_inline void plan_goroutine_by_next_word(struct scratch *scratch, __u64 word)
+{
+	struct copy_cursor *copy = &scratch->copy;
+	__u64 depth = copy->page.words[copy->next_word % PAGE_WORDS];
+
+	if (copy->next_word % 2 && depth - 1 < LARGEST_STACK_BYTES && !(depth % (2 * sizeof(word))))
+		plan_goroutine(scratch, word, depth);
+}
+
 /*
  * That word, @word, points to data. Only one just above a return address is followed: reading what
  * each points to would take several times as long as the rest of the copy.
@@ -200,15 +210,19 @@ VERIFIED_ONCE int plan_other_stacks(struct scratch *scratch, __u64 word)
 
 	if (!copy->began_on_own_stack)
 		note_way_back(&copy->own_stack, word);
-	if (!code_words || copy->span_count + SPANS_PER_LINK + SPANS_FOR_WAYS_BACK > COPY_SPANS ||
+	if (copy->span_count + SPANS_PER_LINK + SPANS_FOR_WAYS_BACK > COPY_SPANS ||
 	    word % sizeof(word))
+		return 0;
+	if (GO_DEPTH_FOLLOWS_GOROUTINE)
+		plan_goroutine_by_next_word(scratch, word);
+	if (!code_words)
 		return 0;
 	if (!copy->began_on_own_stack || copy->next_span > copy->first_span_count)
 		plan_ocaml_stack(scratch, word, 0); /* A fiber names its parent. */
 	if (!before || before % sizeof(word) ||
 	    !(code_words & (1 << C_CALL_LINK | 1 << OLD_GO_C_CALL_LINK)))
 		return 0;
-	if (before < LARGEST_STACK_BYTES)
+	if (!GO_DEPTH_FOLLOWS_GOROUTINE && before < LARGEST_STACK_BYTES)
 		plan_goroutine(scratch, word, before);
 	if (word - before < LARGEST_STACK_BYTES)
 		plan_ocaml_stack(scratch, before, word);

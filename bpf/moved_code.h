@@ -7,7 +7,6 @@
 #include "bpf/user_memory.h"
 #include "bpf/vma.h"
 
-#define PAGE_SHIFT 12
 #define AT_PHDR 3
 #define AT_PHNUM 5
 #define PT_LOAD 1
@@ -26,7 +25,7 @@ VERIFIED_ONCE int read_origin(struct scratch *scratch)
 	struct code_origin *origin = &scratch->origin;
 
 	origin->flags = scratch->vmas.flags;
-	origin->bias = scratch->vmas.start - (BPF_CORE_READ(vma, vm_pgoff) << PAGE_SHIFT);
+	origin->bias = scratch->vmas.start - BPF_CORE_READ(vma, vm_pgoff) * settings.page_size;
 	/* Loaders map programs privately. A shared mapping is a JIT's second view of its code. */
 	origin->file =
 		origin->flags & (VM_MAYSHARE | VM_HUGETLB) ? NULL : BPF_CORE_READ(vma, vm_file);

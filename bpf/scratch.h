@@ -137,6 +137,8 @@ struct thread_facts {
 	__u64 drain_key;
 	/* Changes when code is mapped or unmapped. */
 	__u64 code_pages;
+	/* What pthread_self() returns. */
+	__u64 pthread;
 	bool is_main;
 };
 

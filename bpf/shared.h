@@ -212,6 +212,7 @@ struct settings {
 	__u64 min_waker_ns;
 	struct event_settings events[MAX_EVENTS];
 	__u64 jiffy_ns;
+	__u64 page_size;
 	/* For each event. */
 	__u32 budget_share;
 	__u8 event_count;

@@ -247,7 +247,8 @@ VERIFIED_ONCE int describe_thread(struct scratch *scratch)
 	struct task_struct *task = scratch->task;
 	struct thread_facts *thread = &scratch->thread;
 
-	thread->thread_pointer = thread_pointer(task);
+	thread->pthread = pthread_address(task);
+	thread->thread_pointer = thread_pointer(task, thread->pthread);
 	thread->program_key = program_key(task);
 	thread->drain_key = hash_mix(thread->program_key, control.drains);
 	thread->code_pages = BPF_CORE_READ(task, mm, exec_vm);

@@ -83,10 +83,11 @@ static __always_inline bool scan_word(struct scratch *scratch)
 	if (!word)
 		return true;
 
-	enum memory_kind kind = recall_memory(copy, word);
+	__u64 address = unwind_plain_address(&scratch->cursor.state, word);
+	enum memory_kind kind = recall_memory(copy, address);
 
 	if (kind == MEMORY_NOT_SEEN)
-		kind = look_up_memory(scratch, word);
+		kind = look_up_memory(scratch, address);
 	if (kind == MEMORY_CODE)
 		note_code_word(copy);
 	else if (word == UCONTEXT_MARK_VALUE)

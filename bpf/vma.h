@@ -30,6 +30,8 @@ static __always_inline __u64 mappings_version(struct mm_struct *mm)
 	struct mm_struct___6_4 *mm_6_4 = (void *)mm;
 	__u64 identity = hash_mix(0, address_space_id(mm));
 
+	if (!address_space_id(mm))
+		return 0;
 	if (bpf_core_field_exists(mm->mm_lock_seq.sequence))
 		return hash_mix(identity, mm->mm_lock_seq.sequence);
 	if (bpf_core_field_exists(mm_6_4->mm_lock_seq))

@@ -7,12 +7,8 @@ STATIC_SOURCES := $(shell grep -l STACKTALLY_STATIC $(SOURCES)) $(wildcard packa
 STATIC_OBJECTS := $(STATIC_SOURCES:%.c=$(BUILD)/static/%.o)
 STATIC_LEFT_OUT := $(patsubst %.c,$(BUILD)/obj/%.o,$(STATIC_SOURCES) $(subst /static/,/,$(STAND_INS)))
 STATIC_REPLACED := dlopen __open_nocancel debuginfod_fetch
-# Capstone's modules for other processors would double the size of the file.
-CAPSTONE_LEFT_OUT := ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
-CAPSTONE := $(foreach module,$(CAPSTONE_LEFT_OUT),\
-	-Wl,--defsym=$(module)_global_init=0,--defsym=$(module)_option=0) -lcapstone
-STATIC_LIBRARIES = $(filter-out -lZydis,$(LIBRARIES)) $(CAPSTONE) \
-	$(shell pkg-config --static --libs $(PKG_LIBRARIES))
+STATIC_LIBRARIES = $(filter-out $(DISASSEMBLERS),$(LIBRARIES)) \
+	$(call capstone_without,$(CAPSTONE_LEFT_OUT)) $(shell $(PKG_CONFIG) --static --libs $(PKG_LIBRARIES))
 
 run-test: $(BUILD)/static/stacktally
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.guest import ICOUNT_SHIFT, Guest
+from support.guest_arm64 import Arm64Guest
 from support.guest_kernel import META_PACKAGES
 
 TESTS = Path(__file__).parent
@@ -19,6 +20,17 @@ KERNELS = [pytest.param(version, marks=pytest.mark.xdist_group(f"linux-{version}
            for version in META_PACKAGES]
 # Where a guest test runs in `make test`, unless it is marked with kernels of its own.
 USUAL_KERNELS = ("6.1", "6.12")
+
+
+def arm64_machine(version, cpu, *marks):
+    group = pytest.mark.xdist_group(f"arm64-{version}-{cpu}")
+    return pytest.param((version, cpu), id=f"{version}-{cpu}", marks=[group, *marks])
+
+
+# Only the first is in `make test`.
+ARM64_MACHINES = [arm64_machine("6.1", "pauth"), arm64_machine("6.12", "plain", pytest.mark.full)]
+FURTHER_ARM64_MACHINES = [arm64_machine(*machine, pytest.mark.full) for machine in
+                          [("6.1", "plain"), ("6.12", "pauth"), ("6.12-16k", "pauth")]]
 
 
 def host_can_load_bpf():
@@ -70,8 +82,8 @@ def kernel_version(request):
 def shared_guests():
     """Keeps each guest to the end, so that no order of tests boots one twice."""
     with ExitStack() as machines:
-        yield functools.cache(lambda *arguments, **options:
-                              machines.enter_context(Guest(*arguments, **options)))
+        yield functools.cache(lambda *arguments, kind=Guest, **options:
+                              machines.enter_context(kind(*arguments, **options)))
 
 
 @pytest.fixture(scope="session")
@@ -84,6 +96,24 @@ def guest(shared_guests, kernel_version):
 def icount_guest(shared_guests, kernel_version):
     """Like `guest`, with one CPU whose speed does not depend on the host's."""
     return shared_guests(kernel_version, icount=ICOUNT_SHIFT)
+
+
+@pytest.fixture(scope="session", params=ARM64_MACHINES)
+def arm64_guest(shared_guests, request):
+    """Like `guest`: Linux 6.1 with pointer authentication, and 6.12 without."""
+    return shared_guests(*request.param, kind=Arm64Guest)
+
+
+@pytest.fixture(scope="session", params=ARM64_MACHINES + FURTHER_ARM64_MACHINES)
+def every_arm64_guest(shared_guests, request):
+    """Both kernels on both processors, and one with larger pages."""
+    return shared_guests(*request.param, kind=Arm64Guest)
+
+
+@pytest.fixture(scope="session", params=ARM64_MACHINES)
+def arm64_icount_guest(shared_guests, request):
+    """One CPU, with a PMU whose `cycles` and `instructions` are exact."""
+    return shared_guests(*request.param, kind=Arm64Guest, icount=ICOUNT_SHIFT)
 
 
 @pytest.fixture(autouse=True)

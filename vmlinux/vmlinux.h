@@ -216,6 +216,7 @@ struct task_struct {
 	__u64 start_time;
 	__u64 start_boottime;
 	__u64 self_exec_id;
+	struct robust_list_head *robust_list;
 	struct thread_struct thread;
 };
 

@@ -41,7 +41,9 @@ VERIFIED_ONCE int go_begin(struct scratch *scratch)
 	struct go_cursor *cursor = RUNTIME_CURSOR(go, scratch);
 	__u64 *words = cursor->words;
 
-	*words = read_thread_local(scratch, RUNTIME_STATE(go, scratch), &layout->g, words);
+	*words = layout->g.model == TLS_NONE ?
+			 unwind_goroutine(&scratch->cursor.state) :
+			 read_thread_local(scratch, RUNTIME_STATE(go, scratch), &layout->g, words);
 	if (!go_follow(scratch, layout->g_thread) ||
 	    !go_follow(scratch, layout->thread_goroutine) ||
 	    !go_follow(scratch, layout->g_labels) ||

@@ -205,7 +205,7 @@ VERIFIED_ONCE int java_resume(struct scratch *scratch)
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
 	struct java_cursor *java = JAVA_CURSOR(scratch);
-	__u64 keys = scratch->thread.thread_pointer;
+	__u64 keys = scratch->thread.pthread;
 
 	if (java->call_stub_frame)
 		java->table = java_call_wrapper(scratch) + layout->wrapper_anchor;

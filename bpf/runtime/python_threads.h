@@ -18,7 +18,7 @@ static __always_inline bool python_points_to_thread(struct scratch *scratch, __u
 	return state >= PYTHON_LOWEST_POINTER &&
 	       read_user_word(scratch, state + RUNTIME_LAYOUT(python, scratch)->thread_id,
 			      thread) &&
-	       *thread == scratch->thread.thread_pointer;
+	       *thread == scratch->thread.pthread;
 }
 
 VERIFIED_ONCE int python_try_key(struct scratch *scratch, __u32 index)
@@ -58,7 +58,7 @@ static __always_inline void python_find_own_state(struct scratch *scratch)
 {
 	const struct tls_variable *variable = &RUNTIME_LAYOUT(python, scratch)->own_state;
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	__u64 thread = scratch->thread.thread_pointer, *words = cursor->words;
+	__u64 thread = scratch->thread.pthread, *words = cursor->words;
 
 	cursor->own_state = 0;
 	if (variable->model != TLS_NONE) {

@@ -168,7 +168,8 @@ VERIFIED_ONCE int process_source(UNUSED struct scratch *scratch)
 
 VERIFIED_ONCE int describe_thread(struct scratch *scratch)
 {
-	scratch->thread = (struct thread_facts){ replay.snapshot.thread_pointer, 1, 1 };
+	scratch->thread = (struct thread_facts){ replay.snapshot.thread_pointer, 1, 1,
+						 .pthread = replay.snapshot.thread_pointer };
 	return 0;
 }
 

@@ -12,6 +12,11 @@ HEAD = """
 #include <stdlib.h>
 #include <time.h>
 #define ESCAPE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
+#ifdef __aarch64__
+#define PRESERVED "x19", "x20", "x21", "x27", "x28"
+#else
+#define PRESERVED "rbx", "r12", "r13", "r14", "r15"
+#endif
 static volatile long sink, turns = 1, size = 40;
 """
 MAIN = """
@@ -34,7 +39,7 @@ SHAPES = [
     "ESCAPE(alloca(size)); CALLS",
     "char varying[size]; ESCAPE(varying); CALLS",
     "_Alignas(64) char aligned[64]; ESCAPE(aligned); CALLS",
-    '__asm__ volatile("" : : : "rbx", "r12", "r13", "r14", "r15"); CALLS',
+    '__asm__ volatile("" : : : PRESERVED); CALLS',
     "long p = sink, q = sink, r = sink, s = sink, t = sink, u = sink; CALLS "
     "sink = p; sink = q; sink = r; sink = s; sink = t; sink = u;",
     "va_list rest; va_start(rest, a); sink = va_arg(rest, long); CALLS va_end(rest);",

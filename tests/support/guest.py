@@ -27,12 +27,15 @@ MEMORY = "2G"
 ICOUNT_SHIFT = 2
 KERNEL_OPTIONS = [
     # Warnings and worse go to the console.
-    "console=ttyS0", "loglevel=5", "panic=-1", "tsc=reliable", "no_timer_check",
+    "loglevel=5", "panic=-1",
     # For speed.
-    "mitigations=off", "cryptomgr.notests", "audit=0", "i8042.nokbd", "i8042.noaux",
+    "mitigations=off", "cryptomgr.notests", "audit=0",
 ]
+PC_KERNEL_OPTIONS = ["console=ttyS0", "tsc=reliable", "no_timer_check", "i8042.nokbd",
+                     "i8042.noaux"]
 # How the kernel begins a warning, an oops or a report of a stall.
-KERNEL_COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|Kernel panic|Call Trace:|(?i:(soft|hard) lockup)"
+KERNEL_COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|Kernel panic|(?i:call trace:)"
+                              r"|(?i:(soft|hard) lockup)"
                               r"|detected (expedited )?stall|blocked for more than")
 
 # Runs in a mount namespace of its own. The host, not the guest, enforces that its root is safe.
@@ -61,10 +64,17 @@ class Guest:
     """
 
     in_use = set()
+    # What a guest of another architecture replaces, with machine_options().
+    architecture = "amd64"
+    binary = BINARY
+    # Of the host's folders, the one that is the guest's root.
+    root = Path("/")
+    modules = ("virtio_pci", "virtiofs", "overlay")
+    jobs_terminal = "/dev/ttyS1"
 
     def __init__(self, version, files=None, writable=(), icount=None):
         self.version, self.files, self.icount = version, files, icount
-        self.kernel = Kernel(version)
+        self.kernel = Kernel(version, self.architecture)
         self.folder = Path(tempfile.mkdtemp(prefix="run-", dir=GUESTS))
         self.folder.chmod(0o755)
         self.shared = self.folder / "shared"
@@ -115,7 +125,7 @@ class Guest:
         return subprocess.CompletedProcess(command, returncode, *output)
 
     def stacktally(self, *arguments, status=0, **options):
-        return self.run([BINARY, *arguments], status, **options)
+        return self.run([self.binary, *arguments], status, **options)
 
     def console(self):
         return (self.folder / "console").read_text(errors="replace")
@@ -156,8 +166,10 @@ class Guest:
             return [["mkdir", "-p", f"/root{where}"], ["mount", *how, f"/root{where}"]]
 
         if self.files is None:
-            commands = mount("", "-t", "virtiofs", "-o", "ro", "host")
-            commands += [["mkdir", "/project"], ["mount", "--bind", f"/root{ROOT}", "/project"]]
+            commands = [["mkdir", "/host", "/project"],
+                        ["mount", "-t", "virtiofs", "-o", "ro", "host", "/host"],
+                        ["mount", "--bind", f"/host{ROOT}", "/project"],
+                        *mount("", "--rbind", f"/host{self.root}")]
         else:
             commands = mount("", "-t", "tmpfs", "-o", "mode=755", "tmpfs")
             commands += [["mkdir", "/root/proc", "/root/sys", "/root/dev"]]
@@ -169,6 +181,7 @@ class Guest:
             commands += mount(ROOT, "--move", "/project")
         for index, folder in enumerate(self.writable):
             commands += mount(folder, "-t", "virtiofs", f"writable{index}")
+        commands.append(f"jobs={self.jobs_terminal}")
         return "".join(shell_words(command) + "\n" for command in commands)
 
     def write_initramfs(self, archive):
@@ -176,12 +189,12 @@ class Guest:
             tree = Path(scratch)
             for folder in ("bin", "modules", "files"):
                 (tree / folder).mkdir()
-            shutil.copy("/bin/busybox", tree / "bin")
+            shutil.copy(self.root / "bin/busybox", tree / "bin")
             (tree / "bin/sh").symlink_to("busybox")
             shutil.copy(Path(__file__).with_name("guest_init.sh"), tree / "init")
             (tree / "init").chmod(0o755)
             (tree / "mounts").write_text(self.mount_commands())
-            for index, code in enumerate(self.kernel.modules("virtio_pci", "virtiofs", "overlay")):
+            for index, code in enumerate(self.kernel.modules(*self.modules)):
                 (tree / f"modules/{index:02}.ko").write_bytes(code)
             for path, source in (self.files or {}).items():
                 target = tree / "files" / str(path).lstrip("/")
@@ -222,26 +235,33 @@ class Guest:
                                          ["unshare", "-m", "sh", "-c", SERVE_READ_ONLY, "-", view])
         return servers
 
+    def machine_options(self):
+        """QEMU and its machine, with the character devices `console` and `jobs` plugged in."""
+        preemption = ["preempt=full"] if self.version == "7" else []
+        return [
+            # Without RDRAND, the first reader of /dev/urandom gathers entropy for seconds.
+            "qemu-system-x86_64", "-cpu", "Nehalem,+rdrand",
+            "-machine", "q35,memory-backend=memory",
+            "-append", " ".join(KERNEL_OPTIONS + PC_KERNEL_OPTIONS + preemption),
+            "-serial", "chardev:console", "-serial", "chardev:jobs",
+        ]
+
     def boot(self):
         self.write_initramfs(self.folder / "initramfs")
         servers = self.start_file_servers()
         self.channel, far_end = socket.socketpair()
         self.running.enter_context(self.channel)
         command = [
-            # Without RDRAND, the first reader of /dev/urandom gathers entropy for seconds.
-            "qemu-system-x86_64", "-cpu", "Nehalem,+rdrand",
+            *self.machine_options(),
             # With -icount, a second CPU does not boot.
             *(["-smp", 2] if self.icount is None else ["-icount", f"shift={self.icount}"]),
             # With a thread for each CPU, QEMU 7.2 now and then leaves one of them stuck.
             "-accel", "tcg,thread=single",
             "-nodefaults", "-display", "none", "-no-reboot", "-m", MEMORY,
             "-object", f"memory-backend-memfd,id=memory,size={MEMORY},share=on",
-            "-machine", "q35,memory-backend=memory",
             "-kernel", self.kernel.image, "-initrd", self.folder / "initramfs",
-            "-append", " ".join(KERNEL_OPTIONS + (["preempt=full"] if self.version == "7" else [])),
             "-chardev", f"file,id=console,append=on,path={self.folder / 'console'}",
-            "-serial", "chardev:console",
-            "-chardev", f"socket,id=jobs,fd={far_end.fileno()}", "-serial", "chardev:jobs",
+            "-chardev", f"socket,id=jobs,fd={far_end.fileno()}",
         ]
         for tag, server in servers.items():
             command += ["-chardev", f"socket,id={tag},fd={server.fileno()}",

@@ -3,7 +3,7 @@
 set -e
 
 if [ "${1-}" = serve ]; then
-	exec 3<>/dev/ttyS1
+	exec 3<>"$2"
 	stty raw -echo <&3
 	echo ready >&3
 	# In the foreground, since a shell's background jobs inherit an ignored SIGINT.
@@ -20,7 +20,9 @@ for module in /modules/*; do
 	insmod "$module"
 done
 
-# Written by guest.py: it mounts the root at /root and the host's folders below it.
+# Written by guest.py: it mounts the root at /root and the host's folders below it, and names the
+# terminal on which jobs come.
+jobs=
 # shellcheck source=/dev/null
 . /mounts
 
@@ -41,4 +43,4 @@ ip link set lo up
 
 mkdir run/guest
 cp /bin/busybox /init run/guest
-exec switch_root /root /run/guest/busybox sh /run/guest/init serve
+exec switch_root /root /run/guest/busybox sh /run/guest/init serve "$jobs"

@@ -16,6 +16,10 @@ META_PACKAGES = {"6.1": DEFAULT_KERNEL, "6.12": "linux-image-6.12-cloud-amd64",
                  "7": DEFAULT_KERNEL}
 # The kernels that Debian 12 does not have. 5.10 is too old, and is booted only to be refused.
 OTHER_SUITES = {"7": "trixie-backports", "5.10": "bullseye"}
+# Debian has arm64 kernels with pages of 4 KB, and from release 13 on with pages of 16 KB.
+ARM64_META_PACKAGES = {"6.1": "linux-image-cloud-arm64", "6.12": "linux-image-6.12-cloud-arm64",
+                       "6.12-16k": "linux-image-arm64-16k"}
+ARM64_OTHER_SUITES = {"6.12-16k": "trixie"}
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -42,6 +46,14 @@ def private_apt(suite, folder, architecture="amd64"):
     return options
 
 
+def apt_of_cross_build():
+    """Options for apt that use the lists which packaging/unpack-packages keeps for arm64."""
+    folder = BUILD / "arm64/apt"
+    return [f"-oDir::State={folder}", f"-oDir::Cache={folder}", "-oDir::State::status=/dev/null",
+            "-oDir::Cache::pkgcache=pkgcache.bin", "-oDir::Cache::srcpkgcache=",
+            "-oAPT::Architecture=arm64", "-oAPT::Architectures=arm64"]
+
+
 def download(meta_package, folder, apt_options=()):
     """Newer kernels come in several packages, each with the release in its name."""
     needed = output_of("apt-cache", *apt_options, "depends", "--recurse", "--important",
@@ -50,16 +62,22 @@ def download(meta_package, folder, apt_options=()):
     output_of("apt-get", *apt_options, "download", *packages, cwd=folder)
 
 
-def fetch(version, folder):
-    if version in OTHER_SUITES:
-        download(DEFAULT_KERNEL, folder, private_apt(OTHER_SUITES[version], folder))
+def fetch(version, architecture, folder):
+    if architecture == "arm64":
+        package, suite = ARM64_META_PACKAGES[version], ARM64_OTHER_SUITES.get(version)
+        options = apt_of_cross_build()
+    else:
+        package, suite = META_PACKAGES.get(version, DEFAULT_KERNEL), OTHER_SUITES.get(version)
+        options = []
+    if suite:
+        download(package, folder, private_apt(suite, folder, architecture))
         return
     try:
-        download(META_PACKAGES[version], folder)
+        download(package, folder, options)
     except RuntimeError:
         # Mirrors drop old kernels, so stale package lists name one that is gone.
-        subprocess.run(["apt-get", "-qq", "update"])
-        download(META_PACKAGES[version], folder)
+        subprocess.run(["apt-get", *options, "-qq", "update"])
+        download(package, folder, options)
 
 
 def write_boot_image(tree):
@@ -72,15 +90,15 @@ def write_boot_image(tree):
     # The x86 boot protocol's setup_sects, payload_offset and payload_length.
     offset, length = struct.unpack_from("<II", image, 0x248)
     payload = image[(image[0x1F1] + 1) * 512 + offset:][:length]
-    if payload.startswith(ZSTD_MAGIC):
+    if image[0x202:0x206] == b"HdrS" and payload.startswith(ZSTD_MAGIC):
         # The last four bytes give the unpacked size.
         image = subprocess.check_output(["zstd", "-d"], input=payload[:-4])
     (tree / "image").write_bytes(image)
 
 
-def unpack(version, tree):
+def unpack(version, architecture, tree):
     with tempfile.TemporaryDirectory(dir=GUESTS) as scratch:
-        fetch(version, Path(scratch))
+        fetch(version, architecture, Path(scratch))
         partial = Path(scratch) / "tree"
         for package in Path(scratch).glob("*.deb"):
             output_of("dpkg", "-x", package, partial)
@@ -91,14 +109,14 @@ def unpack(version, tree):
 
 
 class Kernel:
-    def __init__(self, version):
-        self.tree = GUESTS / f"linux-{version}"
+    def __init__(self, version, architecture="amd64"):
+        self.tree = GUESTS / f"linux-{version}{'' if architecture == 'amd64' else '-arm64'}"
         self.image = self.tree / "image"
         GUESTS.mkdir(parents=True, exist_ok=True)
-        with open(GUESTS / f"linux-{version}.lock", "w") as lock:
+        with open(f"{self.tree}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not self.tree.exists():
-                unpack(version, self.tree)
+                unpack(version, architecture, self.tree)
             if not self.image.exists():
                 write_boot_image(self.tree)
         self.release = next(self.tree.glob("lib/modules/*")).name

@@ -12,12 +12,12 @@ SOURCES = ROOT / "tests" / "workloads"
 COMPILERS = {".c": "gcc", ".cc": "g++", ".S": "gcc", ".go": "go", ".rs": "rustc"}
 
 
-def build(source, *flags, compiler=None, name=None):
+def build(source, *flags, compiler=None, name=None, environment=None):
     """Returns the path of the result. `source` is in tests/workloads, or absolute."""
     source = SOURCES / source
     compiler = compiler or COMPILERS[source.suffix]
     flags = [str(flag) for flag in flags]
-    digest = hashlib.sha256(repr((compiler, flags)).encode())
+    digest = hashlib.sha256(repr((compiler, flags, environment)).encode())
     for part in (source, *sorted(source.parent.glob("*.h"))):
         digest.update(part.read_bytes())
     output = BUILD / "workloads" / digest.hexdigest()[:16] / (name or source.stem)
@@ -30,6 +30,6 @@ def build(source, *flags, compiler=None, name=None):
             command = ["go", "build", *flags, "-o", partial, source]
         else:
             command = [compiler, source, *flags, "-o", partial]
-        subprocess.run(command, check=True)
+        subprocess.run(command, check=True, env={**os.environ, **(environment or {})})
         os.replace(partial, output)
     return output

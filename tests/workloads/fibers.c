@@ -25,15 +25,27 @@ NOINLINE void body(void)
 	_exit(0);
 }
 
+#ifdef __aarch64__
+static void start_with(char *top, unsigned long return_address)
+{
+	__asm__ volatile("mov sp, %0; mov x30, %1; b body" : : "r"(top), "r"(return_address));
+}
+
+#define HIDE_ZEROS                                                            \
+	"str x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset x30, -16\n" \
+	"stp xzr, xzr, [sp, -16]!; bl body\n"
+#else
 static void start_with(char *top, unsigned long return_address)
 {
 	__asm__ volatile("mov %0, %%rsp; push %1; jmp body" : : "r"(top), "r"(return_address));
 }
 
+#define HIDE_ZEROS "push $0; .cfi_adjust_cfa_offset 8; push $0; push $0; call body\n"
+#endif
+
 /* No fiber: its CFI hides two zeros that it pushes, which look like a fiber's return address. */
 void *miscounted(void *unused);
-__asm__(".pushsection .text; .type miscounted, @function; miscounted: .cfi_startproc\n"
-	"push $0; .cfi_adjust_cfa_offset 8; push $0; push $0; call body\n"
+__asm__(".pushsection .text; .type miscounted, @function; miscounted: .cfi_startproc\n" HIDE_ZEROS
 	".cfi_endproc; .size miscounted, . - miscounted; .popsection");
 
 int main(int argc, char **argv)

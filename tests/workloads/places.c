@@ -121,6 +121,7 @@ FRAME void in_plt(void)
 		sink = toascii_by_plt(1);
 }
 
+#ifdef __x86_64__
 /*
  * A timer hardly ever interrupts the one jump of a PLT entry, so this makes it fault. The function
  * has a page to itself, or it would bring the PLT's back in first.
@@ -139,6 +140,7 @@ FRAME __attribute__((aligned(4096))) void in_plt_fault(void)
 	}
 	__asm__ volatile("jmp 1f; .skip 4096, 0xcc; 1:");
 }
+#endif
 
 /* glibc's arithmetic for this is assembly whose call frame information leaves out its pushes. */
 FRAME void in_printf(void)
@@ -169,14 +171,22 @@ FRAME void from_jit(void)
 
 FRAME void in_jit(void)
 {
+#ifdef __aarch64__
+	/* stp x29, x30, [sp, -64]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 64; ret */
+	static const unsigned int code[] = { 0xa9bc7bfd, 0x910003fd, 0xd63f0000, 0xa8c47bfd,
+					     0xd65f03c0 };
+#else
 	/* push rbp; mov rbp, rsp; sub rsp, 64; call rdi; leave; ret */
 	static const char code[] = "\x55\x48\x89\xe5\x48\x83\xec\x40\xff\xd7\xc9\xc3";
+#endif
 	static void (*compiled)(void (*)(void));
 
-	if (!compiled)
+	if (!compiled) {
 		compiled = memcpy(mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
 				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 				  code, sizeof(code));
+		__builtin___clear_cache((char *)compiled, (char *)compiled + sizeof(code));
+	}
 	compiled(from_jit);
 }
 
@@ -222,9 +232,12 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } places[] = {
-	PLACE(alloca),	 PLACE(realigned), PLACE(signal),    PLACE(signal_stack), PLACE(thread),
-	PLACE(vfork),	 PLACE(vdso),	   PLACE(kernel),    PLACE(plt),	  PLACE(printf),
-	PLACE(callback), PLACE(jit),	   PLACE(900_calls), PLACE(3000_calls),	  PLACE(plt_fault),
+	PLACE(alloca),	  PLACE(realigned), PLACE(signal),    PLACE(signal_stack), PLACE(thread),
+	PLACE(vfork),	  PLACE(vdso),	    PLACE(kernel),    PLACE(plt),	   PLACE(printf),
+	PLACE(callback),  PLACE(jit),	    PLACE(900_calls), PLACE(3000_calls),
+#ifdef __x86_64__
+	PLACE(plt_fault),
+#endif
 #ifdef PLUGINS
 	PLACE(plugins),
 #endif

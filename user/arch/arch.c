@@ -2,10 +2,11 @@
 
 #include <gelf.h>
 
+#include "arch/arm64/arch.h"
 #include "arch/x86_64/arch.h"
 #include "base/memory.h"
 
-static const struct arch *const architectures[] = { &arch_x86_64 };
+static const struct arch *const architectures[] = { &arch_arm64, &arch_x86_64 };
 
 const struct arch *arch_of_machine(uint16_t machine)
 {

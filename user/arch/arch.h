@@ -23,6 +23,8 @@ struct arch {
 	uint16_t machine;
 	uint32_t relative_relocation, ifunc_relocation, plt_relocation, got_relocation;
 
+	/* Of what precedes a PLT section's stubs. NULL where that is as long as a stub. */
+	size_t (*plt_header_size)(struct cursor section);
 	/* Of each stub in a PLT section. The section's own sh_entsize is often 0. */
 	size_t (*plt_stub_size)(struct cursor section);
 	/* The GOT slot through which @code jumps, if it starts with such a jump; else 0. */

@@ -53,6 +53,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.jiffy_ns = jiffy_ns(),
 		.budget_share = options->max_overhead / 100 * (1 << BUDGET_SHARE_SHIFT) /
 				options->event_count,
+		.page_size = getpagesize(),
 		.has_prev_state = options->waits && host_passes_prev_state(),
 	};
 	memcpy(settings->events, options->events, sizeof(settings->events));

@@ -119,12 +119,23 @@ static unsigned int read_minor(Elf *elf, const struct load_image *image)
 	return strncmp(version, "go1.", 4) ? 0 : strtoul(version + 4, NULL, 10);
 }
 
+/* Where a register has the goroutine, only a program that calls C keeps a variable as well. */
+static bool find_goroutine(Elf *elf, const struct go_table *table, struct tls_variable *variable)
+{
+	struct go_function user;
+
+	if (!go_table_find_named(table, "runtime.save_g", &user))
+		return go_table_find_named(table, "runtime.morestack", &user) &&
+		       thread_local_find_at(elf, user.range.start, variable);
+	return !go_table_find_named(table, "crosscall2", &(struct go_function){}) ||
+	       thread_local_find_at(elf, user.range.start, variable);
+}
+
 static bool find_layout(Elf *elf, const struct go_table *table, const struct program *program,
 			unsigned int minor, struct go_layout *layout)
 {
 	/* Its lowest bit used to mark an embedded field. */
 	int shift = minor && minor < FIRST_MINOR_WITH_PLAIN_OFFSETS;
-	struct go_function user_of_g;
 
 	layout->labels_are_map = minor && minor < FIRST_MINOR_WITH_LABEL_SLICE;
 	layout->g_thread = find_field(program, "_defer", "m") >> shift;
@@ -133,8 +144,7 @@ static bool find_layout(Elf *elf, const struct go_table *table, const struct pro
 	return layout->g_thread && layout->g_thread < layout->g_labels &&
 	       layout->thread_goroutine &&
 	       MAX(layout->g_labels, layout->thread_goroutine) < LARGEST_OFFSET &&
-	       go_table_find_named(table, "runtime.morestack", &user_of_g) &&
-	       thread_local_find_at(elf, user_of_g.range.start, &layout->g);
+	       find_goroutine(elf, table, &layout->g);
 }
 
 static void inspect_program(Elf *elf, const struct go_table *table, struct runtime_finding *finding)

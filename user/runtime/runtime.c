@@ -30,14 +30,26 @@ bool runtime_may_be_in(const char *path, uint64_t size)
 	return size >= SMALLEST_RUNTIME_FILE || runtimes_named_by(path);
 }
 
+static void refuse_if_unported(struct runtime_finding *finding)
+{
+	size_t length = strlen(finding->title);
+
+	if (!(UNPORTED_RUNTIMES & 1U << finding->runtime.kind))
+		return;
+	finding->supported = finding->needs_process = false;
+	snprintf(finding->title + length, sizeof(finding->title) - length, " for " ARCH_NAME);
+}
+
 bool runtime_inspect(Elf *elf, struct runtime_finding *finding)
 {
 	if (arch_of_elf(elf) != host_arch.arch)
 		return false;
 	for (int kind = 0; kind < RUNTIME_KINDS; kind++) {
 		*finding = (struct runtime_finding){ .runtime.kind = kind };
-		if (supports[kind]->inspect(elf, finding))
+		if (supports[kind]->inspect(elf, finding)) {
+			refuse_if_unported(finding);
 			return true;
+		}
 	}
 	return false;
 }

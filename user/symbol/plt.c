@@ -32,8 +32,10 @@ void plt_init(struct plt *plt, Elf *elf)
 			continue;
 
 		struct cursor bytes = { data->d_buf, data->d_size };
+		size_t skipped = plt->arch->plt_header_size ? plt->arch->plt_header_size(bytes) : 0;
 
-		arrput(plt->sections, ((struct plt_section){ header.sh_addr, bytes,
+		bytes = cursor_at(bytes, skipped);
+		arrput(plt->sections, ((struct plt_section){ header.sh_addr + skipped, bytes,
 							     plt->arch->plt_stub_size(bytes) }));
 	}
 }

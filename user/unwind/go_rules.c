@@ -27,6 +27,9 @@ static enum go_role role_of(const struct go_function *function)
 	for (size_t i = 0; function->is_assembly && i < ARRAY_SIZE(roles); i++)
 		if (!strcmp(function->name, roles[i].name))
 			return roles[i].role;
+	/* On some architectures no assembly comes before it. */
+	if (!strcmp(function->name, "runtime.sigpanic"))
+		return GO_INJECTED;
 	return function->is_top_frame ? GO_OUTERMOST : GO_ORDINARY;
 }
 

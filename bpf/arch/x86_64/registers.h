@@ -20,9 +20,15 @@ static __always_inline __u64 stack_pointer(const struct pt_regs *registers)
 }
 
 /* What pthread_self() returns, in glibc and musl. */
-static __always_inline __u64 thread_pointer(struct task_struct *task)
+static __always_inline __u64 pthread_address(struct task_struct *task)
 {
 	return BPF_CORE_READ(task, thread.fsbase);
+}
+
+/* What thread-local variables count from, in the thread whose pthread_address() is @thread. */
+static __always_inline __u64 thread_pointer(struct task_struct *task, __u64 thread)
+{
+	return thread;
 }
 
 /* Never reused. */

@@ -1,4 +1,4 @@
-/* Where the C libraries keep a thread's pthread keys on x86-64, from its thread pointer. */
+/* Where the C libraries keep a thread's pthread keys on x86-64, from its struct pthread. */
 #pragma once
 
 /* The first 32, as pairs of words. */

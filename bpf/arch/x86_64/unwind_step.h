@@ -31,6 +31,8 @@
 #define UCONTEXT_MARK_VALUE 0x002b000000000033
 /* In Go's runtime.g. */
 #define GOROUTINE_STACK_TOP 8
+/* The order of the two words that asmcgocall() leaves on the thread's stack. */
+#define GO_DEPTH_FOLLOWS_GOROUTINE false
 
 struct unwind_state {
 	__u64 ip;
@@ -60,6 +62,19 @@ UNWIND_INLINE __u64 unwind_stack_pointer(const struct unwind_state *state)
 UNWIND_INLINE __u64 unwind_chain_start(const struct unwind_state *state)
 {
 	return state->registers[UNWIND_BP];
+}
+
+/* Go's runtime.g, where a register has it at all times. Here a thread-local variable does. */
+UNWIND_INLINE __u64 unwind_goroutine(const struct unwind_state *state __attribute__((unused)))
+{
+	return 0;
+}
+
+/* No pointer is signed. */
+UNWIND_INLINE __u64 unwind_plain_address(const struct unwind_state *state __attribute__((unused)),
+					 __u64 pointer)
+{
+	return pointer;
 }
 
 /* The address whose rule and name describe the frame. */

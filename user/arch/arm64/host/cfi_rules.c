@@ -1,0 +1,185 @@
+/* Rules from DWARF call frame information. */
+#include <dwarf.h>
+
+#include "arch/arm64/host/rules.h"
+#include "arch/cfi_place.h"
+#include "base/memory.h"
+
+#define TRAMPOLINE_BYTES 48
+/* A compiler may put the prologue behind a fast path, and spread it out. */
+#define PROLOGUE_BYTES 1024
+#define RECORD_SETUP_BYTES 256
+#define BLANK_PROLOGUE_BYTES 24
+
+static struct unwind_rule cfa_rule(Dwarf_Frame *frame)
+{
+	struct unwind_rule rule = { .kind = UNWIND_OFFSET };
+	int64_t offset;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &ops, &count) || !count ||
+	    !cfi_register_offset(ops, &rule.base, &offset))
+		return NO_RULE;
+	rule.offset = (int32_t)offset;
+	if (count == 1)
+		return rule;
+	/* SVE's frames grow with the vector's length, and have a frame pointer. */
+	if (count > 3 || ops[1].atom != DW_OP_deref)
+		return NO_RULE;
+	rule.kind = UNWIND_INDIRECT;
+	if (count == 2)
+		return rule;
+	rule.addend = (int16_t)ops[2].number;
+	return ops[2].atom == DW_OP_plus_uconst && ops[2].number <= INT16_MAX ? rule : NO_RULE;
+}
+
+/* From the CFA, or 0. */
+static int32_t saved_offset(struct cfi_place place)
+{
+	return place.kind == CFI_AT_CFA && llabs(place.offset) < LARGEST_FRAME_BYTES ?
+		       (int32_t)place.offset :
+		       0;
+}
+
+static struct unwind_rule frame_rule(const struct cfi_row *row)
+{
+	struct cfi_place lr = cfi_place_of(row->frame, row->return_column);
+	struct cfi_place fp = cfi_place_of(row->frame, UNWIND_FP);
+	struct unwind_rule rule = cfa_rule(row->frame);
+
+	/* libdw's default for a column other than the link register's. */
+	if (lr.kind == CFI_UNDEFINED && row->return_column < UNWIND_LR)
+		lr.kind = CFI_UNCHANGED;
+	if (lr.kind == CFI_UNDEFINED)
+		return (struct unwind_rule){ .kind = UNWIND_ENTRY };
+	if (lr.kind == CFI_UNCHANGED || lr.kind == CFI_IN_REGISTER) {
+		rule.flags = UNWIND_RETURN_IN_REGISTER;
+		rule.return_register =
+			lr.kind == CFI_UNCHANGED ? row->return_column % UNWIND_REGISTERS : lr.base;
+	} else if (!saved_offset(lr)) {
+		return NO_RULE;
+	}
+	set_saved_registers(&rule, saved_offset(lr), saved_offset(fp));
+	if (fp.kind != CFI_UNCHANGED && !saved_offset(fp))
+		rule.flags |= UNWIND_FP_LOST;
+	return rule;
+}
+
+/* The address of the first instruction in @range that passes @test, or 0. */
+static uint64_t find(const struct code_file *file, struct address_range range,
+		     bool (*test)(const struct arm64_instruction *))
+{
+	struct cursor code = file->bytes_at(file, range.start);
+
+	for (size_t at = 0; at < MIN(range.end - range.start, code.left);
+	     at += ARM64_INSTRUCTION_BYTES) {
+		struct arm64_instruction next = arm64_decode(cursor_at(code, at), range.start + at);
+
+		if (test(&next))
+			return range.start + at;
+	}
+	return 0;
+}
+
+static bool returns(const struct arm64_instruction *it)
+{
+	return it->kind == ARM64_RETURN;
+}
+
+static bool lowers_sp(const struct arm64_instruction *it)
+{
+	return it->base == UNWIND_SP &&
+	       (it->write_back < 0 ||
+		(it->kind == ARM64_SUM && it->destination == UNWIND_SP && it->offset < 0));
+}
+
+static bool saves_fp(const struct arm64_instruction *it)
+{
+	return it->kind == ARM64_STORE && it->destination == UNWIND_FP && it->base == UNWIND_SP;
+}
+
+static bool points_fp_at_stack(const struct arm64_instruction *it)
+{
+	return it->kind == ARM64_SUM && it->destination == UNWIND_FP && it->base == UNWIND_SP;
+}
+
+static struct address_range head_of(struct address_range function, uint64_t start, uint64_t size)
+{
+	return (struct address_range){ start, MIN(function.end, start + size) };
+}
+
+/* Under -fomit-frame-pointer the two registers are saved side by side all the same. */
+static bool has_record(const struct code_file *file, const struct cfi_row *row,
+		       struct unwind_rule rule)
+{
+	struct address_range function = row->function;
+
+	if (rule.kind != UNWIND_OFFSET || rule.base != UNWIND_SP || rule.saved_fp != -8 ||
+	    rule.flags & UNWIND_RETURN_IN_REGISTER)
+		return false;
+	if (!row->may_doubt)
+		return true;
+
+	uint64_t save = find(file, head_of(function, function.start, PROLOGUE_BYTES), saves_fp);
+
+	return !save || find(file, head_of(function, save, RECORD_SETUP_BYTES), points_fp_at_stack);
+}
+
+/* Assembly often has the directives around a function, and none within. */
+static bool is_left_blank(const struct code_file *file, const struct cfi_row *row,
+			  struct unwind_rule rule)
+{
+	struct address_range function = row->function;
+
+	return row->range.start == function.start && row->range.end == function.end &&
+	       rule.kind == UNWIND_OFFSET && rule.base == UNWIND_SP && !rule.offset &&
+	       find(file, head_of(function, function.start, BLANK_PROLOGUE_BYTES), lowers_sp);
+}
+
+/*
+ * Code that runs a call on another stack keeps the way back in a register or a slot. Ordinary
+ * functions do that with the frame pointer, but are mostly longer.
+ */
+static bool may_switch_stacks(const struct cfi_row *row, struct unwind_rule rule)
+{
+	if (rule.kind == UNWIND_ENTRY || (rule.kind == UNWIND_OFFSET && rule.base == UNWIND_SP))
+		return false;
+	return rule.base != UNWIND_FP || rule.kind == UNWIND_INDIRECT ||
+	       row->function.end - row->function.start <= TRAMPOLINE_BYTES;
+}
+
+/* makecontext() gives a fiber the start of a function to return to, which no padding precedes. */
+static bool ends_without_call(const struct code_file *file, const struct cfi_row *row)
+{
+	if (!row->may_doubt || row->range.end != row->function.end)
+		return false;
+
+	enum arm64_kind last = instruction_at(file, row->range.end - ARM64_INSTRUCTION_BYTES).kind;
+
+	return last == ARM64_RETURN || last == ARM64_JUMP;
+}
+
+bool arm64_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
+{
+	struct unwind_rule rule = frame_rule(row);
+	struct address_range range = row->range;
+
+	/* A signal's return is known by its bytes. Its CFI, if any, loses the interrupted function.
+	 */
+	if (row->is_signal && rule.kind != UNWIND_INDIRECT)
+		return false;
+	if (row->may_doubt && is_left_blank(file, row, rule))
+		return false;
+	/* Damage also reads as "no caller", which would pass a cut stack off as whole. */
+	if (rule.kind == UNWIND_ENTRY && find(file, range, returns))
+		return false;
+	if (may_switch_stacks(row, rule))
+		rule.flags |= UNWIND_SWITCHES_STACK;
+	if (has_record(file, row, rule))
+		rule.flags |= UNWIND_HAS_RECORD;
+	range.end -= ends_without_call(file, row);
+	file->add_rule(file, range, rule);
+	file->add_rule(file, (struct address_range){ range.end, row->range.end }, NO_CALL_RULE);
+	return true;
+}
