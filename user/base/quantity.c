@@ -73,3 +73,18 @@ int parse_size(const char *text, uint64_t *bytes)
 {
 	return parse_with_unit(text, size_units, bytes);
 }
+
+int parse_percent(const char *text, double most, double *percent)
+{
+	char *end;
+
+	text += strspn(text, " \t");
+	double number = strtod(text, &end);
+
+	/* strtod() also takes signs, hexadecimal and "nan". */
+	if (end == text || end != text + strspn(text, "0123456789.") || number > most ||
+	    end[strspn(end, " \t%")])
+		return -EINVAL;
+	*percent = number;
+	return 0;
+}

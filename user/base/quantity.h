@@ -11,3 +11,6 @@ int parse_duration(const char *text, uint64_t *nanoseconds);
 
 /* Bytes, or a number with K, M, G or T (also KB, KiB), each 1,024 times the last. */
 int parse_size(const char *text, uint64_t *bytes);
+
+/* A number from 0 to @most, with or without '%'. */
+int parse_percent(const char *text, double most, double *percent);

@@ -1,5 +1,6 @@
 /* stacktally annotate: a function's samples by source line and by instruction. */
 #include "cli/annotate.h"
+#include "base/quantity.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/quantity.h"
 #include "cli/command.h"
 #include "cli/filter_options.h"
 #include "cli/input.h"
@@ -40,6 +41,8 @@ struct diff_job {
 	const char *format, *path;
 	double fail_above;
 	bool has_fail_above, absolute, no_children, full_names, inverted;
+	/* For messages. */
+	const char *titles[SIDE_COUNT];
 	struct profile *profiles[SIDE_COUNT];
 	struct function_names names[SIDE_COUNT];
 	struct selection *selections[SIDE_COUNT];
@@ -99,6 +102,7 @@ static const struct argp_option options[] = {
 	  "Count callees' weight with their callers (default)" },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Compare Self alone" },
 	{ "absolute", OPTION_ABSOLUTE, NULL, 0, "Compare weights, not shares" },
+	{ "a", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
 	  "Exit with 3 if a row grew by more than PERCENT of the total, and by more than noise" },
 	{ "format", 'f', "FORMAT", 0, "text, json, svg or html (by OUT's ending, else text)" },
@@ -158,12 +162,19 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
+static bool compares_a_period(const struct diff_job *job)
+{
+	return job->input.period.time && arrlen(job->input.paths) < SIDE_COUNT;
+}
+
 static void complete_options(struct diff_job *job, const struct output_format *format)
 {
 	struct histogram_options *rows = &job->options.rows;
 
-	if (arrlen(job->input.paths) != SIDE_COUNT)
-		usage_error("diff takes two profiles: stacktally diff BEFORE AFTER");
+	if (arrlen(job->input.paths) != SIDE_COUNT && !compares_a_period(job))
+		usage_error(
+			"diff takes two profiles: stacktally diff BEFORE AFTER\n"
+			"  Or it compares a period with the rest: stacktally diff --time 4,4.2 FILE");
 	if (job->inverted && format->write != write_svg && format->write != write_html)
 		usage_error("--inverted is for pictures: svg or html");
 	if (!rows->keys.count)
@@ -191,14 +202,32 @@ static int select_side(struct diff_job *job, enum side side)
 
 	/* A recording that failed must not pass for one with no regression. */
 	if (!error && !job->selections[side]->whole.weight)
-		return log_failure(ENODATA, "%s has nothing to compare", job->input.paths[side]);
+		return log_failure(ENODATA, "%s has nothing to compare", job->titles[side]);
 	return error;
+}
+
+static int load_period_and_rest(struct diff_job *job)
+{
+	const char *time = TAKE(job->input.period.time);
+	AUTO_PROFILE struct profile *whole = NULL;
+
+	job->titles[BEFORE] = "the rest of the recording";
+	job->titles[AFTER] = "that period";
+	return input_options_load(&job->input, &whole) ?:
+		       period_split(time, whole, &job->profiles[AFTER], &job->profiles[BEFORE]);
+}
+
+static int load_two(struct diff_job *job)
+{
+	job->titles[BEFORE] = job->input.paths[BEFORE];
+	job->titles[AFTER] = job->input.paths[AFTER];
+	return input_options_load_one(&job->input, BEFORE, &job->profiles[BEFORE]) ?:
+		       input_options_load_one(&job->input, AFTER, &job->profiles[AFTER]);
 }
 
 static int load_sides(struct diff_job *job)
 {
-	int error = input_options_load_one(&job->input, BEFORE, &job->profiles[BEFORE]) ?:
-			    input_options_load_one(&job->input, AFTER, &job->profiles[AFTER]);
+	int error = compares_a_period(job) ? load_period_and_rest(job) : load_two(job);
 
 	if (error)
 		return error;
@@ -217,8 +246,8 @@ static int compare_profiles(struct diff_job *job)
 		return log_failure(EINVAL,
 				   "%s measures %s/%s, but %s measures %s/%s\n"
 				   "  --sample-type chooses a type that both have.",
-				   job->input.paths[BEFORE], before->event, before->unit,
-				   job->input.paths[AFTER], after->event, after->unit);
+				   job->titles[BEFORE], before->event, before->unit,
+				   job->titles[AFTER], after->event, after->unit);
 	job->diff =
 		diff_create(&(struct comparison){ before, after, job->absolute }, &job->options);
 	return 0;
@@ -244,7 +273,7 @@ static int run_diff(int argc, char **argv)
 {
 	const struct argp_child children[] = { { &input_pair_argp }, { &filter_options_argp }, {} };
 	const struct argp argp = {
-		options, parse_option, "BEFORE AFTER",
+		options, parse_option, "BEFORE AFTER\n--time START,STOP [FILE]",
 		"Show the rows and call paths that changed most, matched by name.", children
 	};
 	struct diff_job job = {};

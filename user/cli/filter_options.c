@@ -40,6 +40,8 @@ static const struct argp_option known_options[] = {
 	{ "comms", 'c', "LIST", 0, "Keep the samples of these commands" },
 	{ "pid", OPTION_PID, "LIST", 0, "Keep the samples of these processes" },
 	{ "tid", OPTION_TID, "LIST", 0, "Keep the samples of these threads" },
+	{ "t", .flags = OPTION_ALIAS | OPTION_HIDDEN },
+	{ "ti", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ "cgroup", OPTION_CGROUP, "LIST", 0, "Keep the samples in or below these cgroups" },
 	{ "container", OPTION_CONTAINER, "LIST", 0, "Keep the samples of these containers" },
 	{ "state", OPTION_STATE, "LIST", 0, "Keep the samples of threads in these states" },

@@ -15,6 +15,8 @@ enum {
 	OPTION_SAMPLE_TYPE = 256,
 	OPTION_SINCE,
 	OPTION_UNTIL,
+	OPTION_TIME,
+	OPTION_AT,
 	OPTION_BEFORE_SINCE,
 	OPTION_BEFORE_UNTIL,
 };
@@ -27,6 +29,9 @@ static const struct argp_option options[] = {
 	{ "since", OPTION_SINCE, "TIME", 0,
 	  "Of an agent's directory, read from TIME on: 10m, 03:10, '2026-03-01 03:10'" },
 	{ "until", OPTION_UNTIL, "TIME", 0, "Of an agent's directory, read up to TIME" },
+	{ "time", OPTION_TIME, "START,STOP", 0,
+	  "Keep this period: 4,4.2 in seconds from the start, 03:10,03:10:30, or 10%-20%" },
+	{ "at", OPTION_AT, "TIME", 0, "Keep what each thread was doing at that moment" },
 	{},
 };
 
@@ -55,6 +60,12 @@ static void settle_time(struct input_time *time, int64_t latest_ms)
 		exit(EXIT_USAGE);
 }
 
+static void settle(struct input_options *input)
+{
+	settle_time(&input->time, now_ms());
+	period_options_check(&input->period);
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct input_options *input = state->input;
@@ -67,8 +78,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		input->time.since = argument;
 	else if (key == OPTION_UNTIL)
 		input->time.until = argument;
+	else if (key == OPTION_TIME)
+		input->period.time = argument;
+	else if (key == OPTION_AT)
+		input->period.at = argument;
 	else if (key == ARGP_KEY_END)
-		settle_time(&input->time, now_ms());
+		settle(input);
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
@@ -198,6 +213,39 @@ static int add_paths(const char *path, const struct input_time *time, struct pro
 	return 0;
 }
 
+/* When each of @files was recorded, as an stb_ds array. NULL unless all are an agent's windows. */
+static struct interval *window_times(const struct profile_file *files)
+{
+	AUTO_ARRFREE struct interval *times = NULL;
+
+	array_for_each(file, files) {
+		struct window_file window;
+
+		if (file->profile)
+			window = window_file_of(file->profile, 0);
+		else if (!window_file_parse(basename(file->path), &window))
+			return NULL;
+		arrput(times, ((struct interval){ window.start_ms, window_file_end_ms(&window) }));
+	}
+	return TAKE(times);
+}
+
+static int read_files(const struct input_options *input, struct profile_file *files,
+		      struct profile **profile)
+{
+	AUTO_ARRFREE struct interval *windows = window_times(files);
+
+	if (period_is_given(&input->period))
+		return period_load(&input->period, files, arrlenu(files), windows, profile);
+
+	int error = profile_load(files, arrlenu(files), profile);
+
+	/* Seconds count as they would with --time, also if the first windows have no times. */
+	if (!error && windows)
+		(*profile)->timeline.origin_ms = intervals_extent(windows).start_ms;
+	return error;
+}
+
 static int load_files(const struct input_options *input, const struct input_time *time,
 		      const char *const *paths, size_t count, struct profile **profile)
 {
@@ -215,7 +263,7 @@ static int load_files(const struct input_options *input, const struct input_time
 	if (!error && !files)
 		error = log_failure(ENOENT, "none of these windows is in that time");
 	if (!error)
-		error = profile_load(files, arrlenu(files), profile);
+		error = read_files(input, files, profile);
 	array_for_each(file, files) {
 		free((char *)file->path);
 		profile_destroy(file->profile);

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "profile/profile.h"
+#include "cli/period.h"
 #include "store/time_range.h"
 
 /* Which of an agent's windows to read. */
@@ -21,6 +21,7 @@ struct input_options {
 	struct input_time time;
 	/* For the first of a pair. */
 	struct input_time time_before;
+	struct period_options period;
 	/* Fail on a directory's damaged window, which is otherwise left out with a warning. */
 	bool needs_every_window;
 };

@@ -109,6 +109,8 @@ static error_t parse_option(int key, UNUSED char *argument, struct argp_state *s
 {
 	struct report_job *job = state->input;
 
+	if (key == ARGP_KEY_END)
+		job->request.by_thread = job->input.period.at;
 	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
 	state->child_inputs[0] = &job->input;

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 
+#define THREAD_KEYS "comm,tid,state,sym"
 #define DEFAULT_KEYS "comm,dso,sym"
 #define DEFAULT_EDGE_KEYS "comm,dso_from,symbol_from,symbol_to"
 
@@ -103,6 +104,10 @@ static void complete_rows(struct report_request *request)
 {
 	struct histogram_options *rows = &request->report.rows;
 
+	if (!rows->keys.count && request->by_thread && !request->edges) {
+		sort_keys_parse(&rows->keys, THREAD_KEYS);
+		request->no_children = true;
+	}
 	if (!rows->keys.count)
 		sort_keys_parse(&rows->keys, request->edges ? DEFAULT_EDGE_KEYS : DEFAULT_KEYS);
 	if (request->parent)

@@ -14,6 +14,8 @@ enum edge_source {
 };
 
 struct report_request {
+	/* Set before the options are complete, it makes a row for each thread the default. */
+	bool by_thread;
 	struct filter_options filters;
 	struct report_options report;
 	struct text_options text;

@@ -126,6 +126,13 @@ static int load_file(struct profile_file *file, struct profile **profile)
 
 int profile_load(struct profile_file *files, size_t count, struct profile **profile)
 {
+	return profile_load_parts(files, count, NULL, NULL, profile);
+}
+
+int profile_load_parts(struct profile_file *files, size_t count,
+		       struct profile *(*cut)(void *context, const struct profile *whole),
+		       void *context, struct profile **profile)
+{
 	AUTO_PROFILE struct profile *merged = NULL;
 	const char *first_path = NULL;
 	size_t standard_inputs = 0;
@@ -139,6 +146,11 @@ int profile_load(struct profile_file *files, size_t count, struct profile **prof
 		AUTO_PROFILE struct profile *next = NULL;
 
 		error = load_file(&files[i], &next);
+		if (next && cut) {
+			AUTO_PROFILE struct profile *whole = next;
+
+			next = cut(context, whole);
+		}
 		if (next && merged) {
 			error = merge(merged, first_path, next, files[i].path);
 		} else if (next) {

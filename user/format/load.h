@@ -16,6 +16,10 @@ struct profile_file {
 
 /* Reads and merges @files, of which at least one must be whole. Words its own failures. */
 int profile_load(struct profile_file *files, size_t count, struct profile **profile);
+/* The same, but what is merged is the new profile that @cut makes of each file. */
+int profile_load_parts(struct profile_file *files, size_t count,
+		       struct profile *(*cut)(void *context, const struct profile *whole),
+		       void *context, struct profile **profile);
 
 /* These read one file's bytes, gzipped or not. Failures are worded with @name. */
 int profile_load_stream(FILE *stream, const char *name, struct profile **result);

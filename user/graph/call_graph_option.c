@@ -33,21 +33,6 @@ static const struct word {
 	{ "count", FIELD_VALUE, VALUE_COUNT },
 };
 
-int parse_percent(const char *text, double most, double *percent)
-{
-	char *end;
-
-	text += strspn(text, " \t");
-	double number = strtod(text, &end);
-
-	/* strtod() also takes signs, hexadecimal and "nan". */
-	if (end == text || end != text + strspn(text, "0123456789.") || number > most ||
-	    end[strspn(end, " \t%")])
-		return -EINVAL;
-	*percent = number;
-	return 0;
-}
-
 static char *parse_word(struct call_graph_option *option, const char *text)
 {
 	const struct word *found = NULL;

@@ -35,6 +35,3 @@ struct call_graph_option {
  * is wrong, for the caller to free.
  */
 char *call_graph_option_parse(struct call_graph_option *option, const char *text);
-
-/* A number from 0 to @most, with or without '%'. Returns 0 or -EINVAL. */
-int parse_percent(const char *text, double most, double *percent);

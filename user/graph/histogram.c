@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "graph/process_names.h"
 #include "graph/waking_function.h"
 
 #define NO_SITE UINT32_MAX
@@ -28,6 +29,8 @@ struct histogram_index {
 	const display_name_id *key_names[MAX_SORT_KEYS];
 	/* By frame id, for the `waker` key. */
 	struct code_role *roles;
+	/* By sample, for the `process` key. */
+	display_name_id *processes;
 	bool has_frames, has_edges;
 };
 
@@ -94,6 +97,8 @@ static uint32_t intern_group(struct histogram *histogram, uint32_t sample, const
 		if (key->scope == KEY_LABEL)
 			tuple[i] = name_table_add_label(selection->name_table, labels,
 							sort_key_label(key));
+		else if (key->scope == KEY_PROCESS)
+			tuple[i] = histogram->index->processes[sample];
 		else if (key->scope == KEY_ENTRY_POINT)
 			tuple[i] = display_names[stack.frames[0]];
 		else if (key->scope == KEY_WAKER)
@@ -113,6 +118,7 @@ static uint32_t *find_groups(struct histogram *histogram)
 	const struct histogram_options *options = &histogram->options;
 	AUTO_FREE bool *parents = frames_matching(profile, options->parent);
 	bool by_labels_alone = !parents && !histogram->index->roles &&
+			       !histogram->index->processes &&
 			       !sort_keys_have_scope(&options->keys, KEY_ENTRY_POINT);
 	AUTO_FREE uint32_t *known_plus_one = xcalloc(profile->label_sets.count, sizeof(uint32_t));
 	uint32_t *groups = xcalloc(profile->samples.count, sizeof(*groups));
@@ -241,8 +247,10 @@ static void prepare_index(struct histogram *histogram)
 	index->has_edges = sort_keys_have_edges(keys);
 	if (sort_keys_have_scope(keys, KEY_WAKER))
 		index->roles = code_roles_create(selection, false);
+	if (sort_keys_have_scope(keys, KEY_PROCESS))
+		index->processes = process_names_create(selection);
 	for (size_t i = 0; i < keys->count; i++) {
-		if (keys->keys[i]->scope != KEY_LABEL)
+		if (keys->keys[i]->scope > KEY_PROCESS)
 			index->key_names[i] = name_table_of_frames(selection->name_table,
 								   keys->keys[i]->granularity);
 	}
@@ -288,6 +296,7 @@ void histogram_destroy(struct histogram *histogram)
 	free(histogram->index->group_ends);
 	free(histogram->index->members);
 	free(histogram->index->roles);
+	free(histogram->index->processes);
 	free(histogram->index);
 	arrfree(histogram->rows);
 	free(histogram);

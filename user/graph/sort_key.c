@@ -12,6 +12,7 @@ static const struct sort_key known_keys[] = {
 	{ LABEL_COMM, "Command", KEY_LABEL },
 	{ LABEL_PID, "Pid", KEY_LABEL },
 	{ LABEL_TID, "Tid", KEY_LABEL },
+	{ "process", "Process", KEY_PROCESS },
 	{ LABEL_CGROUP, "Cgroup", KEY_LABEL },
 	{ LABEL_CONTAINER, "Container", KEY_LABEL },
 	{ LABEL_POD, "Pod", KEY_LABEL },
@@ -79,7 +80,7 @@ static int add_key(struct sort_keys *keys, const char *name)
 		"there is no sort key '%s'\n"
 		"  The keys are comm, pid, tid, cgroup, container, pod, state, dso, sym, srcline,\n"
 		"  srcfile, inclusive, caller, parent, symbol_from, symbol_to, dso_from, dso_to,\n"
-		"  lock, waker and label:NAME.",
+		"  process, lock, waker and label:NAME.",
 		name);
 }
 
@@ -128,5 +129,5 @@ const char *sort_key_label(const struct sort_key *key)
 
 bool sort_key_is_function(const struct sort_key *key)
 {
-	return key->scope != KEY_LABEL && key->granularity == GRANULARITY_FUNCTION;
+	return key->scope > KEY_PROCESS && key->granularity == GRANULARITY_FUNCTION;
 }

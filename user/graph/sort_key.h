@@ -8,6 +8,7 @@
 enum key_scope {
 	/* One value a sample. */
 	KEY_LABEL,
+	KEY_PROCESS,
 	KEY_ENTRY_POINT,
 	KEY_PARENT,
 	KEY_WAKER,

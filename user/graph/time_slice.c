@@ -1,8 +1,12 @@
 #include "graph/time_slice.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/containers.h"
+#include "profile/facts.h"
 #include "profile/merge.h"
+#include "profile/quality.h"
 
 struct slicing {
 	const struct profile *from;
@@ -91,8 +95,55 @@ static void set_recorded(struct profile *into, const struct profile *from,
 			into->duration_ns += (common.end_ms - common.start_ms) * NS_PER_MILLISECOND;
 		}
 	}
-	if (from->start_ns && timeline_exists(into))
+	if (from->start_ns)
 		into->start_ns = timeline_extent(into).start_ms * NS_PER_MILLISECOND;
+}
+
+static double ratio(uint64_t part, uint64_t whole)
+{
+	return whole ? MIN((double)part / (double)whole, 1) : 0;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+/* What part of the recording's count of this @name falls to the period, as best we can tell. */
+static double part_of_count(const char *name, const struct quality *part,
+			    const struct quality *whole, double of_duration)
+{
+	if (starts_with(name, COUNT_TRUNCATED))
+		return ratio(part->truncated.samples, whole->truncated.samples);
+	if (starts_with(name, "truncated_ns."))
+		return ratio(part->truncated.weight, whole->truncated.weight);
+	if (starts_with(name, COUNT_GAP_NS))
+		return of_duration;
+	return strstr(name, "_ns") ? ratio(part->recorded.weight, whole->recorded.weight) :
+				     ratio(part->recorded.samples, whole->recorded.samples);
+}
+
+/* The recorder's counts have no times. Whole, they would seem a huge share of a short period. */
+static void scale_counts(struct profile *into, const struct profile *from)
+{
+	static const char start[] = FACT_PREFIX FACT_COUNT_PREFIX;
+	struct quality part = profile_quality(into), whole = profile_quality(from);
+	double of_duration = ratio(into->duration_ns, from->duration_ns);
+
+	array_for_each(comment, into->comments) {
+		const char *text = profile_string(into, *comment);
+		const char *equals = strchr(text, '=');
+
+		if (!equals || !starts_with(text, start))
+			continue;
+
+		double share = part_of_count(text + strlen(start), &part, &whole, of_duration);
+		AUTO_FREE char *scaled =
+			xasprintf("%.*s=%.0f", (int)(equals - text), text,
+				  ceil(strtod(equals + 1, NULL) * share - 1e-6) + 0.0);
+
+		*comment = profile_add_string(into, scaled);
+	}
 }
 
 struct profile *time_slice(const struct profile *profile, const struct interval *intervals,
@@ -108,5 +159,76 @@ struct profile *time_slice(const struct profile *profile, const struct interval 
 		     i < count && intervals[i].start_ms < timeline_event_end_ms(event); i++)
 			add_part(&slicing, timeline_event_part(event, intervals[i]));
 	}
+	scale_counts(slicing.into, profile);
+	return slicing.into;
+}
+
+/* From the moment to the event: 0 within it. */
+static int64_t distance_ms(const struct timeline_event *event, int64_t time_ms)
+{
+	return MAX(0, MAX(event->start_ms - time_ms, time_ms + 1 - timeline_event_end_ms(event)));
+}
+
+static bool is_time(const struct profile *profile, size_t column)
+{
+	return !strcmp(profile_string(profile, profile->types[column].unit), UNIT_NANOSECONDS);
+}
+
+static bool is_running(const struct profile *profile, const struct timeline_event *event)
+{
+	const struct label *state = profile_find_label(
+		profile, profile_sample(profile, event->sample)->labels, LABEL_STATE);
+
+	return !state || !strcmp(profile_string(profile, state->text), "running");
+}
+
+/* A sample of a clock stands for as long as it weighs. */
+static bool tells_of(const struct profile *profile, const struct timeline_event *event,
+		     int64_t time_ms)
+{
+	int64_t distance = distance_ms(event, time_ms);
+
+	return !distance || (is_time(profile, event->column) &&
+			     distance <= event->weight / (int64_t)NS_PER_MILLISECOND &&
+			     is_running(profile, event));
+}
+
+static uint32_t number_thread(struct interner *threads, const struct profile *profile,
+			      const struct timeline_event *event)
+{
+	label_set_id labels = profile_sample(profile, event->sample)->labels;
+	const struct label *tid = profile_find_label(profile, labels, LABEL_TID);
+	int64_t key[] = { tid ? tid->number : -(int64_t)labels, event->column };
+
+	return interner_add(threads, key, sizeof(key));
+}
+
+struct profile *time_slice_at(const struct profile *profile, int64_t time_ms)
+{
+	AUTO_FREE uint32_t *rows = xcalloc(profile->samples.count + 1, sizeof(*rows));
+	struct slicing slicing = { profile, create_with_same_ids(profile),
+				   profile_find_type(profile, SAMPLE_TYPE_SAMPLES), rows };
+	CLEANUP(interner_deinit) struct interner threads = {};
+	AUTO_ARRFREE struct timeline_event *nearest = NULL;
+
+	set_recorded(slicing.into, profile, &(struct interval){ time_ms, time_ms + 1 }, 1);
+	array_for_each(event, profile->timeline.events) {
+		if (!event->weight || !tells_of(profile, event, time_ms))
+			continue;
+
+		uint32_t thread = number_thread(&threads, profile, event);
+
+		if (thread == arrlenu(nearest))
+			arrput(nearest, *event);
+		else if (distance_ms(event, time_ms) < distance_ms(&nearest[thread], time_ms))
+			nearest[thread] = *event;
+	}
+	array_for_each(event, nearest) {
+		if (is_time(profile, event->column))
+			event->weight = NS_PER_MILLISECOND;
+		add_part(&slicing, (struct timeline_event){ time_ms, event->weight, 1,
+							    event->sample, 1, event->column });
+	}
+	scale_counts(slicing.into, profile);
 	return slicing.into;
 }

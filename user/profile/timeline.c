@@ -227,3 +227,14 @@ int64_t timeline_untimed_weight(const struct profile *profile, size_t column)
 		untimed -= is_count ? event->count : event->column == column ? event->weight : 0;
 	return untimed;
 }
+
+struct interval intervals_extent(const struct interval *intervals)
+{
+	struct interval extent = *intervals;
+
+	array_for_each(interval, intervals) {
+		extent.start_ms = MIN(extent.start_ms, interval->start_ms);
+		extent.end_ms = MAX(extent.end_ms, interval->end_ms);
+	}
+	return extent;
+}

@@ -99,6 +99,9 @@ int64_t *timeline_timed_values(const struct profile *profile);
 /* The sum of @column that has no time. */
 int64_t timeline_untimed_weight(const struct profile *profile, size_t column);
 
+/* From the first start to the last end in an stb_ds array that is not empty. */
+struct interval intervals_extent(const struct interval *intervals);
+
 /* Its end is not after its start where they have nothing in common. */
 static inline struct interval interval_overlap(struct interval a, struct interval b)
 {

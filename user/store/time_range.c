@@ -155,13 +155,12 @@ static char *trimmed_capitals(const char *text)
 	return copy;
 }
 
-/* A time of day is the nearest one before @anchor_ms or, if it @looks_ahead, after. */
-static int parse_time(const char *typed, int64_t now_ms, int64_t anchor_ms, bool looks_ahead,
-		      int64_t *ms)
+int time_parse(const char *typed, int64_t now_ms, int64_t anchor_ms, bool looks_ahead, int64_t *ms)
 {
 	AUTO_FREE char *text = trimmed_capitals(typed);
 	struct written_time time = {};
 
+	tzset();
 	if (read_relative_time(text, now_ms, ms))
 		return 0;
 	if (!read_written_time(text, now_ms, &time))
@@ -195,9 +194,8 @@ int time_range_parse(const char *since, const char *until, int64_t now_ms, int64
 		     struct time_range *range)
 {
 	*range = TIME_RANGE_ALL;
-	tzset();
-	if ((since && parse_time(since, now_ms, latest_ms, false, &range->since_ms)) ||
-	    (until && parse_time(until, now_ms, since ? range->since_ms : latest_ms, since,
+	if ((since && time_parse(since, now_ms, latest_ms, false, &range->since_ms)) ||
+	    (until && time_parse(until, now_ms, since ? range->since_ms : latest_ms, since,
 				 &range->until_ms)))
 		return -EINVAL;
 	range->ends_now = since && !until && range->since_ms <= now_ms;

@@ -19,6 +19,12 @@ struct time_text {
 };
 
 /*
+ * A time of day is the nearest one before @anchor_ms or, if it @looks_ahead, after. Words its own
+ * failure.
+ */
+int time_parse(const char *typed, int64_t now_ms, int64_t anchor_ms, bool looks_ahead, int64_t *ms);
+
+/*
  * Either text may be NULL. A time of day is the last such time up to @latest_ms, or for @until
  * the first one after @since. A range that began in the past and has no @until ends now. Words its
  * own failure.

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/containers.h"
+#include "base/quantity.h"
 #include "tui/annotate_screen.h"
 #include "tui/calls_screen.h"
 #include "tui/pager.h"
