@@ -180,6 +180,7 @@ def test_retry_after_is_obeyed(tmp_path, push):
     assert server.requests[1].time - server.requests[0].time >= 1 and server.weight() == 10
 
 
+@pytest.mark.full
 def test_a_silent_server_stalls_neither_sampling_nor_stopping(tmp_path, push):
     leave(tmp_path)
     released = threading.Event()
@@ -193,6 +194,105 @@ def test_a_silent_server_stalls_neither_sampling_nor_stopping(tmp_path, push):
         finally:
             released.set()
     assert len(unpushed(tmp_path)) == len(windows(tmp_path))
+
+
+def test_a_request_in_flight_at_the_stop_is_finished_and_not_repeated(tmp_path, push):
+    leave(tmp_path)
+    released = threading.Event()
+    with Pyroscope(lambda request: released.wait()) as server:
+        try:
+            with push(server) as sampler:
+                sampler.wait_for(lambda: server.requests)
+                sampler.process.terminate()
+                sampler.wait_for_log("for the server's answer")
+                released.set()
+                assert sampler.process.wait(30) == 0
+        finally:
+            released.set()
+        push_all(push, server)
+    assert server.statuses == [200] and not unpushed(tmp_path)
+
+
+def test_a_repeat_has_the_id_of_the_first_and_no_other_request_has(tmp_path, push):
+    leave(tmp_path, several_services())
+    leave(tmp_path, several_services(), minutes_ago=2)
+    released = threading.Event()
+    with Pyroscope(lambda request: released.wait()) as server:
+        try:
+            with push(server) as killed:
+                killed.wait_for(lambda: server.requests)
+        finally:
+            released.set()
+        push_all(push, server)
+    keys = [request.headers["Idempotency-Key"] for request in server.requests]
+    assert keys[0] == keys[1] and len(set(keys)) == len(keys) - 1 == 10
+    assert sorted(f'"{series.id}"' for series in server.series) == sorted(keys)
+
+
+def refuse_service(name, status):
+    def gate(request):
+        if b"service_name\x12%c%s" % (len(name), name) in request.server.requests[-1].body:
+            raise Refusal(status, "over quota")
+    return gate
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_service_that_is_put_off_holds_up_no_other(tmp_path, push, status):
+    for minutes_ago in (3, 2, 1):
+        leave(tmp_path, several_services(), minutes_ago)
+    with Pyroscope(refuse_service(b"web", status)) as server:
+        with push(server) as sampler:
+            sampler.wait_for(lambda: server.weight() == 3 * 28)
+            sampler.stop()
+            assert sampler.metrics()["push_windows_waiting"] == len(unpushed(tmp_path)) == 3
+        server.gate = lambda request: None
+        push_all(push, server)
+    assert sorted(series.profile.weight() for series in server.series) == sorted(
+        [1, 2, 4, 8, 16] * 3)
+
+
+def test_a_window_that_is_always_put_off_holds_up_no_later_one(tmp_path, push):
+    leave(tmp_path, minutes_ago=2)
+    leave(tmp_path, PprofBuilder(TYPES).stack(["main"], [1, 5]))
+
+    def refuse_the_first(request):
+        if request.server.requests[-1].body == request.server.requests[0].body:
+            raise Refusal(429, "series limit")
+
+    with Pyroscope(refuse_the_first) as server, push(server) as sampler:
+        sampler.wait_for(lambda: server.weight() == 5)
+
+
+def test_a_mark_of_release_0_1_is_a_count_of_requests(tmp_path, push):
+    leave(tmp_path, several_services())
+    unpushed(tmp_path)[0].write_bytes((2).to_bytes(4, "little"))
+    with Pyroscope() as server:
+        push_all(push, server)
+    assert [series.profile.weight() for series in server.series] == [4, 8, 16]
+
+
+def test_a_deep_stack_keeps_its_leaf(tmp_path, push):
+    names = [f"f{depth}" for depth in range(1500)]
+    leave(tmp_path, PprofBuilder(TYPES).stack(names, [1, 1], comm="deep")
+          .stack(names[:999], [1, 2], comm="fits"))
+    with Pyroscope() as server:
+        push_all(push, server)
+    assert stacks_received(server) == {("deep", "[truncated]", *names[-998:]): 1,
+                                       ("fits", *names[:999]): 2}
+
+
+def test_the_labels_of_goroutines_are_kept_as_the_server_takes_them(tmp_path, push):
+    awkward = {"http.route": "/cart", "user-id": "7", "host": "db", "2fa": "on"}
+    many = {f"l{number:02}": "x" for number in range(30)}
+    leave(tmp_path, PprofBuilder(TYPES).stack(["a"], [1, 1], tenant="acme", pid=7, state="running")
+          .stack(["a"], [1, 2], **awkward).stack(["a"], [1, 4], **many))
+    with Pyroscope() as server:
+        log, _ = push_all(push, server, "--label", "cloud.region=eu", "--label", "service.name=s")
+    labels = {sample.weight: sample.labels for sample in server.series[0].profile.samples}
+    assert server.weight(cloud_region="eu", service_name="s") == 7
+    assert labels[1] == {"tenant": "acme"}
+    assert labels[2] == {"http.route": "/cart", "user_id": "7", "go.host": "db", "go.2fa": "on"}
+    assert len(labels[4]) == 26 and "more labels than the server takes" in log
 
 
 def test_a_refusal_is_logged_once_and_not_retried(tmp_path, push):

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
+import uuid
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,9 +16,10 @@ from support.pprof import Profile, fields
 
 PUSH_PATH = "/push.v1.PusherService/Push"
 MOST_BYTES, BURST_BYTES, MOST_SAMPLES, MOST_LABELS = 4 << 20, 2 << 20, 16000, 30
+DEEPEST_STACK = 1000
 CODES = {400: "invalid_argument", 401: "unauthenticated", 429: "resource_exhausted"}
-Request = namedtuple("Request", "time headers")
-Series = namedtuple("Series", "labels profile")
+Request = namedtuple("Request", "time headers body")
+Series = namedtuple("Series", "labels profile id")
 
 
 class Refusal(Exception):
@@ -31,7 +33,7 @@ def require(condition, message, status=400):
 
 
 def checked_labels(pairs):
-    labels = {pair[1][0].decode(): pair[2][0].decode() for pair in map(fields, pairs)}
+    labels = {name.replace(".", "_"): value for name, value in pairs}
     require(len(labels) == len(pairs), "duplicate label name")
     require(len(labels) <= MOST_LABELS, "too many label names")
     require(labels.get("__name__"), "invalid metric name")
@@ -53,7 +55,20 @@ def checked_profile(raw):
     require(-3600 < profile.start_ns / 1e9 - time.time() < 600, "outside of ingestion window")
     require(len(profile.samples) <= MOST_SAMPLES, "exceeds the samples count limit")
     require(not any("-" in name for name, _ in profile.types), "sample type contains -")
+    for sample in profile.samples:
+        del sample.frames[DEEPEST_STACK:], sample.names[DEEPEST_STACK:]
     return profile
+
+
+def checked_series(body):
+    """The labels of a sample join those of its series."""
+    for series in map(fields, fields(body)[1]):
+        pairs = [(pair[1][0].decode(), pair[2][0].decode()) for pair in map(fields, series[1])]
+        for raw in map(fields, series[2]):
+            profile = checked_profile(raw[1][0])
+            for labels in {tuple(sample.labels.items()) for sample in profile.samples}:
+                checked_labels([*pairs, *labels])
+            yield Series(checked_labels(pairs), profile, uuid.UUID(raw[2][0].decode()))
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -65,14 +80,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, status, reply, headers = self.server, 200, b"", {}
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        server.requests.append(Request(time.monotonic(), self.headers))
+        server.requests.append(Request(time.monotonic(), self.headers, body))
         try:
-            require(self.path == server.prefix + PUSH_PATH, "page not found", 404)
-            require(self.headers["Content-Type"] == "application/proto", "", 415)
+            require(self.path == server.path, "page not found", 404)
+            require(self.headers["Content-Type"] == f"application/{server.kind}", "", 415)
             server.gate(self)
-            for series in map(fields, fields(body)[1]):
-                server.series += [Series(checked_labels(series[1]), checked_profile(sample[1][0]))
-                                  for sample in map(fields, series[2])]
+            server.series += checked_series(body)
         except UnicodeDecodeError:
             status = 400
         except Refusal as refusal:
@@ -93,10 +106,11 @@ class Pyroscope(ThreadingHTTPServer):
     With `listening` off the port is held, but refuses connections until listen().
     """
 
-    def __init__(self, gate=lambda request: None, certificate=None, prefix="", listening=True):
+    def __init__(self, gate=lambda request: None, certificate=None, prefix="", listening=True,
+                 path=PUSH_PATH, kind="proto"):
         super().__init__(("127.0.0.1", 0), Handler, bind_and_activate=False)
         self.server_bind()
-        self.gate, self.prefix, self.thread = gate, prefix, None
+        self.gate, self.path, self.kind, self.thread = gate, prefix + path, kind, None
         self.requests, self.statuses, self.series = [], [], []
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

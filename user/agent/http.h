@@ -7,7 +7,7 @@
 
 #include "agent/credentials.h"
 
-#define HTTP_TEXT_SIZE 400
+#define HTTP_TEXT_SIZE 4096
 
 struct http;
 
@@ -17,7 +17,10 @@ struct http_options {
 	const char *ca_path;
 	/* Whole lines, ended by NULL. */
 	const char *const *headers;
-	/* A request is given up once the monotonic clock passes this. It must outlive the client.
+	/*
+	 * A request is given up once the monotonic clock passes this. If it has all gone out by
+	 * then, the server may have taken it, so its answer is awaited for longer. It must outlive
+	 * the client.
 	 */
 	const _Atomic uint64_t *deadline_ns;
 };
@@ -28,12 +31,14 @@ struct http_reply {
 	uint64_t retry_after_seconds;
 	/* The start of the answer, or why there is none. */
 	char text[HTTP_TEXT_SIZE];
+	/* Of that start, which may hold zeros. */
+	size_t size;
 };
 
 /* Words its own failure. */
 int http_create(const struct http_options *options, struct http **result);
 void http_destroy(struct http *http);
 
-/* Verifies TLS, and follows no redirection. */
+/* Verifies TLS, and follows no redirection. @header is a further line, for this request. */
 struct http_reply http_post(struct http *http, const struct credentials *credentials,
-			    const void *body, size_t size);
+			    const char *header, const void *body, size_t size);

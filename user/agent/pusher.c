@@ -1,15 +1,11 @@
 #include "agent/pusher.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <malloc.h>
 #include <semaphore.h>
-#include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 
-#include "agent/http.h"
+#include "agent/push_mark.h"
+#include "agent/series.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
@@ -17,13 +13,12 @@
 #include "format/load.h"
 #include "store/store.h"
 
-#define PUSH_PATH "/push.v1.PusherService/Push"
 #define FIRST_PAUSE_NS (500 * NS_PER_MILLISECOND)
 #define LONGEST_PAUSE_SECONDS 120
 #define STOP_GRACE_NS (3 * NS_PER_SECOND)
 #define NEVER UINT64_MAX
 
-/* Why a window's requests were not all sent. */
+/* Why a window's requests were not all tried. */
 enum interruption {
 	/* It stays marked, and so is sent at the next start. */
 	STOPPED = 1,
@@ -32,54 +27,51 @@ enum interruption {
 	DELETED,
 };
 
+struct backoff {
+	uint64_t pause_ns;
+	uint64_t until_ns;
+};
+
+/* A window on its way. The arrays are stb_ds's. */
+struct delivery {
+	struct window_file window;
+	/* By request. Kept here too, since a full disk cannot take the mark. */
+	uint8_t *fates;
+	/* The origins whose requests are left for later. Empty before the first try. */
+	uint64_t *held_origins;
+	bool partly_refused;
+};
+
 struct pusher {
 	const struct push_options *options;
 	const char *directory;
 	uint64_t spread_ns;
-	struct credentials credentials;
-	struct http *http;
-	struct queue windows;
+	struct push_client *client;
+	struct queue arrivals;
 	pthread_t thread;
+	/* Posted for each arrival, and at the stop. */
 	sem_t wake;
 	_Atomic uint64_t deadline_ns;
 
-	/* The statuses that were logged since a window last went through; 0 for no answer. */
-	long *logged;
+	/* In the order in which they are to be tried. */
+	struct delivery *deliveries;
+	/* The origins that the server has put off. */
+	struct {
+		uint64_t key;
+		struct backoff value;
+	} * holds;
+	bool told_of_labels;
 	_Atomic uint64_t failures, pushed, refused, expired, added;
 };
 
-/* One window on its way. */
-struct delivery {
+/* One try at one window. */
+struct attempt {
 	struct pusher *pusher;
-	const char *path;
-	int mark_fd;
+	struct delivery *delivery;
+	const char *path, *mark;
 	bool partly_taken;
-	bool partly_refused;
+	bool was_deferred;
 };
-
-int push_options_check(const struct push_options *options)
-{
-	const char *url = options->url, *host = strstr(url, "://");
-
-	/* The URL is not quoted until it is known to hold no secret. */
-	if (strpbrk(url, "@?#"))
-		return log_failure(EINVAL,
-				   "--push takes a URL with no credentials and no query\n"
-				   "  Give credentials in --push-credentials FILE or "
-				   "$" CREDENTIALS_VARIABLE ", where ps does not show them.");
-	if ((strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0) ||
-	    !host[3] || host[3] == '/' || strpbrk(url, " \t\r\n"))
-		return log_failure(EINVAL, "--push takes a URL such as https://HOST:4040, not '%s'",
-				   url);
-	for (const char *byte = options->tenant; byte && (*byte || byte == options->tenant);
-	     byte++) {
-		if (!isalnum((unsigned char)*byte) && !(*byte && strchr("!-_.*'()", *byte)))
-			return log_failure(EINVAL, "--tenant takes letters, digits and !-_.*'()");
-	}
-	if (options->ca_path && faccessat(AT_FDCWD, options->ca_path, R_OK, AT_EACCESS))
-		return log_failure(errno, "cannot read %s: %s", options->ca_path, strerror(errno));
-	return 0;
-}
 
 static bool is_stopping(const struct pusher *pusher)
 {
@@ -93,111 +85,88 @@ static uint64_t random_up_to(uint64_t most)
 	return getrandom(&number, sizeof(number), 0) < 0 ? most : number % (most + 1);
 }
 
-static void pause_unless_stopping(struct pusher *pusher, uint64_t duration_ns)
+static void back_off(struct backoff *backoff, uint64_t asked_seconds)
 {
-	uint64_t end = monotonic_ns() + duration_ns;
+	uint64_t pause =
+		MIN(2 * backoff->pause_ns ?: FIRST_PAUSE_NS, LONGEST_PAUSE_SECONDS * NS_PER_SECOND);
+	uint64_t asked = MIN(asked_seconds, LONGEST_PAUSE_SECONDS) * NS_PER_SECOND;
 
-	if (!is_stopping(pusher))
-		sem_clockwait(&pusher->wake, CLOCK_MONOTONIC,
-			      &(struct timespec){ end / NS_PER_SECOND, end % NS_PER_SECOND });
+	backoff->pause_ns = pause;
+	backoff->until_ns = monotonic_ns() + MAX(pause / 2, asked) + random_up_to(pause / 2);
 }
 
-/* Pyroscope's answer is a message with no fields. A web page is someone else's, such as a login's.
- */
-static bool was_taken(const struct http_reply *reply)
+static void await_wake(struct pusher *pusher, uint64_t end_ns)
 {
-	return reply->status / 100 == 2 && reply->text[strspn(reply->text, " \t\r\n")] != '<';
+	sem_clockwait(&pusher->wake, CLOCK_MONOTONIC,
+		      &(struct timespec){ end_ns / NS_PER_SECOND, end_ns % NS_PER_SECOND });
 }
 
-static bool may_pass_later(long status)
+static void pause_unless_stopping(struct pusher *pusher, uint64_t end_ns)
 {
-	return !status || status == 408 || status == 429 || status >= 500;
+	while (!is_stopping(pusher) && monotonic_ns() < end_ns)
+		await_wake(pusher, end_ns);
 }
 
-static bool blames_the_profile(long status)
+static uint64_t held_until(struct pusher *pusher, uint64_t origin)
 {
-	return status == 400 || status == 413 || status == 422;
+	return hmget(pusher->holds, origin).until_ns;
 }
 
-/* A proxy's error page may repeat the request's headers. */
-static bool may_quote(const struct pusher *pusher, const struct http_reply *reply)
+static void leave_for_later(struct delivery *delivery, uint64_t origin)
 {
-	const struct credentials *credentials = &pusher->credentials;
-	const char *secret =
-		credentials->login ? strchr(credentials->login, ':') + 1 : credentials->token;
-	AUTO_FREE char *start = secret ? xstrndup(secret, 8) : NULL;
-
-	return !secret ||
-	       (reply->status != 401 && reply->status != 403 && !strstr(reply->text, start) &&
-		!strcasestr(reply->text, "Basic ") && !strcasestr(reply->text, "Bearer "));
+	if (!arrlen(delivery->held_origins) || arrlast(delivery->held_origins) != origin)
+		arrput(delivery->held_origins, origin);
 }
 
-static void log_once(struct pusher *pusher, struct http_reply *reply)
+static void defer(struct attempt *attempt, uint64_t origin, uint64_t asked_seconds)
 {
-	const char *url = pusher->options->url;
-	const char *sequel = "Check the URL, the credentials and the tenant. Windows that were "
-			     "turned away are sent again at the next start.";
+	struct backoff hold = hmget(attempt->pusher->holds, origin);
 
-	array_for_each(status, pusher->logged) {
-		if (*status == reply->status)
-			return;
-	}
-	arrput(pusher->logged, reply->status);
-	if (may_pass_later(reply->status))
-		sequel = "Windows wait on disk, and are sent when the server takes them.";
-	else if (blames_the_profile(reply->status))
-		sequel = "What it refuses is not sent again.";
-	reply->text[strcspn(reply->text, "\r\n")] = '\0';
-	if (!reply->status)
-		log_warning("cannot push to %s: %s\n  %s", url, reply->text, sequel);
-	else if (reply->status / 100 == 2)
-		log_warning("cannot push to %s: it answers with a web page\n  %s", url, sequel);
-	else
-		log_warning("cannot push to %s: HTTP %ld %s\n  %s", url, reply->status,
-			    may_quote(pusher, reply) ? reply->text : "", sequel);
+	back_off(&hold, asked_seconds);
+	hmput(attempt->pusher->holds, origin, hold);
+	leave_for_later(attempt->delivery, origin);
+	attempt->was_deferred = true;
 }
 
-/* Tokens are rotated. A pipe, as from <(...), can be read only once. */
-static void refresh_credentials(struct pusher *pusher)
+static void settle(struct attempt *attempt, uint32_t request, enum request_fate fate)
 {
-	const char *path = pusher->options->credentials_path;
-	struct stat status;
-
-	if (path && !stat(path, &status) && S_ISREG(status.st_mode))
-		credentials_read(path, &pusher->credentials);
+	while (arrlenu(attempt->delivery->fates) <= request)
+		arrput(attempt->delivery->fates, REQUEST_UNSENT);
+	attempt->delivery->fates[request] = fate;
+	attempt->delivery->partly_refused |= fate == REQUEST_REFUSED;
+	attempt->partly_taken |= fate == REQUEST_TAKEN;
+	push_mark_note(attempt->mark, request, fate);
 }
 
-static int post_until_answered(struct delivery *delivery, const struct series_request *request)
+static int post_until_answered(struct attempt *attempt, const struct series_request *request)
 {
-	struct pusher *pusher = delivery->pusher;
+	struct pusher *pusher = attempt->pusher;
 
-	for (uint64_t pause = FIRST_PAUSE_NS; monotonic_ns() < pusher->deadline_ns;
-	     pause = MIN(2 * pause, LONGEST_PAUSE_SECONDS * NS_PER_SECOND)) {
+	for (struct backoff backoff = {}; monotonic_ns() < pusher->deadline_ns;) {
 		bool is_last_try = is_stopping(pusher);
+		struct push_result result = push_client_post(pusher->client, &request->body);
 
-		refresh_credentials(pusher);
-
-		struct http_reply reply =
-			http_post(pusher->http, &pusher->credentials, request->body, request->size);
-
-		if (was_taken(&reply)) {
-			delivery->partly_taken = true;
+		pusher->failures += result.outcome != PUSH_TAKEN;
+		switch (result.outcome) {
+		case PUSH_TAKEN:
+		case PUSH_REFUSED:
+			(void)hmdel(pusher->holds, request->origin_hash);
+			settle(attempt, request->number,
+			       result.outcome == PUSH_TAKEN ? REQUEST_TAKEN : REQUEST_REFUSED);
 			return 0;
-		}
-		pusher->failures++;
-		log_once(pusher, &reply);
-		if (!may_pass_later(reply.status)) {
-			delivery->partly_refused = true;
-			return blames_the_profile(reply.status) ? 0 : TURNED_AWAY;
+		case PUSH_DEFERRED:
+			defer(attempt, request->origin_hash, result.retry_after_seconds);
+			return 0;
+		case PUSH_TURNED_AWAY:
+			return TURNED_AWAY;
+		case PUSH_UNAVAILABLE:
+			break;
 		}
 		if (is_last_try)
 			break;
-
-		uint64_t asked = MIN(reply.retry_after_seconds, LONGEST_PAUSE_SECONDS);
-
-		pause_unless_stopping(pusher, MAX(pause / 2, asked * NS_PER_SECOND) +
-						      random_up_to(pause / 2));
-		if (!store_has(delivery->path))
+		back_off(&backoff, result.retry_after_seconds);
+		pause_unless_stopping(pusher, backoff.until_ns);
+		if (!store_has(attempt->path))
 			return DELETED;
 	}
 	return STOPPED;
@@ -205,99 +174,175 @@ static int post_until_answered(struct delivery *delivery, const struct series_re
 
 static int send_request(void *context, const struct series_request *request)
 {
-	struct delivery *delivery = context;
-	int interruption = request->body ? post_until_answered(delivery, request) : 0;
-	uint32_t done = request->number + 1;
+	struct attempt *attempt = context;
+	struct pusher *pusher = attempt->pusher;
+	struct delivery *delivery = attempt->delivery;
 
-	if (!request->body) {
-		log_warning("a stack in %s is too large to push", delivery->path);
-		delivery->partly_refused = true;
+	if (request->number < arrlenu(delivery->fates) && delivery->fates[request->number]) {
+		delivery->partly_refused |= delivery->fates[request->number] == REQUEST_REFUSED;
+		return 0;
 	}
-	if (!interruption && pwrite(delivery->mark_fd, &done, sizeof(done), 0) < 0)
-		log_debug("cannot note how much of %s was pushed: %s", delivery->path,
-			  strerror(errno));
-	return interruption;
+	if (!request->body.bytes) {
+		log_warning("a stack in %s is too large to push", attempt->path);
+		settle(attempt, request->number, REQUEST_REFUSED);
+		return 0;
+	}
+	if (held_until(pusher, request->origin_hash) > monotonic_ns()) {
+		leave_for_later(delivery, request->origin_hash);
+		return 0;
+	}
+	if (request->body.lacks_labels && !pusher->told_of_labels) {
+		log_warning(
+			"some goroutines have more labels than the server takes, or two that it "
+			"would take for one; those are only in the windows on disk");
+		pusher->told_of_labels = true;
+	}
+	return post_until_answered(attempt, request);
 }
 
-static int send_file(struct delivery *delivery)
+static int send_file(struct attempt *attempt)
 {
+	const struct push_options *options = attempt->pusher->options;
+	struct delivery *delivery = attempt->delivery;
 	AUTO_PROFILE struct profile *window = NULL;
-	uint32_t done;
 
-	if (!store_has(delivery->path))
+	arrclear(delivery->held_origins);
+	if (!store_has(attempt->path))
 		return DELETED;
-	if (profile_load(&(struct profile_file){ delivery->path }, 1, &window)) {
+	if (profile_load(&(struct profile_file){ attempt->path }, 1, &window)) {
 		delivery->partly_refused = true;
 		return 0;
 	}
-	if (pread(delivery->mark_fd, &done, sizeof(done), 0) != sizeof(done))
-		done = 0;
-	return series_split(window, delivery->pusher->options->labels, done, send_request,
-			    delivery);
+	if (!delivery->fates)
+		delivery->fates = push_mark_read(attempt->mark);
+	return series_split(window, options->protocol, options->labels, send_request, attempt);
 }
 
-/* Returns whether to go on with the next. */
-static bool push_window(struct pusher *pusher, const struct window_file *window)
-{
-	AUTO_FREE char *path = window_file_path(pusher->directory, window);
-	AUTO_FREE char *mark = store_mark_path(pusher->directory, window);
-	AUTO_CLOSE int mark_fd = open(mark, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-	struct delivery delivery = { pusher, path, mark_fd };
-	int interruption = send_file(&delivery);
+enum progress {
+	/* Nothing more is to be done in this run. */
+	ENDED,
+	/* It waits for origins that were on hold. */
+	HELD,
+	/* The server put off one of its own requests. */
+	DEFERRED,
+};
 
-	if (interruption == STOPPED)
-		return false;
+static enum progress push_window(struct pusher *pusher, struct delivery *delivery)
+{
+	AUTO_FREE char *path = window_file_path(pusher->directory, &delivery->window);
+	AUTO_FREE char *mark = store_mark_path(pusher->directory, &delivery->window);
+	struct attempt attempt = { pusher, delivery, path, mark };
+	int interruption = send_file(&attempt);
+
+	malloc_trim(0);
+	if (interruption == STOPPED) {
+		/* The server has had its last try, so the later windows get none. */
+		pusher->deadline_ns = 0;
+		return ENDED;
+	}
+	if (!interruption && arrlen(delivery->held_origins))
+		return attempt.was_deferred ? DEFERRED : HELD;
 	if (interruption != TURNED_AWAY)
 		unlink(mark);
 	if (interruption == DELETED) {
 		if (!pusher->expired++)
 			log_warning("windows are being deleted before they could be pushed");
-	} else if (delivery.partly_refused) {
+	} else if (delivery->partly_refused || interruption == TURNED_AWAY) {
 		pusher->refused++;
 	} else {
 		pusher->pushed++;
 		/* An empty window makes no request, and so shows nothing. */
-		if (delivery.partly_taken && arrlen(pusher->logged)) {
-			log_info("%s takes windows again", pusher->options->url);
-			arrclear(pusher->logged);
-		}
+		if (attempt.partly_taken && !hmlen(pusher->holds))
+			push_client_note_success(pusher->client);
 	}
-	return true;
+	return ENDED;
+}
+
+static uint64_t due_ns(struct pusher *pusher, const struct delivery *delivery)
+{
+	uint64_t due = arrlen(delivery->held_origins) ? NEVER : 0;
+
+	array_for_each(origin, delivery->held_origins) {
+		uint64_t until = held_until(pusher, *origin);
+
+		due = MIN(due, until);
+	}
+	return due;
+}
+
+static void delivery_deinit(struct delivery *delivery)
+{
+	arrfree(delivery->fates);
+	arrfree(delivery->held_origins);
+}
+
+/*
+ * Tries each window that is due, once. One that is put off goes to the end of the line, in case it
+ * alone is what the server will not take.
+ */
+static void push_due_windows(struct pusher *pusher)
+{
+	AUTO_ARRFREE struct delivery *line = TAKE(pusher->deliveries);
+	AUTO_ARRFREE struct delivery *deferred = NULL;
+	uint64_t start_ns = monotonic_ns();
+
+	array_for_each(delivery, line) {
+		uint64_t now = monotonic_ns();
+		enum progress progress =
+			now < pusher->deadline_ns && due_ns(pusher, delivery) <= now ?
+				push_window(pusher, delivery) :
+				HELD;
+
+		if (progress == ENDED)
+			delivery_deinit(delivery);
+		else if (progress == HELD)
+			arrput(pusher->deliveries, *delivery);
+		else
+			arrput(deferred, *delivery);
+	}
+	array_for_each(delivery, deferred)
+		arrput(pusher->deliveries, *delivery);
+	/* A hold that ran out and was not renewed has no window left. */
+	for (ptrdiff_t i = hmlen(pusher->holds); i--;) {
+		if (pusher->holds[i].value.until_ns < start_ns)
+			(void)hmdel(pusher->holds, pusher->holds[i].key);
+	}
+}
+
+static void take_arrivals(struct pusher *pusher)
+{
+	size_t count = 0;
+
+	for (; !queue_is_empty(&pusher->arrivals); count++) {
+		AUTO_FREE struct window_file *window = queue_pop(&pusher->arrivals);
+
+		arrput(pusher->deliveries, (struct delivery){ *window });
+	}
+	/* All hosts end their windows at the same moment. */
+	if (count == 1)
+		pause_unless_stopping(pusher, monotonic_ns() + random_up_to(pusher->spread_ns));
 }
 
 static void *run(void *argument)
 {
 	struct pusher *pusher = argument;
-	bool goes_on = true;
 
-	for (struct window_file *window; (window = queue_pop(&pusher->windows)); free(window)) {
-		/* All hosts end their windows at the same moment. */
-		if (queue_is_empty(&pusher->windows))
-			pause_unless_stopping(pusher, random_up_to(pusher->spread_ns));
-		goes_on = goes_on && push_window(pusher, window);
-		malloc_trim(0);
+	for (bool is_last = false; !is_last;) {
+		uint64_t next_ns = NEVER;
+
+		array_for_each(delivery, pusher->deliveries) {
+			uint64_t due = due_ns(pusher, delivery);
+
+			next_ns = MIN(next_ns, due);
+		}
+		while (!is_stopping(pusher) && queue_is_empty(&pusher->arrivals) &&
+		       monotonic_ns() < next_ns)
+			await_wake(pusher, next_ns);
+		is_last = is_stopping(pusher);
+		take_arrivals(pusher);
+		push_due_windows(pusher);
 	}
 	return NULL;
-}
-
-static int connect_client(struct pusher *pusher)
-{
-	const struct push_options *options = pusher->options;
-	const char *given_path = strstr(options->url, PUSH_PATH);
-	int length = given_path ? given_path - options->url : (int)strlen(options->url);
-
-	while (options->url[length - 1] == '/')
-		length--;
-
-	AUTO_FREE char *url = xasprintf("%.*s" PUSH_PATH, length, options->url);
-	AUTO_FREE char *tenant =
-		options->tenant ? xasprintf("X-Scope-OrgID: %s", options->tenant) : NULL;
-	const char *headers[] = { "Content-Type: application/proto", "Connect-Protocol-Version: 1",
-				  "Expect:", tenant, NULL };
-
-	return http_create(
-		&(struct http_options){ url, options->ca_path, headers, &pusher->deadline_ns },
-		&pusher->http);
 }
 
 int pusher_create(const struct push_options *options, const char *directory, uint64_t spread_ns,
@@ -307,17 +352,11 @@ int pusher_create(const struct push_options *options, const char *directory, uin
 
 	*pusher = (struct pusher){ options, directory, spread_ns, .deadline_ns = NEVER };
 
-	int error = credentials_read(options->credentials_path, &pusher->credentials) ?:
-			    connect_client(pusher);
+	int error = push_client_create(options, &pusher->deadline_ns, &pusher->client);
 
-	if (error) {
-		credentials_deinit(&pusher->credentials);
+	if (error)
 		return error;
-	}
-	if ((pusher->credentials.token || pusher->credentials.login) &&
-	    strncasecmp(options->url, "https", 5) != 0)
-		log_warning("the credentials go to %s unencrypted", options->url);
-	queue_init(&pusher->windows);
+	queue_init(&pusher->arrivals);
 	sem_init(&pusher->wake, 0, 0);
 	pusher->thread = thread_start("stacktally-push", run, pusher);
 	*result = TAKE(pusher);
@@ -327,7 +366,8 @@ int pusher_create(const struct push_options *options, const char *directory, uin
 void pusher_add(struct pusher *pusher, const struct window_file *window)
 {
 	pusher->added++;
-	queue_push(&pusher->windows, xmemdup(window, sizeof(*window)));
+	queue_push(&pusher->arrivals, xmemdup(window, sizeof(*window)));
+	sem_post(&pusher->wake);
 }
 
 void pusher_stop(struct pusher *pusher)
@@ -336,7 +376,6 @@ void pusher_stop(struct pusher *pusher)
 		return;
 	pusher->deadline_ns = monotonic_ns() + STOP_GRACE_NS;
 	sem_post(&pusher->wake);
-	queue_close(&pusher->windows);
 	pthread_join(pusher->thread, NULL);
 }
 
@@ -354,10 +393,12 @@ void pusher_destroy(struct pusher *pusher)
 	if (!pusher)
 		return;
 	pusher_stop(pusher);
-	queue_deinit(&pusher->windows);
+	array_for_each(delivery, pusher->deliveries)
+		delivery_deinit(delivery);
+	arrfree(pusher->deliveries);
+	hmfree(pusher->holds);
+	queue_deinit(&pusher->arrivals);
 	sem_destroy(&pusher->wake);
-	http_destroy(pusher->http);
-	credentials_deinit(&pusher->credentials);
-	arrfree(pusher->logged);
+	push_client_destroy(pusher->client);
 	free(pusher);
 }

@@ -2,9 +2,11 @@
 #include "agent/agent.h"
 
 #include "agent/credentials.h"
+#include "agent/series_labels.h"
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
+#include "format/otlp.h"
 
 #define DEFAULT_FREQUENCY 99
 #define DEFAULT_MAX_OVERHEAD 2
@@ -22,6 +24,8 @@ enum {
 	OPTION_MAX_MEMORY,
 	OPTION_METRICS_FILE,
 	OPTION_PUSH,
+	OPTION_OTLP,
+	OPTION_SHORT_FOR_OFF_CPU,
 	OPTION_PUSH_CA,
 	OPTION_PUSH_CREDENTIALS,
 	OPTION_TENANT,
@@ -42,8 +46,11 @@ static const struct argp_option options[] = {
 	{ "max-memory", OPTION_MAX_MEMORY, "SIZE", 0, "Fit caches and windows into SIZE (256M)" },
 	{ "metrics-file", OPTION_METRICS_FILE, "FILE", 0,
 	  "Write the agent's health to FILE, for node_exporter" },
-	{ NULL, 0, NULL, 0, "Sending to Pyroscope:", 5 },
-	{ "push", OPTION_PUSH, "URL", 0, "Also send each window to this server" },
+	{ NULL, 0, NULL, 0, "Sending to a server:", 5 },
+	{ "push", OPTION_PUSH, "URL", 0, "Also send each window to Pyroscope" },
+	{ "otlp", OPTION_OTLP, "URL", 0,
+	  "Or to an OpenTelemetry Collector, over HTTP (" OTLP_VERSION ")" },
+	{ "o", OPTION_SHORT_FOR_OFF_CPU, NULL, OPTION_HIDDEN },
 	{ "push-credentials", OPTION_PUSH_CREDENTIALS, "FILE", 0,
 	  "Read a token or USER:PASSWORD from FILE ($" CREDENTIALS_VARIABLE ")" },
 	{ "push-ca", OPTION_PUSH_CA, "FILE", 0, "Trust the authorities in FILE, not the system's" },
@@ -78,18 +85,31 @@ static void check_combination(struct argp_state *state, const struct agent_optio
 		argp_error(state, "--max-disk takes at least 16K; a bare number is bytes");
 	if (!push->url && (push->ca_path || push->credentials_path || push->tenant || push->labels))
 		argp_error(state, "--label, --service, --tenant, --push-ca and --push-credentials "
-				  "need --push");
-	if (push->url && agent->window_ns > LONGEST_PUSHED_WINDOW_NS)
+				  "need --push or --otlp");
+	if (push->protocol == &pyroscope_protocol && agent->window_ns > LONGEST_PUSHED_WINDOW_NS)
 		argp_error(state, "with --push, --window takes at most 30m: Pyroscope refuses "
 				  "what is over an hour old");
 	if (push->url && push_options_check(push))
 		exit(EXIT_USAGE);
 }
 
-static error_t parse_push_option(int key, char *argument, struct push_options *push)
+static void choose_server(struct argp_state *state, struct push_options *push,
+			  const struct push_protocol *protocol, const char *url)
+{
+	if (push->protocol && push->protocol != protocol)
+		argp_error(state,
+			   "give --push or --otlp, not both; a Collector can pass profiles on");
+	push->protocol = protocol;
+	push->url = url;
+}
+
+static error_t parse_push_option(int key, char *argument, struct argp_state *state,
+				 struct push_options *push)
 {
 	if (key == OPTION_PUSH)
-		push->url = argument;
+		choose_server(state, push, &pyroscope_protocol, argument);
+	else if (key == OPTION_OTLP)
+		choose_server(state, push, &otlp_protocol, argument);
 	else if (key == OPTION_PUSH_CA)
 		push->ca_path = argument;
 	else if (key == OPTION_PUSH_CREDENTIALS)
@@ -97,7 +117,7 @@ static error_t parse_push_option(int key, char *argument, struct push_options *p
 	else if (key == OPTION_TENANT)
 		push->tenant = argument;
 	else if (key == OPTION_SERVICE)
-		add_label(push, "service_name=", argument);
+		add_label(push, SERIES_SERVICE "=", argument);
 	else if (key == OPTION_LABEL)
 		add_label(push, "", argument);
 	else
@@ -132,11 +152,16 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_METRICS_FILE:
 		agent->metrics_path = argument;
 		return 0;
+	case OPTION_SHORT_FOR_OFF_CPU:
+		if (job->arguments.options.mode == MODE_WALL)
+			argp_error(state, "give --off-cpu or --wall, not both");
+		job->arguments.options.mode = MODE_OFF_CPU;
+		return 0;
 	case ARGP_KEY_END:
 		check_combination(state, agent);
 		return 0;
 	default:
-		return parse_push_option(key, argument, &agent->push);
+		return parse_push_option(key, argument, state, &agent->push);
 	}
 }
 
@@ -168,4 +193,4 @@ static int run_agent(int argc, char **argv)
 	return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-COMMAND(agent, 65, "Keep sampling, into a directory of windows or to Pyroscope", run_agent);
+COMMAND(agent, 65, "Keep sampling, into a directory of windows or to a server", run_agent);

@@ -5,6 +5,7 @@
 #include "cli/output_format.h"
 #include "cli/pictures.h"
 #include "format/folded.h"
+#include "format/otlp.h"
 #include "format/pprof.h"
 #include "picture/dot.h"
 #include "picture/html.h"
@@ -62,6 +63,16 @@ static int write_pprof(const void *subject, const struct terminal *out)
 	return 0;
 }
 
+static int write_otlp(const void *subject, const struct terminal *out)
+{
+	const struct export_job *job = subject;
+	CLEANUP(function_names_deinit) struct function_names names = {};
+	AUTO_PROFILE struct profile *copy = filtered_copy(job, UNIQUE_IN_DSO, &names);
+
+	otlp_write(copy ?: job->profile, out->stream);
+	return 0;
+}
+
 static int write_svg(const void *subject, const struct terminal *out)
 {
 	const struct export_job *job = subject;
@@ -86,6 +97,7 @@ static int write_dot(const void *subject, const struct terminal *out)
 static const struct output_format formats[] = {
 	{ "folded", { ".folded", ".collapsed", ".txt" }, write_folded },
 	{ "pprof", { ".pb.gz", ".pprof", ".prof", ".pprof.gz" }, write_pprof, .binary = true },
+	{ "otlp", { ".otlp" }, write_otlp, .binary = true },
 	{ "svg", { SVG_ENDINGS }, write_svg },
 	{ "html", { HTML_ENDINGS }, write_html },
 	{ "dot", { DOT_ENDINGS }, write_dot },
@@ -94,7 +106,7 @@ static const struct output_format formats[] = {
 
 static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0,
-	  "folded, pprof, svg, html or dot (by OUT's ending, else folded)" },
+	  "folded, pprof, otlp, svg, html or dot (by OUT's ending, else folded)" },
 	{ "output", 'o', "OUT", 0, "Write to OUT (standard output)" },
 	{ "inverted", OPTION_INVERTED, NULL, 0, "In a picture, start from the sampled functions" },
 	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "In a picture, keep template arguments" },
@@ -141,7 +153,8 @@ static int run_export(int argc, char **argv)
 
 	const struct output_format *format = output_format_choose(formats, job.format, job.path);
 
-	if (job.picture.inverted && (format->write == write_folded || format->write == write_pprof))
+	if (job.picture.inverted && format->write != write_svg && format->write != write_html &&
+	    format->write != write_dot)
 		usage_error("--inverted is for pictures: svg, html or dot");
 
 	int error = input_options_load(&job.input, &job.profile) ?:

@@ -2,7 +2,7 @@
 
 #include "base/containers.h"
 #include "base/cursor.h"
-#include "profile/quality.h"
+#include "profile/labels.h"
 
 static char *read_text(struct cursor *texts)
 {
@@ -15,16 +15,7 @@ static char *read_text(struct cursor *texts)
 
 static string_id add_name(struct profile *profile, const char *name)
 {
-	static const char *const ours[] = {
-		LABEL_COMM,   LABEL_PID,       LABEL_TID, LABEL_STATE,
-		LABEL_CGROUP, LABEL_CONTAINER, LABEL_POD, LABEL_THINNING
-	};
-	bool is_ours = false;
-
-	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
-		is_ours |= !strcmp(name, ours[i]);
-
-	AUTO_FREE char *key = xasprintf("%s%s", is_ours ? "go." : "", name);
+	AUTO_FREE char *key = xasprintf("%s%s", label_is_the_recorders(name) ? "go." : "", name);
 
 	return profile_add_string(profile, key);
 }

@@ -1,0 +1,27 @@
+#include "profile/labels.h"
+
+#include <string.h>
+
+#include "profile/quality.h"
+
+bool label_is_the_recorders(const char *name)
+{
+	static const char *const ours[] = { LABEL_COMM,	    LABEL_PID,	    LABEL_TID,
+					    LABEL_STATE,    LABEL_CGROUP,   LABEL_CONTAINER,
+					    LABEL_POD,	    LABEL_THINNING, LABEL_EVENT,
+					    LABEL_LOCK,	    LABEL_WAKER,    LABEL_WAKER_PID,
+					    LABEL_WAKER_TID };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ours); i++) {
+		if (strcmp(name, ours[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+const char *label_text(const struct profile *profile, label_set_id labels, const char *name)
+{
+	const struct label *label = profile_find_label(profile, labels, name);
+
+	return profile_string(profile, label ? label->text : 0);
+}
