@@ -2,6 +2,7 @@
 #include "bpf/entries.h"
 #include "bpf/first_waits.h"
 #include "bpf/missed_samples.h"
+#include "bpf/process_lives.h"
 
 #include <linux/bpf_perf_event.h>
 
@@ -291,7 +292,12 @@ int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
 SEC("raw_tp/sched_wakeup_new")
 int on_fork(struct bpf_raw_tracepoint_args *ctx)
 {
-	scope_follow_fork(bpf_get_current_task_btf(), (void *)ctx->args[0]);
+	struct task_struct *parent = bpf_get_current_task_btf(), *child = (void *)ctx->args[0];
+
+	if (settings.scope == SCOPE_PROCESSES || settings.scope == SCOPE_THREADS)
+		scope_follow_fork(parent, child);
+	if (settings.processes)
+		announce_fork(parent, child);
 	return 0;
 }
 
@@ -307,8 +313,11 @@ int on_exec(void *ctx)
 
 	if (pid == control.launched_pid)
 		set_mark(pid, true);
-	if (pid && current_in_scope(task))
-		announce_code(task, task->mm->start_code, CONTEXT_EXEC);
+	if (!pid || !current_in_scope(task))
+		return 0;
+	announce_code(task, task->mm->start_code, CONTEXT_EXEC);
+	if (settings.processes)
+		announce_program(task, PROCESS_EXECUTED);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "bpf/arch/unwind.h"
 #include "bpf/budget_types.h"
 #include "bpf/event_types.h"
+#include "bpf/process_types.h"
 #include "bpf/runtime_types.h"
 #include "bpf/wakeup_types.h"
 
@@ -205,6 +206,8 @@ struct settings {
 	__u32 recorder_lane;
 	__u32 waits;
 	__u32 first_waits;
+	__u32 processes;
+	__u32 arguments;
 	/* A bit for each runtime_kind whose steps are loaded. */
 	__u64 runtimes;
 	__u64 min_block_ns;
@@ -272,7 +275,8 @@ struct control {
 	__u64 copied_bytes;
 	__u64 copies;
 	__u64 code_bytes;
-	__u64 second_line_padding[4];
+	__u64 missed_process_changes;
+	__u64 second_line_padding[3];
 
 	struct generation generations[GENERATIONS];
 	struct source_marks marks;

@@ -123,6 +123,8 @@ struct mm_struct {
 	unsigned long start_stack;
 	unsigned long start_code;
 	unsigned long end_code;
+	unsigned long arg_start;
+	unsigned long arg_end;
 	unsigned long saved_auxv[1];
 	struct file *exe_file;
 	unsigned long exec_vm;
@@ -191,6 +193,14 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct signal_struct {
+	atomic_t live;
+};
+
 struct task_struct {
 	void *stack;
 	unsigned int flags;
@@ -208,6 +218,7 @@ struct task_struct {
 	char comm[16];
 	struct mm_struct *mm;
 	struct fs_struct *fs;
+	struct signal_struct *signal;
 	struct css_set *cgroups;
 	const struct cred *cred;
 	struct pid *thread_pid;

@@ -10,7 +10,8 @@
 
 bool sampler_is_half_full(const struct sampler *sampler)
 {
-	if (arrlenu(sampler->codes) > CODE_BYTES_PER_DRAIN / 2)
+	if (arrlenu(sampler->codes) > CODE_BYTES_PER_DRAIN / 2 ||
+	    sampler->process_bytes > PROCESS_BYTES_PER_DRAIN / 2)
 		return true;
 
 	const struct generation *active =
@@ -101,6 +102,7 @@ void sampler_drain(struct sampler *sampler, struct drain *drain)
 	sampler_consume(sampler);
 	take_generation(sampler, idle, drain);
 	sampler_take_overhead(sampler, drain);
+	sampler_take_processes(sampler, drain);
 	drain->codes = TAKE(sampler->codes);
 }
 
@@ -109,5 +111,6 @@ void drain_deinit(struct drain *drain)
 	arrfree(drain->counts);
 	arrfree(drain->times);
 	arrfree(drain->codes);
+	process_news_free(drain->processes);
 	stack_set_deinit(&drain->stacks);
 }

@@ -54,7 +54,11 @@ void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *opti
 	bpf_program__set_autoload(programs->enter_waking, options->min_waker_ns);
 	bpf_program__set_autoload(programs->on_discovery_tick,
 				  options->waits && !options->perf_events);
-	bpf_program__set_autoload(programs->on_fork, scope_marks_tasks(options->scope));
+	bpf_program__set_autoload(programs->on_fork,
+				  scope_marks_tasks(options->scope) || options->processes);
+	bpf_program__set_autoload(programs->on_process_exit, options->processes);
+	bpf_program__set_autoload(programs->list_processes,
+				  options->processes && options->lists_processes);
 	bpf_program__set_autoload(programs->on_wakeup, options->waits);
 	bpf_program__set_autoload(programs->sweep_waits, options->waits);
 	bpf_program__set_autoload(programs->find_runtimes, options->finds_runtimes);
@@ -63,6 +67,7 @@ void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *opti
 	bpf_program__set_autoload(programs->start, true);
 	bpf_program__set_autoattach(programs->find_first_waits, false);
 	bpf_program__set_autoattach(programs->find_runtimes, false);
+	bpf_program__set_autoattach(programs->list_processes, false);
 }
 
 static int install(const struct bpf_map *array, __u32 index, const struct bpf_program *walker)
@@ -142,6 +147,11 @@ int sampler_open_first_waits(struct sampler *sampler)
 
 	pthread_mutex_unlock(&sampler->walkers_lock);
 	return fd;
+}
+
+int sampler_open_processes(struct sampler *sampler)
+{
+	return open_iterator(sampler->bpf->progs.list_processes);
 }
 
 void sampler_find_runtimes(struct sampler *sampler)

@@ -13,6 +13,9 @@
 
 #define FEWEST_WAITS 32768
 #define TIMES_PER_COUNT 2
+/* Room for 4,600 records, or for 500 with arguments. */
+#define PROCESS_RING_BYTES (256 << 10)
+#define ARGUMENTS_RING_BYTES (2 << 20)
 
 static int print_libbpf(UNUSED enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -44,6 +47,8 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.sample_idle = options->sample_idle,
 		.waits = options->waits,
 		.first_waits = options->first_waits,
+		.processes = options->processes,
+		.arguments = options->arguments,
 		.runtimes = options->runtimes,
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
@@ -85,6 +90,9 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 				 options->first_waits ? 1 << FOREIGN_SPAN_BITS : 1);
 	bpf_map__set_autocreate(maps->foreign_stores, options->first_waits);
 	bpf_map__set_max_entries(maps->ring, settings->ring_size);
+	bpf_map__set_max_entries(maps->process_ring, options->arguments ? ARGUMENTS_RING_BYTES :
+						     options->processes ? PROCESS_RING_BYTES :
+									  getpagesize());
 	bpf_map__set_max_entries(maps->waits,
 				 options->waits ? MAX(FEWEST_WAITS, settings->capacity) : 1);
 }
@@ -181,8 +189,10 @@ static int load(struct sampler *sampler, const struct sampler_options *options)
 		return error;
 	sampler->ring = ring_buffer__new(bpf_map__fd(sampler->bpf->maps.ring), sampler_read_record,
 					 sampler, NULL);
-	if (!sampler->ring || programs_install_walkers(sampler->bpf) ||
-	    sampler_bpf__attach(sampler->bpf))
+	if (!sampler->ring ||
+	    ring_buffer__add(sampler->ring, bpf_map__fd(sampler->bpf->maps.process_ring),
+			     sampler_read_process_record, sampler) ||
+	    programs_install_walkers(sampler->bpf) || sampler_bpf__attach(sampler->bpf))
 		return host_explain_refusal("attach the BPF program", errno);
 	return 0;
 }
@@ -235,6 +245,7 @@ void sampler_destroy(struct sampler *sampler)
 	free(sampler->seen_runs_ns);
 	recent_pages_deinit(&sampler->recent_pages);
 	arrfree(sampler->codes);
+	process_news_free(sampler->processes);
 	free(sampler);
 }
 

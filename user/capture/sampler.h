@@ -22,6 +22,11 @@ struct sampler_options {
 	bool waits;
 	bool first_waits;
 	bool timeline;
+	/* Whether drains tell of processes, and of their arguments. */
+	bool processes;
+	bool arguments;
+	/* Whether those that were there before are wanted too. */
+	bool lists_processes;
 	/* Whether sampler_find_runtimes() is to do anything. */
 	bool finds_runtimes;
 	/* A bit for each runtime_kind whose steps are loaded from the start. */
@@ -47,6 +52,12 @@ struct sampler_listener {
 	void (*on_copy)(void *context, struct stack_copy *copy);
 };
 
+struct process_news {
+	struct process_record record;
+	/* NULL where it is not known. */
+	char *command_line;
+};
+
 /* All that one generation gathered. Each sample taken is in @counts or is lost. */
 struct drain {
 	uint32_t generation;
@@ -65,6 +76,12 @@ struct drain {
 	struct stack_set stacks;
 	/* An stb_ds array of the code announced since the last drain, for code_names_add(). */
 	char *codes;
+	/* An stb_ds array, in order, and about how much memory it holds. */
+	struct process_news *processes;
+	size_t process_bytes;
+	uint64_t missed_process_changes;
+	/* Added to one of the kernel's times, it gives the time since the epoch. */
+	uint64_t epoch_offset_ns;
 };
 
 /* Words its own failure. */
@@ -97,6 +114,9 @@ void sampler_stop(struct sampler *sampler);
 int sampler_open_first_waits(struct sampler *sampler);
 /* Until this, a thread that wakes before it was listed is counted without a stack. */
 void sampler_end_first_waits(struct sampler *sampler);
+
+/* As sampler_open_first_waits(), but each byte has told the next drain of one process. */
+int sampler_open_processes(struct sampler *sampler);
 
 /* Counts the waits that still go on. Returns false where it needs a drain and another call. */
 bool sampler_sweep_waits(struct sampler *sampler, enum sweep_kind kind);

@@ -7,6 +7,7 @@
 #include <sampler.skel.h>
 
 #define CODE_BYTES_PER_DRAIN (8U << 20)
+#define PROCESS_BYTES_PER_DRAIN (8U << 20)
 
 struct sampler {
 	struct sampler_bpf *bpf;
@@ -25,6 +26,8 @@ struct sampler {
 	struct recent_pages recent_pages;
 	/* For the next drain. */
 	char *codes;
+	struct process_news *processes;
+	size_t process_bytes;
 	/* As of the last drain. */
 	struct budget_totals drained_totals;
 	uint64_t missed_execs;
@@ -50,6 +53,11 @@ void sampler_take_overhead(struct sampler *sampler, struct drain *drain);
 
 /* The ring buffer's callback. @context is the sampler. */
 int sampler_read_record(void *context, void *data, size_t size);
+
+/* The same for the ring of processes. */
+int sampler_read_process_record(void *context, void *data, size_t size);
+void sampler_take_processes(struct sampler *sampler, struct drain *drain);
+void process_news_free(struct process_news *news);
 
 static inline bool scope_marks_tasks(enum scope_kind scope)
 {

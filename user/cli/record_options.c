@@ -29,11 +29,13 @@ enum {
 	OPTION_TABLE_MEMORY,
 	OPTION_MAX_OVERHEAD,
 	OPTION_NO_TIMELINE,
+	OPTION_ARGS,
 };
 
 static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "What to sample:", 2 },
 	{ "all-cpus", 'a', NULL, 0, "The whole machine" },
+	{ "a", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ "pid", 'p', "PID[,...]", 0, "These processes, and those that they start" },
 	{ "tree", OPTION_TREE, "PID[,...]", 0,
 	  "These processes, and all their present and future descendants" },
@@ -59,6 +61,7 @@ static const struct argp_option options[] = {
 	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp", 0,
 	  "Walk stacks by .eh_frame (the default) or by frame pointers" },
 	{ NULL, 'g', NULL, 0, "As in perf; stacks are always recorded" },
+	{ "args", OPTION_ARGS, NULL, 0, "Keep command lines, which may hold secrets" },
 	{ "no-timeline", OPTION_NO_TIMELINE, NULL, 0, "Leave out when each sample was taken" },
 	{ "max-overhead", OPTION_MAX_OVERHEAD, "PERCENT", 0,
 	  "Walk fewer stacks beyond this share of any CPU (10; 2 in the agent)" },
@@ -255,6 +258,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		record->method = parse_call_graph(state, argument);
 		return 0;
 	case 'g':
+		return 0;
+	case OPTION_ARGS:
+		record->arguments = true;
 		return 0;
 	case OPTION_NO_TIMELINE:
 		record->timeline = false;

@@ -20,6 +20,9 @@
 #define COUNT_GAP_NS "gap_ns"
 /* Samples that were counted while the log of their times was full. */
 #define COUNT_LOST_TIMES "lost_times"
+/* Forks, execs and exits that had no room in the ring, and processes past the profile's limits. */
+#define COUNT_MISSED_PROCESS_CHANGES "missed_process_changes"
+#define COUNT_OMITTED_PROCESSES "omitted_processes"
 #define COUNT_MISSED_EXECS "missed_execs"
 /* What --min-block left out. */
 #define COUNT_SHORT_WAITS "short_waits"

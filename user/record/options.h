@@ -45,6 +45,8 @@ struct record_options {
 	bool sample_idle;
 	/* Whether samples keep their times. */
 	bool timeline;
+	/* Whether processes keep their command lines. */
+	bool arguments;
 	/* The command's name, for the profile; may be NULL. */
 	const char *program;
 	struct command_runtimes command_runtimes;

@@ -8,16 +8,18 @@
 #include "base/log.h"
 #include "capture/cpu_events.h"
 #include "record/event_gaps.h"
-#include "record/first_waits.h"
 #include "record/runtime_finder.h"
 #include "record/sizing.h"
 #include "record/target.h"
+#include "record/task_listing.h"
 #include "record/unwind_thread.h"
 
 /* The first drains come sooner, so that a short run's files are read while it still runs. */
 #define FIRST_DRAIN_NS (250 * NS_PER_MILLISECOND)
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
+#define FIRST_WAITS_AT_A_TIME 4
+#define PROCESSES_AT_A_TIME 64
 #define PRIORITY_BOOST 15
 #define DISCOVERY_NS (200 * NS_PER_MILLISECOND)
 /* Loading takes seconds on a slow machine. A file that stalls is given up much sooner. */
@@ -36,6 +38,7 @@ struct recorder {
 	struct runtime_finder *runtime_finder;
 
 	bool has_first_waits;
+	bool lists_processes;
 	bool orders_tables;
 	pid_t draining_thread;
 	int usual_niceness;
@@ -130,6 +133,7 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	    (error = cpu_events_create(&events, recorder->sampler, &recorder->events)))
 		return error;
 	recorder->has_first_waits = sizes.first_waits;
+	recorder->lists_processes = sizes.processes && sizes.lists_processes;
 	recorder->sources =
 		sources_create(recorder->opener, sampler_own_root(recorder->sampler),
 			       sizes.source_capacity, sampler_source_marks(recorder->sampler));
@@ -227,7 +231,7 @@ static void drain(struct recorder *recorder, struct batch request)
 	batch->bytes = arrlenu(batch->drain.counts) * sizeof(struct count) +
 		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk) +
 		       arrlenu(batch->drain.times) * sizeof(struct count_time) +
-		       arrlenu(batch->drain.codes);
+		       arrlenu(batch->drain.codes) + batch->drain.process_bytes;
 	recorder->drained_bytes += batch->bytes;
 	recorder->drained_taken += batch->drain.taken;
 	recorder->drained_lost += batch->drain.lost;
@@ -261,7 +265,7 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 }
 
 /* Lets the unwind thread keep up, so that no copy is refused. */
-static void take_first_waits(void *context)
+static void take_listed(void *context)
 {
 	struct recorder *recorder = context;
 
@@ -275,10 +279,21 @@ static void take_first_waits(void *context)
 
 static void find_first_waits(struct recorder *recorder)
 {
+	struct task_listing listing = { "threads that already wait", FIRST_WAITS_AT_A_TIME,
+					take_listed, recorder };
+
 	sampler_allow_copies(recorder->sampler, UINT64_MAX);
-	first_waits_list(recorder->sampler, take_first_waits, recorder);
+	task_listing_run(&listing, sampler_open_first_waits(recorder->sampler));
 	sampler_end_first_waits(recorder->sampler);
 	recorder->copy_allowance += recorder->copy_costs;
+}
+
+static void list_processes(struct recorder *recorder)
+{
+	struct task_listing listing = { "processes' starts and parents", PROCESSES_AT_A_TIME,
+					take_listed, recorder };
+
+	task_listing_run(&listing, sampler_open_processes(recorder->sampler));
 }
 
 void recorder_start(struct recorder *recorder)
@@ -291,6 +306,8 @@ void recorder_start(struct recorder *recorder)
 	cpu_events_enable(recorder->events, true);
 	if (recorder->has_first_waits)
 		find_first_waits(recorder);
+	if (recorder->lists_processes)
+		list_processes(recorder);
 }
 
 /* While it is, the maps are left to fill, and the kernel counts what does not fit. */

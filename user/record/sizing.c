@@ -169,6 +169,9 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 		.waits = options->mode != MODE_EVENT,
 		.first_waits = options->mode != MODE_EVENT && !options->scope.command_pid,
 		.timeline = options->timeline,
+		.processes = options->timeline || options->arguments,
+		.arguments = options->arguments,
+		.lists_processes = !options->scope.command_pid,
 		.finds_runtimes =
 			!options->scope.command_pid || options->command_runtimes.are_mapped,
 		.runtimes = options->command_runtimes.named,

@@ -11,6 +11,7 @@
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
 #include "record/lock_names.h"
+#include "record/process_table.h"
 #include "record/program_labels.h"
 #include "record/thinning.h"
 #include "record/wakers.h"
@@ -32,6 +33,7 @@ struct symbolizer {
 	struct jit_stacks jit_stacks;
 	struct code_names codes;
 	struct lock_names locks;
+	struct process_table processes;
 	/* Those of the batch at hand. */
 	struct count_times times;
 	struct waker_count *wakers;
@@ -330,6 +332,7 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 		timeline_add_recorded(names->profile, batch_window(batch));
 	names->profile->start_ns = batch->window_start_ns;
 	names->profile->duration_ns = batch->window_duration_ns;
+	process_table_add_drain(&symbolizer->processes, &batch->drain, names->profile);
 	if (!batch->ends_window) {
 		if (batch->swept && symbolizer->sink.preview)
 			preview(symbolizer);
@@ -337,6 +340,7 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 	}
 	frame_names_deinit(names);
 	lock_names_deinit(&symbolizer->locks);
+	process_table_end_window(&symbolizer->processes);
 	if (symbolizer->options->mode != MODE_EVENT)
 		names->profile = first_wait_stacks_complete(names->profile);
 	symbolizer->sink.deliver(symbolizer->sink.context, TAKE(names->profile));
@@ -382,6 +386,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	pthread_join(symbolizer->thread, NULL);
 	queue_deinit(&symbolizer->batches);
 	jit_stacks_deinit(&symbolizer->jit_stacks);
+	process_table_deinit(&symbolizer->processes);
 	code_names_deinit(&symbolizer->codes);
 	lock_names_deinit(&symbolizer->locks);
 	frame_names_deinit(&symbolizer->names);

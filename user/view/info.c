@@ -228,6 +228,8 @@ static void print_overhead(const struct profile *profile, const struct quality *
 	uint64_t overhead_ns = profile_count(profile, COUNT_OVERHEAD_NS);
 	uint64_t own_samples = profile_count(profile, COUNT_OWN_SAMPLES);
 	uint64_t missed_execs = profile_count(profile, COUNT_MISSED_EXECS);
+	uint64_t missed_changes = profile_count(profile, COUNT_MISSED_PROCESS_CHANGES);
+	uint64_t omitted = profile_count(profile, COUNT_OMITTED_PROCESSES);
 	AUTO_FREE char *lost_times = describe_lost_times(profile);
 
 	if (overhead_ns)
@@ -243,6 +245,15 @@ static void print_overhead(const struct profile *profile, const struct quality *
 	if (missed_execs)
 		print_field(out, "Missed", "%" PRIu64 " execs, which the kernel did not show",
 			    missed_execs);
+	if (missed_changes)
+		print_field(out, "Missed",
+			    "%" PRIu64 " starts, execs or ends of processes, which came too fast",
+			    missed_changes);
+	if (omitted)
+		print_field(out, "Omitted",
+			    "%" PRIu64
+			    " unsampled processes or command lines, past the profile's limits",
+			    omitted);
 	if (lost_times)
 		print_field(out, "Lost times", "%s", lost_times);
 }
