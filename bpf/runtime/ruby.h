@@ -40,7 +40,7 @@ VERIFIED_ONCE int ruby_step(struct scratch *scratch)
 }
 
 /* The flag is the process's, so it counts only for the thread that has the VM's lock. */
-static __always_inline bool ruby_is_collecting(struct scratch *scratch, __u64 context)
+static __always_inline bool ruby_is_collecting(struct scratch *scratch)
 {
 	const struct ruby_layout *layout = RUNTIME_LAYOUT(ruby, scratch);
 	const struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -49,7 +49,8 @@ static __always_inline bool ruby_is_collecting(struct scratch *scratch, __u64 co
 	return heap &&
 	       ruby_read_word(scratch, heap + layout->heap_flags) >> layout->collecting_bit % 8 &
 		       1 &&
-	       ruby_read_word(scratch, cursor->ractor + layout->ractor_running_context) == context;
+	       ruby_read_word(scratch, cursor->ractor + layout->ractor_running_thread) ==
+		       cursor->context.thread;
 }
 
 VERIFIED_ONCE int ruby_begin(struct scratch *scratch)
@@ -69,7 +70,7 @@ VERIFIED_ONCE int ruby_begin(struct scratch *scratch)
 	cursor->ractor = cursor->words[0];
 	cursor->vm = cursor->words[1];
 	cursor->was_run = false;
-	if (ruby_is_collecting(scratch, context))
+	if (ruby_is_collecting(scratch))
 		runtime_push(scratch, code_frame(scratch, ruby_collector_hash(scratch),
 						 CODE_POSITION_UNKNOWN));
 	return true;

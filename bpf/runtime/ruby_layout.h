@@ -25,7 +25,7 @@ struct ruby_layout {
 	__u16 heap_flags;
 	__u8 collecting_bit;
 
-	__u16 ractor_running_context;
+	__u16 ractor_running_thread;
 	__u16 class_singleton_flag;
 	__u8 class_storage;
 	__u8 class_name;

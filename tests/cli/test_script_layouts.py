@@ -44,11 +44,12 @@ def test_ruby_offsets_are_those_of_the_jits_header(version):
     """Later versions install no such header."""
     ruby = scripts.ruby(version)
     header, = ruby.headers.glob("rb_mjit_min_header-*.h")
+    lock_holder = "gvl.owner" if version == "3.1" else "sched.running"
     facts = {
         "frame_size": "sizeof(rb_control_frame_t)",
         "body_lines": "__builtin_offsetof(struct rb_iseq_constant_body, insns_info)",
         "class_singleton_flag": "RUBY_FL_SINGLETON",
-        "ractor_running_context": "__builtin_offsetof(rb_ractor_t, threads.running_ec)",
+        "ractor_running_thread": f"__builtin_offsetof(rb_ractor_t, threads.{lock_holder})",
         "vm_heap": "__builtin_offsetof(rb_vm_t, objspace)",
     }
     ours = dict(map(str.split, output(PROBE, ruby.code).splitlines()))

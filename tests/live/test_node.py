@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from support import nodes
+from support import agents, nodes, workloads
 from support.nodes import CASES, case_line, js_frames, js_names
-from support.recording import IN_PID_NAMESPACE, by, let_run, record, running, through, wait_for
+from support.recording import (IN_PID_NAMESPACE, by, inside, let_run, new_cgroup, record, running,
+                               through, wait_for)
 
 OTHERS = [pytest.param(version, marks=pytest.mark.full)
           for version in (*nodes.SUPPORTED[:-1], nodes.DEBIAN)]
@@ -25,7 +26,9 @@ TIERS = {"interpreted": ["--jitless"], "baseline": ["--always-sparkplug", "--max
 def record_node(folder, version, *arguments):
     # That version's Maglev keeps no table of positions.
     flags = ["--no-maglev"] * (version == "23")
-    return record(folder, *OPTIONS, "--", *nodes.command(version), *flags, *arguments)
+    addon = workloads.build("node_addon.c", "-O2", "-shared", "-fPIC", name="addon.node")
+    return record(folder, *OPTIONS, "--", "env", f"ADDON={addon}", *nodes.command(version), *flags,
+                  *arguments)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +36,7 @@ def cases(tmp_path_factory):
     @functools.cache
     def record_cases(version):
         return record_node(tmp_path_factory.mktemp("node"), version, CASES, 0.15, "anonymous",
-                           "names", "regexp", "wasm", "native", "large", "deep", "worker")
+                           "names", "regexp", "wasm", "native", "addon", "large", "deep", "worker")
     return record_cases
 
 
@@ -105,6 +108,17 @@ def test_regular_expressions_webassembly_native_code_and_workers(cases, version)
 
 
 @on_each_version
+def test_an_addons_frames_stand_between_its_caller_and_its_callback(cases, version):
+    profile = cases(version)
+    assert_path(profile, "addon", "fromAddon", "spin")
+    for order in (["addon", "addon_call_back", "addon_work"],
+                  ["addon", "addon_call_back", "napi_call_function", "fromAddon"]):
+        reached = [sample for sample in profile.samples if order[-1] in sample.names]
+        assert reached and all([name for name in sample.names if name in order] == order
+                               for sample in reached)
+
+
+@on_each_version
 def test_a_line_far_down_a_script_of_wide_characters(cases, version):
     profile = cases(version)
     assert_path(profile, "large", "crowded", "spin")
@@ -114,9 +128,12 @@ def test_a_line_far_down_a_script_of_wide_characters(cases, version):
 
 
 @on_each_version
-def test_collected_code_lends_its_name_to_no_other(tmp_path, version):
-    profile = record_node(tmp_path, version, "--expose-gc", "--stress-compaction",
-                          CASES, 1, "churn")
+@pytest.mark.parametrize("flags, case", [
+    (["--stress-compaction"], "churn"),
+    pytest.param(["--always-sparkplug", "--stress-flush-code"], "cramped", marks=pytest.mark.full),
+], ids=["moved", "flushed from a tiny code range"])
+def test_collected_code_lends_its_name_to_no_other(tmp_path, version, flags, case):
+    profile = record_node(tmp_path, version, "--expose-gc", *flags, CASES, 1, case)
     seen = set()
     for sample in profile.samples:
         frames = [frame for frame in js_frames(sample) if frame.name.startswith(("outer", "inner"))]
@@ -164,6 +181,27 @@ def test_a_process_that_runs_already(tmp_path):
         let_run(process.pid, 0.5)
         profile = record(tmp_path, *OPTIONS, "-p", process.pid, "-d", 1)
     assert_path(profile, "names", "holder.inner.inferred", "Größe", "計算𝒳", "spin")
+
+
+def test_the_agent_names_a_process_that_starts_later_in_each_window(tmp_path):
+    def named():
+        return [profile for profile in agents.profiles(tmp_path)
+                if profile.count(through("spin")) >= 40]
+
+    with (new_cgroup() as cgroup,
+          agents.agent(tmp_path, "--cgroup", cgroup, "-F", 499) as agent,
+          running(*inside(cgroup), "node", CASES, 1000, "names")):
+        agent.wait_for(lambda: len(named()) >= 3)
+        agent.stop()
+    for profile in named()[1:]:
+        assert_path(profile, "names", "holder.inner.inferred", "Größe", "計算𝒳", "spin")
+
+
+@pytest.mark.parametrize("mode", ["--off-cpu", "--wall"])
+def test_a_wait_is_charged_to_its_function(tmp_path, mode):
+    profile = record(tmp_path, "--no-dwarf", mode, "--", "node", CASES, 0.3, "blocked")
+    assert 0.29e9 < profile.weight(lambda sample: path_of(sample) == ["blocked"]
+                                   and nodes.is_whole_and_named(sample)) < 1e9
 
 
 def test_a_thread_that_was_blocked_before_the_recording(tmp_path):

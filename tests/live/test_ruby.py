@@ -1,5 +1,6 @@
 """Ruby's frames, against its own backtraces, its collector's clock and StackProf's shares."""
 
+import re
 import socket
 
 import pytest
@@ -66,6 +67,20 @@ def test_the_collector_has_the_share_that_ruby_counts(tmp_path):
                      SOURCES / "ruby_garbage.rb")
     shares = scripts.shares_under(profile, RUBY, "Object#litter")
     assert shares[COLLECTOR] == pytest.approx(float(profile.run.stdout), abs=0.05)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", ["3.2", "3.3", "3.4", "4.0"])
+def test_the_collector_has_the_samples_that_are_in_its_c_functions(tmp_path, version):
+    """These builds have their symbols."""
+    def is_in_collector(sample):
+        return any(re.match(r"gc_(start|continue|rest|marks|sweep)", name) for name in sample.names)
+
+    profile = record(tmp_path, *scripts.QUICK, "--", *scripts.ruby(version).command,
+                     SOURCES / "ruby_garbage.rb")
+    assert profile.share(is_in_collector) > 0.2
+    assert profile.share(lambda sample: "Object#litter" in sample.names
+                         and is_in_collector(sample) != (COLLECTOR in sample.names)) < 0.01
 
 
 def test_a_thread_that_waits_through_collections_shows_where(ruby, tmp_path):

@@ -26,7 +26,7 @@ static void show_ruby(Elf *elf, const struct runtime *runtime)
 	uint64_t bias = runtime_load_bias(elf, &(struct runtime_process){});
 
 	SHOW_FIELD(frame_size), SHOW_FIELD(body_lines), SHOW_FIELD(class_singleton_flag);
-	SHOW_FIELD(ractor_running_context), SHOW_FIELD(vm_heap);
+	SHOW_FIELD(ractor_running_thread), SHOW_FIELD(vm_heap);
 	printf("id_names %llu\n", layout->id_names - bias);
 	printf("loop_offset %lu\n", runtime->loop_offset - bias);
 	printf("inner_loop_offset %lu\n", runtime->inner_loop_offset - bias);

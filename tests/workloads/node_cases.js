@@ -3,7 +3,7 @@
 "use strict";
 const fs = require("fs");
 const vm = require("vm");
-const { Worker, isMainThread } = require("worker_threads");
+const { Worker, isMainThread, workerData } = require("worker_threads");
 
 const seconds = Number(process.argv[2]);
 let sink = 0;
@@ -77,6 +77,17 @@ function native() {
     sink = require("crypto").pbkdf2Sync("a", "b", 2000, 32, "sha256");
 }
 
+function fromAddon() {
+    return spin(20000) + 1;
+}
+
+let callBack;
+
+function addon() {
+    callBack ??= require(process.env.ADDON);
+    sink = callBack(fromAddon);
+}
+
 // Equal code under ever new names, with the old collected. A stack must have only one number.
 let generation = 0;
 
@@ -117,7 +128,15 @@ function blocked() {
     return true;
 }
 
-const CASES = { split, anonymous, names, regexp, wasm, native, churn, large, deep, worker, blocked };
+const CASES = {
+    split, anonymous, names, regexp, wasm, native, addon, churn, large, deep, worker, blocked,
+};
+
+// Only a worker's room for compiled code can be limited.
+const IN_WORKER = {
+    worker: { workerData: "worker" },
+    cramped: { workerData: "churn", resourceLimits: { codeRangeSizeMb: 4 } },
+};
 
 function run(name) {
     const work = CASES[name];
@@ -133,11 +152,11 @@ function run(name) {
 }
 
 if (!isMainThread) {
-    run("worker");
+    run(workerData);
 } else {
     console.log("ready");
     for (const name of process.argv.slice(3)) {
-        if (name === "worker") new Worker(__filename, { argv: [seconds] });
+        if (name in IN_WORKER) new Worker(__filename, { argv: [seconds], ...IN_WORKER[name] });
         else run(name);
     }
 }

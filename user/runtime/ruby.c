@@ -21,18 +21,18 @@ static const struct {
 	struct ruby_layout layout;
 } versions[] = {
 	{ 3, 1, { .class_storage = RUBY_IN_TABLE, .class_singleton_flag = 0x1000,
-		  .frame_size = 64, .body_lines = 120, .ractor_running_context = 520 } },
+		  .frame_size = 64, .body_lines = 120, .ractor_running_thread = 336 } },
 	{ 3, 2, { .class_storage = RUBY_IN_SHAPE, .class_singleton_flag = 0x1000,
-		  .frame_size = 64, .body_lines = 112, .ractor_running_context = 520 } },
+		  .frame_size = 64, .body_lines = 112, .ractor_running_thread = 336 } },
 	{ 3, 3, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x1000,
 		  .class_name = 152, .class_attached = 128,
-		  .frame_size = 56, .body_lines = 112, .ractor_running_context = 384 } },
+		  .frame_size = 56, .body_lines = 112, .ractor_running_thread = 328 } },
 	{ 3, 4, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x2000,
 		  .class_name = 152, .class_attached = 128,
-		  .frame_size = 56, .body_lines = 112, .ractor_running_context = 384 } },
+		  .frame_size = 56, .body_lines = 112, .ractor_running_thread = 328 } },
 	{ 4, 0, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x2000,
 		  .class_name = 152, .class_attached = 136,
-		  .frame_size = 56, .body_lines = 112, .ractor_running_context = 320 } },
+		  .frame_size = 56, .body_lines = 112, .ractor_running_thread = 256 } },
 };
 /* clang-format on */
 
