@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "format/load.h"
 #include "store/history.h"
+#include "view/summary_steps.h"
 
 enum {
 	OPTION_SAMPLE_TYPE = 256,
@@ -234,16 +235,16 @@ static int read_files(const struct input_options *input, struct profile_file *fi
 		      struct profile **profile)
 {
 	AUTO_ARRFREE struct interval *windows = window_times(files);
+	int error = period_is_given(&input->period) ?
+			    period_load(&input->period, files, arrlenu(files), windows, profile) :
+			    profile_load(files, arrlenu(files), profile);
 
-	if (period_is_given(&input->period))
-		return period_load(&input->period, files, arrlenu(files), windows, profile);
-
-	int error = profile_load(files, arrlenu(files), profile);
-
-	/* Seconds count as they would with --time, also if the first windows have no times. */
-	if (!error && windows)
-		(*profile)->timeline.origin_ms = intervals_extent(windows).start_ms;
-	return error;
+	if (error || !windows)
+		return error;
+	/* Seconds count as they do for --time, also if the first windows have no times. */
+	(*profile)->timeline.origin_ms = intervals_extent(windows).start_ms;
+	(*profile)->timeline.origin_moves = true;
+	return 0;
 }
 
 static int load_files(const struct input_options *input, const struct input_time *time,
@@ -304,4 +305,36 @@ int input_options_load_one(const struct input_options *input, size_t position,
 
 	return load(input, has_own_time ? &input->time_before : &input->time,
 		    &input->paths[position], 1, profile);
+}
+
+static bool is_among(const char *word, const struct argp_option *flags)
+{
+	size_t dashes = strlen("--");
+
+	if (strlen(word) <= dashes || strncmp(word, "--", dashes) != 0)
+		return false;
+	/* It stands for --tid. */
+	if (!strcmp(word, "--t"))
+		return false;
+	for (; flags->name; flags++) {
+		if (!strncmp(word + dashes, flags->name, strlen(word) - dashes))
+			return true;
+	}
+	return false;
+}
+
+char *input_quote_arguments(int argc, char **argv, const struct argp_option *own_flags)
+{
+	char *text = xstrdup("");
+
+	for (int i = 1; i < argc; i++) {
+		if (is_among(argv[i], own_flags))
+			continue;
+
+		AUTO_FREE char *before = text;
+		AUTO_FREE char *word = shell_quoted(argv[i]);
+
+		text = xasprintf("%s%s%s", before, *before ? " " : "", word);
+	}
+	return text;
 }

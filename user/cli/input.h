@@ -40,3 +40,9 @@ int input_options_load(const struct input_options *input, struct profile **profi
 /* The same for one of a pair. */
 int input_options_load_one(const struct input_options *input, size_t position,
 			   struct profile **profile);
+
+/*
+ * The files and filters as they were typed, which the other reading commands take too: all but the
+ * command's @own_flags. The caller frees.
+ */
+char *input_quote_arguments(int argc, char **argv, const struct argp_option *own_flags);

@@ -42,23 +42,6 @@ static error_t parse_option(int key, UNUSED char *argument, struct argp_state *s
 	}
 }
 
-/* The files and filters as they were typed, which the other reading commands take too. */
-static char *quote_arguments(int argc, char **argv)
-{
-	char *text = xstrdup("");
-
-	for (int i = 1; i < argc; i++) {
-		if (strlen(argv[i]) > strlen("--") && !strncmp(argv[i], "--json", strlen(argv[i])))
-			continue;
-
-		AUTO_FREE char *before = text;
-		AUTO_FREE char *word = shell_quoted(argv[i]);
-
-		text = xasprintf("%s%s%s", before, *before ? " " : "", word);
-	}
-	return text;
-}
-
 void summary_print_closing(const struct profile *profile, const char *path)
 {
 	const struct selection_options everything = { .column = profile->default_type };
@@ -108,7 +91,7 @@ static int run_summary(int argc, char **argv)
 	};
 	struct summary_job job = {};
 	AUTO_PROFILE struct profile *profile = NULL;
-	AUTO_FREE char *arguments = quote_arguments(argc, argv);
+	AUTO_FREE char *arguments = input_quote_arguments(argc, argv, options);
 
 	command_parse(&argp, argc, argv, 0, &job);
 

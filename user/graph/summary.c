@@ -221,6 +221,7 @@ struct summary *summary_create(const struct selection *selection)
 		summary->wakeups = summary_wakeups_create(&reader);
 	for (enum section_kind kind = 0; kind < SECTION_COUNT; kind++)
 		place_choice_deinit(&choices[kind]);
+	summary->periods = periods_find(selection, 1);
 	return summary;
 }
 
@@ -234,6 +235,7 @@ void summary_destroy(struct summary *summary)
 		arrfree(summary->sections[kind].places);
 	}
 	summary_wakeups_destroy(summary->wakeups);
+	periods_destroy(summary->periods);
 	arrfree(summary->commands);
 	arrfree(summary->containers);
 	diagnosis_deinit(&summary->diagnosis);

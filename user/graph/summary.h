@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/diagnosis.h"
-#include "graph/selection.h"
+#include "graph/periods.h"
 
 #define AUTO_SUMMARY CLEANUP(summary_destroy_indirect)
 
@@ -113,6 +113,8 @@ struct summary {
 	struct summary_section sections[SECTION_COUNT];
 	/* An stb_ds array, empty in a profile without wakers. */
 	struct summary_wakeup *wakeups;
+	/* An stb_ds array of the period that stands out most, if any does. */
+	struct period *periods;
 	/* Of the whole profile, whatever the filter. */
 	struct diagnosis diagnosis;
 };

@@ -36,6 +36,7 @@ static struct profile *create_with_same_ids(const struct profile *from)
 	profile->merges = from->merges;
 	profile->timeline.halvings = from->timeline.halvings;
 	profile->timeline.origin_ms = timeline_origin_ms(from);
+	profile->timeline.origin_moves = from->timeline.origin_moves;
 	processes_copy(profile, from);
 	return profile;
 }
@@ -65,27 +66,12 @@ static void add_part(struct slicing *slicing, struct timeline_event part)
 	arrput(into->timeline.events, part);
 }
 
-static size_t first_ending_after(const struct interval *intervals, size_t count, int64_t time_ms)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (intervals[middle].end_ms > time_ms)
-			count = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
 static void set_recorded(struct profile *into, const struct profile *from,
 			 const struct interval *intervals, size_t count)
 {
 	into->duration_ns = 0;
 	array_for_each(recorded, from->timeline.recorded) {
-		for (size_t i = first_ending_after(intervals, count, recorded->start_ms);
+		for (size_t i = intervals_first_ending_after(intervals, count, recorded->start_ms);
 		     i < count && intervals[i].start_ms < recorded->end_ms; i++) {
 			struct interval common = interval_overlap(*recorded, intervals[i]);
 
@@ -155,7 +141,7 @@ struct profile *time_slice(const struct profile *profile, const struct interval 
 
 	set_recorded(slicing.into, profile, intervals, count);
 	array_for_each(event, profile->timeline.events) {
-		for (size_t i = first_ending_after(intervals, count, event->start_ms);
+		for (size_t i = intervals_first_ending_after(intervals, count, event->start_ms);
 		     i < count && intervals[i].start_ms < timeline_event_end_ms(event); i++)
 			add_part(&slicing, timeline_event_part(event, intervals[i]));
 	}

@@ -238,3 +238,18 @@ struct interval intervals_extent(const struct interval *intervals)
 	}
 	return extent;
 }
+
+size_t intervals_first_ending_after(const struct interval *intervals, size_t count, int64_t time_ms)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (intervals[middle].end_ms > time_ms)
+			count = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}

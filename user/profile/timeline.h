@@ -51,6 +51,8 @@ struct timeline {
 	size_t budget;
 	/* Of a period: where the recording that it was cut from starts. Files do not keep it. */
 	int64_t origin_ms;
+	/* It is of an agent's windows, of which the next command may find others. */
+	bool origin_moves;
 	/* By row and column, a guess at the place of the latest event. An stb_ds array. */
 	uint32_t *latest;
 };
@@ -101,6 +103,10 @@ int64_t timeline_untimed_weight(const struct profile *profile, size_t column);
 
 /* From the first start to the last end in an stb_ds array that is not empty. */
 struct interval intervals_extent(const struct interval *intervals);
+
+/* Of sorted intervals that do not overlap; @count where there is none. */
+size_t intervals_first_ending_after(const struct interval *intervals, size_t count,
+				    int64_t time_ms);
 
 /* Its end is not after its start where they have nothing in common. */
 static inline struct interval interval_overlap(struct interval a, struct interval b)

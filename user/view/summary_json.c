@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "view/json_writer.h"
+#include "view/period_wording.h"
 #include "view/summary_steps.h"
 
 static json_object *new_tally(const struct summary *summary, struct tally tally)
@@ -153,6 +154,9 @@ void summary_json_write(FILE *out, const struct summary *summary, const char *ar
 	set_sections(root, summary);
 	if (summary->wakeups)
 		set_wakeups(root, summary);
+	array_for_each(period, summary->periods)
+		json_set(root, "period",
+			 period_json(summary->selection, period, period->strongest, arguments));
 	array_for_each(caveat, steps.caveats)
 		json_append(caveats, json_new_text(*caveat));
 	array_for_each(step, steps.next)

@@ -7,6 +7,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "view/period_wording.h"
 #include "view/summary_line.h"
 #include "view/summary_steps.h"
 #include "view/wording.h"
@@ -341,6 +342,32 @@ static void add_sections(const struct page *page, size_t most)
 	add_section(page, SECTION_IDLE, (most + 1) / 2);
 }
 
+static void add_period(const struct page *page, const struct period *period, const char *arguments)
+{
+	AUTO_FREE char *headline = period_headline(page->selection, period);
+	AUTO_FREE char *line = xasprintf("  %s", headline);
+
+	array_for_each(cause, period->causes) {
+		AUTO_FREE char *text = period_cause_text(cause);
+
+		if (cause == period->causes)
+			line_append(&line, "; %s", text);
+		else if (!line_append_fitting(&line, ", ", text))
+			break;
+	}
+	add_heading(page, "A period that stands out");
+	add_line(page, COLOUR_NONE, line);
+	if (!arguments)
+		return;
+
+	AUTO_FREE char *command = period_command(page->selection, period->times[period->strongest],
+						 "summary", arguments);
+	AUTO_FREE char *printable = text_printable(command);
+
+	if (!strcmp(command, printable) && wording_width(command) + 2 <= SUMMARY_COLUMNS)
+		listing_add(page->listing, COLOUR_DIM, "  %s", command);
+}
+
 /* On two lines at most. */
 static void add_caveat(const struct page *page, const char *caveat)
 {
@@ -393,6 +420,8 @@ void summary_text_fill(struct listing *listing, const struct summary *summary,
 		listing_deinit(listing);
 		add_what_ran(&page);
 		add_sections(&page, most);
+		array_for_each(period, summary->periods)
+			add_period(&page, period, arguments);
 		add_steps(&page, &steps);
 		if (arrlenu(listing->lines) <= SUMMARY_LINES)
 			break;
