@@ -62,7 +62,7 @@ $(BUILD)/sanitized/libstacktally.a: $(filter-out %/main.o,$(SANITIZED_OBJECTS))
 $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libstacktally.a
 	$(call say,LINK,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(LIBRARIES) -lcmocka
+	$(Q)$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -lcmocka
 
 clean:
 	$(Q)rm -rf $(BUILD)

@@ -17,15 +17,10 @@ LIBRARIES += $(DISASSEMBLERS)
 
 LINT_TARGETS += lint-arch
 X86_REGISTERS := [re]([abcd]x|[sb]p|[sd]i|ip)|[xyz]mm[0-9]+|UNWIND_([ABCD]X|BP|[SD]I|R8)|REG_R[A-Z0-9]+
-X86_NAMES := \b($(X86_REGISTERS))\b|x86|amd64|capstone|zydis
+ARM64_REGISTERS := x29|x30|UNWIND_(FP|LR|X[01])
+ARCH_NAMES := \b($(X86_REGISTERS)|$(ARM64_REGISTERS)|arm64)\b|x86|amd64|aarch64|capstone|zydis
 
 .PHONY: lint-arch
 lint-arch:
-	$(Q)! grep -rniE --include='*.[ch]' --exclude-dir=arch '$(X86_NAMES)' bpf user || \
-		{ echo 'What is particular to x86 belongs in bpf/arch or user/arch.' >&2; exit 1; }
-
-# The tests run on x86-64, and arm64's in a guest.
-run-test: arm64-build
-.PHONY: arm64-build
-arm64-build:
-	$(Q)$(MAKE) ARCH=arm64 BUILD=$(BUILD)/arm64
+	$(Q)! grep -rniE --include='*.[ch]' --exclude-dir=arch '$(ARCH_NAMES)' bpf user || \
+		{ echo 'What is particular to a processor belongs in bpf/arch or user/arch.' >&2; exit 1; }

@@ -17,6 +17,7 @@ SYSROOT :=
 
 ifneq ($(CROSS),)
 SYSROOT := $(abspath $(BUILD))/sysroot
+NATIVE_CC := $(CC)
 # A launcher such as ccache stays in front.
 override CC := $(patsubst %cc,$(TRIPLET)-gcc,$(CC))
 PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \

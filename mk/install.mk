@@ -11,14 +11,21 @@ ZSH_COMPLETION = share/zsh/$(if $(and $(filter /usr,$(PREFIX)),$(wildcard /etc/d
 UNIT := lib/systemd/system/stacktally-agent.service
 UNIT_USER := lib/sysusers.d/stacktally.conf
 
-.PHONY: install uninstall deb run-deb
-install: $(PROGRAM) manual
+# The program that writes the manual must run here, so a cross-build takes the native build's.
+NATIVE_BUILD := $(if $(CROSS),$(patsubst %/,%,$(dir $(BUILD))),$(BUILD))
+NATIVE_MANUAL := $(if $(CROSS),native-manual,manual)
+
+.PHONY: install uninstall deb run-deb native-manual
+native-manual:
+	$(Q)$(MAKE) ARCH=$(NATIVE_ARCH) BUILD=$(NATIVE_BUILD) CC='$(NATIVE_CC)' manual
+
+install: $(PROGRAM) $(NATIVE_MANUAL)
 	$(call say,INSTALL,$(call into))
 	$(Q)install -D $(PROGRAM) $(call into,bin/stacktally)
-	$(Q)install -D -m 644 -t $(call into,share/man/man1) $(BUILD)/manual/*.1
+	$(Q)install -D -m 644 -t $(call into,share/man/man1) $(NATIVE_BUILD)/manual/*.1
 	$(Q)install -D -m 644 -t $(call into,share/doc/stacktally) $(wildcard README.md docs/*.md)
-	$(Q)install -D -m 644 $(BUILD)/manual/stacktally.bash $(call into,$(BASH_COMPLETION))
-	$(Q)install -D -m 644 $(BUILD)/manual/stacktally.zsh $(call into,$(ZSH_COMPLETION))
+	$(Q)install -D -m 644 $(NATIVE_BUILD)/manual/stacktally.bash $(call into,$(BASH_COMPLETION))
+	$(Q)install -D -m 644 $(NATIVE_BUILD)/manual/stacktally.zsh $(call into,$(ZSH_COMPLETION))
 	$(Q)install -D -m 644 packaging/systemd/stacktally.conf $(call into,$(UNIT_USER))
 	$(Q)install -D -m 644 packaging/systemd/stacktally-agent.service $(call into,$(UNIT))
 	$(Q)sed -i 's|^ExecStart=/usr/bin/stacktally|ExecStart="$(prefix)/bin/stacktally"|' \
@@ -36,7 +43,8 @@ deb:
 	$(Q)$(MAKE) run-deb
 
 run-test: run-deb
-run-deb: $(PROGRAM) manual
+run-deb: $(PROGRAM) $(NATIVE_MANUAL)
 	$(Q)rm -rf $(BUILD)/deb
 	$(Q)umask 022 && $(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/stacktally
-	$(Q)SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) packaging/debian/build $(BUILD)/deb $(VERSION)
+	$(Q)SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) packaging/debian/build $(BUILD)/deb $(VERSION) \
+		$(DEBIAN_ARCH) $(SYSROOT)

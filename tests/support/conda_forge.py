@@ -7,7 +7,7 @@ import subprocess
 from support.tool import BUILD
 
 
-def install(directory, *packages):
+def install(directory, *packages, platform="linux-64"):
     """Returns the prefix, build/DIRECTORY. Tests that run side by side share one installation."""
     prefix = BUILD / directory
     prefix.parent.mkdir(parents=True, exist_ok=True)
@@ -19,6 +19,6 @@ def install(directory, *packages):
                 "fetch it from conda-forge")
             shutil.rmtree(prefix, ignore_errors=True)
             subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "--override-channels",
-                            "-c", "conda-forge", *packages], check=True)
+                            "--platform", platform, "-c", "conda-forge", *packages], check=True)
             (prefix / "complete").touch()
     return prefix

@@ -164,6 +164,7 @@ static bool add_function(struct program *program, size_t *sampled,
 				xasprintf("%s <%s>", decoded[i].text, chain[1].frames->name),
 			annotation_place(annotation, innermost->file, innermost->line),
 			chain->depth > 1 ? xstrdup(innermost->name) : NULL,
+			target >= first && target <= last ? decoded[i].target : 0,
 		};
 
 		arrput(*code, instruction);

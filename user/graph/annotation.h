@@ -40,6 +40,8 @@ struct annotated_instruction {
 	/* The innermost, and the function inlined there or NULL. */
 	struct source_place place;
 	char *inlined;
+	/* The address to which it jumps within the function, or 0. */
+	uint64_t jump_target;
 	/* Self includes inlined code. */
 	struct annotated_tally tally;
 };

@@ -187,14 +187,6 @@ struct listing annotate_source_listing(const struct annotation *annotation,
 	return builder.listing;
 }
 
-/* 0 for all but a direct jump. */
-static uint64_t jump_target(const char *text)
-{
-	const char *operand = strchrnul(text, ' ');
-
-	return *text == 'j' && !strncmp(operand, " 0x", 3) ? strtoull(operand, NULL, 16) : 0;
-}
-
 static struct listing_line *add_instruction(struct builder *builder,
 					    const struct annotated_instruction *instruction)
 {
@@ -204,7 +196,7 @@ static struct listing_line *add_instruction(struct builder *builder,
 						instruction->address, text);
 
 	line->address = instruction->address;
-	line->jump_target = jump_target(text);
+	line->jump_target = instruction->jump_target;
 	return line;
 }
 

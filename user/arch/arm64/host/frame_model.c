@@ -129,7 +129,7 @@ bool frame_model_apply(struct frame_model *model, const struct arm64_instruction
 	case ARM64_LOAD:
 	case ARM64_STORE:
 		/* A second prologue: the path has run on into the next function. */
-		if (it->kind == ARM64_STORE && it->second == UNWIND_LR && it->write_back < 0 &&
+		if (it->kind == ARM64_STORE && it->second == UNWIND_LR && it->base == UNWIND_SP &&
 		    it->destination == UNWIND_FP && model->saved_lr)
 			return false;
 		apply_access(model, it);

@@ -1,0 +1,172 @@
+/* arm64's rules, built for this machine and tried on the libraries of the cross-build. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <fcntl.h>
+
+#include "arch/arm64/host/frame_model.h"
+#include "base/containers.h"
+#include "binary/eh_frame.h"
+#include "unwind/cfi_rules.h"
+#include "unwind/code_rules.h"
+
+#define LIBRARIES_FOLDER "build/arm64/sysroot/usr/lib/aarch64-linux-gnu/"
+
+/* The bytes are a copy, which a test may damage. */
+struct library {
+	char *bytes;
+	Elf *elf;
+};
+
+static struct library load(const char *name)
+{
+	AUTO_FREE char *path = xasprintf(LIBRARIES_FOLDER "%s", name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY);
+
+	assert_true(fd >= 0);
+
+	size_t size = lseek(fd, 0, SEEK_END);
+	char *bytes = xmalloc(size);
+
+	assert_int_equal(pread(fd, bytes, size, 0), size);
+	elf_version(EV_CURRENT);
+	return (struct library){ bytes, elf_memory(bytes, size) };
+}
+
+static void unload(struct library *library)
+{
+	elf_end(library->elf);
+	free(library->bytes);
+}
+
+struct tally {
+	size_t instructions, unknown, wrong;
+};
+
+static bool is_saved(struct unwind_rule rule)
+{
+	return !(rule.flags & UNWIND_RETURN_IN_REGISTER);
+}
+
+/* Compilers note a save late, and a restore too, so both places can be right for a while. */
+static bool contradicts(struct unwind_rule got, struct unwind_rule want)
+{
+	if (got.base == want.base && got.offset != want.offset)
+		return true;
+	/* Where the frame pointer gives the CFA, it must point to the record. */
+	if (got.base == UNWIND_FP && want.saved_fp && got.offset != -want.saved_lr - want.saved_fp)
+		return true;
+	return is_saved(got) && is_saved(want) && got.saved_lr != want.saved_lr;
+}
+
+static void tally_function(const struct unwind_builder *told, const struct unwind_builder *derived,
+			   struct address_range function, struct tally *tally)
+{
+	for (uint64_t at = function.start; at < function.end; at += ARM64_INSTRUCTION_BYTES) {
+		struct arm64_instruction instruction = instruction_at(&told->file, at);
+		struct unwind_rule want = unwind_builder_find(told, at);
+		struct unwind_rule got = unwind_builder_find(derived, at);
+
+		if (instruction.word == ARM64_NOP || instruction.kind == ARM64_TRAP ||
+		    want.kind != UNWIND_OFFSET)
+			continue;
+		tally->instructions++;
+		if (got.kind != UNWIND_OFFSET)
+			tally->unknown++;
+		else if (contradicts(got, want) ||
+			 (instruction.kind == ARM64_CALL && is_saved(got) != is_saved(want)))
+			tally->wrong++;
+	}
+}
+
+static struct tally compare_with_compiler(const char *name)
+{
+	CLEANUP(unload) struct library library = load(name);
+	AUTO_ARRFREE struct address_range *functions = eh_frame_functions(library.elf);
+	CLEANUP(unwind_table_deinit) struct unwind_table first;
+	CLEANUP(unwind_table_deinit) struct unwind_table second;
+	struct unwind_builder told, derived;
+	struct tally tally = { 0 };
+
+	unwind_builder_init(&told, library.elf);
+	cfi_rules_add_eh_frame(&told, library.elf);
+	unwind_builder_init(&derived, library.elf);
+	code_rules_add(&derived, library.elf);
+	array_for_each(function, functions)
+		tally_function(&told, &derived, *function, &tally);
+	unwind_builder_finish(&told, &first);
+	unwind_builder_finish(&derived, &second);
+	return tally;
+}
+
+static void rules_from_instructions_are_the_compilers_own(UNUSED void **state)
+{
+	static const char *const names[] = { "libz.so.1", "liblzma.so.5", "libelf.so.1",
+					     "libzstd.so.1", "libncursesw.so.6" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct tally tally = compare_with_compiler(names[i]);
+
+		assert_true(tally.instructions > 10000);
+		assert_in_range(tally.unknown, 0, tally.instructions / 100);
+		assert_in_range(tally.wrong, 0, tally.instructions / 10000);
+	}
+}
+
+static void damage_leaves_a_sound_table(UNUSED void **state)
+{
+	static const char *const sections[] = { ".eh_frame", ".eh_frame_hdr", ".text", ".plt" };
+	unsigned int seed = 1;
+
+	for (size_t round = 0; round < 40; round++) {
+		CLEANUP(unload) struct library library = load("libz.so.1");
+		CLEANUP(unwind_table_deinit) struct unwind_table table;
+		GElf_Shdr header;
+
+		load_image_section(library.elf, sections[round % ARRAY_SIZE(sections)], &header);
+		for (size_t i = 0; i <= round * round * round; i++)
+			library.bytes[header.sh_offset + rand_r(&seed) % header.sh_size] =
+				(char)rand_r(&seed);
+		/* Then all of the code is analysed. */
+		if (round % 8 == 2 && load_image_section(library.elf, ".eh_frame", &header))
+			memset(library.bytes + header.sh_offset, 0, header.sh_size);
+		unwind_table_build(library.elf, &table);
+		assert_true(unwind_table_is_sound(&table));
+		assert_true(table.row_count > 0);
+	}
+}
+
+static bool read_signed_address(UNUSED void *memory, UNUSED __u64 address, __u64 *value)
+{
+	*value = 0x0055aa8000401234;
+	return true;
+}
+
+/* Android's and Raspberry Pi's kernels have 39 bits of address, and signatures are then longer. */
+static void a_signature_is_taken_off_down_to_the_address(UNUSED void **state)
+{
+	struct unwind_rule rule = leaf_rule(16);
+	struct unwind_state walk = { .address_mask = (1ULL << 39) - 1, .known = UNWIND_TRACKED };
+
+	walk.registers[UNWIND_SP] = 0x1000;
+	set_saved_registers(&rule, -8, 0);
+	assert_int_equal(unwind_step(&walk, &rule, read_signed_address, NULL), WALK_GOES_ON);
+	assert_int_equal(walk.ip, 0x401234);
+	/* The link register has been overwritten by the call, and holds nothing for a caller. */
+	rule = leaf_rule(0);
+	assert_int_equal(unwind_step(&walk, &rule, read_signed_address, NULL), WALK_BAD_FRAME);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(rules_from_instructions_are_the_compilers_own),
+		cmocka_unit_test(damage_leaves_a_sound_table),
+		cmocka_unit_test(a_signature_is_taken_off_down_to_the_address),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
