@@ -1,6 +1,7 @@
 /* The entry points of the BPF program. */
 #include "bpf/entries.h"
 #include "bpf/first_waits.h"
+#include "bpf/memory_calls.h"
 #include "bpf/missed_samples.h"
 #include "bpf/process_lives.h"
 
@@ -264,7 +265,7 @@ int start(void *ctx)
 
 /* Run by the recorder, which passes a sweep_kind. Returns whether it is done. */
 SEC("raw_tp")
-int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
+int sweep(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct workplace place;
 
@@ -278,7 +279,10 @@ int sweep_waits(struct bpf_raw_tracepoint_args *ctx)
 			       settings.min_waker_ns && ctx->args[0] == SWEEP_WITHIN_WINDOW };
 
 	enter(&place);
-	bpf_for_each_map_elem(&waits, sweep_task, &sweep, 0);
+	if (settings.memory.capacity)
+		sweep_held_pages(&sweep, ctx->args[0] != SWEEP_WITHIN_WINDOW);
+	else
+		bpf_for_each_map_elem(&waits, sweep_task, &sweep, 0);
 	leave(&place);
 	if (!sweep.paused)
 		control.sweep_ns = 0;

@@ -295,6 +295,9 @@ struct scratch {
 	__u64 stack_address;
 	struct code_origin origin;
 	struct moved_code_search moved;
+	struct page_range pages;
+	/* The events' counts when they last ran the program on this CPU. */
+	__u64 faults_seen[FAULT_EVENTS];
 	struct path_cursor path;
 	struct source_record source;
 	struct runtime_scratch runtime;

@@ -4,6 +4,7 @@
 #include "bpf/arch/unwind.h"
 #include "bpf/budget_types.h"
 #include "bpf/event_types.h"
+#include "bpf/memory_types.h"
 #include "bpf/process_types.h"
 #include "bpf/runtime_types.h"
 #include "bpf/wakeup_types.h"
@@ -214,6 +215,7 @@ struct settings {
 	/* The shortest wait that is given its waker, or 0 for none. */
 	__u64 min_waker_ns;
 	struct event_settings events[MAX_EVENTS];
+	struct memory_settings memory;
 	__u64 jiffy_ns;
 	__u64 page_size;
 	/* For each event. */

@@ -141,15 +141,20 @@ static __always_inline void note_count(struct scratch *scratch, __u32 position)
 	scratch->count_number = position - scratch->walk.generation * settings.capacity;
 }
 
+static __always_inline void hash_count(struct scratch *scratch)
+{
+	scratch->key_hash = hash_key(&scratch->key);
+	scratch->key_ns = 0;
+	if (scratch->key.process)
+		note_time(scratch);
+}
+
 /* Adds to the count of @scratch->key. Returns false if there is none, having chosen its slot. */
 VERIFIED_ONCE int add_to_count(struct scratch *scratch)
 {
 	if (!scratch)
 		return false;
-	scratch->key_hash = hash_key(&scratch->key);
-	scratch->key_ns = 0;
-	if (scratch->key.process)
-		note_time(scratch);
+	hash_count(scratch);
 	for (__u32 probe = 0; probe < PROBE_LIMIT; probe++) {
 		const __u64 *slot = index_slot(&count_index, scratch, scratch->key_hash, probe);
 

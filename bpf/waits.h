@@ -303,15 +303,19 @@ struct sweep {
 
 /* Pauses before it holds the CPU long, and where the maps need a drain. The next call goes on with
  * those that are left. */
+static __always_inline bool sweep_pauses(struct sweep *sweep)
+{
+	sweep->paused = generation_of(sweep->scratch)->counts > settings.capacity / 2 ||
+			time_log_is_half_full(sweep->scratch) || sweep->swept++ == SWEPT_AT_A_TIME;
+	return sweep->paused;
+}
+
 static long sweep_wait(void *map, const __u64 *task, struct wait *wait, struct sweep *sweep)
 {
 	if (!wait->since_ns || wait->swept_ns == sweep->now)
 		return 0;
-	if (generation_of(sweep->scratch)->counts > settings.capacity / 2 ||
-	    time_log_is_half_full(sweep->scratch) || sweep->swept++ == SWEPT_AT_A_TIME) {
-		sweep->paused = true;
+	if (sweep_pauses(sweep))
 		return 1;
-	}
 	wait->swept_ns = sweep->now;
 	settle_wait(sweep->lane, sweep->scratch, wait,
 		    sweep->only_keeps ? wait->began_ns : waited_until(wait, *task, sweep->now),

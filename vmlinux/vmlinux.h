@@ -23,6 +23,14 @@
 #define VM_EXEC 0x00000004
 #define VM_MAYSHARE 0x00000080
 #define VM_HUGETLB 0x00400000
+/* VM_PFNMAP, VM_IO and VM_MIXEDMAP */
+#define VM_OF_DEVICE 0x10004400
+#define GFP_BIT_MOVABLE 0x00000008
+#define GFP_BIT_ZERO 0x00000100
+#define GFP_BIT_NOMEMALLOC 0x00080000
+#define MM_FILEPAGES 0
+#define MM_SHMEMPAGES 3
+#define NR_MM_COUNTERS 4
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630
 #define MNT_NS_INTERNAL ((void *)-22L)
 
@@ -49,6 +57,7 @@ struct inode {
 	__s64 i_ctime_sec;
 	__u32 i_ctime_nsec;
 	unsigned int i_nlink;
+	__u8 i_blkbits;
 };
 
 struct inode___6_7 {
@@ -118,6 +127,10 @@ typedef struct seqcount {
 	unsigned int sequence;
 } seqcount_t;
 
+struct percpu_counter {
+	__s64 count;
+};
+
 struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_stack;
@@ -128,12 +141,24 @@ struct mm_struct {
 	unsigned long saved_auxv[1];
 	struct file *exe_file;
 	unsigned long exec_vm;
+	unsigned long brk;
+	struct percpu_counter rss_stat[NR_MM_COUNTERS];
 	mm_context_t context;
 	seqcount_t mm_lock_seq;
 };
 
 struct mm_struct___6_4 {
 	int mm_lock_seq;
+};
+
+struct mm_rss_stat {
+	struct {
+		long counter;
+	} count[NR_MM_COUNTERS];
+};
+
+struct mm_struct___6_1 {
+	struct mm_rss_stat rss_stat;
 };
 
 struct mm_struct___6_0 {
@@ -147,6 +172,7 @@ struct vm_area_struct {
 	unsigned long vm_flags;
 	unsigned long vm_pgoff;
 	struct file *vm_file;
+	struct anon_vma *anon_vma;
 };
 
 struct vm_area_struct___6_0 {
@@ -199,6 +225,15 @@ typedef struct {
 
 struct signal_struct {
 	atomic_t live;
+	struct mm_struct *oom_mm;
+};
+
+struct task_rss_stat {
+	int count[NR_MM_COUNTERS];
+};
+
+struct task_struct___6_1 {
+	struct task_rss_stat rss_stat;
 };
 
 struct task_struct {
@@ -260,6 +295,16 @@ struct perf_event {
 
 struct bpf_perf_event_data_kern {
 	struct perf_event *event;
+};
+
+struct trace_event_raw_mm_page_alloc {
+	unsigned long pfn;
+	unsigned int order;
+	unsigned long gfp_flags;
+};
+
+struct trace_event_raw_sys_exit {
+	long ret;
 };
 
 struct bpf_iter_meta {

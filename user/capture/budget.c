@@ -19,8 +19,7 @@ static struct budget_totals sum_totals(const struct sampler *sampler, size_t eve
 	return sum;
 }
 
-/* How often the kernel has not run @program, because it or another was running on the CPU. */
-static uint64_t recursion_misses(const struct bpf_program *program)
+uint64_t program_recursion_misses(const struct bpf_program *program)
 {
 	struct bpf_prog_info info = {};
 	__u32 size = sizeof(info);
@@ -35,7 +34,7 @@ static struct budget_totals sum_events(const struct sampler *sampler)
 {
 	struct budget_totals sum = {};
 	/* The kernel counts these by program, and the events that share one have one period. */
-	uint64_t misses = recursion_misses(sampler->bpf->progs.enter_tracepoint);
+	uint64_t misses = program_recursion_misses(sampler->bpf->progs.enter_tracepoint);
 
 	for (size_t event = 0; event < sampler->settings.event_count; event++) {
 		struct budget_totals totals = sum_totals(sampler, event);
@@ -67,7 +66,7 @@ void sampler_take_overhead(struct sampler *sampler, struct drain *drain)
 	drain->lost += drain_missed(drain);
 
 	/* One of them may have been the command's, which brings it into scope. */
-	drain->missed_execs = recursion_misses(programs->on_exec) - sampler->missed_execs;
+	drain->missed_execs = program_recursion_misses(programs->on_exec) - sampler->missed_execs;
 	sampler->missed_execs += drain->missed_execs;
 	if (drain->missed_execs && sampler->control->launched_pid)
 		sampler_add_task(sampler, sampler->control->launched_pid);

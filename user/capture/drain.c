@@ -102,6 +102,7 @@ void sampler_drain(struct sampler *sampler, struct drain *drain)
 	sampler_consume(sampler);
 	take_generation(sampler, idle, drain);
 	sampler_take_overhead(sampler, drain);
+	memory_tables_take_losses(sampler, drain);
 	sampler_take_processes(sampler, drain);
 	drain->codes = TAKE(sampler->codes);
 }

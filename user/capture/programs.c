@@ -33,7 +33,10 @@ struct sampler_bpf *programs_open(uint64_t runtimes)
 
 static void choose_walkers(struct sampler_bpf *bpf, const struct sampler_options *options)
 {
-	bpf_program__set_autoload(bpf->progs.on_sample, options->perf_events);
+	bpf_program__set_autoload(bpf->progs.on_sample,
+				  options->perf_events && !options->memory_capacity);
+	bpf_program__set_autoload(bpf->progs.on_fault, options->memory_capacity);
+	bpf_program__set_autoload(bpf->progs.on_call, options->memory_capacity);
 	bpf_program__set_autoload(bpf->progs.on_tracepoint, options->tracepoint);
 	bpf_program__set_autoload(bpf->progs.on_switch, options->waits);
 	bpf_program__set_autoload(bpf->progs.on_first_wakeup, options->waits);
@@ -60,7 +63,9 @@ void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *opti
 	bpf_program__set_autoload(programs->list_processes,
 				  options->processes && options->lists_processes);
 	bpf_program__set_autoload(programs->on_wakeup, options->waits);
-	bpf_program__set_autoload(programs->sweep_waits, options->waits);
+	bpf_program__set_autoload(programs->sweep, options->waits || options->memory_capacity);
+	if (options->memory_capacity)
+		memory_tables_choose_programs(bpf);
 	bpf_program__set_autoload(programs->find_runtimes, options->finds_runtimes);
 	bpf_program__set_autoload(programs->on_exec, true);
 	bpf_program__set_autoload(programs->calibrate, true);
@@ -82,6 +87,8 @@ static int install(const struct bpf_map *array, __u32 index, const struct bpf_pr
 int programs_install_walkers(struct sampler_bpf *bpf)
 {
 	return install(bpf->maps.sample_walkers, 0, bpf->progs.on_sample)		  ?:
+		       install(bpf->maps.sample_walkers, 0, bpf->progs.on_fault)	  ?:
+		       install(bpf->maps.tracepoint_walkers, 0, bpf->progs.on_call)	  ?:
 		       install(bpf->maps.tracepoint_walkers, 0, bpf->progs.on_tracepoint) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_SWITCH, bpf->progs.on_switch) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_WAKING, bpf->progs.on_waking) ?:

@@ -68,6 +68,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 	if (options->timeline)
 		settings->time_blocks = TIMES_PER_COUNT * settings->capacity / TIME_BLOCK_ENTRIES +
 					2 * sampler->lane_count;
+	memory_tables_configure(sampler, options->memory_capacity);
 	sampler->bpf->rodata->settings = *settings;
 
 	bpf_map__set_max_entries(maps->lanes, sampler->lane_count);
@@ -194,7 +195,7 @@ static int load(struct sampler *sampler, const struct sampler_options *options)
 			     sampler_read_process_record, sampler) ||
 	    programs_install_walkers(sampler->bpf) || sampler_bpf__attach(sampler->bpf))
 		return host_explain_refusal("attach the BPF program", errno);
-	return 0;
+	return memory_tables_attach(sampler);
 }
 
 int sampler_create(const struct sampler_options *options, const struct sampler_listener *listener,
@@ -233,6 +234,7 @@ void sampler_destroy(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
+	memory_tables_detach(sampler);
 	ring_buffer__free(sampler->ring);
 	if (sampler->control)
 		unmap_arrays(sampler);
@@ -311,9 +313,9 @@ void sampler_end_first_waits(struct sampler *sampler)
 	__atomic_store_n(&sampler->control->listing, false, __ATOMIC_RELAXED);
 }
 
-bool sampler_sweep_waits(struct sampler *sampler, enum sweep_kind kind)
+bool sampler_sweep(struct sampler *sampler, enum sweep_kind kind)
 {
-	return run_program(sampler->bpf->progs.sweep_waits, kind) != 0;
+	return run_program(sampler->bpf->progs.sweep, kind) != 0;
 }
 
 void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost)

@@ -40,6 +40,8 @@ struct sampler_options {
 	/* Chunks, and counts, that a generation holds. */
 	uint32_t capacity;
 	uint32_t source_capacity;
+	/* Of each table of --memory, or 0 without it. */
+	uint32_t memory_capacity;
 	/* A power of two. */
 	uint32_t ring_size;
 };
@@ -68,6 +70,7 @@ struct drain {
 	/* The samples that it gives as missed are among @taken and @lost. */
 	struct budget_totals overhead;
 	uint64_t missed_execs;
+	struct memory_losses memory_losses;
 	/* An stb_ds array. A key may stand in it more than once. */
 	struct count *counts;
 	/* An stb_ds array, in no order, and the samples whose times had no room in it. */
@@ -118,8 +121,13 @@ void sampler_end_first_waits(struct sampler *sampler);
 /* As sampler_open_first_waits(), but each byte has told the next drain of one process. */
 int sampler_open_processes(struct sampler *sampler);
 
-/* Counts the waits that still go on. Returns false where it needs a drain and another call. */
-bool sampler_sweep_waits(struct sampler *sampler, enum sweep_kind kind);
+/*
+ * Counts what outlasts a drain: the waits that go on, or the pages that are held, which have weight
+ * only at a window's end. Returns false where it needs a drain and another call.
+ */
+bool sampler_sweep(struct sampler *sampler, enum sweep_kind kind);
+/* Whether the pages of processes that are gone take much room. */
+bool sampler_needs_sweep(const struct sampler *sampler);
 
 /* Readable when sampler_consume() has something to tell the listener, or a drain is due. */
 int sampler_poll_fd(const struct sampler *sampler);

@@ -1,6 +1,7 @@
 /* The inside of a sampler, for the files of this folder. */
 #pragma once
 
+#include "capture/attachment.h"
 #include "capture/sampler.h"
 
 #include <pthread.h>
@@ -31,6 +32,8 @@ struct sampler {
 	/* As of the last drain. */
 	struct budget_totals drained_totals;
 	uint64_t missed_execs;
+	struct memory_losses drained_memory_losses;
+	struct attachment allocations, calls;
 	/* Our monotonic clock less the kernel's: 0 outside a time namespace. */
 	int64_t namespace_offset_ns;
 	/* For each budget, when a program had last run at the last look at its debt. */
@@ -50,6 +53,18 @@ struct sampler {
 
 /* Adds what the programs have cost and missed since the last drain. */
 void sampler_take_overhead(struct sampler *sampler, struct drain *drain);
+
+/* How often the kernel has not run @program, because it or another was running on the CPU. */
+uint64_t program_recursion_misses(const struct bpf_program *program);
+
+/* With a @capacity of 0, the tables are not created. */
+void memory_tables_configure(struct sampler *sampler, uint32_t capacity);
+/* Those that walk no stacks. */
+void memory_tables_choose_programs(struct sampler_bpf *bpf);
+/* Words its failure. */
+int memory_tables_attach(struct sampler *sampler);
+void memory_tables_detach(struct sampler *sampler);
+void memory_tables_take_losses(struct sampler *sampler, struct drain *drain);
 
 /* The ring buffer's callback. @context is the sampler. */
 int sampler_read_record(void *context, void *data, size_t size);

@@ -46,6 +46,7 @@ static const struct argp_option options[] = {
 	{ "max-memory", OPTION_MAX_MEMORY, "SIZE", 0, "Fit caches and windows into SIZE (256M)" },
 	{ "metrics-file", OPTION_METRICS_FILE, "FILE", 0,
 	  "Write the agent's health to FILE, for node_exporter" },
+	{ "me", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ NULL, 0, NULL, 0, "Sending to a server:", 5 },
 	{ "push", OPTION_PUSH, "URL", 0, "Also send each window to Pyroscope" },
 	{ "otlp", OPTION_OTLP, "URL", 0,

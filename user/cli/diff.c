@@ -101,7 +101,8 @@ static const struct argp_option options[] = {
 	{ "children", OPTION_CHILDREN, NULL, 0,
 	  "Count callees' weight with their callers (default)" },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Compare Self alone" },
-	{ "absolute", OPTION_ABSOLUTE, NULL, 0, "Compare weights, not shares" },
+	{ "absolute", OPTION_ABSOLUTE, NULL, 0,
+	  "Compare weights, not shares, as is always done for --memory" },
 	{ "a", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
 	  "Exit with 3 if a row grew by more than PERCENT of the total, and by more than noise" },
@@ -248,6 +249,8 @@ static int compare_profiles(struct diff_job *job)
 				   "  --sample-type chooses a type that both have.",
 				   job->titles[BEFORE], before->event, before->unit,
 				   job->titles[AFTER], after->event, after->unit);
+	/* A share of memory can fall while its size grows. */
+	job->absolute |= after->is_memory;
 	job->diff =
 		diff_create(&(struct comparison){ before, after, job->absolute }, &job->options);
 	return 0;

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "format/load.h"
+#include "format/mixed_windows.h"
 #include "store/history.h"
 #include "view/summary_steps.h"
 
@@ -176,7 +177,7 @@ static int choose_sample_type(struct profile *profile, const char *name)
 		return log_failure(EINVAL, "'samples' would add up samples of different events\n"
 					   "  Name one event, and count its samples with -n.");
 	if (column >= 0) {
-		profile->default_type = column;
+		mixed_windows_choose_type(profile, column);
 		return 0;
 	}
 	array_for_each(type, profile->types) {
@@ -258,8 +259,11 @@ static int load_files(const struct input_options *input, const struct input_time
 		size_t next = arrlenu(files);
 
 		error = add_paths(paths[i], time, &files);
-		for (; next < arrlenu(files); next++)
+		for (; next < arrlenu(files); next++) {
 			files[next].optional = optional;
+			files[next].is_window = window_file_parse(basename(files[next].path),
+								  &(struct window_file){});
+		}
 	}
 	if (!error && !files)
 		error = log_failure(ENOENT, "none of these windows is in that time");

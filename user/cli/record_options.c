@@ -24,6 +24,7 @@ enum {
 	OPTION_OFF_CPU,
 	OPTION_WALL,
 	OPTION_MIN_BLOCK,
+	OPTION_MEMORY,
 	OPTION_WAKERS,
 	OPTION_MAP_ENTRIES,
 	OPTION_TABLE_MEMORY,
@@ -58,6 +59,8 @@ static const struct argp_option options[] = {
 	{ "wakers", OPTION_WAKERS, "MIN", OPTION_ARG_OPTIONAL,
 	  "Also who ended each wait of MIN or more (" DEFAULT_MIN_WAKER "), and on which lock" },
 	{ "min-block", OPTION_MIN_BLOCK, "DURATION", 0, "Only total the waits shorter than this" },
+	{ "memory", OPTION_MEMORY, NULL, 0,
+	  "Memory that became resident and still is, by the stack that first touched it" },
 	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp", 0,
 	  "Walk stacks by .eh_frame (the default) or by frame pointers" },
 	{ NULL, 'g', NULL, 0, "As in perf; stacks are always recorded" },
@@ -162,7 +165,9 @@ static void choose_mode(struct argp_state *state, struct record_options *record,
 			enum record_mode mode)
 {
 	if (record->mode != MODE_EVENT && record->mode != mode)
-		argp_error(state, "give --off-cpu or --wall, not both");
+		argp_error(state, mode == MODE_MEMORY || record->mode == MODE_MEMORY ?
+					  "--memory does not go with --off-cpu or --wall" :
+					  "give --off-cpu or --wall, not both");
 	record->mode = mode;
 }
 
@@ -170,11 +175,11 @@ static void check_mode(struct argp_state *state, const struct record_options *re
 {
 	const struct event *event = record->events;
 
-	if (record->mode == MODE_EVENT && record->min_block_ns)
+	if (!mode_has_waits(record->mode) && record->min_block_ns)
 		argp_error(state, "--min-block needs --off-cpu or --wall");
-	if (record->mode == MODE_EVENT && record->min_waker_ns)
+	if (!mode_has_waits(record->mode) && record->min_waker_ns)
 		argp_error(state, "--wakers needs --off-cpu or --wall");
-	if (record->mode != MODE_EVENT &&
+	if (mode_has_waits(record->mode) &&
 	    (record->event_count > 1 || !event_is_clock(event) || event->exclude_kernel ||
 	     event->exclude_user || record->sample_idle))
 		argp_error(
@@ -182,6 +187,19 @@ static void check_mode(struct argp_state *state, const struct record_options *re
 			"--off-cpu and --wall measure threads' time, so they take no -e or --idle");
 	if (record->mode == MODE_OFF_CPU && (event->frequency || event->period))
 		argp_error(state, "--off-cpu times every wait, so it takes no -F or -c");
+}
+
+static void choose_page_faults(struct argp_state *state, struct record_arguments *arguments)
+{
+	struct event_arguments *events = &arguments->events;
+
+	if (events->texts || events->frequency || events->period || arguments->options.scope.cpus ||
+	    arguments->options.sample_idle)
+		argp_error(
+			state,
+			"--memory follows page faults on every CPU, so it takes no -e, -F, -c, -C or --idle");
+	event_arguments_add(state, events, "minor-faults,major-faults");
+	events->period = 1;
 }
 
 static void check_combination(struct argp_state *state, const struct record_arguments *arguments)
@@ -225,6 +243,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_OFF_CPU:
 	case OPTION_WALL:
 		choose_mode(state, record, key == OPTION_WALL ? MODE_WALL : MODE_OFF_CPU);
+		return 0;
+	case OPTION_MEMORY:
+		choose_mode(state, record, MODE_MEMORY);
 		return 0;
 	case OPTION_MIN_BLOCK:
 		if (parse_duration(argument, &record->min_block_ns))
@@ -277,6 +298,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		check_combination(state, arguments);
+		if (record->mode == MODE_MEMORY)
+			choose_page_faults(state, arguments);
 		event_arguments_complete(state, &arguments->events, record);
 		check_mode(state, record);
 		if (record->scope.pids && !record->scope.whole_trees)

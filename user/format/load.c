@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "format/detect.h"
+#include "format/mixed_windows.h"
 #include "format/reader.h"
 #include "profile/merge.h"
 
@@ -134,12 +135,16 @@ int profile_load_parts(struct profile_file *files, size_t count,
 		       void *context, struct profile **profile)
 {
 	AUTO_PROFILE struct profile *merged = NULL;
+	CLEANUP(mixed_windows_deinit) struct mixed_windows windows = {};
 	const char *first_path = NULL;
+	bool are_windows = true;
 	size_t standard_inputs = 0;
 	int error = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		standard_inputs += is_standard_input(files[i].path);
+		are_windows &= files[i].is_window;
+	}
 	if (standard_inputs > 1)
 		return log_failure(EINVAL, "standard input can be read only once");
 	for (size_t i = 0; i < count && !error; i++) {
@@ -151,6 +156,8 @@ int profile_load_parts(struct profile_file *files, size_t count,
 
 			next = cut(context, whole);
 		}
+		if (next && are_windows)
+			mixed_windows_add(&windows, merged, next);
 		if (next && merged) {
 			error = merge(merged, first_path, next, files[i].path);
 		} else if (next) {
@@ -160,6 +167,8 @@ int profile_load_parts(struct profile_file *files, size_t count,
 	}
 	if (!error && !merged)
 		error = log_failure(EINVAL, "there is no whole profile to read");
+	if (!error)
+		mixed_windows_finish(&windows, merged);
 	if (!error && count > 1)
 		error = check_totals(merged, "the merged files");
 	if (!error)

@@ -10,6 +10,8 @@ struct profile_file {
 	const char *path;
 	/* If it is damaged or gone, go on without it, with a warning. */
 	bool optional;
+	/* An agent's windows may differ in their sample types. */
+	bool is_window;
 	/* Set if it was read already. profile_load() may take it. */
 	struct profile *profile;
 };

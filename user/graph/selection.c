@@ -15,7 +15,9 @@ static struct tally read_tally(const struct selection *selection, const struct p
 	const int64_t *values = profile_sample_values(profile, sample);
 	struct tally tally = { .weight = values[selection->column] };
 
-	if (tally.weight && selection->count_column >= 0)
+	if (selection->is_memory)
+		tally.count = tally.weight / BYTES_PER_CHOSEN_PAGE;
+	else if (tally.weight && selection->count_column >= 0)
 		tally.count = values[selection->count_column];
 
 	const struct label *thinning =
@@ -95,7 +97,10 @@ int selection_create(const struct profile *profile, const struct selection_optio
 	selection->event = profile_string(profile, type.name);
 	selection->unit = profile_string(profile, type.unit);
 	selection->is_thinned = profile_count(profile, COUNT_THINNED) != 0;
-	selection->count_column = find_count_column(profile, (int)options->column);
+	selection->is_memory = memory_is_column(profile, options->column);
+	selection->count_column = selection->is_memory ?
+					  profile_find_type(profile, SAMPLE_TYPE_SAMPLES) :
+					  find_count_column(profile, (int)options->column);
 
 	int error = sum_samples(selection, profile, &selection->whole);
 
@@ -142,6 +147,11 @@ void selection_destroy(struct selection *selection)
 bool selection_is_time(const struct selection *selection)
 {
 	return strcmp(selection->unit, UNIT_NANOSECONDS) == 0;
+}
+
+bool selection_is_size(const struct selection *selection)
+{
+	return strcmp(selection->unit, UNIT_BYTES) == 0;
 }
 
 struct tally selection_tally(const struct selection *selection, uint32_t sample)

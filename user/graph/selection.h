@@ -33,6 +33,8 @@ struct selection {
 	/* -1 where the file does not say how many samples there were. Counts are then 0. */
 	int count_column;
 	bool is_thinned;
+	/* One of the two sample types of --memory. */
+	bool is_memory;
 	const char *event, *unit;
 	/* Before the filter, after it, and the one of the two that shares are of. */
 	struct tally whole, kept, total;
@@ -51,6 +53,7 @@ int selection_create(const struct profile *profile, const struct selection_optio
 void selection_destroy(struct selection *selection);
 
 bool selection_is_time(const struct selection *selection);
+bool selection_is_size(const struct selection *selection);
 
 /* @sample runs up to profile->samples.count. One that is not selected has the weight 0. */
 struct tally selection_tally(const struct selection *selection, uint32_t sample);

@@ -275,6 +275,7 @@ int profile_merge(struct profile *into, const struct profile *from)
 		profile_copy_header(into, from);
 	if (!match_columns(into, from, columns))
 		return -EINVAL;
+	latest_windows_prepare(into);
 	if (!fresh && merge_header(into, from, columns))
 		return -EOVERFLOW;
 	for (uint32_t sample = 0; sample < from->samples.count; sample++) {
@@ -290,5 +291,6 @@ int profile_merge(struct profile *into, const struct profile *from)
 	processes_copy(into, from);
 	if (!fresh)
 		note_input(&copier, known_frames);
+	latest_windows_keep(into, from, copier.rows);
 	return 0;
 }

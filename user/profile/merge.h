@@ -7,6 +7,7 @@
  * Adds @from to @into. The order of merges changes only ids and the order of columns. Counts among
  * the facts add up; other facts and the period stay where both profiles agree. The start is the
  * earlier one and the durations add up. Times stay on their clock.
+ * Bytes that are held are each process's latest.
  * An @into without sample types is taken as a fresh profile.
  *
  * Words no failure. Returns -EINVAL, with @into unchanged, where the sample types differ, and

@@ -35,6 +35,7 @@ void profile_destroy(struct profile *profile)
 	arrfree(profile->frame_inputs);
 	timeline_deinit(&profile->timeline);
 	processes_deinit(&profile->processes);
+	latest_windows_deinit(&profile->latest_windows);
 	free(profile);
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/interner.h"
 #include "base/memory.h"
+#include "profile/held_memory.h"
 #include "profile/processes.h"
 #include "profile/timeline.h"
 
@@ -133,6 +134,7 @@ struct profile {
 	size_t merges;
 	struct timeline timeline;
 	struct processes processes;
+	struct latest_windows latest_windows;
 };
 
 struct profile *profile_create(void);

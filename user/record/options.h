@@ -27,7 +27,14 @@ enum record_mode {
 	MODE_OFF_CPU,
 	/* CPU time and time off the CPU together. */
 	MODE_WALL,
+	/* Resident memory. The events are the two kinds of page fault. */
+	MODE_MEMORY,
 };
+
+static inline bool mode_has_waits(enum record_mode mode)
+{
+	return mode == MODE_OFF_CPU || mode == MODE_WALL;
+}
 
 /* Whatever these point to must outlive the recorder. */
 struct record_options {

@@ -238,7 +238,7 @@ static void drain(struct recorder *recorder, struct batch request)
 	unwind_thread_add_batch(recorder->unwind_thread, batch);
 }
 
-/* A drain that also counts the waits that go on, and lets go of sources. */
+/* A drain that also counts the waits that go on or the pages held, and lets go of sources. */
 static void drain_fully(struct recorder *recorder, bool ends_window)
 {
 	enum sweep_kind sweep = ends_window ? SWEEP_ENDS_WINDOW : SWEEP_WITHIN_WINDOW;
@@ -246,8 +246,7 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	uint64_t now = monotonic_ns();
 
 	while (recorder->options.mode != MODE_EVENT &&
-	       !sampler_sweep_waits(recorder->sampler,
-				    recorder->stopped ? SWEEP_ENDS_RECORDING : sweep))
+	       !sampler_sweep(recorder->sampler, recorder->stopped ? SWEEP_ENDS_RECORDING : sweep))
 		drain(recorder, (struct batch){});
 	end_discovery(recorder, now);
 	cpu_events_follow_suspend(recorder->events);
@@ -327,7 +326,8 @@ static uint64_t do_due_work(struct recorder *recorder)
 	allow_copies(recorder, now);
 	if (symbolizer_is_behind(recorder))
 		return now + BEHIND_POLL_NS;
-	if (now >= recorder->next_drain_ns || sources_are_crowded(recorder->sources))
+	if (now >= recorder->next_drain_ns || sources_are_crowded(recorder->sources) ||
+	    sampler_needs_sweep(recorder->sampler))
 		drain_fully(recorder, false);
 	else if (sampler_is_half_full(recorder->sampler))
 		drain(recorder, (struct batch){});

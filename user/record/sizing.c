@@ -67,6 +67,14 @@ static uint32_t map_entries(const struct record_options *options)
 	return clamp(MAX(MIN(4 * rate, AMPLE_ENTRIES), rate / 2), FEWEST_ENTRIES, MOST_ENTRIES);
 }
 
+/* Enough for all of the machine's memory, where an entry is half used. */
+static uint32_t memory_entries(const struct record_options *options)
+{
+	uint64_t megabytes = sysconf(_SC_PHYS_PAGES) * getpagesize() / MEGABYTE;
+
+	return clamp(megabytes, map_entries(options), MOST_ENTRIES);
+}
+
 void record_options_settle(struct record_options *options)
 {
 	const struct event *in_nmi = NULL;
@@ -90,6 +98,10 @@ void record_options_settle(struct record_options *options)
 	}
 	if (!options->max_overhead)
 		options->max_overhead = DEFAULT_MAX_OVERHEAD;
+	if (options->mode == MODE_MEMORY) {
+		options->timeline = false;
+		options->map_entries = options->map_entries ?: memory_entries(options);
+	}
 	if (!options->map_entries)
 		options->map_entries = map_entries(options);
 	if (!options->drain_interval_ns)
@@ -166,8 +178,8 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 		.method = options->method,
 		.sample_idle = options->sample_idle,
 		.cpus = options->scope.cpus,
-		.waits = options->mode != MODE_EVENT,
-		.first_waits = options->mode != MODE_EVENT && !options->scope.command_pid,
+		.waits = mode_has_waits(options->mode),
+		.first_waits = mode_has_waits(options->mode) && !options->scope.command_pid,
 		.timeline = options->timeline,
 		.processes = options->timeline || options->arguments,
 		.arguments = options->arguments,
@@ -180,10 +192,14 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 		.max_overhead = options->max_overhead,
 		.capacity = options->map_entries,
 		.source_capacity = source_capacity(),
+		.memory_capacity = options->mode == MODE_MEMORY ? options->map_entries : 0,
 		.ring_size = ring_size(options),
 	};
 
 	describe_events(options, &sampler);
+	/* The two kinds of fault share a budget. */
+	if (options->mode == MODE_MEMORY)
+		sampler.event_count = 1;
 	return sampler;
 }
 

@@ -11,6 +11,7 @@
 #include "record/frame_names.h"
 #include "record/jit_stacks.h"
 #include "record/lock_names.h"
+#include "record/memory_window.h"
 #include "record/process_table.h"
 #include "record/program_labels.h"
 #include "record/thinning.h"
@@ -32,6 +33,7 @@ struct symbolizer {
 	struct frame_names names;
 	struct jit_stacks jit_stacks;
 	struct code_names codes;
+	struct memory_windows memory;
 	struct lock_names locks;
 	struct process_table processes;
 	/* Those of the batch at hand. */
@@ -96,7 +98,7 @@ static void count_incomplete(struct symbolizer *symbolizer, const struct count *
 {
 	window_count_cause(symbolizer->names.profile, COUNT_INCOMPLETE, cause,
 			   (struct portion){ count->samples, count->weight },
-			   symbolizer->options->mode != MODE_EVENT);
+			   mode_has_waits(symbolizer->options->mode));
 }
 
 static label_set_id add_labels(struct symbolizer *symbolizer, const struct count *count,
@@ -110,9 +112,12 @@ static label_set_id add_labels(struct symbolizer *symbolizer, const struct count
 		count_incomplete(symbolizer, count, CAUSE_LABELS);
 	if (symbolizer->options->min_waker_ns)
 		waker_add_labels(waker, lock, profile, &own);
-	window_add_event_label(profile, symbolizer->options, &count->key, &own);
+	if (symbolizer->options->mode == MODE_MEMORY)
+		memory_window_add_labels(profile, &count->key, &own);
+	else
+		window_add_event_label(profile, symbolizer->options, &count->key, &own);
 	return window_add_labels(profile, &count->key, cgroup,
-				 symbolizer->options->mode != MODE_EVENT, own);
+				 mode_has_waits(symbolizer->options->mode), own);
 }
 
 static bool lacks_inlined_calls(const struct symbolizer *symbolizer)
@@ -257,7 +262,7 @@ static void add_count(struct symbolizer *symbolizer, struct drain *drain, struct
 
 static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 {
-	bool with_time = symbolizer->options->mode != MODE_EVENT;
+	bool with_time = mode_has_waits(symbolizer->options->mode);
 	struct portion late = {};
 	struct ending_total endings[WALK_ENDINGS] = {};
 	AUTO_FREE uint64_t *walks = thinning_spread(&batch->drain);
@@ -303,7 +308,7 @@ static void release_retired(struct symbolizer *symbolizer, struct batch *batch)
 static void preview(struct symbolizer *symbolizer)
 {
 	const struct profile *window = symbolizer->names.profile;
-	bool has_waits = symbolizer->options->mode != MODE_EVENT;
+	bool has_waits = mode_has_waits(symbolizer->options->mode);
 	AUTO_PROFILE struct profile *copy = NULL;
 
 	if (has_waits || jit_stacks_are_held(&symbolizer->jit_stacks)) {
@@ -341,8 +346,10 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 	frame_names_deinit(names);
 	lock_names_deinit(&symbolizer->locks);
 	process_table_end_window(&symbolizer->processes);
-	if (symbolizer->options->mode != MODE_EVENT)
+	if (mode_has_waits(symbolizer->options->mode))
 		names->profile = first_wait_stacks_complete(names->profile);
+	if (symbolizer->options->mode == MODE_MEMORY)
+		names->profile = memory_window_complete(&symbolizer->memory, names->profile);
 	symbolizer->sink.deliver(symbolizer->sink.context, TAKE(names->profile));
 }
 
@@ -388,6 +395,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	jit_stacks_deinit(&symbolizer->jit_stacks);
 	process_table_deinit(&symbolizer->processes);
 	code_names_deinit(&symbolizer->codes);
+	memory_windows_deinit(&symbolizer->memory);
 	lock_names_deinit(&symbolizer->locks);
 	frame_names_deinit(&symbolizer->names);
 	profile_destroy(symbolizer->names.profile);

@@ -41,7 +41,7 @@ static void finish_copy(struct unwind_thread *unwind_thread, struct stack_copy *
 	stack_copy_destroy(copy);
 }
 
-/* A wait keeps the ids that it began with, so a source is let go only once a sweep shows no use. */
+/* A wait or a page keeps the ids that it began with, so a source goes once a sweep shows no use. */
 static void hold_back_used_sources(struct unwind_thread *unwind_thread, struct batch *batch)
 {
 	AUTO_ARRFREE struct source **candidates = TAKE(unwind_thread->lingering);
@@ -60,14 +60,14 @@ static void hold_back_used_sources(struct unwind_thread *unwind_thread, struct b
 
 static void complete_batch(struct unwind_thread *unwind_thread, struct batch *batch)
 {
-	bool has_waits = unwind_thread->options->mode != MODE_EVENT;
+	bool has_sweeps = unwind_thread->options->mode != MODE_EVENT;
 
-	known_stacks_complete(&unwind_thread->known, batch, has_waits);
+	known_stacks_complete(&unwind_thread->known, batch, has_sweeps);
 	tables_correct_endings(unwind_thread->tables, &batch->drain);
 	batch_touch_sources(batch, unwind_thread->sources);
 	array_for_each(source, batch->retired)
 		tables_drop(unwind_thread->tables, (*source)->id);
-	if (has_waits && batch->swept)
+	if (has_sweeps && batch->swept)
 		hold_back_used_sources(unwind_thread, batch);
 	batch->tables_refused = tables_take_refusals(unwind_thread->tables);
 	symbolizer_add_batch(unwind_thread->symbolizer, batch);

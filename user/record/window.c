@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "record/memory_window.h"
 
 static const char *const truncation_causes[WALK_ENDINGS] = {
 	[WALK_TOO_DEEP] = CAUSE_USER_TOO_DEEP,
@@ -24,7 +25,7 @@ static const char *const truncation_causes[WALK_ENDINGS] = {
 
 static const char *weight_name(const struct record_options *options, const struct event *event)
 {
-	if (options->mode != MODE_EVENT)
+	if (mode_has_waits(options->mode))
 		return options->mode == MODE_WALL ? SAMPLE_TYPE_WALL : SAMPLE_TYPE_OFF_CPU;
 	return event_is_clock(event) ? SAMPLE_TYPE_CPU : event->name;
 }
@@ -61,7 +62,8 @@ static char *list_events(const struct record_options *options)
 
 static void add_facts(struct profile *profile, const struct record_options *options)
 {
-	AUTO_FREE char *event_name = list_events(options);
+	AUTO_FREE char *event_name =
+		options->mode == MODE_MEMORY ? xstrdup("memory") : list_events(options);
 	AUTO_FREE char *format = xasprintf("%d", FORMAT_VERSION);
 	AUTO_FREE char *cpus = xasprintf("%ld", sysconf(_SC_NPROCESSORS_ONLN));
 	struct utsname host;
@@ -84,7 +86,10 @@ struct profile *window_create(const struct record_options *options)
 	struct profile *profile = profile_create();
 
 	profile_add_type(profile, SAMPLE_TYPE_SAMPLES, UNIT_COUNT);
-	for (size_t i = 0; i < options->event_count; i++)
+	/* The second type comes with memory_window_complete(). */
+	if (options->mode == MODE_MEMORY)
+		profile_add_type(profile, SAMPLE_TYPE_TOUCHED, UNIT_BYTES);
+	for (size_t i = 0; i < options->event_count && options->mode != MODE_MEMORY; i++)
 		add_event_type(profile, options, &options->events[i]);
 	profile->default_type = COLUMN_WEIGHT;
 	profile->period_type = profile->types[COLUMN_WEIGHT];
@@ -231,6 +236,7 @@ void window_add_counts(struct profile *profile, const struct batch *batch,
 	profile_add_count(profile, COUNT_WALKED_IN_KERNEL, walked - batch->walked_from_copy);
 	profile_add_count(profile, COUNT_WALKED_FROM_COPY, batch->walked_from_copy);
 	add_losses(profile, &batch->drain);
+	memory_window_add_losses(profile, &batch->drain.memory_losses);
 	add_count_if_any(profile, COUNT_THINNED, thinned);
 	add_count_if_any(profile, COUNT_OVERHEAD_NS, batch->drain.overhead.spent_ns);
 	add_count_if_any(profile, COUNT_OWN_SAMPLES, batch->drain.overhead.own_samples);

@@ -10,6 +10,8 @@
 #include "profile/facts.h"
 #include "view/advice.h"
 #include "view/json_value.h"
+#include "view/memory_notes.h"
+#include "view/wording.h"
 
 /* The closing lines leave rarer causes to `info`, except those of lost samples. */
 #define CLOSING_LEAST_PERCENT 0.5
@@ -112,6 +114,7 @@ void info_log_closing_lines(const struct profile *profile, const char *path)
 	AUTO_FREE char *short_waits = describe_short_waits(profile);
 	AUTO_FREE char *thinning = describe_thinning(quality), *gaps = describe_gaps(profile);
 	AUTO_FREE char *lost_times = describe_lost_times(profile);
+	AUTO_ARRFREE char **notes = NULL;
 	AUTO_FREE char *thinned =
 		thinning ? xasprintf(", %.1f%% thinned", thinned_percent(quality)) : xstrdup("");
 
@@ -127,6 +130,11 @@ void info_log_closing_lines(const struct profile *profile, const char *path)
 		log_warning("%s", gaps);
 	if (lost_times)
 		log_warning("%s", lost_times);
+	memory_notes_add_losses(profile, false, &notes);
+	array_for_each(note, notes) {
+		log_warning("%s", *note);
+		free(*note);
+	}
 	if (short_waits)
 		log_info("left out %s", short_waits);
 	else if (!quality->recorded.samples && !quality->lost)
@@ -258,6 +266,25 @@ static void print_overhead(const struct profile *profile, const struct quality *
 		print_field(out, "Lost times", "%s", lost_times);
 }
 
+static void print_memory_losses(const struct profile *profile, FILE *out)
+{
+	AUTO_ARRFREE char **notes = NULL;
+
+	memory_notes_add_losses(profile, true, &notes);
+	array_for_each(note, notes) {
+		print_field(out, note == notes ? "Memory" : "", "%s", *note);
+		free(*note);
+	}
+}
+
+static char *describe_total(const struct profile *profile, size_t column)
+{
+	if (memory_is_column(profile, column))
+		return wording_size(column_total(profile, column));
+	return xasprintf("%" PRId64 " %s", column_total(profile, column),
+			 profile_string(profile, profile->types[column].unit));
+}
+
 void info_print(const struct profile *profile, FILE *out)
 {
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = diagnosis_create(profile);
@@ -266,10 +293,10 @@ void info_print(const struct profile *profile, FILE *out)
 	print_facts(profile, out);
 	for (size_t column = 0; column < profile_type_count(profile); column++) {
 		const struct sample_type *type = &profile->types[column];
+		AUTO_FREE char *total = describe_total(profile, column);
 
-		print_field(out, column ? "" : "Totals", "%s: %" PRId64 " %s%s",
-			    profile_string(profile, type->name), column_total(profile, column),
-			    profile_string(profile, type->unit),
+		print_field(out, column ? "" : "Totals", "%s: %s%s",
+			    profile_string(profile, type->name), total,
 			    column == profile->default_type ? " (default)" : "");
 	}
 	print_field(out, "Samples", "%" PRIu64 " on %" PRIu32 " distinct stacks",
@@ -282,6 +309,7 @@ void info_print(const struct profile *profile, FILE *out)
 	print_overhead(profile, &diagnosis.quality, out);
 	if (short_waits)
 		print_field(out, "Left out", "%s", short_waits);
+	print_memory_losses(profile, out);
 	print_findings(profile, &diagnosis, out);
 }
 

@@ -18,6 +18,11 @@ struct page {
 	struct drawn_trees drawn;
 };
 
+static bool shows_weight(const struct page *page)
+{
+	return page->options->show_weight || page->report->selection->is_memory;
+}
+
 static void print_headings(const struct page *page)
 {
 	const struct report_options *options = &page->report->options;
@@ -26,8 +31,8 @@ static void print_headings(const struct page *page)
 	fputs(options->rows.children ? "#\n# Children      Self" : "#\n# Overhead", out);
 	if (page->options->show_count)
 		fprintf(out, "%12s", "Samples");
-	if (page->options->show_weight)
-		fprintf(out, "%15s", "Period");
+	if (shows_weight(page))
+		fprintf(out, "%15s", page->report->selection->is_memory ? "Size" : "Period");
 	if (options->hierarchy) {
 		for (size_t key = 0; key < options->rows.keys.count; key++)
 			fprintf(out, "%s%s", key ? " / " : "  ",
@@ -58,9 +63,11 @@ static void print_row(const struct page *page, const struct report_line *line)
 	print_share(page, line->row->self);
 	if (page->options->show_count)
 		fprintf(out, " %11" PRId64, line->row->self.count);
-	if (page->options->show_weight) {
-		AUTO_FREE char *weight =
-			wording_weight(page->report->selection, line->row->self.weight);
+	if (shows_weight(page)) {
+		struct tally shown = page->report->selection->is_memory && options->rows.children ?
+					     line->row->children :
+					     line->row->self;
+		AUTO_FREE char *weight = wording_weight(page->report->selection, shown.weight);
 
 		fprintf(out, " %14s", weight);
 	}

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "profile/facts.h"
 #include "view/advice.h"
+#include "view/memory_notes.h"
 
 #define LEAST_LOST_PERCENT 1
 #define LEAST_FINDING_PERCENT 5
@@ -106,6 +107,10 @@ static void add_caveats(struct summary_steps *steps, const struct summary *summa
 		       xasprintf("With %" PRId64 " sample%s, a share may be off by %.0f points. "
 				 "Record for longer, or raise -F.",
 				 samples, samples == 1 ? "" : "s", 100 / sqrt((double)samples)));
+	if (selection->is_memory && !strcmp(selection->event, SAMPLE_TYPE_HELD))
+		memory_notes_add_endings(selection->source, &steps->caveats);
+	if (selection->is_memory)
+		memory_notes_add_losses(selection->source, false, &steps->caveats);
 	add_omissions(steps, summary);
 	array_for_each(finding, summary->diagnosis.findings) {
 		if (finding->percent <
@@ -153,7 +158,8 @@ static void add_next_steps(struct summary_steps *steps, const struct summary *su
 			 "the same recording, with its waits");
 	if (is_function && place->line && !lead)
 		add_step(steps, "annotate -S", place->name->text, arguments,
-			 "its time, line by line");
+			 summary->selection->is_memory ? "its bytes, line by line" :
+							 "its time, line by line");
 	/* An activity is no function. */
 	if (lead && lead->frame)
 		add_step(steps, "calls -S", lead->text, arguments, "all its callers and callees");

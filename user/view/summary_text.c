@@ -7,6 +7,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "profile/facts.h"
+#include "view/memory_notes.h"
 #include "view/period_wording.h"
 #include "view/summary_line.h"
 #include "view/summary_steps.h"
@@ -125,6 +126,23 @@ static void add_split(const struct page *page, const char *title, const char *co
 		add_line(page, COLOUR_NONE, line);
 }
 
+static void add_pages(const struct page *page)
+{
+	const struct selection *selection = page->selection;
+	AUTO_FREE char *anonymous = wording_size(
+		memory_total(selection->profile, selection->event, LABEL_PAGE, PAGE_ANONYMOUS));
+	AUTO_FREE char *file = wording_size(
+		memory_total(selection->profile, selection->event, LABEL_PAGE, PAGE_FILE));
+	AUTO_FREE char *touched =
+		wording_size(memory_total(selection->profile, SAMPLE_TYPE_TOUCHED, NULL, NULL));
+	AUTO_FREE char *line =
+		xasprintf("  %-11s %s anonymous, %s of files", "Pages:", anonymous, file);
+
+	if (!strcmp(selection->event, SAMPLE_TYPE_HELD))
+		line_append(&line, "; %s were touched in all", touched);
+	add_line(page, COLOUR_NONE, line);
+}
+
 static void add_what_ran(const struct page *page)
 {
 	static const char *const layers[] = { "user (the program)", "user (libraries)", "runtime",
@@ -141,7 +159,10 @@ static void add_what_ran(const struct page *page)
 	add_groups(page, "Commands:", summary->commands);
 	if (summary->has_waits)
 		add_split(page, "Threads:", states, sections, SECTION_COUNT);
-	add_split(page, "Code:", layers, summary->layers, LAYER_COUNT);
+	if (page->selection->is_memory)
+		add_pages(page);
+	else
+		add_split(page, "Code:", layers, summary->layers, LAYER_COUNT);
 }
 
 /* "in libz.so.1, under deflate", or "write (in the kernel)". */
@@ -165,7 +186,7 @@ static void add_headline(const struct page *page, const struct summary_place *pl
 	AUTO_FREE char *weight = wording_weight(page->selection, place->tally.weight);
 	AUTO_FREE char *file = text_printable(basename(place->file));
 
-	if (page->summary->has_waits)
+	if (page->summary->has_waits || page->selection->is_memory)
 		line_append(&line, "%9s  ", weight);
 	if (lead && lead->name) {
 		append_part(&line, lead);
@@ -266,8 +287,13 @@ static void add_section(const struct page *page, enum section_kind kind, size_t 
 	int64_t busy = summary->sections[SECTION_RUNNING].tally.weight +
 		       summary->sections[SECTION_BLOCKED].tally.weight;
 	AUTO_FREE char *event = text_printable(page->selection->event);
-	AUTO_FREE char *title = summary->has_cpu_time ? xstrdup("Where the CPU time goes") :
-							xasprintf("Top places by %s", event);
+	AUTO_FREE char *title =
+		summary->has_cpu_time ?
+			xstrdup("Where the CPU time goes") :
+		page->selection->is_memory ?
+			xasprintf("Who first touched the memory%s",
+				  strcmp(event, SAMPLE_TYPE_HELD) ? "" : " that is still held") :
+			xasprintf("Top places by %s", event);
 	const char *const titles[] = { title, "Waits in the middle of work",
 				       "Idle: waiting for work, or for others to finish" };
 
@@ -414,7 +440,7 @@ void summary_text_fill(struct listing *listing, const struct summary *summary,
 	CLEANUP(summary_steps_deinit)
 	struct summary_steps steps = summary_steps_create(summary, arguments);
 	const struct page page = { listing, summary, summary->selection,
-				   summary->has_waits ? 23 : 12 };
+				   summary->has_waits || summary->selection->is_memory ? 23 : 12 };
 
 	for (size_t most = MOST_PLACES; most; most--) {
 		listing_deinit(listing);

@@ -51,6 +51,19 @@ static char *word_duration(int64_t nanoseconds)
 	return xasprintf("%" PRId64 " ns", nanoseconds);
 }
 
+char *wording_size(int64_t bytes)
+{
+	static const char prefixes[] = "KMGTPE";
+	double size = (double)bytes / 1024;
+	size_t prefix = 0;
+
+	if (fabs(size) < 1)
+		return xasprintf("%" PRId64 " B", bytes);
+	for (; fabs(size) >= 1024; prefix++)
+		size /= 1024;
+	return xasprintf("%.2f %cB", size, prefixes[prefix]);
+}
+
 static bool has_fractions(const struct selection *selection)
 {
 	return strcmp(selection->unit, UNIT_MILLIONTHS) == 0;
@@ -60,6 +73,8 @@ char *wording_weight(const struct selection *selection, int64_t weight)
 {
 	if (has_fractions(selection))
 		return xasprintf("%.15g", (double)weight / MILLION);
+	if (selection_is_size(selection))
+		return wording_size(weight);
 	return selection_is_time(selection) ? word_duration(weight) : xasprintf("%" PRId64, weight);
 }
 
@@ -73,8 +88,8 @@ static void print_event(FILE *out, const struct selection *selection)
 	AUTO_FREE char *duration = word_duration(selection->source->duration_ns);
 
 	fprintf(out, "Event '%s': %s", event, total);
-	if (!selection_is_time(selection) && !has_fractions(selection) && *unit &&
-	    strcmp(unit, UNIT_COUNT) != 0)
+	if (!selection_is_time(selection) && !selection_is_size(selection) &&
+	    !has_fractions(selection) && *unit && strcmp(unit, UNIT_COUNT) != 0)
 		fprintf(out, " %s", unit);
 	if (selection->count_column >= 0 && (size_t)selection->count_column != selection->column)
 		fprintf(out, " in %" PRId64 " sample%s", selection->whole.count,
@@ -89,7 +104,7 @@ static void print_event(FILE *out, const struct selection *selection)
 static void print_quality(FILE *out, const struct selection *selection)
 {
 	struct quality quality = profile_quality(selection->source);
-	bool of_others_too = selection->count_column >= 0 &&
+	bool of_others_too = !selection->is_memory && selection->count_column >= 0 &&
 			     quality.recorded.samples != (uint64_t)selection->whole.count;
 	const char *title = of_others_too ? "Samples of all events: " : "Samples: ";
 	const struct {

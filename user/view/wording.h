@@ -17,7 +17,9 @@ char *wording_name(const struct display_name *display_name, bool full_names);
 char *wording_cell(const struct sort_key *key, const struct display_name *display_name,
 		   bool full_names);
 
-/* "12.3 ms" where @selection weighs time, else the bare number. */
+/* Such as "1.50 MB". Each unit is 1,024 times the last. */
+char *wording_size(int64_t bytes);
+/* "12.3 ms" where @selection weighs time, a size where it weighs bytes, else the bare number. */
 char *wording_weight(const struct selection *selection, int64_t weight);
 
 /* Lines that say what was sampled, how much, and how far it can be trusted. */

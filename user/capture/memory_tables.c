@@ -1,0 +1,81 @@
+/* Sizes the tables of --memory, chooses its programs, and reads what it has lost. */
+#include <sys/random.h>
+
+#include "base/containers.h"
+#include "capture/sampler_state.h"
+#include "capture/tracepoint.h"
+
+#define FEWEST_PROCESSES 1024
+/* The kernel adds up a CPU's changes to a counter in batches of at least this many pages. */
+#define SMALLEST_COUNTER_BATCH 32
+
+void memory_tables_configure(struct sampler *sampler, uint32_t capacity)
+{
+	struct memory_settings *settings = &sampler->settings.memory;
+	typeof(sampler->bpf->maps) *maps = &sampler->bpf->maps;
+	struct bpf_map *tables[] = { maps->regions, maps->page_owners, maps->memory_processes,
+				     maps->allocations };
+	long batch = MAX(SMALLEST_COUNTER_BATCH, 2 * sysconf(_SC_NPROCESSORS_ONLN));
+
+	sampler->allocations = sampler->calls = NO_ATTACHMENT;
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		bpf_map__set_autocreate(tables[i], capacity);
+	if (!capacity)
+		return;
+	*settings = (struct memory_settings){ capacity, __builtin_ctz(getpagesize()),
+					      4 * batch * getpagesize() };
+	(void)!getrandom(&settings->salt, sizeof(settings->salt), GRND_INSECURE);
+	bpf_map__set_max_entries(maps->regions, capacity);
+	bpf_map__set_max_entries(maps->page_owners, capacity);
+	bpf_map__set_max_entries(maps->memory_processes, MAX(capacity / 8, FEWEST_PROCESSES));
+}
+
+void memory_tables_choose_programs(struct sampler_bpf *bpf)
+{
+	bpf_program__set_autoload(bpf->progs.on_page_allocated, true);
+	bpf_program__set_autoload(bpf->progs.enter_call, true);
+	bpf_program__set_autoload(bpf->progs.on_memory_replaced, true);
+	bpf_program__set_autoload(bpf->progs.on_memory_exit, true);
+}
+
+int memory_tables_attach(struct sampler *sampler)
+{
+	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
+
+	if (!sampler->settings.memory.capacity)
+		return 0;
+	return tracepoint_attach("kmem:mm_page_alloc", bpf_program__fd(programs->on_page_allocated), 0, &sampler->allocations) ?:
+		       tracepoint_attach("raw_syscalls:sys_exit",
+					 bpf_program__fd(programs->enter_call), 0, &sampler->calls);
+}
+
+void memory_tables_detach(struct sampler *sampler)
+{
+	attachment_deinit(&sampler->allocations);
+	attachment_deinit(&sampler->calls);
+}
+
+void memory_tables_take_losses(struct sampler *sampler, struct drain *drain)
+{
+	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
+	struct memory_losses now = sampler->bpf->bss->memory_control.losses;
+
+	now.missed_events += program_recursion_misses(programs->on_page_allocated) +
+			     program_recursion_misses(programs->enter_call) +
+			     program_recursion_misses(programs->on_memory_replaced) +
+			     program_recursion_misses(programs->on_memory_exit);
+
+	struct memory_losses before = TAKE_LEAVING(sampler->drained_memory_losses, now);
+
+	drain->memory_losses = (struct memory_losses){
+		.full_bytes = now.full_bytes - before.full_bytes,
+		.unplaced_bytes = now.unplaced_bytes - before.unplaced_bytes,
+		.missed_events = now.missed_events - before.missed_events,
+	};
+}
+
+bool sampler_needs_sweep(const struct sampler *sampler)
+{
+	return __atomic_load_n(&sampler->bpf->bss->memory_control.stale_entries, __ATOMIC_RELAXED) >
+	       sampler->settings.memory.capacity / STALE_PART;
+}
