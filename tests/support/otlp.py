@@ -19,10 +19,6 @@ Sample = namedtuple("Sample", "frames attributes value")
 Profile = namedtuple("Profile", "resource type id start_ns duration_ns samples")
 
 
-def plain(value):
-    return value["stringValue"] if "stringValue" in value else int(value["intValue"])
-
-
 class Dictionary:
     def __init__(self, tables):
         self.tables = tables
@@ -34,12 +30,20 @@ class Dictionary:
     def text(self, message, field):
         return self.entry("string", message, f"{field}Strindex")
 
-    def attributes(self, message):
-        pairs = [self.tables["attributeTable"][index]
-                 for index in message.get("attributeIndices", [])]
-        found = {self.text(pair, "key"): plain(pair["value"]) for pair in pairs}
+    def plain(self, value):
+        if "intValue" in value:
+            return int(value["intValue"])
+        return value.get("stringValue") or self.text(value, "stringValue")
+
+    def pairs(self, pairs):
+        found = {pair.get("key") or self.text(pair, "key"): self.plain(pair["value"])
+                 for pair in pairs}
         assert len(found) == len(pairs)
         return found
+
+    def attributes(self, message):
+        return self.pairs([self.tables["attributeTable"][index]
+                           for index in message.get("attributeIndices", [])])
 
     def frames(self, sample):
         """Root first."""
@@ -59,7 +63,7 @@ def read_profiles(message):
     """From a message in the JSON form of OTLP."""
     dictionary = Dictionary(message["dictionary"])
     for owner in message.get("resourceProfiles", []):
-        resource = {pair["key"]: plain(pair["value"]) for pair in owner["resource"]["attributes"]}
+        resource = dictionary.pairs(owner["resource"]["attributes"])
         for profile in (one for scope in owner["scopeProfiles"] for one in scope["profiles"]):
             samples = [Sample(list(dictionary.frames(sample)), dictionary.attributes(sample),
                               sum(map(int, sample["values"])))

@@ -70,6 +70,7 @@ class Profile:
             for comment in self.comments
             if comment.startswith("stacktally.")
         )
+        self.mappings = [self.text(mapping, 5) for mapping in map(fields, top[3])]
         locations = dict(self.read_locations(top))
         self.samples = [self.read_sample(sample, locations) for sample in map(fields, top[2])]
 
@@ -81,7 +82,8 @@ class Profile:
         functions = {scalar(f, 1): f for f in map(fields, top[5])}
         for location in map(fields, top[4]):
             mapping = mappings.get(scalar(location, 2), fields(b""))
-            place = scalar(location, 3), self.text(mapping, 5), self.text(mapping, 6)
+            offset = scalar(location, 3) - scalar(mapping, 2) + scalar(mapping, 4)
+            place = offset, self.text(mapping, 5), self.text(mapping, 6)
             frames = []
             for line in map(fields, reversed(location[4])):
                 function = functions[scalar(line, 1)]

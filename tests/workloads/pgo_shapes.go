@@ -3,7 +3,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"strconv"
 )
@@ -47,5 +46,5 @@ func main() {
 	for ; rounds > 0; rounds-- {
 		sum += total(shapes)
 	}
-	fmt.Println(sum)
+	println(sum)
 }

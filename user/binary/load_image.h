@@ -3,15 +3,8 @@
 
 #include <gelf.h>
 
-#include "base/address_range.h"
 #include "base/cursor.h"
-
-struct load_segment {
-	/* Only what the file holds of it, so never its .bss. */
-	struct address_range range;
-	uint64_t offset;
-	uint32_t flags;
-};
+#include "base/load_segment.h"
 
 /* Borrows the bytes from the Elf. */
 struct load_image {

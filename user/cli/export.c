@@ -1,9 +1,11 @@
 /* stacktally export: a profile, filtered, in another format. */
 #include "cli/command.h"
+#include "cli/feedback.h"
 #include "cli/filter_options.h"
 #include "cli/input.h"
 #include "cli/output_format.h"
 #include "cli/pictures.h"
+#include "cli/symbol_options.h"
 #include "format/folded.h"
 #include "format/otlp.h"
 #include "format/pprof.h"
@@ -14,12 +16,14 @@
 enum {
 	OPTION_INVERTED = 256,
 	OPTION_FULL_NAMES,
+	OPTION_DEBUG_DIR,
 };
 
 struct export_job {
 	struct input_options input;
 	struct filter_options filters;
 	struct picture_options picture;
+	struct worker_options symbols;
 	const char *format, *path;
 	/* As loaded. A picture starts from filter_options_select() on it. */
 	struct profile *profile;
@@ -41,15 +45,19 @@ static struct profile *filtered_copy(const struct export_job *job, enum name_sco
 	return copy;
 }
 
+static size_t counted_column(const struct export_job *job)
+{
+	return job->input.sample_type ? job->profile->default_type :
+					folded_default_column(job->profile);
+}
+
 static int write_folded(const void *subject, const struct terminal *out)
 {
 	const struct export_job *job = subject;
 	CLEANUP(function_names_deinit) struct function_names names = {};
 	AUTO_PROFILE struct profile *copy = filtered_copy(job, UNIQUE_IN_PROFILE, &names);
-	size_t column = job->input.sample_type ? job->profile->default_type :
-						 folded_default_column(job->profile);
 
-	folded_write(copy ?: job->profile, column, names.texts, out->stream);
+	folded_write(copy ?: job->profile, counted_column(job), names.texts, out->stream);
 	return 0;
 }
 
@@ -71,6 +79,26 @@ static int write_otlp(const void *subject, const struct terminal *out)
 
 	otlp_write(copy ?: job->profile, out->stream);
 	return 0;
+}
+
+static int write_feedback(const struct feedback_format *format, const struct export_job *job,
+			  FILE *out)
+{
+	CLEANUP(function_names_deinit) struct function_names names = {};
+	AUTO_PROFILE struct profile *copy = filtered_copy(job, UNIQUE_IN_DSO, &names);
+
+	return feedback_export(format, copy ?: job->profile, counted_column(job), job->symbols,
+			       out);
+}
+
+static int write_autofdo(const void *subject, const struct terminal *out)
+{
+	return write_feedback(&feedback_autofdo, subject, out->stream);
+}
+
+static int write_bolt(const void *subject, const struct terminal *out)
+{
+	return write_feedback(&feedback_bolt, subject, out->stream);
 }
 
 static int write_svg(const void *subject, const struct terminal *out)
@@ -98,6 +126,8 @@ static const struct output_format formats[] = {
 	{ "folded", { ".folded", ".collapsed", ".txt" }, write_folded },
 	{ "pprof", { ".pb.gz", ".pprof", ".prof", ".pprof.gz" }, write_pprof, .binary = true },
 	{ "otlp", { ".otlp" }, write_otlp, .binary = true },
+	{ "autofdo", { ".afdo" }, write_autofdo },
+	{ "bolt", { ".fdata" }, write_bolt },
 	{ "svg", { SVG_ENDINGS }, write_svg },
 	{ "html", { HTML_ENDINGS }, write_html },
 	{ "dot", { DOT_ENDINGS }, write_dot },
@@ -106,10 +136,12 @@ static const struct output_format formats[] = {
 
 static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0,
-	  "folded, pprof, otlp, svg, html or dot (by OUT's ending, else folded)" },
+	  "folded, pprof, otlp, autofdo, bolt, svg, html or dot (by OUT's ending, else folded)" },
 	{ "output", 'o', "OUT", 0, "Write to OUT (standard output)" },
 	{ "inverted", OPTION_INVERTED, NULL, 0, "In a picture, start from the sampled functions" },
 	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "In a picture, keep template arguments" },
+	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0,
+	  "For autofdo and bolt, also look for the program in DIR" },
 	{},
 };
 
@@ -130,6 +162,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_INVERTED:
 		job->picture.inverted = true;
+		return 0;
+	case OPTION_DEBUG_DIR:
+		symbol_options_add_debug_dir(state, &job->symbols, argument);
 		return 0;
 	case OPTION_FULL_NAMES:
 		job->picture.full_names = true;

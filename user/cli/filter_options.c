@@ -48,6 +48,7 @@ static const struct argp_option known_options[] = {
 	{ "label", OPTION_LABEL, "NAME=VALUE", 0,
 	  "Keep the samples with this label; may be repeated" },
 	{ "dsos", 'd', "LIST", 0, "Keep the rows of these programs and libraries" },
+	{ "d", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ "symbols", 'S', "LIST", 0, "Keep the rows of these functions" },
 	{ "focus", OPTION_FOCUS, "REGEX", 0, "Keep stacks with a matching function" },
 	{ "ignore", OPTION_IGNORE, "REGEX", 0, "Drop stacks with a matching function" },

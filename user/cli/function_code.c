@@ -5,15 +5,12 @@
 #include "cli/function_code.h"
 
 #include <elf.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/containers.h"
-#include "base/root_path.h"
-#include "binary/code_layout.h"
 #include "format/source_file.h"
-#include "worker/build_id_index.h"
 #include "worker/disassembler.h"
+#include "worker/program_file.h"
 
 #define PROBE_BYTES 2048
 #define LARGEST_FUNCTION_MB 2
@@ -23,54 +20,8 @@ struct program {
 	struct worker *worker;
 	struct helper disassembler;
 	const struct arch *arch;
-	struct worker_file file;
-	struct load_segment *layout;
-	/* Some file was there, and of another build. */
-	bool met_other_build;
+	struct program_file found;
 };
-
-static bool try_file(struct program *program, const char *path)
-{
-	AUTO_CLOSE int fd = root_path_open(-1, path);
-	struct worker_file file = { program->file.id++, WORKER_FILE_ELF, fd, -1, path };
-	struct symbol_answer answer;
-
-	if (fd < 0 || worker_symbolize(program->worker, &file,
-				       &program->annotation->instructions->offset, 1, &answer))
-		return false;
-	if (strcmp(answer.build_id, program->annotation->build_id) != 0) {
-		program->met_other_build = true;
-		return false;
-	}
-	/* A separate debug file has the build id too, but no code. */
-	program->layout = code_layout_parse(answer.code_layout);
-	if (!program->layout)
-		return false;
-	program->file = file;
-	program->file.fd = TAKE_FD(fd);
-	program->file.path = program->annotation->path;
-	return true;
-}
-
-static bool find_program(struct program *program, const struct worker_options *options)
-{
-	const struct annotation *annotation = program->annotation;
-	AUTO_FREE char *in_container =
-		xasprintf("/proc/%" PRId64 "/root%s", annotation->pid, annotation->path);
-	CLEANUP(build_id_index_deinit)
-	struct build_id_index index = { options->debug_dirs, options->debug_dir_count };
-
-	if (try_file(program, annotation->path) || try_file(program, in_container))
-		return true;
-
-	const char *const *copies = build_id_index_find(&index, annotation->build_id);
-
-	array_for_each(copy, copies) {
-		if (try_file(program, *copy))
-			return true;
-	}
-	return false;
-}
 
 /* Sets @last to the farthest offset from it, in steps of @step, up to which the name stays. */
 static bool probe(struct program *program, uint64_t *last, int step)
@@ -81,13 +32,14 @@ static bool probe(struct program *program, uint64_t *last, int step)
 	for (size_t done = 0; done < LARGEST_FUNCTION_MB << 20; done += PROBE_BYTES) {
 		for (int i = 0; i < PROBE_BYTES; i++)
 			offsets[i] = *last + i * step;
-		if (worker_symbolize(program->worker, &program->file, offsets, PROBE_BYTES,
+		if (worker_symbolize(program->worker, &program->found.file, offsets, PROBE_BYTES,
 				     &answer))
 			return false;
 		for (int i = 0; i < PROBE_BYTES; i++) {
 			const char *name = answer.chains[i].frames->name;
 
-			if (!code_layout_address(program->layout, offsets[i], &(uint64_t){ 0 }) ||
+			if (!code_layout_address(program->found.layout, offsets[i],
+						 &(uint64_t){ 0 }) ||
 			    !strcmp(name, FRAME_NAME_UNKNOWN) ||
 			    strcmp(name, answer.chains->frames->name) != 0)
 				return i > 0;
@@ -127,12 +79,12 @@ static bool add_function(struct program *program, size_t *sampled,
 	struct symbol_answer answer;
 
 	if (!probe(program, &first, -1) || !probe(program, &last, 1) ||
-	    !code_layout_address(program->layout, first, &address) ||
+	    !code_layout_address(program->found.layout, first, &address) ||
 	    (*code && first < arrlast(*code).offset + arrlast(*code).size))
 		return false;
 
 	AUTO_ARRFREE struct decoded_instruction *decoded =
-		disassembler_ask(&program->disassembler, program->arch, program->file.fd,
+		disassembler_ask(&program->disassembler, program->arch, program->found.file.fd,
 				 (struct address_range){ first, last + 1 }, address);
 	/* For each instruction, its own and its target's. */
 	AUTO_ARRFREE uint64_t *offsets = NULL;
@@ -143,8 +95,8 @@ static bool add_function(struct program *program, size_t *sampled,
 		arrput(offsets, instruction->target ? instruction->target - bias : offset);
 		offset += instruction->size;
 	}
-	if (offset <= last ||
-	    worker_symbolize(program->worker, &program->file, offsets, arrlenu(offsets), &answer))
+	if (offset <= last || worker_symbolize(program->worker, &program->found.file, offsets,
+					       arrlenu(offsets), &answer))
 		return false;
 	for (size_t i = 0; i < arrlenu(decoded); i++) {
 		const struct symbol_chain *chain = &answer.chains[2 * i];
@@ -178,14 +130,15 @@ static char *read_code(struct program *program, const struct worker_options *opt
 	struct annotation *annotation = program->annotation;
 	struct annotated_instruction *code = NULL;
 	Elf64_Half machine = EM_NONE;
+	char *obstacle = program_file_find(
+		&program->found, program->worker, options,
+		&(struct program_query){ annotation->path, annotation->build_id, annotation->pid,
+					 annotation->instructions->offset });
 
-	if (!find_program(program, options))
-		return xasprintf("%s %s; --debug-dir names a folder with a copy of build %s",
-				 annotation->path,
-				 program->met_other_build ? "is now another build" :
-							    "is not at hand",
-				 annotation->build_id);
-	if (pread(program->file.fd, &machine, sizeof(machine), offsetof(Elf64_Ehdr, e_machine)) > 0)
+	if (obstacle)
+		return obstacle;
+	if (pread(program->found.file.fd, &machine, sizeof(machine),
+		  offsetof(Elf64_Ehdr, e_machine)) > 0)
 		program->arch = arch_of_machine(machine);
 	if (!program->arch)
 		return xasprintf("%s is for an architecture that cannot be disassembled",
@@ -225,13 +178,12 @@ static void complete(void *context, struct annotation *annotation)
 		annotation->code_remark = xstrdup(obstacle);
 	} else {
 		struct program program = { annotation, worker_create(&paths->names),
-					   .file.fd = -1 };
+					   .found.file.fd = -1 };
 
 		annotation->code_remark = read_code(&program, &paths->names);
 		helper_stop(&program.disassembler);
 		worker_destroy(program.worker);
-		close_indirect(&program.file.fd);
-		arrfree(program.layout);
+		program_file_deinit(&program.found);
 	}
 	array_for_each(file, annotation->files)
 		source_file_load(*file, paths->source_dirs, profile->start_ns);

@@ -32,9 +32,9 @@ static const struct argp_option options[] = {
 	{},
 };
 
-static void add_debug_dir(struct argp_state *state, const char *path)
+void symbol_options_add_debug_dir(struct argp_state *state, struct worker_options *worker,
+				  const char *path)
 {
-	struct worker_options *worker = state->input;
 	const char **dirs = (const char **)worker->debug_dirs;
 	int error = helper_check_folder(path);
 
@@ -54,7 +54,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 	switch (key) {
 	case OPTION_DEBUG_DIR:
-		add_debug_dir(state, argument);
+		symbol_options_add_debug_dir(state, worker, argument);
 		return 0;
 	case OPTION_DEBUGINFOD:
 		worker->debuginfod = true;

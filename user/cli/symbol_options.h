@@ -8,3 +8,9 @@
  * @debug_dirs become an stb_ds array, which may be left to the end of the program.
  */
 extern const struct argp symbol_options_argp;
+
+struct worker_options;
+
+/* What --debug-dir does, for a command that has only that option. */
+void symbol_options_add_debug_dir(struct argp_state *state, struct worker_options *worker,
+				  const char *path);

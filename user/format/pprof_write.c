@@ -6,8 +6,11 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "format/pprof.h"
+#include "format/pprof_places.h"
 #include "format/pprof_times.h"
 #include "format/pprof_wire.h"
+#include "profile/location.h"
+#include "profile/program.h"
 
 #define CHUNK_SIZE (64 << 10)
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
@@ -21,11 +24,11 @@ struct pprof_writer {
 	uint8_t *bytes;
 	/* The file's index or id for each of the model's; 0 until it is written. */
 	uint32_t *string_indexes;
-	uint32_t *mapping_ids;
 	uint32_t *lone_frame_locations;
 	uint32_t string_count;
-	uint32_t mapping_count;
+	struct pprof_places places;
 	/* Keyed by their fields, and by a run of frame ids. The file's ids are these plus one. */
+	struct interner regions;
 	struct interner functions;
 	struct interner locations;
 	/* Holds the parts of one sample. */
@@ -39,7 +42,8 @@ static void pprof_writer_deinit(struct pprof_writer *writer)
 {
 	arrfree(writer->bytes);
 	free(writer->string_indexes);
-	free(writer->mapping_ids);
+	pprof_places_deinit(&writer->places);
+	interner_deinit(&writer->regions);
 	free(writer->lone_frame_locations);
 	interner_deinit(&writer->functions);
 	interner_deinit(&writer->locations);
@@ -69,16 +73,22 @@ static uint32_t string_index(struct pprof_writer *writer, string_id id)
 	return writer->string_indexes[id];
 }
 
-static uint32_t file_mapping_id(struct pprof_writer *writer, mapping_id id)
+static uint32_t file_mapping_id(struct pprof_writer *writer, struct pprof_region region)
 {
-	if (!id || writer->mapping_ids[id])
-		return writer->mapping_ids[id];
+	uint32_t known = writer->regions.count;
+	uint32_t id =
+		region.mapping ? interner_add(&writer->regions, &region, sizeof(region)) + 1 : 0;
 
-	const struct mapping *mapping = profile_mapping(writer->profile, id);
+	if (id <= known)
+		return id;
+
+	const struct mapping *mapping = profile_mapping(writer->profile, region.mapping);
 	Pprof__Mapping message = PPROF__MAPPING__INIT;
 
-	message.id = writer->mapping_ids[id] = ++writer->mapping_count;
-	message.memory_limit = UINT64_MAX;
+	message.id = id;
+	message.memory_start = region.start;
+	message.memory_limit = region.limit;
+	message.file_offset = region.offset;
 	message.filename = string_index(writer, mapping->path);
 	message.build_id = string_index(writer, mapping->build_id);
 	/* Without these, pprof looks for the binary and names the addresses again. */
@@ -115,12 +125,13 @@ static void write_location(struct pprof_writer *writer, uint32_t id, const frame
 			   size_t count)
 {
 	const struct frame *physical = profile_frame(writer->profile, frames[0]);
+	struct pprof_region region = pprof_region_of(&writer->places, physical);
 	Pprof__Line *lines = ALLOCATE(writer, Pprof__Line, count);
 	Pprof__Location message = PPROF__LOCATION__INIT;
 
 	message.id = id;
-	message.mapping_id = file_mapping_id(writer, physical->mapping);
-	message.address = physical->address;
+	message.mapping_id = file_mapping_id(writer, region);
+	message.address = pprof_region_address(region, physical->address);
 	message.n_line = count;
 	message.line = ALLOCATE(writer, Pprof__Line *, count);
 	for (size_t i = 0; i < count; i++) {
@@ -150,24 +161,13 @@ static uint32_t location_id(struct pprof_writer *writer, const frame_id *frames,
 	return id;
 }
 
-/* A filter may have removed the frame that @inner was inlined in. */
-static bool is_inlined_in(const struct profile *profile, frame_id inner, frame_id outer)
-{
-	const struct frame *a = profile_frame(profile, inner), *b = profile_frame(profile, outer);
-
-	return a->inlined && a->address == b->address && a->mapping == b->mapping;
-}
-
 static void set_locations(struct pprof_writer *writer, Pprof__Sample *message, struct stack stack)
 {
 	uint64_t *ids = ALLOCATE(writer, uint64_t, stack.depth);
 
 	message->location_id = ids + stack.depth;
 	for (size_t start = 0, end; start < stack.depth; start = end) {
-		end = start + 1;
-		while (end < stack.depth &&
-		       is_inlined_in(writer->profile, stack.frames[end], stack.frames[start]))
-			end++;
+		end = location_end(writer->profile, stack, start);
 		*--message->location_id = location_id(writer, &stack.frames[start], end - start);
 		message->n_location_id++;
 	}
@@ -278,14 +278,31 @@ static void write_times(struct pprof_writer *writer)
 	}
 }
 
+/* pprof takes the first mapping for the program that is named on its command line. */
+static void write_main_mapping(struct pprof_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	mapping_id program =
+		profile->types ? profile_main_mapping(profile, profile->default_type) : 0;
+
+	for (frame_id id = 0; program && !writer->regions.count && id < profile->frames.count;
+	     id++) {
+		const struct frame *frame = profile_frame(profile, id);
+
+		if (frame->mapping == program)
+			file_mapping_id(writer, pprof_region_of(&writer->places, frame));
+	}
+}
+
 static void write_profile(struct pprof_writer *writer)
 {
 	const struct profile *profile = writer->profile;
 
 	writer->string_indexes = xcalloc(profile->strings.count, sizeof(uint32_t));
-	writer->mapping_ids = xcalloc(profile->mappings.count, sizeof(uint32_t));
+	pprof_places_init(&writer->places, profile);
 	writer->lone_frame_locations = xcalloc(profile->frames.count, sizeof(uint32_t));
 	pprof_append_entry(&writer->bytes, PPROF_STRINGS, 0);
+	write_main_mapping(writer);
 	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
 		write_sample(writer, sample);
 		if (writer->out && arrlen(writer->bytes) >= CHUNK_SIZE)

@@ -19,7 +19,7 @@
 #define FACT_CPUS "cpus"
 #define FACT_EVENT "event"
 #define FACT_CALL_GRAPH "call_graph"
-/* Followed by a build id. It holds for that file in any profile, so a merge keeps it. */
+/* Followed by a file's build id, or else its path. A merge keeps it. */
 #define FACT_CODE_LAYOUT "code_layout."
 
 /* NULL where the profile has no such fact. */

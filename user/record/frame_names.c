@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "profile/facts.h"
+#include "profile/program.h"
 #include "profile/quality.h"
 #include "profile/runtimes.h"
 #include "worker/answer.h"
@@ -124,8 +125,8 @@ static void store_answer(struct frame_names *names, const char *path, const __u6
 {
 	mapping_id mapping = profile_add_mapping(names->profile, path, answer->build_id);
 
-	if (*answer->build_id && *answer->code_layout) {
-		AUTO_FREE char *key = xasprintf(FACT_CODE_LAYOUT "%s", answer->build_id);
+	if (*answer->code_layout) {
+		AUTO_FREE char *key = code_layout_fact_key(path, answer->build_id);
 
 		profile_set_fact(names->profile, key, answer->code_layout);
 	}

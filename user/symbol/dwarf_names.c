@@ -11,6 +11,9 @@
 /* Where several units claim one function the linker kept the first, so that one must win. */
 #define UNIT_RANK(index) (RANGE_MAP_NONE - 1 - (index))
 
+/* Of an inlined call. libdw has no name for it. */
+#define ATTRIBUTE_GNU_DISCRIMINATOR 0x2136
+
 struct unit_content {
 	struct line_table lines;
 	struct dwarf_scopes scopes;
@@ -313,7 +316,26 @@ static void describe_function(struct unit_content *content, uint32_t scope,
 	frame->start_file = file;
 }
 
-void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source_frame **frames)
+/* libdw's table may have another function's row there: see line_table.h. */
+static uint32_t discriminator_at(Dwarf_CU *unit, uint64_t address, uint32_t line)
+{
+	Dwarf_Die top;
+	unsigned int discriminator;
+	int found_line;
+
+	if (dwarf_cu_info(unit, NULL, NULL, &top, NULL, NULL, NULL, NULL))
+		return 0;
+
+	Dwarf_Line *row = dwarf_getsrc_die(&top, address);
+
+	if (!row || dwarf_lineno(row, &found_line) || (uint32_t)found_line != line ||
+	    dwarf_linediscriminator(row, &discriminator))
+		return 0;
+	return discriminator;
+}
+
+static void find_frames(struct dwarf_names *names, uint64_t address, bool discriminates,
+			struct source_frame **frames)
 {
 	uint32_t rank = range_map_find(&names->unit_by_address, address);
 
@@ -334,6 +356,8 @@ void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source
 	if (line_table_find(lines, address, &place))
 		frame = (struct source_frame){ NULL, line_table_file(lines, place.file),
 					       place.line };
+	if (discriminates)
+		frame.discriminator = discriminator_at(unit->handle, address, frame.line);
 	for (; scope != RANGE_MAP_NONE; scope = scopes->scopes[scope].caller) {
 		Dwarf_Die entry = dwarf_scopes_entry(scopes, scope);
 
@@ -350,6 +374,21 @@ void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source
 
 		frame.file = line_table_file(lines, number_attribute(&entry, DW_AT_call_file));
 		frame.line = line > UINT32_MAX ? 0 : line;
+		if (discriminates && dwarf_hasattr(&entry, ATTRIBUTE_GNU_DISCRIMINATOR))
+			frame.discriminator = number_attribute(&entry, ATTRIBUTE_GNU_DISCRIMINATOR);
+		else
+			frame.discriminator = 0;
 	}
 	arrins(*frames, 0, frame);
+}
+
+void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source_frame **frames)
+{
+	find_frames(names, address, false, frames);
+}
+
+void dwarf_names_find_discriminated(struct dwarf_names *names, uint64_t address,
+				    struct source_frame **frames)
+{
+	find_frames(names, address, true, frames);
 }

@@ -18,5 +18,9 @@ void dwarf_names_destroy(struct dwarf_names *names);
  */
 void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source_frame **frames);
 
+/* The same with discriminators, which takes a second reading of the unit's lines. */
+void dwarf_names_find_discriminated(struct dwarf_names *names, uint64_t address,
+				    struct source_frame **frames);
+
 /* @names may be NULL. */
 void dwarf_names_release_pages(const struct dwarf_names *names);

@@ -12,6 +12,7 @@
 #include "symbol/data_names.h"
 #include "symbol/demangle.h"
 #include "symbol/dwarf_names.h"
+#include "symbol/linker_symbols.h"
 #include "symbol/plt.h"
 #include "symbol/static_functions.h"
 
@@ -36,8 +37,9 @@ struct elf_names {
 	struct address_range *functions;
 	struct dwarf_names *dwarf;
 	struct static_function *statics;
+	struct linker_symbol *linker_symbols;
 	struct data_names data;
-	bool statics_read, symbols_read, functions_read, dwarf_read, data_read;
+	bool linker_symbols_read, statics_read, symbols_read, functions_read, dwarf_read, data_read;
 	/* The last name that had to be put together. */
 	char *composed;
 };
@@ -99,6 +101,7 @@ void elf_names_destroy(struct elf_names *names)
 	elf_file_close(names->program);
 	arrfree(names->functions);
 	arrfree(names->statics);
+	arrfree(names->linker_symbols);
 	arrfree(names->layout);
 	free(names->debug.path);
 	free(names->layout_text);
@@ -271,4 +274,41 @@ const char *elf_names_find_data(struct elf_names *names, uint64_t offset)
 		names->data_read = true;
 	}
 	return keep_composed(names, data_names_find(&names->data, names->program->elf, offset));
+}
+
+static void add_linker_symbol(struct elf_names *names, uint64_t address, struct source_frame *frame)
+{
+	if (!names->linker_symbols_read) {
+		names->linker_symbols = linker_symbols_read(names->program);
+		names->linker_symbols_read = true;
+	}
+
+	const struct linker_symbol *symbol = linker_symbols_find(names->linker_symbols, address);
+
+	if (!symbol)
+		return;
+	frame->signature =
+		symbol->is_local ?
+			keep_composed(names, xasprintf("%s/%u", symbol->name, symbol->ordinal)) :
+			symbol->name;
+	frame->symbol_offset = address - symbol->start;
+}
+
+void elf_names_find_as_linked(struct elf_names *names, uint64_t offset,
+			      struct source_frame **frames)
+{
+	uint64_t address;
+	bool is_code = code_layout_address(names->layout, offset, &address);
+
+	arrclear(*frames);
+	if (is_code && dwarf_of(names))
+		dwarf_names_find_discriminated(names->dwarf, address, frames);
+	if (!arrlen(*frames))
+		arrput(*frames, (struct source_frame){});
+	array_for_each(frame, *frames) {
+		frame->name = frame->name && *frame->name ? frame->name : FRAME_NAME_UNKNOWN;
+		frame->signature = "";
+	}
+	if (is_code)
+		add_linker_symbol(names, address, *frames);
 }

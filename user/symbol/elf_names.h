@@ -43,6 +43,14 @@ const char *elf_names_code_layout(const struct elf_names *names);
  */
 void elf_names_find(struct elf_names *names, uint64_t offset, struct source_frame **frames);
 
+/*
+ * The same for compilers and BOLT. Names are DWARF's and stay mangled, and lines have their
+ * discriminators. The first frame's signature is its symbol, with "/N" for the Nth local one of
+ * that name, and its symbol_offset counts from there.
+ */
+void elf_names_find_as_linked(struct elf_names *names, uint64_t offset,
+			      struct source_frame **frames);
+
 /* As data_names_find(), but valid until the next call. */
 const char *elf_names_find_data(struct elf_names *names, uint64_t offset);
 

@@ -86,6 +86,16 @@ void file_names_find_data(struct file_names *names, uint64_t offset, struct sour
 	arrput(*frames, (struct source_frame){ name ?: FRAME_NAME_UNKNOWN });
 }
 
+void file_names_find_as_linked(struct file_names *names, uint64_t offset,
+			       struct source_frame **frames)
+{
+	arrclear(*frames);
+	if (file_names_own(names))
+		elf_names_find_as_linked(names->read[0], offset, frames);
+	else
+		arrput(*frames, (struct source_frame){ FRAME_NAME_UNKNOWN });
+}
+
 void file_names_release_pages(const struct file_names *names)
 {
 	for (size_t i = 0; i < arrlenu(names->members); i++) {

@@ -19,5 +19,8 @@ void file_names_find(struct file_names *names, const struct elf_source *source, 
 
 /* The same for a variable, as elf_names_find_data() names it. */
 void file_names_find_data(struct file_names *names, uint64_t offset, struct source_frame **frames);
+/* As elf_names_find_as_linked(), likewise. */
+void file_names_find_as_linked(struct file_names *names, uint64_t offset,
+			       struct source_frame **frames);
 
 void file_names_release_pages(const struct file_names *names);

@@ -13,4 +13,6 @@ struct source_frame {
 	uint32_t start_line;
 	const char *start_file;
 	const char *signature;
+	/* Only from elf_names_find_as_linked(). */
+	uint32_t discriminator, symbol_offset;
 };

@@ -8,7 +8,7 @@
 #include "symbol/demangle.h"
 #include "worker/channel.h"
 
-#define WORDS_PER_FRAME 6
+#define WORDS_PER_FRAME 8
 #define LONGEST_STRING 16384
 #define DEEPEST_CHAIN 512
 #define GREATEST_LINE INT32_MAX
@@ -70,6 +70,8 @@ void answer_packer_add(struct answer_packer *packer, const struct source_frame *
 		arrput(packer->words, frame->signature || frame > frames ?
 					      add_text(packer, frame->signature ?: "", AS_GIVEN) :
 					      add_text(packer, frame->name, AS_SIGNATURE));
+		arrput(packer->words, frame->discriminator);
+		arrput(packer->words, frame->symbol_offset);
 	}
 }
 
@@ -121,6 +123,8 @@ static size_t unpack_chain(struct unpacker *unpacker, struct symbol_frame *frame
 		frame->start_line = *unpacker->words++;
 		frame->start_file = text_at(unpacker, *unpacker->words++);
 		frame->signature = text_at(unpacker, *unpacker->words++);
+		frame->discriminator = *unpacker->words++;
+		frame->symbol_offset = *unpacker->words++;
 		if (!frame->name || !*frame->name || !frame->file || !frame->start_file ||
 		    !frame->signature || MAX(frame->line, frame->start_line) > GREATEST_LINE)
 			return 0;

@@ -198,12 +198,16 @@ static int name_elf(struct server *server, struct cached_file *file, const struc
 			return error;
 	}
 	for (size_t i = 0; i < job->request->address_count; i++) {
-		if (job->request->kind == WORKER_FILE_ELF &&
-		    job->addresses[i] & WORKER_OFFSET_OF_DATA)
-			file_names_find_data(file->elf, job->addresses[i] - WORKER_OFFSET_OF_DATA,
-					     &frames);
+		uint64_t offset = job->addresses[i];
+		uint64_t flags = job->request->kind == WORKER_FILE_ELF ? offset : 0;
+
+		if (flags & WORKER_OFFSET_OF_DATA)
+			file_names_find_data(file->elf, offset - WORKER_OFFSET_OF_DATA, &frames);
+		else if (flags & WORKER_OFFSET_AS_LINKED)
+			file_names_find_as_linked(file->elf, offset - WORKER_OFFSET_AS_LINKED,
+						  &frames);
 		else
-			file_names_find(file->elf, &job->source, job->addresses[i], &frames);
+			file_names_find(file->elf, &job->source, offset, &frames);
 		answer_packer_add(&packer, frames, arrlen(frames));
 	}
 

@@ -46,6 +46,8 @@ enum worker_file_kind {
 
 /* Set in an offset of a WORKER_FILE_ELF to ask for the variable there. See data_names.h. */
 #define WORKER_OFFSET_OF_DATA (1ULL << 63)
+/* Likewise, to ask for what elf_names_find_as_linked() gives. */
+#define WORKER_OFFSET_AS_LINKED (1ULL << 62)
 
 /* The descriptors stay the caller's. */
 struct worker_file {
@@ -74,6 +76,8 @@ struct symbol_frame {
 	/* As in struct frame, and 0 or NULL where unknown. */
 	uint32_t start_line;
 	const char *start_file, *signature;
+	/* As in struct source_frame. */
+	uint32_t discriminator, symbol_offset;
 };
 
 /* The physical function, then the calls inlined in it, outermost first. Never empty. */
