@@ -62,4 +62,5 @@ def bench_go(bench):
     output_of("go", "build", "-pgo=off", "-o", plain, "cmd/gofmt")
     data = recorded(bench, ".pprof", plain, "-l", sources / "net", sources / "crypto")
     output_of("go", "build", f"-pgo={data}", "-o", guided, "cmd/gofmt")
-    compare(bench, "go build -pgo: gofmt", guided, plain, "-l", sources / "syscall", sources / "math")
+    compare(bench, "go build -pgo: gofmt", guided, plain,
+            "-l", sources / "syscall", sources / "math")

@@ -204,10 +204,10 @@ int feedback_export(const struct feedback_format *format, const struct profile *
 	AUTO_ARRFREE struct hit *hits = found.hits;
 
 	if (!hits)
-		return log_failure(
-			ENODATA,
-			"this format needs samples in a program's own machine code, and there are none\n"
-			"  Record it on the CPU. --dsos FILE chooses a library.");
+		return log_failure(ENODATA,
+				   "this format needs samples in a program's own machine code, "
+				   "and there are none\n"
+				   "  Record it on the CPU. --dsos FILE chooses a library.");
 	options.dwarf = format->needs_dwarf;
 
 	int error = write_program(format, &found, &options, out, &placed);
