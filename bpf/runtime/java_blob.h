@@ -7,16 +7,27 @@
 #define JAVA_SEGMENT_HOPS 256
 #define JAVA_SEARCH_STEPS 24
 
+/* One read has the whole way back in most blobs. Returns whether the search is over. */
 static __always_inline int java_hop(struct scratch *scratch)
 {
 	struct java_cursor *java = JAVA_CURSOR(scratch);
+	__u64 first = java->low < sizeof(java->code) ? 0 : java->low + 1 - sizeof(java->code);
 
-	if (!read_user(scratch, java->code, 1, java->table + java->low) ||
-	    *java->code == JAVA_FREE_SEGMENT)
+	if (!read_user(scratch, java->code, sizeof(java->code), java->table + first))
 		return 1;
-	java->low -= *java->code;
-	java->high = !*java->code;
-	return !*java->code;
+	for (__u32 i = 0; i < 2 && java->low - first < sizeof(java->code); i++) {
+		__u64 index = java->low - first;
+
+		OPAQUE(index);
+
+		__u8 back = java->code[index % sizeof(java->code)];
+
+		java->high = !back;
+		if (!back || back == JAVA_FREE_SEGMENT)
+			return 1;
+		java->low -= back;
+	}
+	return 0;
 }
 DEFINE_LOOP(java_hop)
 
@@ -35,7 +46,8 @@ VERIFIED_ONCE int java_find_blob(struct scratch *scratch)
 	java->table = heap->segment_map;
 	java->low = (java->pc - heap->start) >> java->segment_bits;
 	java->high = false;
-	java_hop_loop(scratch, JAVA_SEGMENT_HOPS);
+	if (!java_hop(scratch))
+		java_hop_loop(scratch, JAVA_SEGMENT_HOPS);
 	java->blob += java->low << java->segment_bits;
 	return java->high;
 }

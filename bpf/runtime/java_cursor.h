@@ -58,7 +58,9 @@ struct java_cursor {
 	__u64 position;
 	__u64 bytecode;
 	__u64 body;
+	__u64 pool;
 	__u64 class;
+	__u64 class_key;
 	__u64 code_hash;
 
 	/* What was read last. */
@@ -167,6 +169,7 @@ static __always_inline bool java_prepare(struct scratch *scratch)
 		RUNTIME_STATE(java, scratch)->is_new_walk = false;
 		java->call_stub_frame = 0;
 		java->scope = 0;
+		java->pool = 0;
 		java->follows_stub = false;
 	}
 	return java->process_key == scratch->thread.drain_key || java_read_process(scratch);

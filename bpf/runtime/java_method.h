@@ -143,14 +143,23 @@ VERIFIED_ONCE __u64 java_method_key(struct scratch *scratch)
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
 	struct java_cursor *java = JAVA_CURSOR(scratch);
-	__u64 key = hash_mix(scratch->thread.drain_key + code_epoch(), java->body);
+	__u64 pool = JAVA_BODY(__u64, scratch, body_pool);
 
-	java->class = java_word(scratch, JAVA_BODY(__u64, scratch, body_pool) + layout->pool_class);
-	if (!java->class)
+	/* The frames of one sample are all alive, so among them one pool is of one class. */
+	if (pool != java->pool) {
+		java->class = java_word(scratch, pool + layout->pool_class);
+		java->class_key =
+			java_mix_symbol(scratch, scratch->thread.drain_key,
+					java_word(scratch, java->class + layout->class_name));
+		java->pool = pool;
+	}
+	if (!pool || !java->class)
 		return 0;
+
+	__u64 key = hash_mix(java->class_key + code_epoch(), java->body);
+
 	key = hash_mix(key, JAVA_BODY(__u32, scratch, body_words) |
 				    (__u64)JAVA_BODY(__u16, scratch, body_signature) << 32);
-	key = java_mix_symbol(scratch, key, java_word(scratch, java->class + layout->class_name));
 	return java_mix_symbol(scratch, key,
 			       java_pool_entry(scratch, JAVA_BODY(__u16, scratch, body_name)));
 }

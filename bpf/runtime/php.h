@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/runtime/frame_window.h"
 #include "bpf/runtime/php_code.h"
 #include ARCH_HEADER(php_registers.h)
 
@@ -104,10 +105,12 @@ static __always_inline bool php_take_delegator(struct scratch *scratch)
 static __always_inline bool php_read_frame(struct scratch *scratch)
 {
 	struct php_cursor *cursor = RUNTIME_CURSOR(php, scratch);
-	struct php_frame *head = &cursor->head;
+	const struct php_frame *head =
+		cursor->frame ? read_frame(scratch, cursor->frame, sizeof(*head)) : NULL;
 
-	if (!cursor->frame || !read_user(scratch, head, sizeof(*head), cursor->frame))
+	if (!head)
 		return false;
+	cursor->head = *head;
 	if (!head->function && head->object + PHP_GENERATOR_PLACEHOLDER == cursor->frame)
 		return php_take_delegator(scratch);
 	cursor->frame = head->previous;

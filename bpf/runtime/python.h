@@ -4,12 +4,10 @@
  */
 #pragma once
 
+#include "bpf/runtime/frame_window.h"
 #include "bpf/runtime/python_code.h"
 #include "bpf/runtime/python_native.h"
 #include "bpf/runtime/python_threads.h"
-
-/* A frame that lies this close below its callee is taken to have more callers below it. */
-#define PYTHON_NEAR_FRAME_BYTES 256
 
 enum python_frame_result {
 	PYTHON_FRAME_BAD,
@@ -17,38 +15,6 @@ enum python_frame_result {
 	PYTHON_FRAME_ENTRY,
 	PYTHON_FRAME_NO_ROOM,
 };
-
-/*
- * The bytes of the frame at the cursor, or NULL. Since 3.11 most frames lie in an array, so one
- * read into the window, which the native walk is done with, serves many.
- */
-static __always_inline const __u8 *python_read_frame(struct scratch *scratch)
-{
-	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	struct stack_window *window = &scratch->window;
-	__u64 frame = cursor->frame, end = frame + RUNTIME_LAYOUT(python, scratch)->frame_size;
-	bool is_near = cursor->inner_frame - frame <= PYTHON_NEAR_FRAME_BYTES;
-
-	cursor->inner_frame = frame;
-	if (frame < window->start || end > window->start + window->size) {
-		if (!is_near)
-			return read_user(scratch, cursor->frame_bytes,
-					 RUNTIME_LAYOUT(python, scratch)->frame_size, frame) ?
-				       cursor->frame_bytes :
-				       NULL;
-
-		__u64 size = end - (frame & -(__u64)STACK_PAGE_SIZE);
-
-		OPAQUE(size);
-		if (size > STACK_WINDOW_BYTES)
-			size = STACK_WINDOW_BYTES;
-		window->start = end - size;
-		window->size = read_user(scratch, window->bytes, size, end - size) ? size : 0;
-		if (!window->size)
-			return NULL;
-	}
-	return &window->bytes[(frame - window->start) % STACK_WINDOW_BYTES];
-}
 
 /* Where the instructions begin that @frame runs, or 0. */
 static __always_inline __u64 python_bytecode(struct scratch *scratch, const __u8 *frame)
@@ -74,7 +40,8 @@ static __always_inline enum python_frame_result python_take_frame(struct scratch
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	const __u8 *frame = cursor->frame ? python_read_frame(scratch) : NULL;
+	const __u8 *frame =
+		cursor->frame ? read_frame(scratch, cursor->frame, layout->frame_size) : NULL;
 	bool is_object = layout->linkage == PYTHON_PAIRED_CHAINS;
 
 	if (!frame)
@@ -260,7 +227,7 @@ VERIFIED_ONCE int python_begin(struct scratch *scratch)
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 
-	cursor->code = cursor->file = cursor->inner_frame = 0;
+	cursor->code = cursor->file = 0;
 	python_begin_states(scratch);
 	return true;
 }

@@ -32,7 +32,6 @@ struct python_cursor {
 	__u32 first_depth;
 
 	__u64 frame;
-	__u64 inner_frame;
 	__u64 c_frame;
 	/* Those of the next run of the loop, outwards. */
 	__u64 outer_frame;
@@ -44,7 +43,6 @@ struct python_cursor {
 	/* The last file name that was glanced at in this sample. */
 	__u64 file;
 	__u64 file_glance;
-	__u8 frame_bytes[PYTHON_OBJECT_BYTES];
 	__u8 code_bytes[PYTHON_OBJECT_BYTES];
 	union {
 		/* The values of the thread's first pthread keys, among other words. */

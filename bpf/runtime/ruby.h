@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/runtime/frame_window.h"
 #include "bpf/runtime/ruby_code.h"
 #include "bpf/thread_local.h"
 #include ARCH_HEADER(ruby_jit.h)
@@ -70,6 +71,7 @@ VERIFIED_ONCE int ruby_begin(struct scratch *scratch)
 	cursor->ractor = cursor->words[0];
 	cursor->vm = cursor->words[1];
 	cursor->was_run = false;
+	cursor->next_frame = RUBY_FRAMES_BYTES;
 	if (ruby_is_collecting(scratch))
 		runtime_push(scratch, code_frame(scratch, ruby_collector_hash(scratch),
 						 CODE_POSITION_UNKNOWN));
@@ -79,9 +81,13 @@ VERIFIED_ONCE int ruby_begin(struct scratch *scratch)
 static __always_inline bool ruby_read_environment(struct scratch *scratch, __u64 address)
 {
 	struct ruby_environment *environment = &RUNTIME_CURSOR(ruby, scratch)->environment;
+	const struct ruby_environment *read = read_frame(
+		scratch, address - offsetof(struct ruby_environment, flags), sizeof(*read));
 
-	return read_user(scratch, environment, sizeof(*environment),
-			 address - offsetof(struct ruby_environment, flags));
+	environment->method = 0;
+	if (read)
+		*environment = *read;
+	return read != NULL;
 }
 
 /* Moves from a block's environment to that around it. Returns whether it was the outermost. */
@@ -100,8 +106,11 @@ VERIFIED_ONCE int ruby_leave_block(struct scratch *scratch)
 DEFINE_LOOP(ruby_leave_block)
 
 /* Sets the cursor's @owner and @definition, from the outermost environment. */
-static __always_inline void ruby_read_method(struct scratch *scratch)
+VERIFIED_ONCE int ruby_read_method(struct scratch *scratch)
 {
+	if (!scratch)
+		return 0;
+
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
 	__u64 flags = ruby_read_object(scratch, cursor->environment.method);
 
@@ -113,6 +122,7 @@ static __always_inline void ruby_read_method(struct scratch *scratch)
 	    read_user(scratch, &cursor->definition, sizeof(cursor->definition),
 		      cursor->words[RUBY_METHOD_DEFINITION / sizeof(__u64)] + RUBY_DEFINITION_ID))
 		cursor->owner = cursor->words[RUBY_METHOD_OWNER / sizeof(__u64)];
+	return 0;
 }
 
 /* Reads what the frame at hand runs. Returns false if that is not what it should be. */
@@ -123,7 +133,6 @@ VERIFIED_ONCE int ruby_read_code(struct scratch *scratch, int is_native)
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
 
-	ruby_read_method(scratch);
 	if (is_native) {
 		cursor->body = (struct ruby_body){};
 		return cursor->owner != 0;
@@ -160,12 +169,59 @@ VERIFIED_ONCE int ruby_read_frame(struct scratch *scratch)
 
 	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
 	struct ruby_context *context = &cursor->context;
-	__u64 address = context->frame;
+	__u64 address = context->frame, frame_size = RUNTIME_LAYOUT(ruby, scratch)->frame_size;
+	__u64 left = context->stack + context->stack_words * sizeof(__u64) - address;
 
-	context->frame += RUNTIME_LAYOUT(ruby, scratch)->frame_size;
-	return address - context->stack < context->stack_words * sizeof(__u64) &&
-	       read_user(scratch, &cursor->frame, sizeof(cursor->frame), address) &&
-	       ruby_read_environment(scratch, cursor->frame.environment);
+	if (address < context->stack || (__s64)left < (__s64)frame_size)
+		return false;
+	if (cursor->next_frame + frame_size > RUBY_FRAMES_BYTES) {
+		__u64 size = left < RUBY_FRAMES_BYTES ? left : RUBY_FRAMES_BYTES;
+		const void *from = locate_user(scratch, address, size);
+
+		OPAQUE(size);
+		if (size > RUBY_FRAMES_BYTES || !read_located(scratch, cursor->frames, size, from))
+			return false;
+		cursor->next_frame = 0;
+	}
+	cursor->frame = *(struct ruby_frame *)&cursor
+				 ->frames[cursor->next_frame % RUBY_FRAMES_BYTES / sizeof(__u64)];
+	cursor->next_frame += frame_size;
+	context->frame += frame_size;
+	return ruby_read_environment(scratch, cursor->frame.environment);
+}
+
+/* A method keeps its instructions and those of its blocks, so one's address tells the rest. */
+static __always_inline __u64 ruby_frame_key(struct scratch *scratch)
+{
+	const struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+
+	if (!cursor->owner || cursor->is_evaluated)
+		return 0;
+
+	__u64 key = hash_mix(hash_mix(scratch->thread.drain_key, cursor->owner),
+			     cursor->frame.instruction);
+
+	return hash_mix(hash_mix(key, cursor->definition.serial), cursor->definition.id);
+}
+
+static __always_inline __u64 ruby_name_frame(struct scratch *scratch, bool is_native)
+{
+	struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
+
+	ruby_read_method(scratch);
+	cursor->frame_key = ruby_frame_key(scratch);
+
+	__u64 frame = cursor->frame_key ? shared_cache_find(cursor->frame_key) : 0;
+
+	if (frame)
+		return frame;
+
+	__u64 hash = ruby_read_code(scratch, is_native) ? ruby_code_hash(scratch) : 0;
+
+	frame = code_frame(scratch, hash, ruby_position(cursor));
+	if (hash && cursor->frame_key && !misses_memory(scratch))
+		shared_cache_store(cursor->frame_key, frame);
+	return frame;
 }
 
 /* Adds the frame at hand. Returns false if there is no room. */
@@ -177,11 +233,7 @@ static __always_inline bool ruby_take_frame(struct scratch *scratch)
 	cursor->is_evaluated = false;
 	if (!(flags & RUBY_FRAME_LOCAL))
 		ruby_leave_block_loop(scratch, RUBY_MOST_NESTED_BLOCKS);
-
-	__u64 hash =
-		ruby_read_code(scratch, flags & RUBY_FRAME_NATIVE) ? ruby_code_hash(scratch) : 0;
-
-	if (!runtime_push(scratch, code_frame(scratch, hash, ruby_position(cursor))))
+	if (!runtime_push(scratch, ruby_name_frame(scratch, flags & RUBY_FRAME_NATIVE)))
 		return false;
 	if ((flags & (RUBY_FRAME_FINISH | RUBY_FRAME_NATIVE)) == RUBY_FRAME_FINISH) {
 		runtime_end_run(scratch, ANCHOR_NEXT_LOOP);

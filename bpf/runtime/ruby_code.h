@@ -140,6 +140,8 @@ static __always_inline __u64 ruby_code_hash(struct scratch *scratch)
 	hash = scratch->runtime.record.code.hash;
 	if (code_announce(scratch) && !scratch->runtime.code_is_partial)
 		shared_cache_store(key, hash);
+	else
+		cursor->frame_key = 0;
 	return hash;
 }
 

@@ -5,6 +5,7 @@
 #include "bpf/runtime/steps.h"
 
 #define RUBY_OBJECT_WORDS 5
+#define RUBY_FRAMES_BYTES 512
 /* An operator's ID is its own serial number. Others have a kind in their low bits. */
 #define RUBY_OPERATOR_IDS 256
 #define RUBY_ID_KIND_BITS 4
@@ -18,11 +19,16 @@ struct ruby_cursor {
 	struct ruby_context context;
 	__u64 ractor, vm;
 	bool was_run;
+	/* Control frames that were read together, and where in them the next one is. */
+	__u64 next_frame;
+	__u64 frames[RUBY_FRAMES_BYTES / sizeof(__u64)];
 
 	/* The frame at hand, and then what it runs. */
 	struct ruby_frame frame;
 	struct ruby_environment environment;
 	bool is_evaluated;
+	/* 0 if its name may not be cached. */
+	__u64 frame_key;
 	struct ruby_body body;
 	__u64 owner;
 	struct {
