@@ -9,6 +9,7 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parent.parent)
 from support.recording import cpu_seconds  # noqa: E402
+from support.timelines import TimedProfile  # noqa: E402
 from support.tool import BINARY, BUILD  # noqa: E402
 from support.workloads import build  # noqa: E402
 
@@ -49,6 +50,16 @@ def jit_dump():
         for number, (kind, body) in enumerate(records, 1))
 
 
+def times():
+    """A pause, in which another function runs and a thread waits."""
+    profile = TimedProfile(1, 1, "wall")
+    profile.add_events(["a"], [(ms, 1, 1, 1) for ms in range(0, 1000, 10) if ms // 200 != 2])
+    profile.add_events(["b"], [(500, 1, 3, 3)])
+    profile.add_events(["c"], [(400, 200, 1, 200)], untimed=5)
+    profile.add_process(7, 1, 0, 900, "", "")
+    return profile.times()
+
+
 def seeds():
     small = ("-O2", "-Wl,-z,noseparate-code")
     programs = [build("names.c", *small).read_bytes(),
@@ -69,6 +80,7 @@ def seeds():
         "names": [*programs, *lines, b"ffffffff81000000 T start\nffffffffc0000000 t f\t[mod]\n"],
         "perf_script": [PERF_SCRIPT],
         "pprof": pprof,
+        "pprof_times": [times()],
         "runtime": [*programs, bytes(range(256))],
         "unwind_step": [bytes(512)],
         # Apart, since each try of a Go program takes as long as dozens of the others.

@@ -36,6 +36,7 @@
 /* What other programs that take the CPU, and give it back, can do to a steady one. */
 #define LEAST_UNEXPLAINED_PAUSE_MS 90
 #define LEAST_UNEXPLAINED_BURST_FACTOR 3
+#define BRIEF_BURST_MS 150
 #define THREAD_CENSUS_MS 100
 #define LEAST_CORES_PER_USUAL_THREAD 1.25
 
@@ -83,6 +84,25 @@ static void measure_samples(struct search *search)
 	search->thinning =
 		1 + selection->kept.thinning_variance / (double)MAX(selection->kept.count, 1);
 	search->running = sum_states(search, STATE_BIT(THREAD_RUNNING));
+}
+
+/* One sample that weighs many periods says that the host had stopped its CPU, and no more. */
+static void forget_stopped_time(struct search *search)
+{
+	const struct profile *profile = search->selection->profile;
+	struct time_bins *bins = &search->bins;
+	int64_t least_ms = MAX(LEAST_REPEATED_MS, 4 * (int64_t)timeline_resolution_ms(profile));
+
+	array_for_each(event, profile->timeline.events) {
+		if (bins->states[event->sample] != THREAD_RUNNING || event->length_ms < least_ms)
+			continue;
+
+		int64_t first = MAX(event->start_ms - bins->start_ms, 0) / bins->width_ms;
+		int64_t last = (timeline_event_end_ms(event) - 1 - bins->start_ms) / bins->width_ms;
+
+		for (int64_t bin = first; bin <= last && bin < (int64_t)bins->count; bin++)
+			bins->recorded[bin] = 0;
+	}
 }
 
 /* What one busy thread adds to a series in each ms; 0 where the weight is not time. */
@@ -234,14 +254,18 @@ static double usual_threads(const struct search *search, const struct stretch *b
 static void add_bursts(struct search *search, struct scan_result bursts)
 {
 	double per_core = amount_per_ms(search) * (double)search->bins.width_ms;
-	double least = LEAST_UNEXPLAINED_BURST_FACTOR * bursts.usual;
+	double beyond_threads = INFINITY;
 	AUTO_ARRFREE struct stretch *kept = NULL;
 
 	if (bursts.stretches && per_core)
-		least = fmin(least, fmax(LEAST_BURST_FACTOR * bursts.usual,
-					 LEAST_CORES_PER_USUAL_THREAD * per_core *
-						 usual_threads(search, bursts.stretches)));
+		beyond_threads = fmax(LEAST_BURST_FACTOR * bursts.usual,
+				      LEAST_CORES_PER_USUAL_THREAD * per_core *
+					      usual_threads(search, bursts.stretches));
 	array_for_each(burst, bursts.stretches) {
+		bool is_brief = (double)search->bins.width_ms * burst->total < BRIEF_BURST_MS;
+		double least = fmin(beyond_threads, LEAST_UNEXPLAINED_BURST_FACTOR *
+							    (is_brief ? 2 : 1) * bursts.usual);
+
 		if (burst->amount >= least * burst->total)
 			arrput(kept, *burst);
 	}
@@ -350,6 +374,7 @@ struct period *periods_find(const struct selection *selection, size_t most)
 		return NULL;
 	time_bins_init(&search.bins, selection, MOST_BINS,
 		       MAX(LEAST_BIN_MS, timeline_resolution_ms(selection->profile)));
+	forget_stopped_time(&search);
 	measure_samples(&search);
 	scan_functions(&search, THREAD_RUNNING, search.running);
 	if (search.has_waits)

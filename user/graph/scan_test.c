@@ -9,7 +9,8 @@
 /* What a stretch in an even row pays for the freedom that it has in place and length. */
 #define EVIDENCE_PER_REPEAT 3
 #define LEAST_REPEATS 4
-#define MOST_STEP_DEVIATION 0.15
+#define MOST_STEP_DEVIATION 0.06
+#define MOST_ROW_SPREAD 2
 /* Stretches that come more often than this, or fill more than this, are how the program works. */
 #define LEAST_RARE_STEP_MS 250
 #define MOST_RARE_PART 0.25
@@ -18,8 +19,10 @@
 #define TRIES_PER_PLACE 4
 #define LEAST_BLOCKS 16
 /* A median of skewed differences is below their mean by about this much. */
-#define MEDIAN_MARGIN 2
+#define MEDIAN_MARGIN 1.5
 #define TIGHTENINGS 3
+/* Outliers are stronger than the strongest of the rest by this factor. */
+#define LEAST_OUTLIER_STEP 1.5
 
 struct scan {
 	const struct series *series;
@@ -30,7 +33,6 @@ struct scan {
 	/* By bin: not part of the rest. */
 	bool *is_apart;
 	double rest_amount, rest_total;
-	size_t rest_bins;
 };
 
 double series_level(const struct series *series)
@@ -214,17 +216,15 @@ static const struct stretch *strongest_of(const struct stretch *stretches)
 	return strongest;
 }
 
-/* Those like the strongest, if they come at even steps; else NULL. */
-static struct stretch *find_row(const struct scan *scan, const struct stretch *candidates)
+static struct stretch *at_least(const struct stretch *stretches, double strength)
 {
-	double least = strongest_of(candidates)->strength / 3;
-	AUTO_ARRFREE struct stretch *row = NULL;
+	struct stretch *chosen = NULL;
 
-	array_for_each(stretch, candidates) {
-		if (stretch->strength >= least)
-			arrput(row, *stretch);
+	array_for_each(stretch, stretches) {
+		if (stretch->strength >= strength)
+			arrput(chosen, *stretch);
 	}
-	return are_rare(scan, row) && are_evenly_spaced(row) ? TAKE(row) : NULL;
+	return chosen;
 }
 
 static void set_apart(struct scan *scan, const struct stretch *stretches)
@@ -233,17 +233,20 @@ static void set_apart(struct scan *scan, const struct stretch *stretches)
 		memset(scan->is_apart + stretch->start, true, stretch->end - stretch->start);
 }
 
-static void measure_rest(struct scan *scan)
+static void measure_rest(struct scan *scan, const struct stretch *suspects)
 {
 	const struct series *series = scan->series;
 
+	memset(scan->is_apart, false, series->count);
+	set_apart(scan, suspects);
+	set_apart(scan, scan->options->others);
+	scan->rest_amount = scan->rest_total = 0;
 	for (size_t bin = 0; bin < series->count; bin++) {
 		scan->is_apart[bin] |= !series->recorded[bin];
 		if (scan->is_apart[bin])
 			continue;
 		scan->rest_amount += series->amounts[bin];
 		scan->rest_total += series->totals[bin];
-		scan->rest_bins++;
 	}
 }
 
@@ -253,16 +256,17 @@ static double usual_level(const struct scan *scan)
 	return (scan->rest_amount + 0.5) / (scan->rest_total + 1);
 }
 
-/* The rest of @values in blocks of @length bins, as an stb_ds array. */
-static double *sum_blocks(const struct scan *scan, const float *values, size_t length)
+/* The rest of @values, as an stb_ds array of blocks that each have a total of at least @size. */
+static double *sum_blocks(const struct scan *scan, const float *values, double size)
 {
-	double *blocks = NULL, sum = 0;
+	double *blocks = NULL, sum = 0, filled = 0;
 
-	for (size_t bin = 0, filled = 0; bin < scan->series->count; bin++) {
+	for (size_t bin = 0; bin < scan->series->count; bin++) {
 		if (scan->is_apart[bin])
 			continue;
 		sum += values[bin];
-		if (++filled < length)
+		filled += scan->series->totals[bin];
+		if (filled < size)
 			continue;
 		arrput(blocks, sum);
 		sum = 0;
@@ -272,10 +276,10 @@ static double *sum_blocks(const struct scan *scan, const float *values, size_t l
 }
 
 /* How many times as much the rest varies as independent samples would. */
-static double own_dispersion(const struct scan *scan, size_t length)
+static double own_dispersion(const struct scan *scan, double size)
 {
-	AUTO_ARRFREE double *amounts = sum_blocks(scan, scan->series->amounts, length);
-	AUTO_ARRFREE double *totals = sum_blocks(scan, scan->series->totals, length);
+	AUTO_ARRFREE double *amounts = sum_blocks(scan, scan->series->amounts, size);
+	AUTO_ARRFREE double *totals = sum_blocks(scan, scan->series->totals, size);
 	double usual = usual_level(scan), squares = 0, variance = 0;
 
 	for (size_t i = 0; i < arrlenu(amounts); i++) {
@@ -284,6 +288,24 @@ static double own_dispersion(const struct scan *scan, size_t length)
 	}
 	/* Two standard errors up, since few blocks often show too little. */
 	return variance > 0 ? squares / variance * (1 + 2 * sqrt(2 / (double)arrlen(amounts))) : 0;
+}
+
+/* A program that is seldom idle varies little, and yet its few gaps show how long one can be. */
+static double gap_dispersion(const struct scan *scan)
+{
+	double length = 0, lengths = 0, squares = 0;
+
+	for (size_t bin = 0; bin <= scan->series->count; bin++) {
+		if (bin < scan->series->count && !scan->is_apart[bin] &&
+		    !scan->series->amounts[bin]) {
+			length++;
+			continue;
+		}
+		lengths += length;
+		squares += length * length;
+		length = 0;
+	}
+	return lengths ? usual_level(scan) * squares / lengths : 0;
 }
 
 /* Pearson's statistic for two blocks, over its degrees of freedom. */
@@ -309,18 +331,16 @@ static double block_difference(double *const *common, const double *totals, size
 }
 
 /* By the median over neighbouring blocks, which other unusual periods do not move. */
-static double common_dispersion(const struct scan *scan, size_t length)
+static double common_dispersion(const struct scan *scan, double size)
 {
-	AUTO_ARRFREE double *totals = sum_blocks(scan, scan->series->totals, length);
+	AUTO_ARRFREE double *totals = sum_blocks(scan, scan->series->totals, size);
 	AUTO_ARRFREE double *differences = NULL;
 	AUTO_ARRFREE double **common = NULL;
 
 	array_for_each(values, scan->series->common)
-		arrput(common, sum_blocks(scan, *values, length));
-	for (size_t block = 1; block < arrlenu(totals); block++) {
-		if (totals[block - 1] > 0 && totals[block] > 0)
-			arrput(differences, block_difference(common, totals, block));
-	}
+		arrput(common, sum_blocks(scan, *values, size));
+	for (size_t block = 1; block < arrlenu(totals); block++)
+		arrput(differences, block_difference(common, totals, block));
 	array_for_each(blocks, common)
 		arrfree(*blocks);
 	return 1 + MEDIAN_MARGIN * (median(differences) - 1);
@@ -339,63 +359,107 @@ static double evidence(const struct scan *scan, const struct stretch *stretch, d
 			   MAX(dispersion, series->least_dispersion));
 }
 
-static struct stretch *significant(const struct scan *scan, const struct stretch *suspects,
-				   const struct stretch *row, double dispersion)
+static double needed_evidence(const struct scan *scan)
 {
 	const struct scan_options *options = scan->options;
 	double places =
 		scan->recorded_bins * MIN(scan->series->bin_ms / options->least_repeated_ms, 1);
-	double needed = log(TRIES_PER_PLACE * MAX(places, 1) / options->false_alarm), of_row = 0;
+
+	return log(TRIES_PER_PLACE * MAX(places, 1) / options->false_alarm);
+}
+
+/* A row needs it together, and others each for itself. */
+static bool have_evidence(const struct scan *scan, const struct stretch *suspects, bool as_row,
+			  double dispersion)
+{
+	double sum = 0, least = INFINITY;
+
+	array_for_each(stretch, suspects) {
+		double own = evidence(scan, stretch, dispersion);
+
+		sum += own - EVIDENCE_PER_REPEAT;
+		least = MIN(least, own);
+	}
+	return (as_row ? sum : least) >= needed_evidence(scan);
+}
+
+/* A block cannot show runs that are longer than itself, so a dispersion near its size means more.
+ */
+static double unsaturated(double dispersion, double size)
+{
+	return dispersion / MAX(1 - (dispersion - 1) / size, 0.1);
+}
+
+/* Against the rest of the series, which is then all that is not among @suspects. */
+static bool stand_out(struct scan *scan, const struct stretch *suspects, bool as_row)
+{
+	measure_rest(scan, suspects);
+	if (scan->rest_total < LEAST_BLOCKS)
+		return false;
+
+	const struct stretch *strongest = strongest_of(suspects);
+	double size = MIN(strongest->total, scan->rest_total / LEAST_BLOCKS);
+	/* A program's cycle may fit one size of block, and seem not to vary at all. */
+	double dispersion = fmax(own_dispersion(scan, size), own_dispersion(scan, size * 2 / 3));
+
+	if (scan->series->is_share)
+		dispersion = unsaturated(dispersion, size);
+	if (scan->sign < 0)
+		dispersion = fmax(dispersion, gap_dispersion(scan));
+	return have_evidence(scan, suspects, as_row, dispersion) &&
+	       (!scan->series->common ||
+		have_evidence(scan, suspects, as_row,
+			      unsaturated(common_dispersion(scan, size), size)));
+}
+
+/*
+ * Stalls hide each other, since each makes the rest seem noisy. So, as in Rosner's test for
+ * outliers, the most are taken of which even the weakest stands out from what is left.
+ */
+static struct stretch *find_outliers(struct scan *scan, const struct stretch *candidates)
+{
+	AUTO_ARRFREE double *strengths = NULL;
 	struct stretch *found = NULL;
 
-	array_for_each(stretch, row)
-		of_row += evidence(scan, stretch, dispersion) - EVIDENCE_PER_REPEAT;
-	array_for_each(stretch, of_row >= needed ? row : suspects) {
-		if (of_row >= needed || (lasts(scan, stretch, options->least_ms) &&
-					 evidence(scan, stretch, dispersion) >= needed))
-			arrput(found, *stretch);
+	array_for_each(stretch, candidates)
+		arrput(strengths, stretch->strength);
+	qsort(strengths, arrlenu(strengths), sizeof(*strengths), compare_doubles);
+	for (size_t i = 0; i < arrlenu(strengths); i++) {
+		bool is_last = i + 1 == arrlenu(strengths);
+
+		if (strengths[i] < needed_evidence(scan) * scan->series->least_dispersion / 2 ||
+		    (i && !is_last && strengths[i] < LEAST_OUTLIER_STEP * strengths[i - 1]))
+			continue;
+
+		AUTO_ARRFREE struct stretch *suspects = at_least(candidates, strengths[i]);
+
+		if (!(is_last || are_rare(scan, suspects)) || !stand_out(scan, suspects, false))
+			continue;
+		array_for_each(stretch, suspects) {
+			if (lasts(scan, stretch, scan->options->least_ms))
+				arrput(found, *stretch);
+		}
+		break;
 	}
 	return found;
 }
 
-/* All candidates where they are rare. Else they are the noise that the strongest must beat. */
-static struct stretch *choose_suspects(const struct scan *scan, const struct stretch *candidates,
-				       const struct stretch *row)
+/* Stretches that are much alike, unlike all others, and come at even steps. */
+static struct stretch *find_row(struct scan *scan, const struct stretch *candidates)
 {
-	struct stretch *suspects = NULL;
+	double least = strongest_of(candidates)->strength / MOST_ROW_SPREAD, weakest = INFINITY;
+	AUTO_ARRFREE struct stretch *row = at_least(candidates, least);
 
-	array_for_each(stretch, are_rare(scan, candidates) ? candidates : row)
-		arrput(suspects, *stretch);
-	if (!suspects)
-		arrput(suspects, *strongest_of(candidates));
-	return suspects;
-}
+	array_for_each(stretch, row)
+		weakest = MIN(weakest, stretch->strength);
 
-static struct stretch *test_candidates(struct scan *scan, const struct stretch *candidates)
-{
-	AUTO_ARRFREE struct stretch *row = find_row(scan, candidates);
-	AUTO_ARRFREE struct stretch *suspects = choose_suspects(scan, candidates, row);
-	const struct stretch *strongest = strongest_of(candidates);
+	AUTO_ARRFREE struct stretch *alike = at_least(candidates, weakest / MOST_ROW_SPREAD);
 
-	set_apart(scan, suspects);
-	set_apart(scan, scan->options->others);
-	measure_rest(scan);
-	if (scan->rest_bins < LEAST_BLOCKS)
+	if (arrlen(alike) - arrlen(row) > arrlen(row) / (2 * LEAST_REPEATS))
 		return NULL;
-
-	/* A program's cycle may fit one length of block, and seem not to vary at all. */
-	size_t length = MIN(strongest->end - strongest->start, scan->rest_bins / LEAST_BLOCKS);
-	size_t shorter = (2 * length + 2) / 3;
-	double own = fmax(own_dispersion(scan, length), own_dispersion(scan, shorter));
-	struct stretch *found = significant(scan, suspects, row, own);
-
-	if (!found || !scan->series->common)
-		return found;
-	arrfree(found);
-
-	double common = common_dispersion(scan, length);
-
-	return significant(scan, suspects, row, MAX(own, common));
+	return are_rare(scan, row) && are_evenly_spaced(row) && stand_out(scan, row, true) ?
+		       TAKE(row) :
+		       NULL;
 }
 
 struct scan_result scan_test(const struct series *series, const struct scan_options *options)
@@ -412,7 +476,7 @@ struct scan_result scan_test(const struct series *series, const struct scan_opti
 		return (struct scan_result){};
 
 	AUTO_FREE bool *is_apart = scan.is_apart = xcalloc(series->count, sizeof(*is_apart));
-	struct stretch *found = test_candidates(&scan, candidates);
+	struct stretch *found = find_row(&scan, candidates) ?: find_outliers(&scan, candidates);
 
 	return (struct scan_result){ found, usual_level(&scan) };
 }

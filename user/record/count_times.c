@@ -4,6 +4,8 @@
 #include "base/containers.h"
 #include "record/window.h"
 
+#define LATE_PERIODS 4
+
 struct count_times count_times_index(const struct batch *batch)
 {
 	const struct drain *drain = &batch->drain;
@@ -28,6 +30,17 @@ static int64_t tick_in(struct interval window, uint64_t ns, int64_t ticks_before
 		   window.start_ms);
 }
 
+/* Under --wall a sample weighs the time since the last, which is long if the host stopped the CPU.
+ */
+static uint64_t stopped_ns(const struct profile *profile, const struct count *count,
+			   const struct count_time *time)
+{
+	bool is_late = count->key.state == STATE_RUNNING &&
+		       time->weight > LATE_PERIODS * (uint64_t)profile->period * time->samples;
+
+	return is_late && profile_find_type(profile, SAMPLE_TYPE_WALL) >= 0 ? time->weight : 0;
+}
+
 void count_times_add(const struct count_times *times, const struct count *count,
 		     struct profile *profile, uint32_t row)
 {
@@ -38,7 +51,7 @@ void count_times_add(const struct count_times *times, const struct count *count,
 	     place = times->next[place]) {
 		const struct count_time *time = &drain->times[place - 1];
 		uint64_t length_ns = count->key.state == STATE_RUNNING ? 0 : time->weight;
-		int64_t start_ms = tick_in(window, time->ns, 1);
+		int64_t start_ms = tick_in(window, time->ns - stopped_ns(profile, count, time), 1);
 
 		timeline_add(
 			profile,
