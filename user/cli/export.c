@@ -4,8 +4,10 @@
 #include "cli/filter_options.h"
 #include "cli/input.h"
 #include "cli/output_format.h"
+#include "cli/period.h"
 #include "cli/pictures.h"
 #include "cli/symbol_options.h"
+#include "format/firefox.h"
 #include "format/folded.h"
 #include "format/otlp.h"
 #include "format/pprof.h"
@@ -101,6 +103,21 @@ static int write_bolt(const void *subject, const struct terminal *out)
 	return write_feedback(&feedback_bolt, subject, out->stream);
 }
 
+static int write_firefox(const void *subject, const struct terminal *out)
+{
+	const struct export_job *job = subject;
+	int error = period_require_times(job->profile);
+
+	if (error)
+		return error;
+
+	CLEANUP(function_names_deinit) struct function_names names = {};
+	AUTO_PROFILE struct profile *copy = filtered_copy(job, UNIQUE_IN_DSO, &names);
+
+	firefox_write(copy ?: job->profile, job->profile->default_type, names.texts, out->stream);
+	return 0;
+}
+
 static int write_svg(const void *subject, const struct terminal *out)
 {
 	const struct export_job *job = subject;
@@ -131,12 +148,14 @@ static const struct output_format formats[] = {
 	{ "svg", { SVG_ENDINGS }, write_svg },
 	{ "html", { HTML_ENDINGS }, write_html },
 	{ "dot", { DOT_ENDINGS }, write_dot },
+	{ "firefox", { ".json" }, write_firefox },
 	{},
 };
 
 static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0,
-	  "folded, pprof, otlp, autofdo, bolt, svg, html or dot (by OUT's ending, else folded)" },
+	  "folded, pprof, otlp, autofdo, bolt, firefox, svg, html or dot "
+	  "(by OUT's ending, else folded)" },
 	{ "output", 'o', "OUT", 0, "Write to OUT (standard output)" },
 	{ "inverted", OPTION_INVERTED, NULL, 0, "In a picture, start from the sampled functions" },
 	{ "full-names", OPTION_FULL_NAMES, NULL, 0, "In a picture, keep template arguments" },
