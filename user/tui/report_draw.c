@@ -12,6 +12,7 @@
 #define MIN_LAST_COLUMN_WIDTH 32
 #define MIN_COLUMN_WIDTH 5
 #define MIN_LINES_FOR_HEADER 8
+#define MIN_LINES_FOR_STRIP 10
 #define MIN_LINES_FOR_SUMMARY 20
 
 struct layout {
@@ -218,6 +219,12 @@ static void draw_settings(struct report_screen *view, int y)
 	struct screen *screen = view->screen;
 
 	screen_line(screen, y, 0, false);
+	if (view->selection->sliced) {
+		AUTO_FREE char *range =
+			time_strip_spell(&view->strip, view->options.selection.time);
+
+		screen_print(screen, COLOUR_BOLD, "[time %s] ", range);
+	}
 	array_for_each(zoom, view->zooms) {
 		AUTO_FREE char *name =
 			(zoom->kind == ZOOM_FUNCTION ? short_name : xstrdup)(zoom->names[0]);
@@ -258,6 +265,10 @@ static int draw_header(struct report_screen *view)
 	}
 	/* The line on flawed samples comes and goes, and must not shake the rows. */
 	y = live ? MAX(y, 2) : y;
+	report_screen_count_strip(view);
+	if (view->strip.heights && (view->strip.highest > 0 || view->selection->sliced) &&
+	    LINES >= MIN_LINES_FOR_STRIP)
+		time_strip_draw(&view->strip, screen, y++, view->options.selection.time);
 	array_for_each(line, LINES >= MIN_LINES_FOR_SUMMARY ? view->summary_preview.lines : NULL) {
 		screen_line(screen, y++, view->list.scroll_x, false);
 		screen_print(screen, line->colour, "%s", line->text);
@@ -270,6 +281,8 @@ static const char *empty_message(const struct report_screen *view)
 {
 	if (view->options.live && !view->profile->duration_ns)
 		return "No samples yet.";
+	if (!view->selection->whole.weight && view->selection->sliced)
+		return "No sample is in this range of time.";
 	if (!view->selection->whole.weight)
 		return view->options.live ? "No samples: nothing in the scope has run lately." :
 					    "The profile has no samples.";
@@ -298,6 +311,8 @@ void report_screen_draw(struct report_screen *view)
 		screen,
 		view->options.live ?
 			"? help  u summary  Enter open  / search  b calls  p pause  w save  q quit" :
+		time_strip_exists(&view->strip) ?
+			"? help  u summary  Enter open  / search  b calls  a annotate  R time  q quit" :
 			"? help  u summary  Enter open  / search  b calls  a annotate  r zoom  q quit");
 	for (size_t i = list->top; list_line(screen, list, i); i++) {
 		const struct entry *entry = &view->expanded_rows.entries[i];

@@ -9,6 +9,7 @@
 #include "tui/calls_screen.h"
 #include "tui/pager.h"
 #include "tui/prompt.h"
+#include "tui/range_keys.h"
 #include "tui/report_draw.h"
 #include "tui/summary_screen.h"
 #include "tui/terminal_guard.h"
@@ -37,6 +38,7 @@ static const char help[] = "Moving\n"
 			   "  r        start all stacks at this function\n"
 			   "  t        this thread, process or command\n"
 			   "  d k      this library, the kernel\n"
+			   "  R        a range of time\n"
 			   "  F        shares of the zoom, or of everything\n"
 			   "Frames\n"
 			   "  x X      hide frames that match a pattern, or all others\n"
@@ -207,7 +209,7 @@ static void go_back(struct report_screen *view)
 	if (*view->search) {
 		*view->search = '\0';
 		report_screen_rebuild(view);
-	} else if (!zoom_out(view, arrlen(view->zooms) - 1)) {
+	} else if (!zoom_out(view, arrlen(view->zooms) - 1) && !range_keys_clear(view)) {
 		screen_status(view->screen, "q quits");
 	}
 }
@@ -368,6 +370,8 @@ void report_screen_handle_key(struct report_screen *view, int key)
 								 "None.");
 	else if (key == 'u')
 		summary_screen_run(view->screen, &view->options, view->selection);
+	else if (key == 'R')
+		range_keys_run(view);
 	else if (key == '/')
 		search(view);
 	else if (key == KEY_ESCAPE || key == KEY_BACKSPACE)

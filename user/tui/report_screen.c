@@ -47,18 +47,43 @@ static void drop_report(struct report_screen *view)
 	listing_deinit(&view->summary_preview);
 }
 
-int report_screen_rebuild(struct report_screen *view)
+static int select_samples(const struct report_screen *view, struct interval time,
+			  struct selection **selection)
 {
 	const struct histogram_options *rows = &view->options.report.rows;
-	const struct entry *entry = report_screen_entry(view);
-	uint64_t key = entry ? entry->key : 0;
 	struct selection_options options = view->options.selection;
-	struct selection *selection;
 
+	options.time = time;
 	options.filter = zoom_filter(view->zooms, options.filter);
 	options.filter.self_only = !rows->children && !sort_keys_have_edges(&rows->keys);
+	return selection_create(view->profile, &options, selection);
+}
 
-	int error = selection_create(view->profile, &options, &selection);
+void report_screen_count_strip(struct report_screen *view)
+{
+	struct interval range = view->options.selection.time;
+	AUTO_SELECTION struct selection *of_axis = NULL;
+
+	if (!time_strip_exists(&view->strip) || time_strip_is_counted(&view->strip))
+		return;
+	if (range.start_ms < range.end_ms && select_samples(view, view->strip.axis, &of_axis))
+		return;
+	time_strip_count(&view->strip, of_axis ?: view->selection);
+	time_strip_place(&view->strip, range);
+}
+
+int report_screen_rebuild(struct report_screen *view)
+{
+	time_strip_forget(&view->strip);
+	return report_screen_rebuild_rows(view);
+}
+
+int report_screen_rebuild_rows(struct report_screen *view)
+{
+	const struct entry *entry = report_screen_entry(view);
+	uint64_t key = entry ? entry->key : 0;
+	struct selection *selection;
+	int error = select_samples(view, view->options.selection.time, &selection);
 
 	if (error)
 		return error;
@@ -108,6 +133,7 @@ int report_screen_init(struct report_screen *view, struct screen *screen,
 	view->options.selection.column = profile ? profile->default_type : 0;
 	if (!profile)
 		return report_screen_update(view);
+	time_strip_init(&view->strip, profile);
 
 	int error = report_screen_rebuild(view);
 
@@ -124,5 +150,6 @@ void report_screen_deinit(struct report_screen *view)
 		zoom_remove(view->zooms, 0);
 	arrfree(view->zooms);
 	profile_destroy(view->live_profile);
+	time_strip_forget(&view->strip);
 	free(view->search);
 }

@@ -5,6 +5,7 @@
 #include "graph/zoom.h"
 #include "tui/list.h"
 #include "tui/options.h"
+#include "tui/time_strip.h"
 #include "view/key_columns.h"
 #include "view/listing.h"
 
@@ -26,6 +27,7 @@ struct report_screen {
 	struct key_columns columns;
 	struct expanded_rows expanded_rows;
 	struct list list;
+	struct time_strip strip;
 };
 
 /* With a live source, @profile is NULL. Logs its own failure, after which it needs deinit too. */
@@ -37,8 +39,13 @@ void report_screen_deinit(struct report_screen *view);
 int report_screen_update(struct report_screen *view);
 /* Recomputes the rows after a change of profile or options. The cursor stays with its entry. */
 int report_screen_rebuild(struct report_screen *view);
+/* The same, where only the range of time has changed. */
+int report_screen_rebuild_rows(struct report_screen *view);
 /* The same, where only the search has changed. */
 void report_screen_apply_search(struct report_screen *view);
+
+/* Brings the strip up to date with the filter, its axis and the width of the screen. */
+void report_screen_count_strip(struct report_screen *view);
 
 /* The entry at the cursor. NULL where the list is empty. */
 const struct entry *report_screen_entry(const struct report_screen *view);
