@@ -2,8 +2,9 @@
 PAGE := user/picture/page
 # Joined into one module, so each comes after those that it imports.
 PAGE_SCRIPTS := $(patsubst %,$(PAGE)/%.js,\
-	dom profile selection groups tree calls search frames format state tooltip flame columns \
-	table tables summary controls main)
+	dom times profile selection groups tree calls search frames format state tooltip flame columns \
+	table tables summary controls threads chart brush heat_map track_text track_paint tracks \
+	timeline main)
 
 GENERATED_HEADERS += $(BUILD)/generated/page.inc
 # For b64_ntop().

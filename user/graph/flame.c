@@ -1,5 +1,7 @@
 #include "graph/flame.h"
 
+#include <string.h>
+
 #include "base/containers.h"
 #include "graph/diff_tree.h"
 #include "graph/histogram.h"
@@ -58,6 +60,9 @@ static void place(struct layout *layout, struct flame_box parent, struct branch 
 			tally_add(&pruned.total.after, box->total.after);
 			continue;
 		}
+		box->of_waker =
+			parent.of_waker || (box->role == FLAME_FUNCTION &&
+					    !strcmp(box->display_name->text, FRAME_NAME_WOKEN_BY));
 		box->depth = pruned.depth;
 		box->left = pruned.left;
 		pruned.left += box->width;
@@ -142,9 +147,21 @@ static void lay_out_commands(struct layout *layout, struct histogram *commands)
 	}
 }
 
-struct flame_box *flame_lay_out(const struct selection *selection, enum call_order order,
+/* It borrows all that it holds. Callees first, a graph starts from Self, which is the waiter's. */
+static struct selection with_wakers(const struct selection *selection, enum call_order order)
+{
+	struct selection whole = *selection;
+
+	if (order == ORDER_CALLER)
+		whole.waiter_depths = NULL;
+	return whole;
+}
+
+struct flame_box *flame_lay_out(const struct selection *waiters, enum call_order order,
 				double min_width)
 {
+	const struct selection whole = with_wakers(waiters, order), *selection = &whole;
+
 	if (!selection->kept.weight)
 		return NULL;
 
@@ -182,9 +199,14 @@ struct flame_box *flame_lay_out_changes(const struct comparison *comparison, enu
 		return NULL;
 
 	struct layout layout = { comparison, before_unit / whole, after_unit / whole, min_width };
+	struct selection whole_before = with_wakers(before, order),
+			 whole_after = with_wakers(after, order);
+	struct comparison sides = *comparison;
 	CLEANUP(diff_tree_deinit) struct diff_tree tree;
 
-	diff_tree_init(&tree, comparison, order);
+	sides.before = &whole_before;
+	sides.after = &whole_after;
+	diff_tree_init(&tree, &sides, order);
 	lay_out_tree(&layout, &tree, diff_tree_root(&tree));
 	return layout.boxes;
 }

@@ -19,6 +19,8 @@ struct flame_box {
 	enum flame_role role;
 	/* For a command or a function. It belongs to a selection's name table. */
 	const struct display_name *display_name;
+	/* A function that is FRAME_NAME_WOKEN_BY, or stands on it. */
+	bool of_waker;
 	uint32_t depth;
 	double left, width;
 	/* A single profile is the @after of a change whose other fields are 0. */
@@ -27,11 +29,12 @@ struct flame_box {
 
 /*
  * Both return an stb_ds array for the caller to free, parents before children and the widest
- * sibling leftmost; NULL where there is nothing to draw. @min_width is a fraction.
+ * sibling leftmost; NULL where there is nothing to draw. @min_width is a fraction. With
+ * callers first, a waker's stack stands on its waiter's.
  */
 
 /* With callers first, the stacks of several commands stand on a box for each. */
-struct flame_box *flame_lay_out(const struct selection *selection, enum call_order order,
+struct flame_box *flame_lay_out(const struct selection *waiters, enum call_order order,
 				double min_width);
 
 /* A box is as wide as its two sides together, so what vanished shows as well as what is new. */

@@ -3,9 +3,8 @@
 #include <json.h>
 #include <string.h>
 
-#include "base/containers.h"
-#include "base/text.h"
-#include "view/json_value.h"
+#include "picture/html_time.h"
+#include "picture/html_values.h"
 #include "view/summary_text.h"
 #include "view/wording.h"
 
@@ -13,7 +12,7 @@ struct encoder {
 	const struct picture *picture;
 	/* Gives functions their numbers. The two sides of a comparison share one by name. */
 	struct interner numbers;
-	json_object *functions, *label_sets, *sides, *summary;
+	json_object *functions, *label_sets, *sides, *summary, *time;
 	unsigned char *samples;
 	uint64_t frame_count;
 };
@@ -21,28 +20,18 @@ struct encoder {
 struct side {
 	const struct selection *selection;
 	const display_name_id *display_names;
-	/* By display name; 0 until it is first met. */
-	uint32_t *numbers_plus_one;
+	/* By display name, a waiter's and a waker's; 0 until it is first met. */
+	uint32_t (*numbers_plus_one)[2];
+	/* By sample, its place among the page's. */
+	uint32_t *sample_numbers;
 	size_t first_label_set;
 };
 
-static void put_number(struct encoder *encoder, uint64_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		arrput(encoder->samples, (number & 0x7f) | 0x80);
-	arrput(encoder->samples, number);
-}
-
-static json_object *new_printable(const char *bytes)
-{
-	AUTO_FREE char *text = text_printable(bytes);
-
-	return json_object_new_string(text);
-}
-
 static json_object *new_function(const struct encoder *encoder, const struct side *side,
-				 const struct display_name *display_name)
+				 const struct display_name *display_name, bool of_waker)
 {
+	enum category category =
+		of_waker ? picture_waker_category(display_name) : picture_category(display_name);
 	AUTO_FREE char *name = wording_name(display_name, encoder->picture->options.full_names);
 	AUTO_FREE char *full_name = wording_name(display_name, true);
 	const struct profile *profile = side->selection->profile;
@@ -55,33 +44,39 @@ static json_object *new_function(const struct encoder *encoder, const struct sid
 	if (strcmp(name, full_name) != 0)
 		json_set(function, "fullName", json_object_new_string(full_name));
 	if (strcmp(bare_name, full_name) != 0)
-		json_set(function, "bareName", new_printable(bare_name));
+		json_set(function, "bareName", html_new_text(bare_name));
 	if (frame_is_script(profile, frame))
 		json_set(function, "isScript", json_object_new_boolean(true));
-	json_set(function, "dso", new_printable(display_name->dso));
-	json_set_number(function, "category", picture_category(display_name));
-	json_set_number(function, "colour", picture_function_colour(display_name));
+	json_set(function, "dso", html_new_text(display_name->dso));
+	json_set_number(function, "category", category);
+	json_set_number(function, "colour", picture_function_colour(display_name, category));
+	if (of_waker)
+		json_set(function, "ofWaker", json_object_new_boolean(true));
 	if (row_frames && !row_frames[display_name->frame])
 		json_set(function, "unlisted", json_object_new_boolean(true));
 	return function;
 }
 
-static uint32_t function_number(struct encoder *encoder, struct side *side, frame_id frame)
+/* A function has a second number for where it is a waker's, so that no figure mixes the two. */
+static uint32_t function_number(struct encoder *encoder, struct side *side, frame_id frame,
+				bool of_waker)
 {
 	display_name_id id = side->display_names[frame];
+	uint32_t *number_plus_one = &side->numbers_plus_one[id][of_waker];
 
-	if (side->numbers_plus_one[id])
-		return side->numbers_plus_one[id] - 1;
+	if (*number_plus_one)
+		return *number_plus_one - 1;
 
 	const struct display_name *display_name = name_table_get(side->selection->name_table, id);
-	uint32_t number = encoder->picture->sides.before ?
-				  interner_add(&encoder->numbers, display_name->text,
-					       strlen(display_name->text)) :
-				  interner_add(&encoder->numbers, &id, sizeof(id));
+	AUTO_FREE char *key = encoder->picture->sides.before ?
+				      xasprintf("%d%s", of_waker, display_name->text) :
+				      xasprintf("%d%u", of_waker, id);
+	uint32_t number = interner_add(&encoder->numbers, key, strlen(key));
 
 	if (number == json_object_array_length(encoder->functions))
-		json_append(encoder->functions, new_function(encoder, side, display_name));
-	side->numbers_plus_one[id] = number + 1;
+		json_append(encoder->functions,
+			    new_function(encoder, side, display_name, of_waker));
+	*number_plus_one = number + 1;
 	return number;
 }
 
@@ -99,8 +94,8 @@ static size_t shared_depth(const struct side *side, struct stack a, struct stack
 static int compare_stacks(const void *left, const void *right, void *context)
 {
 	const struct side *side = context;
-	struct stack a = selection_stack(side->selection, *(const uint32_t *)left);
-	struct stack b = selection_stack(side->selection, *(const uint32_t *)right);
+	struct stack a = selection_stack_with_waker(side->selection, *(const uint32_t *)left);
+	struct stack b = selection_stack_with_waker(side->selection, *(const uint32_t *)right);
 	size_t depth = shared_depth(side, a, b);
 
 	if (depth == MIN(a.depth, b.depth))
@@ -122,19 +117,24 @@ static size_t put_samples(struct encoder *encoder, struct side *side)
 	if (samples)
 		qsort_r(samples, arrlenu(samples), sizeof(*samples), compare_stacks, side);
 	array_for_each(sample, samples) {
-		struct stack stack = selection_stack(selection, *sample);
+		struct stack stack = selection_stack_with_waker(selection, *sample);
+		size_t waiter_depth = selection_stack(selection, *sample).depth;
 		struct tally tally = selection_tally(selection, *sample);
 		size_t shared = shared_depth(side, previous, stack);
 
-		put_number(encoder, shared);
-		put_number(encoder, stack.depth - shared);
+		html_put_number(&encoder->samples, shared);
+		html_put_number(&encoder->samples, stack.depth - shared);
 		for (size_t i = shared; i < stack.depth; i++)
-			put_number(encoder, function_number(encoder, side, stack.frames[i]));
-		put_number(encoder, side->first_label_set +
-					    profile_sample(selection->profile, *sample)->labels);
-		put_number(encoder, tally.weight);
-		put_number(encoder, tally.count);
+			html_put_number(
+				&encoder->samples,
+				function_number(encoder, side, stack.frames[i], i >= waiter_depth));
+		html_put_number(&encoder->samples,
+				side->first_label_set +
+					profile_sample(selection->profile, *sample)->labels);
+		html_put_number(&encoder->samples, tally.weight);
+		html_put_number(&encoder->samples, tally.count);
 		encoder->frame_count += stack.depth;
+		side->sample_numbers[*sample] = sample - samples;
 		previous = stack;
 	}
 	return arrlenu(samples);
@@ -142,8 +142,10 @@ static size_t put_samples(struct encoder *encoder, struct side *side)
 
 static json_object *new_label_set(const struct selection *selection, label_set_id set)
 {
-	static const char *const keys[] = { LABEL_COMM, LABEL_PID,    LABEL_TID,  LABEL_CONTAINER,
-					    LABEL_POD,	LABEL_CGROUP, LABEL_STATE };
+	static const char *const keys[] = { LABEL_COMM,	     LABEL_PID,	     LABEL_TID,
+					    LABEL_CONTAINER, LABEL_POD,	     LABEL_CGROUP,
+					    LABEL_STATE,     LABEL_LOCK,     LABEL_WAKER,
+					    LABEL_WAKER_PID, LABEL_WAKER_TID };
 	json_object *labels = json_object_new_object();
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
@@ -153,7 +155,7 @@ static json_object *new_label_set(const struct selection *selection, label_set_i
 		display_name_id value = name_table_add_label(selection->name_table, set, keys[i]);
 
 		json_set(labels, keys[i],
-			 new_printable(name_table_get(selection->name_table, value)->text));
+			 html_new_text(name_table_get(selection->name_table, value)->text));
 	}
 	return labels;
 }
@@ -173,8 +175,9 @@ static void add_summary(struct encoder *encoder, struct side *side)
 						line->colour == COLOUR_DIM  ? "note" :
 									      ""));
 		if (line->function)
-			json_set_number(object, "function",
-					function_number(encoder, side, line->function->frame));
+			json_set_number(
+				object, "function",
+				function_number(encoder, side, line->function->frame, false));
 		json_append(encoder->summary, object);
 	}
 }
@@ -183,9 +186,11 @@ static void add_side(struct encoder *encoder, const struct selection *selection)
 {
 	const display_name_id *display_names =
 		name_table_of_frames(selection->name_table, GRANULARITY_FUNCTION);
-	AUTO_FREE uint32_t *numbers =
-		xcalloc(name_table_size(selection->name_table), sizeof(uint32_t));
-	struct side side = { selection, display_names, numbers,
+	AUTO_FREE uint32_t(*numbers)[2] =
+		xcalloc(name_table_size(selection->name_table), sizeof(*numbers));
+	AUTO_FREE uint32_t *sample_numbers =
+		xcalloc(selection->profile->samples.count + 1, sizeof(uint32_t));
+	struct side side = { selection, display_names, numbers, sample_numbers,
 			     json_object_array_length(encoder->label_sets) };
 	json_object *object = json_object_new_object();
 
@@ -193,8 +198,10 @@ static void add_side(struct encoder *encoder, const struct selection *selection)
 	json_set_number(object, "weight", selection->total.weight);
 	json_set_number(object, "count", selection->total.count);
 	json_append(encoder->sides, object);
-	if (!encoder->picture->sides.before && selection->kept.weight)
+	if (!encoder->picture->sides.before && selection->kept.weight) {
 		add_summary(encoder, &side);
+		encoder->time = html_time_encode(selection, sample_numbers, &encoder->samples);
+	}
 	for (label_set_id set = 0; set < selection->profile->label_sets.count; set++)
 		json_append(encoder->label_sets, new_label_set(selection, set));
 }
@@ -224,7 +231,7 @@ static json_object *new_header(const struct encoder *encoder)
 	json_set(header, "title", json_object_new_string(title));
 	json_set(header, "caption", json_object_new_string(caption));
 	json_set(header, "summary", encoder->summary);
-	json_set(header, "unit", new_printable(picture->sides.after->unit));
+	json_set(header, "unit", html_new_text(picture->sides.after->unit));
 	json_set(header, "inverted", json_object_new_boolean(picture->options.inverted));
 	json_set(header, "absolute", json_object_new_boolean(picture->sides.absolute));
 	json_set(header, "percentLimit", json_object_new_double(picture->options.percent_limit));
@@ -234,6 +241,8 @@ static json_object *new_header(const struct encoder *encoder)
 	json_set(header, "sides", encoder->sides);
 	json_set(header, "labelSets", encoder->label_sets);
 	json_set(header, "functions", encoder->functions);
+	if (encoder->time)
+		json_set(header, "time", encoder->time);
 	return header;
 }
 

@@ -26,6 +26,8 @@ const struct palette_entry *picture_palette_entry(enum category category)
 		[CATEGORY_GREW] = { "grew", 0xf4645a },
 		[CATEGORY_SHRANK] = { "shrank", 0x4f9df0 },
 		[CATEGORY_UNCHANGED] = { "no clear change", 0xd9dbdf },
+		[CATEGORY_WOKEN_BY] = { "woken by", 0x8a919c },
+		[CATEGORY_WAKER] = { "waker's stack", 0x5fd4c2 },
 #define RUNTIME_ENTRY(name, mapping, ...) [CATEGORY_RUNTIME + RUNTIME_##name] = { __VA_ARGS__ },
 		FOR_EACH_RUNTIME(RUNTIME_ENTRY)
 	};
@@ -49,6 +51,11 @@ enum category picture_category(const struct display_name *display_name)
 	}
 }
 
+enum category picture_waker_category(const struct display_name *display_name)
+{
+	return strcmp(display_name->text, FRAME_NAME_WOKEN_BY) ? CATEGORY_WAKER : CATEGORY_WOKEN_BY;
+}
+
 uint32_t picture_blend(uint32_t from, uint32_t to, double amount)
 {
 	uint32_t blend = 0;
@@ -61,11 +68,13 @@ uint32_t picture_blend(uint32_t from, uint32_t to, double amount)
 	return blend;
 }
 
-uint32_t picture_function_colour(const struct display_name *display_name)
+uint32_t picture_function_colour(const struct display_name *display_name, enum category category)
 {
 	uint32_t shade = XXH32(display_name->text, strlen(display_name->text), 0) % SHADE_COUNT;
 
-	return picture_blend(picture_palette_entry(picture_category(display_name))->colour, WHITE,
+	if (category == CATEGORY_WOKEN_BY)
+		shade = 0;
+	return picture_blend(picture_palette_entry(category)->colour, WHITE,
 			     PALEST_SHADE * shade / SHADE_COUNT);
 }
 

@@ -29,6 +29,8 @@ enum category {
 	CATEGORY_GREW,
 	CATEGORY_SHRANK,
 	CATEGORY_UNCHANGED,
+	CATEGORY_WOKEN_BY,
+	CATEGORY_WAKER,
 	/* One for each runtime_kind, from this one on. */
 	CATEGORY_RUNTIME,
 	CATEGORY_COUNT = CATEGORY_RUNTIME + RUNTIME_KINDS,
@@ -42,8 +44,10 @@ struct palette_entry {
 
 const struct palette_entry *picture_palette_entry(enum category category);
 enum category picture_category(const struct display_name *display_name);
-/* The colour of its category, in a shade that depends on its name, so that neighbours differ. */
-uint32_t picture_function_colour(const struct display_name *display_name);
+/* The same for FRAME_NAME_WOKEN_BY and the frames that follow it. */
+enum category picture_waker_category(const struct display_name *display_name);
+/* The colour of @category, in a shade that depends on its name, so that neighbours differ. */
+uint32_t picture_function_colour(const struct display_name *display_name, enum category category);
 /* From @from at 0 to @to at 1. */
 uint32_t picture_blend(uint32_t from, uint32_t to, double amount);
 

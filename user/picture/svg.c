@@ -72,6 +72,8 @@ static void put_note(FILE *out, double x, int y, const char *text)
 
 static enum category box_category(const struct picture *picture, const struct flame_box *box)
 {
+	if (!picture->sides.before && box->of_waker)
+		return picture_waker_category(box->display_name);
 	if (!picture->sides.before)
 		return box->display_name ? picture_category(box->display_name) : CATEGORY_OTHER;
 	/* Being narrow is what put them in this box, which biases their change. */
@@ -86,8 +88,8 @@ static uint32_t box_colour(const struct picture *picture, const struct flame_box
 	const struct change *change = &box->total;
 
 	if (category != CATEGORY_GREW && category != CATEGORY_SHRANK)
-		return category < CATEGORY_OTHER || category >= CATEGORY_RUNTIME ?
-			       picture_function_colour(box->display_name) :
+		return category < CATEGORY_OTHER || category >= CATEGORY_WAKER ?
+			       picture_function_colour(box->display_name, category) :
 			       picture_palette_entry(category)->colour;
 
 	double part =

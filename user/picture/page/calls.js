@@ -26,10 +26,10 @@ function countOnce(profile, row, sample) {
  * @returns {Row[]}
  */
 export function functionRows({ profile, samples }) {
-  const { frames, starts } = profile;
+  const { frames, starts, ends } = profile;
   const rows = profile.functions.map((_, id) => emptyRow(id));
   for (const sample of samples) {
-    const end = starts[sample + 1];
+    const end = ends[sample];
     for (let at = starts[sample]; at < end; at++) countOnce(profile, rows[frames[at]], sample);
     profile.count(rows[frames[end - 1]].self, sample);
   }
@@ -43,7 +43,7 @@ export function functionRows({ profile, samples }) {
  */
 export function neighbours(selection, id) {
   const { profile, samples } = selection;
-  const { frames, starts, functions } = profile;
+  const { frames, starts, ends, functions } = profile;
   /** @type {Row[][]} By function id, with holes. */
   const [callers, callees] = [new Array(functions.length), new Array(functions.length)];
   /** @type {(rows: Row[], other: number, sample: number) => void} */
@@ -51,7 +51,7 @@ export function neighbours(selection, id) {
     countOnce(profile, rows[other] || (rows[other] = emptyRow(other)), sample);
 
   for (let i = 0; i < samples.length; i++) {
-    const sample = samples[i], start = starts[sample], end = starts[sample + 1];
+    const sample = samples[i], start = starts[sample], end = ends[sample];
     for (let at = start; at < end; at++) {
       if (frames[at] !== id) continue;
       if (at > start) count(callers, frames[at - 1], sample);

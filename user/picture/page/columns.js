@@ -1,4 +1,4 @@
-// The columns of the tables. Cells of the class "optional" give way in a narrow window.
+// The columns of the tables. As the window narrows, "spare" cells give way, then "optional" ones.
 import { element, swatch } from './dom.js';
 import { formatChange, formatPercent, formatWeight } from './format.js';
 import { percentOf } from './selection.js';
@@ -14,7 +14,7 @@ import { percentOf } from './selection.js';
  * @property {(row: Row) => number | string} value
  * @property {(row: Row) => HTMLElement[]} cells
  * @property {number} [span]
- * @property {boolean} [isOptional] All its cells are.
+ * @property {string} [givesWay] The class by which all its cells do.
  */
 
 /**
@@ -35,10 +35,11 @@ function shareColumn(selection, key, heading, part, side) {
     const share = element('td', 'figure share', formatPercent(percent));
     const weight = element('td', 'figure note', formatWeight(selection, value(row)));
     share.style.setProperty('--share', `${percent}%`);
-    (isDiff && !header.absolute ? share : weight).classList.add('optional');
+    (isDiff && !header.absolute ? share : weight).classList.add(isDiff ? 'optional' : 'spare');
     return isDiff ? [header.absolute ? weight : share] : [share, weight];
   };
-  return { key, heading, isText: false, value, cells, span: isDiff ? 1 : 2, isOptional: isDiff };
+  return { key, heading, isText: false, value, cells,
+    ...isDiff ? { givesWay: 'optional' } : { span: 2 } };
 }
 
 /**
@@ -113,9 +114,9 @@ export function functionColumns(selection) {
       key: 'library',
       heading: 'Library',
       isText: true,
-      isOptional: true,
+      givesWay: 'spare',
       value: dso,
-      cells: row => [element('td', 'library note optional', dso(row))],
+      cells: row => [element('td', 'library note spare', dso(row))],
     },
   ];
 }

@@ -9,7 +9,7 @@ import { focusButton } from './table.js';
 
 const NO_ZOOM = { zoom: '', within: '' };
 const CHECKBOXES = ['relative', 'scripts'];
-const TEXT_FIELDS = ['search', 'hide', 'show'];
+const TEXT_FIELDS = ['search', 'hide', 'show', 'find'];
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 
 /** @param {ViewState} state */
@@ -32,10 +32,12 @@ export class Controls {
    * @param {Facet[]} facets
    * @param {Grouping[]} groupings
    * @param {() => void} nextMatch
+   * @param {Record<string, () => void>} moreKeys
    */
-  constructor(state, facets, groupings, nextMatch) {
+  constructor(state, facets, groupings, nextMatch, moreKeys) {
     this.state = state;
     this.nextMatch = nextMatch;
+    this.moreKeys = moreKeys;
     /** @type {Map<string, HTMLSelectElement>} */
     this.lists = new Map();
     for (const { key, title, names } of facets) {
@@ -115,12 +117,13 @@ export class Controls {
     const field = TEXT_FIELDS.find(key => event.target === byId(key));
     /** @type {Record<string, (() => void) | undefined>} */
     const actions = field ? {
-      'Enter': this.nextMatch,
+      'Enter': field === 'find' ? () => byId('tracks').focus() : this.nextMatch,
       'Escape': () => {
         state.set({ [field]: '' });
         byId('flame').focus();
       },
-    } : {
+    } : event.target === byId('time') ? {} : {
+      ...this.moreKeys,
       '/': () => {
         byId('search').focus();
         inputById('search').select();
@@ -133,7 +136,7 @@ export class Controls {
       'f': () => focusButton(byId('functions').querySelector('tbody')),
       'Backspace': () => state.set(
         state.get('zoom') ? { zoom: state.get('zoom').replace(/\.?[^.]*$/, '') } : NO_ZOOM),
-      'Escape': () => state.set({ ...wholeGraph(state), search: '', function: '' }),
+      'Escape': () => state.set({ ...wholeGraph(state), search: '', function: '', time: '' }),
     };
     const action = actions[event.key];
     const picksFromList = event.target instanceof HTMLSelectElement && event.key.length === 1;

@@ -290,6 +290,8 @@ export class FlameGraph {
    */
   point(box, x = 0, y = 0) {
     const tooltip = byId('tooltip');
+    // The tooltip may be another chart's.
+    if (!box && !this.cursor) return;
     if (box && box !== this.cursor) tooltip.replaceChildren(...this.describe(box));
     this.cursor = box;
     tooltip.hidden = byId('cursor').hidden = !box;

@@ -5,6 +5,8 @@ import { percentOf } from './selection.js';
 /** @typedef {import('./selection.js').SampleSelection} SampleSelection */
 
 const MILLION = 1e6;
+const MINUTE = 60000;
+const HOUR = 60 * MINUTE;
 
 /**
  * Like printf, and unlike toFixed(), it rounds an exact half to the even digit.
@@ -23,7 +25,7 @@ export function formatPercent(percent) {
 }
 
 /**
- * @param {SampleSelection} selection
+ * @param {{profile: import('./profile.js').Profile}} subject
  * @param {number} weight
  */
 export function formatWeight({ profile }, weight) {
@@ -64,4 +66,29 @@ export function formatTally(selection, tally) {
  */
 export function formatCount(count, noun) {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/**
+ * A length of time, in three digits or so.
+ * @param {number} milliseconds
+ */
+export function formatLength(milliseconds) {
+  const [size, unit] = milliseconds >= 2 * HOUR ? [HOUR, 'h'] :
+    milliseconds >= 2 * MINUTE ? [MINUTE, 'min'] : milliseconds >= 1000 ? [1000, 's'] : [1, 'ms'];
+  return `${Number((milliseconds / size).toPrecision(3))} ${unit}`;
+}
+
+/**
+ * A time from the recording's start: "4.25 s", and from ten minutes on "1:05:04.25".
+ * @param {number} milliseconds
+ */
+export function formatMoment(milliseconds) {
+  if (milliseconds < 10 * MINUTE) return `${milliseconds / 1000} s`;
+  const rest = new Date(milliseconds % HOUR).toISOString().slice(13).replace(/\.?0*Z$/, '');
+  return `${Math.floor(milliseconds / HOUR)}${rest}`;
+}
+
+/** @param {import('./times.js').Period} period */
+export function formatPeriod({ start, end }) {
+  return `${formatMoment(start)} to ${formatMoment(end)} (${formatLength(end - start)})`;
 }

@@ -1,4 +1,5 @@
 // The page's own --hide, --show and --script-frames.
+import { CATEGORY } from './profile.js';
 import { nameMatches } from './search.js';
 
 /** @typedef {import('./profile.js').Func} Func */
@@ -26,7 +27,7 @@ export function filterFrames(profile, hide, show, scriptsOnly) {
   /** @type {(func: Func, pattern: RegExp) => boolean} */
   const matches = (func, pattern) => nameMatches(func, pattern) || pattern.test(func.dso);
   const removed = Uint8Array.from(profile.functions, func => Number(
-    (hidden && matches(func, hidden)) || (shown && !matches(func, shown)) ||
-    (scriptsOnly && !func.isScript)));
+    func.category !== CATEGORY.wokenBy && ((hidden && matches(func, hidden)) ||
+      (shown && !matches(func, shown)) || (scriptsOnly && !func.isScript))));
   return { profile: profile.without(removed), errors };
 }

@@ -38,7 +38,7 @@ function byLibrary({ functions }) {
     key: 'library',
     title: 'library',
     names: libraries.map(dso => dso || '[unknown]'),
-    groupOf: ({ frames, starts }, sample) => groups[frames[starts[sample + 1] - 1]],
+    groupOf: ({ frames, ends }, sample) => groups[frames[ends[sample] - 1]],
   };
 }
 

@@ -12,6 +12,8 @@ import { findFacets, SampleSelection } from './selection.js';
 import { memoized, ViewState } from './state.js';
 import { fillSummary } from './summary.js';
 import { Tables } from './tables.js';
+import { Timeline } from './timeline.js';
+import { parsePeriod } from './times.js';
 import { buildTree, NO_FUNCTION } from './tree.js';
 
 /** @typedef {import('./flame.js').Scene} Scene */
@@ -52,8 +54,15 @@ class Page {
       () => this.show());
     this.tables = new Tables(this.state);
     this.flame = new FlameGraph(node => this.zoomTo(node));
-    this.controls = new Controls(
-      this.state, this.facets, this.groupings, () => this.flame.moveToNextMatch());
+    const { events, header: { time } } = profile;
+    const timeline = time && events && new Timeline(profile, time, events, this.state);
+    this.timeline = timeline;
+    this.controls = new Controls(this.state, this.facets, this.groupings,
+      () => this.flame.moveToNextMatch(), timeline ? timeline.keys() : {});
+    this.cutToRange = memoized((/** @type {Profile} */ whole, /** @type {string} */ text) => {
+      const range = timeline && parsePeriod(text, timeline.whole);
+      return range ? whole.during(range) : whole;
+    });
     /** @type {(frames: Profile, wanted: string, relative: boolean) => SampleSelection} */
     const select = (frames, wanted, relative) =>
       new SampleSelection(frames, JSON.parse(wanted), relative);
@@ -72,7 +81,8 @@ class Page {
   /** @param {CallNode} node */
   zoomTo(node) {
     const zoom = node.path().slice(1).map(({ id }) => id).join('.');
-    this.state.set({ zoom, function: this.profile.functions[node.id] ? String(node.id) : '' });
+    const func = this.profile.functions[node.id];
+    this.state.set({ zoom, function: func && !func.ofWaker ? String(node.id) : '' });
   }
 
   /** @param {string} key A setting that holds a function's id. */
@@ -101,9 +111,10 @@ class Page {
   }
 
   show() {
-    const { state, facets } = this;
-    const { profile, errors } = this.filterFrames(
+    const { state, facets, timeline } = this;
+    const { profile: whole, errors } = this.filterFrames(
       this.profile, state.get('hide'), state.get('show'), Boolean(state.get('scripts')));
+    const profile = this.cutToRange(whole, state.get('time'));
     const wanted = JSON.stringify(
       facets.map(({ key }) => [key, state.get(key)]).filter(([, value]) => value));
     const absolute = this.selectAbsolute(profile, wanted, false);
@@ -116,8 +127,11 @@ class Page {
     const matches = state.get('search') ? this.search(selection, rows, state.get('search')) : null;
     const scene = { tree, zoom: tree.follow(state.get('zoom')), chosen, matches };
 
+    this.controls.show(absolute.isFiltered);
+    if (timeline) timeline.show(wanted, state.get('search'), chosen);
+
     /** @type {(string | Node)[][]} */
-    const notes = errors.map(error => [error]);
+    const notes = [...errors, ...timeline ? timeline.notes() : []].map(text => [text]);
     if (absolute.isFiltered) {
       notes.push([`The filter keeps ${formatTally(absolute, absolute.kept)}`]);
     }
@@ -127,7 +141,6 @@ class Page {
     notes.push(...this.searchNotes(scene));
     byId('notes').replaceChildren(...notes.map(parts => element('span', '', ...parts)));
     showMessage(tree.root.size ? '' : 'No samples to draw');
-    this.controls.show(absolute.isFiltered);
     this.tables.show(selection, rows, matches, chosen);
     this.flame.show(scene);
   }

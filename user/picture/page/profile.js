@@ -1,4 +1,5 @@
 // The profile, as picture/html_data.h describes it.
+import { Events } from './times.js';
 
 /**
  * A function, or the box of a group of samples.
@@ -7,6 +8,7 @@
  * @property {string} [fullName] Where it differs.
  * @property {string} [bareName] Where it differs: without a qualifier or "(inlined)".
  * @property {boolean} [isScript] Of interpreted or JIT-compiled code.
+ * @property {boolean} [ofWaker] It is "[woken by]", or stands on it.
  * @property {string} dso
  * @property {number} category A position in the palette.
  * @property {number} colour
@@ -28,10 +30,11 @@
  * @property {{samples: number, weight: number, count: number}[]} sides Before, if any, and after.
  * @property {Record<string, string>[]} labelSets
  * @property {Func[]} functions
+ * @property {import('./times.js').TimeHeader} [time]
  */
 
 /** The values of picture/picture.h's `enum category` that are not looked up by function. */
-export const CATEGORY = { other: 4, grew: 5, shrank: 6, unchanged: 7 };
+export const CATEGORY = { other: 4, grew: 5, shrank: 6, unchanged: 7, wokenBy: 8 };
 
 /** Weights and sample counts. A single profile has only `after`. */
 export class Tally {
@@ -98,6 +101,8 @@ export class Profile {
     /** A sample's functions, root first, run from starts[sample] up to starts[sample + 1]. */
     this.frames = new Int32Array(header.frames);
     this.starts = new Int32Array(this.size + 1);
+    /** Where a sample's own functions end, and those of its waker begin if it has one. */
+    this.ends = new Int32Array(this.size);
     this.labels = new Int32Array(this.size);
     this.weights = new Float64Array(this.size);
     this.counts = new Float64Array(this.size);
@@ -110,7 +115,12 @@ export class Profile {
     }
     /** By function, 1 where its frames were removed. */
     this.hidden = new Uint8Array(this.functions.length);
-    this.readSamples(numberReader(bytes));
+    const next = numberReader(bytes), { time } = header;
+    this.readSamples(next);
+    this.findEnds();
+    this.events = time && new Events(time.kept, next);
+    /** With those of the samples that `export` dropped, if shares are of them too. */
+    this.allEvents = time && time.all && new Events(time.all, next);
   }
 
   /** @param {() => number} next */
@@ -129,6 +139,34 @@ export class Profile {
     }
   }
 
+  findEnds() {
+    const { frames, starts, ends, functions } = this;
+    for (let sample = 0; sample < this.size; sample++) {
+      let end = starts[sample + 1];
+      while (end > starts[sample] && functions[frames[end - 1]].ofWaker) end--;
+      ends[sample] = end;
+    }
+  }
+
+  /**
+   * @param {Partial<Profile>} changes
+   * @returns {Profile}
+   */
+  copyWith(changes) {
+    return Object.assign(Object.create(Profile.prototype), this, changes);
+  }
+
+  /**
+   * A copy in which a period stands for the whole, as with `--time`. Samples may weigh nothing.
+   * @param {import('./times.js').Period} period
+   */
+  during(period) {
+    const weights = new Float64Array(this.size), total = new Tally();
+    if (this.events) total.after = this.events.sumUp(period, weights);
+    if (this.allEvents) total.after = this.allEvents.sumUp(period, new Float64Array(1));
+    return this.copyWith({ weights, total });
+  }
+
   /**
    * A copy without the frames of some functions. Samples keep their numbers, and may be empty.
    * @param {Uint8Array} hidden By function.
@@ -141,7 +179,9 @@ export class Profile {
         if (!hidden[this.frames[at]]) frames[end++] = this.frames[at];
       }
     }
-    return Object.assign(Object.create(Profile.prototype), this, { frames, starts, hidden });
+    const copy = this.copyWith({ frames, starts, ends: new Int32Array(this.size), hidden });
+    copy.findEnds();
+    return copy;
   }
 
   /**

@@ -22,7 +22,7 @@ export function nameMatches({ name, fullName, bareName }, pattern) {
  * @param {Func[]} functions
  * @param {string} query
  */
-function matchingFunctions(functions, query) {
+export function matchingFunctions(functions, query) {
   const flags = query === query.toLowerCase() ? 'i' : '';
   const escaped = query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
   const text = new RegExp(escaped, flags), library = new RegExp(`^\\[?${escaped}(?![a-z])`, flags);
@@ -52,12 +52,15 @@ export function findMatches({ profile, samples }, rows, query) {
   const { frames, starts } = profile;
   const functions = matchingFunctions(profile.functions, query);
   const total = new Tally();
+  const wakers = new Set();
   for (let i = 0; i < samples.length; i++) {
     const sample = samples[i], end = starts[sample + 1];
     let at = starts[sample];
     while (at < end && !functions[frames[at]]) at++;
     if (at < end) profile.count(total, sample);
+    if (at < end && at >= profile.ends[sample]) wakers.add(profile.functions[frames[at]].name);
   }
-  const count = rows.filter(row => functions[row.id] && !row.total.isEmpty()).length;
-  return { functions, count, total };
+  const found = rows.filter(row => functions[row.id] && !row.total.isEmpty());
+  for (const { id } of wakers.size ? found : []) wakers.delete(profile.functions[id].name);
+  return { functions, count: found.length + wakers.size, total };
 }

@@ -19,6 +19,8 @@ const FACET_TITLES = {
   container: 'container',
   pod: 'pod',
   cgroup: 'cgroup',
+  lock: 'lock',
+  waker: 'waker',
 };
 
 /**
@@ -93,13 +95,21 @@ export class SampleSelection {
   constructor(profile, wanted, relative) {
     const keeps = profile.header.labelSets.map(
       set => wanted.every(([key, value]) => labelValue(set, key) === value));
-    const { labels, starts } = profile;
+    const { labels, starts, ends, weights } = profile;
+    const samples = new Int32Array(profile.size);
+    let count = 0;
     this.profile = profile;
-    this.samples = labels.map((_, sample) => sample)
-      .filter(sample => keeps[labels[sample]] && starts[sample] < starts[sample + 1]);
-    this.isFiltered = wanted.length > 0 || this.samples.length < profile.size;
+    this.isFiltered = wanted.length > 0;
     this.kept = new Tally();
-    for (const sample of this.samples) profile.count(this.kept, sample);
+    for (let sample = 0; sample < profile.size; sample++) {
+      if (!weights[sample]) continue;
+      if (keeps[labels[sample]] && starts[sample] < ends[sample]) {
+        profile.count(this.kept, samples[count++] = sample);
+      } else {
+        this.isFiltered = true;
+      }
+    }
+    this.samples = samples.subarray(0, count);
     this.total = relative && this.isFiltered ? this.kept : profile.total;
     /** The weight after that stands for 100% when the sides are compared. */
     this.afterScale = (profile.header.absolute && this.total.before) || this.total.after;

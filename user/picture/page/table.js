@@ -57,8 +57,8 @@ export class Table {
    * @returns {HTMLElement[]} The headings.
    */
   fill(columns, rows) {
-    const headings = columns.map(({ heading, isText, isOptional, span }) => Object.assign(
-      element('th', `${isText ? '' : 'figure'} ${isOptional ? 'optional' : ''}`, heading),
+    const headings = columns.map(({ heading, isText, givesWay, span }) => Object.assign(
+      element('th', `${isText ? '' : 'figure'} ${givesWay || ''}`, heading),
       { colSpan: span || 1 }));
     this.table.createTHead().replaceChildren(element('tr', '', ...headings));
     this.body.replaceChildren();

@@ -1,4 +1,4 @@
-// The tooltip of the flame graph.
+// The tooltip of the flame graph and of the charts of time.
 import { byId } from './dom.js';
 
 const TOOLTIP_OFFSET = 14;
@@ -18,4 +18,19 @@ export function placeTooltip(x, y) {
   const top = below + height <= clientHeight ? below : y - TOOLTIP_OFFSET - height;
   tooltip.style.left = `${Math.max(0, Math.min(x + TOOLTIP_OFFSET, clientWidth - width))}px`;
   tooltip.style.top = `${Math.max(0, Math.min(top, clientHeight - height))}px`;
+}
+
+/**
+ * @param {number} x
+ * @param {number} y
+ * @param {HTMLElement[]} content
+ */
+export function showTooltip(x, y, ...content) {
+  byId('tooltip').replaceChildren(...content);
+  byId('tooltip').hidden = false;
+  placeTooltip(x, y);
+}
+
+export function hideTooltip() {
+  byId('tooltip').hidden = true;
 }

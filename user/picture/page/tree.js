@@ -76,8 +76,8 @@ export class CallTree {
    * @param {number} from
    */
   findOrigin(sample, from) {
-    const { frames, starts } = this.selection.profile;
-    const start = starts[sample], end = starts[sample + 1];
+    const { frames, starts, ends } = this.selection.profile;
+    const start = starts[sample], end = ends[sample];
     for (let at = this.step > 0 ? start : end - 1; at >= start && at < end; at += this.step) {
       this.origins[sample] = at;
       if (from === NO_FUNCTION || frames[at] === from) return true;
@@ -110,13 +110,15 @@ export class CallTree {
    */
   tallyWith(node, functions) {
     const { profile } = this.selection;
-    const { frames, starts } = profile;
+    const { frames, starts, ends } = profile;
     const tally = new Tally();
     for (const sample of this.samplesOf(node)) {
       const end = this.step > 0 ? starts[sample + 1] : starts[sample] - 1;
       let at = this.origins[sample];
       while (at !== end && !functions[frames[at]]) at += this.step;
-      if (at !== end) profile.count(tally, sample);
+      let ofWaker = ends[sample];
+      while (ofWaker < starts[sample + 1] && !functions[frames[ofWaker]]) ofWaker++;
+      if (at !== end || ofWaker < starts[sample + 1]) profile.count(tally, sample);
     }
     return tally;
   }
