@@ -86,7 +86,8 @@ def test_a_day_of_waits_is_written_at_a_longer_interval(tmp_path):
     exported = gecko(builder.write(tmp_path / "p.pb"))
     counts = Counter(name for _, name in leaves(exported["threads"][0]))
     assert counts.total() <= 2_000_000
-    assert {name: count * exported["meta"]["interval"] / hour for name, count in counts.items()} == (
+    interval = exported["meta"]["interval"]
+    assert {name: count * interval / hour for name, count in counts.items()} == (
         pytest.approx({"[Disk] (in stacktally)": 6, "[Sleeping] (in stacktally)": 18}))
 
 

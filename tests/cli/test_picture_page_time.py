@@ -81,7 +81,8 @@ def test_the_keyboard_selects_on_both_and_zooms(show, server):
     page = show("export", server)
 
     def with_shift(*keys):
-        ActionChains(page.browser).key_down(Keys.SHIFT).send_keys(*keys).key_up(Keys.SHIFT).perform()
+        actions = ActionChains(page.browser)
+        actions.key_down(Keys.SHIFT).send_keys(*keys).key_up(Keys.SHIFT).perform()
 
     page.press("m", Keys.RIGHT * 4)
     with_shift(Keys.DOWN * 9)

@@ -54,8 +54,9 @@ class TimedBuilder:
             processes += (zigzag(pid - last_pid), parent, zigzag(1000 * (start - last_start)),
                           1000 * (end - start), builder.text(line.split()[0]), builder.text(line))
             last_pid, last_start = pid, start
+        scales = [0] * len(counts)
         parts = [b"".join(map(varint, part)) for part in (
-            header, tracks, series, references, gaps, lengths, counts, [0] * len(counts), processes)]
+            header, tracks, series, references, gaps, lengths, counts, scales, processes)]
         return b"".join(varint(len(part)) + part for part in parts)
 
     def write(self, path):
