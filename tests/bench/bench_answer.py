@@ -66,25 +66,25 @@ def bench_400_000_samples(bench):
     compare_answers(bench, 400_000, 20, runs=1)
 
 
-def cost(bench, command):
+def cost(bench, command, *options):
     output = bench.scratch / "recorded"
-    record = profilers(output)["stacktally"][0]
+    record = [*profilers(output)["stacktally"][0], *options]
     figures = recorded(bench, record, command)
     figures |= peak_memory([*record, "--", *command], interval=0.1)
     return {"cpu": figures["cpu"], "memory": figures["memory"],
             "file bytes": output.stat().st_size, "stacks": len(Profile(output).samples)}
 
 
-def compare_growth(bench, title, larger, smaller, **targets):
-    bench.compare(title, {"ten times": lambda: cost(bench, larger),
-                          "once": lambda: cost(bench, smaller)},
+def compare_growth(bench, title, larger, smaller, *options, **targets):
+    bench.compare(title, {"ten times": lambda: cost(bench, larger, *options),
+                          "once": lambda: cost(bench, smaller, *options)},
                   runs=1, warm_up=False, ratio_at_most=targets)
 
 
 def bench_ten_times_the_duration(bench):
     # The peak moves by a few percent between equal runs.
-    compare_growth(bench, "30 s beside 3 s over the same 16 call paths",
-                   [call_paths(), 4, 30], [call_paths(), 4, 3],
+    compare_growth(bench, "30 s beside 3 s over the same 16 call paths, with --no-timeline",
+                   [call_paths(), 4, 30], [call_paths(), 4, 3], "--no-timeline",
                    memory=1.05, **{"file bytes": 1.5})
 
 
