@@ -18,6 +18,11 @@
 /* Higher levels take several times as long over location ids, and save little. */
 #define GZIP_LEVEL 3
 
+/* A run of the writer's @label_bytes. */
+struct packed_labels {
+	size_t start, size;
+};
+
 /* A table's entry is written when it is first used: the format lets the tables interleave. */
 struct pprof_writer {
 	const struct profile *profile;
@@ -25,6 +30,9 @@ struct pprof_writer {
 	/* The file's index or id for each of the model's; 0 until it is written. */
 	uint32_t *string_indexes;
 	uint32_t *lone_frame_locations;
+	/* By label set. Many samples share one, and packing it is much of their cost. */
+	struct packed_labels *packed_labels;
+	uint8_t *label_bytes;
 	uint32_t string_count;
 	struct pprof_places places;
 	/* Keyed by their fields, and by a run of frame ids. The file's ids are these plus one. */
@@ -45,6 +53,8 @@ static void pprof_writer_deinit(struct pprof_writer *writer)
 	pprof_places_deinit(&writer->places);
 	interner_deinit(&writer->regions);
 	free(writer->lone_frame_locations);
+	free(writer->packed_labels);
+	arrfree(writer->label_bytes);
 	interner_deinit(&writer->functions);
 	interner_deinit(&writer->locations);
 	arena_deinit(&writer->arena);
@@ -188,6 +198,21 @@ static void set_labels(struct pprof_writer *writer, Pprof__Sample *message, stru
 	}
 }
 
+/* Fields that follow a message's bytes are part of it. */
+static struct packed_labels pack_labels(struct pprof_writer *writer, label_set_id id)
+{
+	struct packed_labels *packed = &writer->packed_labels[id];
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+
+	if (packed->size || !id)
+		return *packed;
+	set_labels(writer, &message, profile_label_set(writer->profile, id));
+	*packed = (struct packed_labels){ arrlenu(writer->label_bytes),
+					  pprof__sample__get_packed_size(&message) };
+	pprof__sample__pack(&message, arraddnptr(writer->label_bytes, packed->size));
+	return *packed;
+}
+
 static void write_sample(struct pprof_writer *writer, uint32_t index)
 {
 	const struct profile *profile = writer->profile;
@@ -196,10 +221,16 @@ static void write_sample(struct pprof_writer *writer, uint32_t index)
 
 	arena_reset(&writer->arena);
 	set_locations(writer, &message, profile_stack(profile, sample->stack));
-	set_labels(writer, &message, profile_label_set(profile, sample->labels));
 	message.n_value = profile_type_count(profile);
 	message.value = (int64_t *)profile_sample_values(profile, index);
-	write_entry(writer, PPROF_SAMPLES, &message.base);
+
+	struct packed_labels labels = pack_labels(writer, sample->labels);
+	size_t size = pprof__sample__get_packed_size(&message);
+	uint8_t *entry = pprof_append_entry(&writer->bytes, PPROF_SAMPLES, size + labels.size);
+
+	pprof__sample__pack(&message, entry);
+	if (labels.size)
+		memcpy(entry + size, writer->label_bytes + labels.start, labels.size);
 }
 
 static Pprof__ValueType *value_type(struct pprof_writer *writer, struct sample_type type)
@@ -301,6 +332,7 @@ static void write_profile(struct pprof_writer *writer)
 	writer->string_indexes = xcalloc(profile->strings.count, sizeof(uint32_t));
 	pprof_places_init(&writer->places, profile);
 	writer->lone_frame_locations = xcalloc(profile->frames.count, sizeof(uint32_t));
+	writer->packed_labels = xcalloc(profile->label_sets.count, sizeof(struct packed_labels));
 	pprof_append_entry(&writer->bytes, PPROF_STRINGS, 0);
 	write_main_mapping(writer);
 	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
