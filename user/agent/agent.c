@@ -13,8 +13,8 @@
 #include "record/recorder.h"
 
 #define CHECK_INTERVAL_NS NS_PER_SECOND
-/* Each drain finds cold caches. It must stay well below the time after which a source is idle. */
-#define DRAIN_INTERVAL_NS (15 * NS_PER_SECOND)
+/* Each drain finds cold caches, and writes the open window. A source is idle after 30 s. */
+#define DRAIN_INTERVAL_NS (20 * NS_PER_SECOND)
 /* Where the open window is so large that writing it would take more of the time, it waits. */
 #define OPEN_WINDOW_TIME_PART 100
 #define LONGEST_SPREAD_NS (10 * NS_PER_SECOND)
