@@ -66,6 +66,7 @@ def test_the_open_window_is_read_survives_a_kill_and_is_then_pushed_once(tmp_pat
             subprocess.run([*inside(cgroup), shares(), "0.2", "hunter2"], capture_output=True)
             wait_for_open_window(sampler, lambda profile: profile.count(through("ten")))
             assert "sixty" in stacktally("report", tmp_path, "--since", "10m").stdout
+            assert "sixty" in stacktally("report", tmp_path, "--time", "0%-100%").stdout
         left = TimedProfile(*open_windows(tmp_path))
         assert not windows(tmp_path) and not unpushed(tmp_path) and not server.requests
         assert read(tmp_path)["samples"] == left.count() == left.timed_count() > 150

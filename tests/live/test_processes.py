@@ -11,7 +11,7 @@ import pytest
 
 from support.recorded_times import TimedProfile
 from support.recording import IN_PID_NAMESPACE, record, running, wait_for
-from support.tool import BINARY
+from support.tool import BINARY, stacktally
 
 TICK = 0.001
 SECRET = "--password=hunter2"
@@ -57,6 +57,8 @@ def test_a_build_shows_which_compiler_was_slow(build):
     slowest = max(called(build, "cc1"),
                   key=lambda process: build.weight(lambda s: s.labels.get("pid") == process.pid))
     assert " slow.c " in slowest.command_line
+    report = stacktally("report", "-s", "process", "-g", "none", build.path).stdout
+    assert "slow.c" in next(line for line in report.splitlines() if not line.startswith("#"))
     own = build.events_of(lambda sample: sample.labels.get("pid") == slowest.pid
                           and "[exit]" not in sample.names)
     assert slowest.start <= own[0].start and own[len(own) * 9 // 10].start <= slowest.end
@@ -102,7 +104,7 @@ def test_a_process_that_was_there_before_is_listed(tmp_path, options):
     with running("sleep", "600.5") as sleeper:
         after = time.time()
         wait_for(lambda: "nanosleep" in Path(f"/proc/{sleeper.pid}/wchan").read_text())
-        profile = timed(tmp_path, *options, "--no-dwarf", "--off-cpu", "-p", sleeper.pid, "-d", 0.05)
+        profile = timed(tmp_path, *options, "--off-cpu", "-p", sleeper.pid, "-d", 0.05)
     process, = profile.processes.values()
     assert (process.pid, process.parent, process.command) == (sleeper.pid, os.getpid(), "sleep")
     assert before - 2 * TICK <= process.start <= after and process.end is None
