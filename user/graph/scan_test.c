@@ -352,11 +352,17 @@ static double evidence(const struct scan *scan, const struct stretch *stretch, d
 	double usual = usual_level(scan);
 	/* The usual level is an estimate too. */
 	double certainty = scan->rest_total / (scan->rest_total + stretch->total);
+	double runs = scan->rest_total / (2 * MAX(dispersion, series->least_dispersion));
+	double in_runs = bound_if_in_runs(series, stretch, usual) /
+			 MAX(dispersion, series->least_dispersion);
 
+	/* The length of a run is one too. From few runs, it gives a heavier tail, as Student's t
+	 * has. */
+	if (series->is_share)
+		in_runs = runs * log1p(in_runs / runs);
 	return certainty *
 	       MIN(bound_if_independent(series, stretch, usual) / series->least_dispersion,
-		   bound_if_in_runs(series, stretch, usual) /
-			   MAX(dispersion, series->least_dispersion));
+		   in_runs);
 }
 
 static double needed_evidence(const struct scan *scan)
