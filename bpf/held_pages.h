@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/waits.h"
+#include "bpf/budget.h"
 
 #define REGION_BLOCKS 32
 #define REGION_BYTES (REGION_BLOCKS * BLOCK_BYTES)
@@ -205,11 +205,22 @@ VERIFIED_ONCE __u64 exchange_owner(struct page_range *range, __u64 page, __u64 o
 }
 
 /* A read from here cannot bring a page in. */
-static __always_inline bool is_resident(__u64 page)
+static __always_inline bool is_resident(const struct page_range *range, __u64 page)
 {
 	char byte;
 
-	return settings.method == WALK_BY_KERNEL || !bpf_probe_read_user(&byte, 1, (void *)page);
+	return range->is_plain_memory &&
+	       (settings.method == WALK_BY_KERNEL || !bpf_probe_read_user(&byte, 1, (void *)page));
+}
+
+static __always_inline bool takes_owners_away(enum range_action action)
+{
+	return action == RANGE_FORGET || action == RANGE_FORGET_ABSENT || action == RANGE_MOVE;
+}
+
+static __always_inline bool probes(enum range_action action)
+{
+	return action == RANGE_ADOPT || action == RANGE_SEEK || action == RANGE_FORGET_ABSENT;
 }
 
 /* Whole blocks move, so that none lands on another. Those at the two ends may fall outside. */
@@ -230,9 +241,10 @@ VERIFIED_ONCE int block_step(struct scratch *scratch, struct region *region, __u
 	struct page_range *range = &scratch->pages;
 	__u64 owner = region ? *owner_slot(region, page) : 0;
 
-	if (range->action == RANGE_FORGET || range->action == RANGE_MOVE) {
-		if (region && owner)
-			owner = __sync_lock_test_and_set(owner_slot(region, page), 0);
+	if (takes_owners_away(range->action)) {
+		if (!region || !owner || (probes(range->action) && is_resident(range, page)))
+			return false;
+		owner = __sync_lock_test_and_set(owner_slot(region, page), 0);
 		if (owner && range->action == RANGE_MOVE)
 			owner = move_block(range, page, owner);
 		note_lost_block(range, owner);
@@ -240,7 +252,7 @@ VERIFIED_ONCE int block_step(struct scratch *scratch, struct region *region, __u
 	}
 	if (range->action != RANGE_CLAIM && owner)
 		return false;
-	if (range->action != RANGE_CLAIM && !is_resident(page)) {
+	if (range->action != RANGE_CLAIM && !is_resident(range, page)) {
 		if (++range->absent_blocks == MOST_ABSENT_BLOCKS)
 			range->allowed = 0;
 		return !range->allowed;
@@ -271,7 +283,7 @@ VERIFIED_ONCE int region_step(struct scratch *scratch)
 
 	struct page_range *range = &scratch->pages;
 	struct region *region = find_region(range, range->start);
-	bool empties = range->action == RANGE_FORGET || range->action == RANGE_MOVE;
+	bool empties = takes_owners_away(range->action);
 	bool is_whole = !(range->start % REGION_BYTES) && range->end - range->start >= REGION_BYTES;
 
 	if (!region && empties) {
@@ -281,12 +293,9 @@ VERIFIED_ONCE int region_step(struct scratch *scratch)
 
 	__u64 end = range->end;
 
-	/* Reading a device's memory can have effects. */
-	if (!empties && range->action != RANGE_CLAIM) {
-		if (!vma_find(&scratch->vmas, range->start) || scratch->vmas.flags & VM_OF_DEVICE) {
-			range->start = scratch->vmas.end;
-			return range->start >= range->end;
-		}
+	if (probes(range->action)) {
+		range->is_plain_memory = vma_find(&scratch->vmas, range->start) &&
+					 !(scratch->vmas.flags & VM_OF_DEVICE);
 		end = smaller(end, scratch->vmas.end);
 	}
 	for (int i = 0; i < REGION_BLOCKS; i++) {
@@ -298,7 +307,7 @@ VERIFIED_ONCE int region_step(struct scratch *scratch)
 		if (range->start >= end || !(range->start % REGION_BYTES))
 			break;
 	}
-	if (empties && is_whole)
+	if (empties && is_whole && !probes(range->action))
 		bpf_map_delete_elem(&regions, &(struct region_key){ range->process,
 								    range->start - REGION_BYTES });
 	return range->start >= range->end;
@@ -309,98 +318,12 @@ DEFINE_LOOP(region_step)
 static __always_inline void act_on_range(struct scratch *scratch, enum range_action action)
 {
 	struct page_range *range = &scratch->pages;
-	bool probes = action == RANGE_ADOPT || action == RANGE_SEEK;
 
 	range->action = action;
 	if (range->start < range->end)
-		region_step_loop(scratch, probes ? MOST_PROBED_REGIONS : MOST_REGIONS);
+		region_step_loop(scratch, probes(action) && !takes_owners_away(action) ?
+						  MOST_PROBED_REGIONS :
+						  MOST_REGIONS);
 	release_blocks(range->loser, range->lost);
 	range->lost = 0;
-}
-
-/* With no blocks, the count only has user space keep the stack. */
-VERIFIED_ONCE int count_held(struct lane *lane, struct scratch *scratch, struct page_owner *owner,
-			     __u64 blocks)
-{
-	if (!lane || !scratch || !owner)
-		return 0;
-	scratch->samples = blocks != 0;
-	scratch->weight = blocks * BLOCK_BYTES;
-	scratch->key_hash = hash_key(&scratch->key);
-	scratch->key_probe = 0;
-	scratch->key_ns = owner->key_ns;
-	lane->taken[scratch->walk.generation % GENERATIONS] += scratch->samples;
-	if (!add_new_count(scratch))
-		__sync_fetch_and_add(&generation_of(scratch)->lost, scratch->samples);
-	return 0;
-}
-
-static long sweep_owner(void *map, const __u64 *id, struct page_owner *owner, struct sweep *sweep)
-{
-	if (!owner->process || owner->swept_ns == sweep->now)
-		return 0;
-	if (sweep_pauses(sweep))
-		return 1;
-	owner->swept_ns = sweep->now;
-
-	const struct memory_process *process = find_process(owner->process);
-	__s32 blocks = owner->blocks;
-
-	if (!process) {
-		bpf_map_delete_elem(map, id);
-		return 0;
-	}
-	sweep->scratch->key = owner->key;
-	sweep->scratch->key.state |= PAGE_HELD | process->ending;
-	count_held(sweep->lane, sweep->scratch, owner, sweep->ends && blocks > 0 ? blocks : 0);
-	return 0;
-}
-
-static long sweep_region(void *map, const struct region_key *key, struct region *region,
-			 struct sweep *sweep)
-{
-	__u64 owners = 0;
-
-	if (region->swept_ns == sweep->now)
-		return 0;
-	if (sweep_pauses(sweep))
-		return 1;
-	region->swept_ns = sweep->now;
-	for (int i = 0; i < REGION_BLOCKS; i++)
-		owners |= region->owners[i];
-	if ((region->is_idle && !owners) || !find_process(key->process))
-		bpf_map_delete_elem(map, key);
-	else
-		region->is_idle = !owners;
-	return 0;
-}
-
-static __always_inline void forget_process(__u64 key, const struct memory_process *process)
-{
-	__u64 entries = process->entries_made, enough = settings.memory.capacity / STALE_PART;
-	__u64 before = __sync_fetch_and_add(&memory_control.stale_entries, entries);
-
-	bpf_map_delete_elem(&memory_processes, &key);
-	if (before <= enough && before + entries > enough)
-		wake_recorder();
-}
-
-static long sweep_process(void *map, const __u64 *key, struct memory_process *process,
-			  struct sweep *sweep)
-{
-	if (process->ended_ns && process->ended_ns < sweep->now)
-		forget_process(*key, process);
-	return 0;
-}
-
-/* A sweep that ends a window counts what is held, and then lets go of processes that have ended. */
-static __always_inline void sweep_held_pages(struct sweep *sweep, bool ends_window)
-{
-	sweep->ends = ends_window;
-	memory_control.stale_entries = 0;
-	bpf_for_each_map_elem(&page_owners, sweep_owner, sweep, 0);
-	if (!sweep->paused)
-		bpf_for_each_map_elem(&regions, sweep_region, sweep, 0);
-	if (!sweep->paused && sweep->ends)
-		bpf_for_each_map_elem(&memory_processes, sweep_process, sweep, 0);
 }

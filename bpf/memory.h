@@ -5,14 +5,13 @@
  */
 #pragma once
 
-#include "bpf/arch/memory_calls.h"
-#include "bpf/entries.h"
-#include "bpf/first_waits.h"
+#include "bpf/arch/arch.h"
 #include "bpf/held_pages.h"
 #include "bpf/missed_samples.h"
+#include "bpf/scope.h"
+#include ARCH_HEADER(system_calls.h)
 
 #include <linux/bpf_perf_event.h>
-#include <linux/mman.h>
 
 #define ALLOCATION_SLOTS 4096
 /* More than the kernel's count of file pages jumps by when they come a few at a time. */

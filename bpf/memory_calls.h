@@ -1,13 +1,22 @@
 /* The programs of --memory that follow system calls, exec and exit. See memory.h. */
 #pragma once
 
+#include "bpf/entries.h"
+#include "bpf/first_waits.h"
+#include "bpf/held_page_sweep.h"
 #include "bpf/memory.h"
 
 #include <linux/errno.h>
+#include <linux/mman.h>
 
 #define FIRST_ERROR (-4095ULL)
 /* Newer than the headers of some systems. */
 #define ADVICE_GUARD_INSTALL 102
+
+struct finished_call {
+	int number;
+	__u64 arguments[4];
+};
 
 static __always_inline bool discards_pages(int advice)
 {
@@ -19,36 +28,49 @@ static __always_inline bool populates(const struct finished_call *call)
 {
 	int advice = call->arguments[2];
 
-	if (call->number == CALL_MMAP)
+	if (call->number == SYSTEM_CALL_MMAP)
 		return call->arguments[3] & (MAP_POPULATE | MAP_LOCKED);
-	if (call->number == CALL_MADVISE)
+	if (call->number == SYSTEM_CALL_MADVISE)
 		return advice == MADV_POPULATE_READ || advice == MADV_POPULATE_WRITE;
-	return call->number == CALL_MLOCK || call->number == CALL_MLOCK2;
+	return call->number == SYSTEM_CALL_MLOCK || call->number == SYSTEM_CALL_MLOCK2;
 }
 
 static __always_inline bool unmaps(const struct finished_call *call)
 {
-	if (call->number == CALL_MMAP)
+	if (call->number == SYSTEM_CALL_MMAP)
 		return call->arguments[3] & MAP_FIXED;
-	if (call->number == CALL_MADVISE)
+	if (call->number == SYSTEM_CALL_MADVISE)
 		return discards_pages(call->arguments[2]);
-	return call->number == CALL_MUNMAP || call->number == CALL_BRK ||
-	       call->number == CALL_MREMAP || call->number == CALL_SHMDT;
+	return call->number == SYSTEM_CALL_MUNMAP || call->number == SYSTEM_CALL_BRK ||
+	       call->number == SYSTEM_CALL_MREMAP || call->number == SYSTEM_CALL_SHMDT;
 }
 
 static __always_inline struct finished_call current_call(void)
 {
-	return finished_call((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	const struct pt_regs *saved = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+	return (struct finished_call){
+		has_native_calls(saved) ? system_call_number(saved) : -1,
+		{ untagged(system_call_argument(saved, 0)), system_call_argument(saved, 1),
+		  system_call_argument(saved, 2), system_call_argument(saved, 3) },
+	};
+}
+
+static __always_inline bool may_change_pages(long number)
+{
+	return number == SYSTEM_CALL_MMAP || number == SYSTEM_CALL_MUNMAP ||
+	       number == SYSTEM_CALL_BRK || number == SYSTEM_CALL_MREMAP ||
+	       number == SYSTEM_CALL_MADVISE || number == SYSTEM_CALL_SHMDT ||
+	       number == SYSTEM_CALL_MLOCK || number == SYSTEM_CALL_MLOCK2;
 }
 
 /* Every system call of the machine comes here, so it only looks and passes on. */
 SEC("tracepoint")
-int enter_call(void *ctx)
+int enter_call(struct trace_event_raw_sys_exit *ctx)
 {
 	struct allocations *had = allocations_of(bpf_get_current_task_btf());
-	struct finished_call call = current_call();
 
-	if (unmaps(&call) || populates(&call) || (had && had->fresh_bytes))
+	if (may_change_pages(ctx->id) || (had && had->fresh_bytes))
 		bpf_tail_call(ctx, &tracepoint_walkers, 0);
 	if (had)
 		had->tid = 0;
@@ -90,18 +112,24 @@ VERIFIED_ONCE int follow_unmapping(struct scratch *scratch, __u64 result)
 
 	/* madvise() passes over holes, and then reports them. */
 	if (!process || !unmaps(&call) ||
-	    (result >= FIRST_ERROR && !(call.number == CALL_MADVISE && (long)result == -ENOMEM)))
+	    (result >= FIRST_ERROR &&
+	     !(call.number == SYSTEM_CALL_MADVISE && (long)result == -ENOMEM)))
 		return 0;
-	if (call.number == CALL_MREMAP) {
+	if (call.number == SYSTEM_CALL_MREMAP) {
 		follow_mremap(scratch, start, size, result, page_end(call.arguments[2]));
-	} else if (call.number == CALL_BRK) {
+	} else if (call.number == SYSTEM_CALL_BRK) {
 		empty_range(scratch, page_end(result), page_end(process->brk), RANGE_FORGET);
-	} else if (call.number == CALL_SHMDT) {
-		if (!vma_find(&scratch->vmas, start))
-			empty_range(scratch, start, smaller(scratch->vmas.end, 1ULL << 56),
-				    RANGE_FORGET);
+	} else if (call.number == SYSTEM_CALL_SHMDT) {
+		if (!vma_find(&scratch->vmas, start) && scratch->vmas.end != LAST_ADDRESS)
+			empty_range(scratch, start, scratch->vmas.end, RANGE_FORGET);
 	} else {
-		empty_range(scratch, start, start + size, RANGE_FORGET);
+		/* Since munmap() let go of its lock, another thread may have mapped pages here. */
+		bool is_reused =
+			call.number == SYSTEM_CALL_MUNMAP &&
+			(vma_find(&scratch->vmas, start) || scratch->vmas.end < start + size);
+
+		empty_range(scratch, start, start + size,
+			    is_reused ? RANGE_FORGET_ABSENT : RANGE_FORGET);
 	}
 	if (scratch->pages.forgot_file_pages) {
 		allowed_file_bytes(process);
@@ -118,14 +146,14 @@ VERIFIED_ONCE int find_called_range(struct scratch *scratch, __u64 result, __u64
 
 	if (!scratch || result >= FIRST_ERROR)
 		return false;
-	if (call.number == CALL_MMAP || call.number == CALL_MREMAP) {
+	if (call.number == SYSTEM_CALL_MMAP || call.number == SYSTEM_CALL_MREMAP) {
 		start = result;
-		size = call.number == CALL_MMAP ? size : call.arguments[2];
-	} else if (call.number == CALL_BRK) {
+		size = call.number == SYSTEM_CALL_MMAP ? size : call.arguments[2];
+	} else if (call.number == SYSTEM_CALL_BRK) {
 		start = page_end(result) - fresh_bytes;
 		size = fresh_bytes;
-	} else if (call.number == CALL_READ || call.number == CALL_PREAD) {
-		start = call.arguments[1];
+	} else if (call.number == SYSTEM_CALL_READ || call.number == SYSTEM_CALL_PREAD) {
+		start = untagged(call.arguments[1]);
 		size = call.arguments[2];
 	} else if (!populates(&call)) {
 		return false;

@@ -24,7 +24,7 @@ enum page_state {
 };
 
 struct memory_settings {
-	/* Of each table. 0 without --memory. */
+	/* Of regions or of owners, whichever is less. 0 without --memory. */
 	__u32 capacity;
 	__u32 page_shift;
 	/* By how many bytes the kernel's count of a process's pages can lag. */
@@ -56,6 +56,8 @@ enum range_action {
 	/* Stops at the first that could be adopted. */
 	RANGE_SEEK,
 	RANGE_FORGET,
+	/* Forgets those that are not resident. */
+	RANGE_FORGET_ABSENT,
 	RANGE_MOVE,
 };
 
@@ -81,4 +83,6 @@ struct page_range {
 	__u16 absent_blocks;
 	__u8 state;
 	bool forgot_file_pages;
+	/* Whether the mapping at hand can be probed. Reading a device's memory can have effects. */
+	bool is_plain_memory;
 };

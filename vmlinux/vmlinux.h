@@ -304,6 +304,7 @@ struct trace_event_raw_mm_page_alloc {
 };
 
 struct trace_event_raw_sys_exit {
+	long id;
 	long ret;
 };
 

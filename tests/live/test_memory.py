@@ -8,7 +8,7 @@ import pytest
 from support import workloads
 from support.agents import agent, profiles
 from support.recording import finish, record, recording, running, through
-from support.resident import (CASES, HELD, MB, ROUNDING, SIZE, TOUCHED, UNTHINNED, assert_case,
+from support.resident import (CASES, HELD, MB, ROUNDING, SIZE, TOUCHED, assert_case,
                               assert_leak_is_found, program, total)
 from support.tool import stacktally
 
@@ -24,8 +24,8 @@ def go_on(process):
 
 
 def folded_bytes(name, *arguments):
-    lines = stacktally("export", *arguments).stdout.splitlines()
-    return sum(int(line.split()[-1]) for line in lines if name in line.split()[0].split(";"))
+    lines = [line.rsplit(" ", 1) for line in stacktally("export", *arguments).stdout.splitlines()]
+    return sum(int(size) for stack, size in lines if name in stack.split(";")[1:])
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +35,8 @@ def leak(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def every_case(tmp_path_factory):
-    return record(tmp_path_factory.mktemp("cases"), "--memory", *UNTHINNED, "--", program(),
-                  "execs", *CASES)
+    return record(tmp_path_factory.mktemp("cases"), "--memory", "--max-overhead", 50, "--",
+                  program(), "execs", *CASES)
 
 
 def test_a_leak_in_c_stands_out_from_a_buffer_that_is_freed(leak):
@@ -67,6 +67,7 @@ def test_held_bytes_are_the_default_and_the_weight_of_folded_stacks(leak):
 @pytest.mark.parametrize("name", CASES)
 def test_each_way_to_get_pages_and_to_give_them_up(every_case, name):
     assert_case(every_case, name, *CASES[name])
+    assert total(every_case, TOUCHED, through(name)) >= CASES[name][0] * SIZE / 2
 
 
 @pytest.mark.xdist_group("memory-cases")
@@ -136,6 +137,13 @@ def test_a_child_that_ended_in_a_later_window_is_forgotten(tmp_path):
                 pass
             recorder.stop()
     assert not folded_bytes("sets_aside", tmp_path)
+
+
+@pytest.mark.full
+def test_threads_that_take_over_each_others_addresses(tmp_path):
+    profile = record(tmp_path, "--memory", "--no-dwarf", "--", program(), "races")
+    assert total(profile, HELD, lambda sample: sample.labels["tid"] != sample.labels["pid"]) == (
+        pytest.approx(4 * 50 * MB / 4, abs=MB))
 
 
 @pytest.mark.full

@@ -22,8 +22,6 @@ CASES = {
     "sets_aside": (1, 1, "anon"), "has_child_exit": (1, 0, "anon"),
     "writes_again": (0, 0, "anon"), "has_child_copy": (1, 1, "anon"),
 }
-# Every page is walked, so that neighbouring cases cannot stand for each other.
-UNTHINNED = ("--max-overhead", "50")
 
 
 def program():
@@ -35,8 +33,10 @@ def total(profile, column, keep=lambda sample: True):
 
 
 def assert_case(profile, name, touched, held, page):
+    """Thinning scales stacks within one name of a thread, so cases cannot stand for each other."""
     def keep(sample):
-        return name in sample.names and sample.labels["page"] == page
+        return (sample.labels["comm"] == name[:15] and sample.labels["page"] == page
+                and (name in sample.names or sample.names == ["[thinned]"]))
 
     found = [total(profile, column, keep) for column in (TOUCHED, HELD)]
     assert found == pytest.approx([touched * SIZE, held * SIZE], abs=ROUNDING), (name, found)

@@ -4,8 +4,8 @@ import pytest
 
 from support.agents import profiles
 from support.guest import shell_words
-from support.recording import checked_profile, through
-from support.resident import CASES, HELD, MB, UNTHINNED, assert_case, program, total
+from support.recording import by, checked_profile
+from support.resident import CASES, HELD, MB, assert_case, program, total
 from support.tool import BINARY, stacktally
 
 HUGE_CASES = {"takes_huge_pages": (2, 1, "anon"), "takes_reserved_huge_pages": (1, 1, "anon")}
@@ -18,7 +18,7 @@ def test_each_way_to_get_pages_and_to_give_them_up(guest):
     cases = HUGE_CASES | CASES
     guest.run(f"""
         echo 4 >/proc/sys/vm/nr_hugepages
-        {shell_words([BINARY, "record", "--memory", "--no-dwarf", *UNTHINNED, "-o", path, "--",
+        {shell_words([BINARY, "record", "--memory", "--no-dwarf", "-o", path, "--",
                       program(), "execs", *cases])}
         status=$?; echo 0 >/proc/sys/vm/nr_hugepages; exit $status""", status=0)
     profile = checked_profile(path)
@@ -54,9 +54,9 @@ def test_the_agent_keeps_what_a_process_held_when_the_oom_killer_came(guest):
     # The kernel's report of the kill has a call trace.
     guest.log_checked = len(guest.console())
     windows = profiles(folder / "dir")
-    last = [window for window in windows if total(window, HELD, through("grows_for_ever"))][-1]
+    last = [window for window in windows if total(window, HELD, by("grows_for_ever"))][-1]
     killed = total(last, HELD, lambda sample: sample.labels.get("ended") == "oom_kill"
-                   and "grows_for_ever" in sample.names)
+                   and by("grows_for_ever")(sample))
     assert killed == pytest.approx(48 * MB, rel=0.1) and last is not windows[-1]
     summary = stacktally("summary", folder / "dir").stdout
     assert "OOM killer" in summary and "grows_for_ever" in summary

@@ -1,6 +1,7 @@
 /*
  * Makes pages resident, and gives them up, in each way that its arguments name. Each function has
- * the name of its argument. At the end it prints the kernel's count of its resident bytes.
+ * the name of its argument, and so has the thread meanwhile. At the end it prints the kernel's
+ * count of its resident bytes.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -197,11 +199,37 @@ static void *discard_set_aside(void *unused)
 
 CASE has_thread_discard(void)
 {
+	pthread_attr_t small;
 	pthread_t thread;
 
 	set_aside = touch(fresh(2 * SIZE), 2 * SIZE);
-	CHECK(!pthread_create(&thread, NULL, discard_set_aside, NULL));
+	/* A stack of the usual size could get a huge page. */
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, MB / 4);
+	CHECK(!pthread_create(&thread, &small, discard_set_aside, NULL));
 	pthread_join(thread, NULL);
+}
+
+static void *map_and_unmap(void *unused)
+{
+	for (int i = 0; i < 2000; i++) {
+		char *memory = touch(fresh(MB / 4), MB / 4);
+
+		if (i % 40)
+			CHECK(!munmap(memory, MB / 4));
+	}
+	return unused;
+}
+
+/* One thread's new mapping often has the addresses that another has just given up. */
+CASE races(void)
+{
+	pthread_t threads[4];
+
+	for (int i = 0; i < 4; i++)
+		CHECK(!pthread_create(&threads[i], NULL, map_and_unmap, NULL));
+	for (int i = 0; i < 4; i++)
+		pthread_join(threads[i], NULL);
 }
 
 CASE sets_aside(void)
@@ -369,7 +397,7 @@ static const struct { const char *name; void (*run)(void); } cases[] = {
 	NAMED(has_child_copy), NAMED(writes_again), NAMED(has_kernel_write), NAMED(populates),
 	NAMED(locks), NAMED(locks_all), NAMED(reads_directly), NAMED(maps_file),
 	NAMED(populates_file), NAMED(copies_file), NAMED(shares), NAMED(scatters),
-	NAMED(grows_for_ever), NAMED(print_resident_bytes),
+	NAMED(races), NAMED(grows_for_ever), NAMED(print_resident_bytes),
 };
 /* clang-format on */
 
@@ -380,6 +408,7 @@ int main(int argc, char **argv)
 
 		while (strcmp(cases[found].name, argv[i]) != 0)
 			CHECK(++found < sizeof(cases) / sizeof(*cases));
+		prctl(PR_SET_NAME, argv[i]);
 		cases[found].run();
 		if (cases[found].run == execs)
 			execv("/proc/self/exe", argv + i);

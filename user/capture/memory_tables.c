@@ -15,6 +15,7 @@ void memory_tables_configure(struct sampler *sampler, uint32_t capacity)
 	typeof(sampler->bpf->maps) *maps = &sampler->bpf->maps;
 	struct bpf_map *tables[] = { maps->regions, maps->page_owners, maps->memory_processes,
 				     maps->allocations };
+	uint32_t owners = sampler->settings.capacity;
 	long batch = MAX(SMALLEST_COUNTER_BATCH, 2 * sysconf(_SC_NPROCESSORS_ONLN));
 
 	sampler->allocations = sampler->calls = NO_ATTACHMENT;
@@ -22,12 +23,12 @@ void memory_tables_configure(struct sampler *sampler, uint32_t capacity)
 		bpf_map__set_autocreate(tables[i], capacity);
 	if (!capacity)
 		return;
-	*settings = (struct memory_settings){ capacity, __builtin_ctz(getpagesize()),
+	*settings = (struct memory_settings){ MIN(capacity, owners), __builtin_ctz(getpagesize()),
 					      4 * batch * getpagesize() };
 	(void)!getrandom(&settings->salt, sizeof(settings->salt), GRND_INSECURE);
 	bpf_map__set_max_entries(maps->regions, capacity);
-	bpf_map__set_max_entries(maps->page_owners, capacity);
-	bpf_map__set_max_entries(maps->memory_processes, MAX(capacity / 8, FEWEST_PROCESSES));
+	bpf_map__set_max_entries(maps->page_owners, owners);
+	bpf_map__set_max_entries(maps->memory_processes, MAX(owners / 8, FEWEST_PROCESSES));
 }
 
 void memory_tables_choose_programs(struct sampler_bpf *bpf)

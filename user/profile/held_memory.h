@@ -12,6 +12,10 @@
 /* For how many bytes each chosen page stands. */
 #define BYTES_PER_CHOSEN_PAGE 65536
 
+/* A reserved frame, alone in a sample of zeroes: its process held something in the window before.
+ */
+#define FRAME_NAME_NOTHING_HELD "[nothing held]"
+
 #define LABEL_PAGE "page"
 #define PAGE_ANONYMOUS "anon"
 #define PAGE_FILE "file"

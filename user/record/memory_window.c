@@ -75,6 +75,14 @@ static label_set_id copy_lasting_labels(struct profile_copier *copier, label_set
 	return profile_add_label_set(copier->into, labels, arrlenu(labels));
 }
 
+static void add_marker(struct profile *profile, struct label pid)
+{
+	frame_id frame = profile_add_reserved_frame(profile, FRAME_NAME_NOTHING_HELD);
+
+	profile_add_sample(profile, profile_add_stack(profile, &frame, 1),
+			   profile_add_label_set(profile, &pid, 1));
+}
+
 /* Or, read with the window before, a process that has ended or freed all would seem to hold on. */
 static void mark_emptied_processes(struct memory_windows *windows, struct profile *profile)
 {
@@ -95,7 +103,7 @@ static void mark_emptied_processes(struct memory_windows *windows, struct profil
 
 		if (interner_find(&windows->holders, &pid.number, sizeof(pid.number)) ==
 		    INTERNER_MISSING)
-			profile_add_sample(profile, 0, profile_add_label_set(profile, &pid, 1));
+			add_marker(profile, pid);
 	}
 }
 

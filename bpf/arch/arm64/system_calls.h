@@ -3,7 +3,29 @@
 
 #include "bpf/arch/arm64/registers.h"
 
+#define SYSTEM_CALL_READ 63
+#define SYSTEM_CALL_PREAD 67
 #define SYSTEM_CALL_FUTEX 98
+#define SYSTEM_CALL_SHMDT 197
+#define SYSTEM_CALL_BRK 214
+#define SYSTEM_CALL_MUNMAP 215
+#define SYSTEM_CALL_MREMAP 216
+#define SYSTEM_CALL_MMAP 222
+#define SYSTEM_CALL_MLOCK 228
+#define SYSTEM_CALL_MADVISE 233
+#define SYSTEM_CALL_MLOCK2 284
+
+/* Whether those numbers apply. */
+static __always_inline bool has_native_calls(const struct pt_regs *registers)
+{
+	return !(registers->user.pstate & PSR_MODE32_BIT);
+}
+
+/* The address that a pointer among the arguments stands for. Its top byte is ignored. */
+static __always_inline __u64 untagged(__u64 pointer)
+{
+	return pointer << 8 >> 8;
+}
 
 /* Negative where it entered by an interrupt or a fault. */
 static __always_inline int system_call_number(const struct pt_regs *registers)

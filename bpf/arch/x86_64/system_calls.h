@@ -3,7 +3,29 @@
 
 #include "bpf/arch/x86_64/registers.h"
 
+#define SYSTEM_CALL_READ 0
+#define SYSTEM_CALL_MMAP 9
+#define SYSTEM_CALL_MUNMAP 11
+#define SYSTEM_CALL_BRK 12
+#define SYSTEM_CALL_PREAD 17
+#define SYSTEM_CALL_MREMAP 25
+#define SYSTEM_CALL_MADVISE 28
+#define SYSTEM_CALL_SHMDT 67
+#define SYSTEM_CALL_MLOCK 149
 #define SYSTEM_CALL_FUTEX 202
+#define SYSTEM_CALL_MLOCK2 325
+
+/* Whether those numbers apply. */
+static __always_inline bool has_native_calls(const struct pt_regs *registers)
+{
+	return *(const __u16 *)&registers->cs == USER_64_BIT_CS;
+}
+
+/* The address that a pointer among the arguments stands for. */
+static __always_inline __u64 untagged(__u64 pointer)
+{
+	return pointer;
+}
 
 static __always_inline __u64 read_saved_register(const unsigned long *saved)
 {
