@@ -22,7 +22,7 @@ var (
 
 //go:noinline
 func keeps() {
-	for i := 0; i < 2*mb/128; i++ {
+	for i := 0; i < 20*mb/128; i++ {
 		chain = &link{next: chain}
 	}
 }
@@ -37,11 +37,12 @@ func frees() {
 }
 
 func main() {
+	// First, since the runtime can keep free pages that lie between kept ones.
+	keeps()
 	for i := 0; i < 10; i++ {
 		frees()
 		// Left alone, the runtime gives memory back over minutes, and reuses it meanwhile.
 		debug.FreeOSMemory()
-		keeps()
 	}
 
 	var kilobytes int
