@@ -236,7 +236,7 @@ def refuse_service(name, status):
     return gate
 
 
-@pytest.mark.parametrize("status", [429, 500])
+@pytest.mark.parametrize("status", [429, pytest.param(500, marks=pytest.mark.full)])
 def test_a_service_that_is_put_off_holds_up_no_other(tmp_path, push, status):
     for minutes_ago in (3, 2, 1):
         leave(tmp_path, several_services(), minutes_ago)

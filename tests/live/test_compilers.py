@@ -66,7 +66,7 @@ def test_go_devirtualizes_and_inlines_what_the_profile_shows_to_be_hot(tmp_path)
     bare = record(tmp_path, "--no-dwarf", "--", program, "200")
     named, merged = tmp_path / "named.pb.gz", tmp_path / "default.pgo"
     stacktally("symbolize", bare.path, "-o", named)
-    stacktally("export", named, named, "-f", "pprof", "-o", merged)
+    stacktally("export", named, named, "-o", merged)
 
     def decisions(profile):
         return output_of("go", "build", f"-pgo={profile}", "-gcflags=-m", "-o", tmp_path / "again",
@@ -81,8 +81,10 @@ def test_go_devirtualizes_and_inlines_what_the_profile_shows_to_be_hot(tmp_path)
 
 def test_go_finds_the_hot_call_at_its_line(tmp_path):
     profile = record(tmp_path, "--", workloads.build("pgo_shapes.go"), "50")
-    edges = output_of("go", "tool", "preprofile", "-i", profile.path).splitlines()
-    assert edges[1:3] == ["main.total", "main.(*square).area"] and edges[3].startswith("2 ")
+    edges = output_of("go", "tool", "preprofile", "-i", profile.path)
+    call = ["main.total", "main.(*square).area"]
+    weight = profile.count(lambda sample: sample.names[-2:] == call)
+    assert f"\nmain.total\nmain.(*square).area\n2 {weight}\n" in edges and weight
 
 
 @pytest.fixture(scope="module")

@@ -141,7 +141,10 @@ static int write_dot(const void *subject, const struct terminal *out)
 
 static const struct output_format formats[] = {
 	{ "folded", { ".folded", ".collapsed", ".txt" }, write_folded },
-	{ "pprof", { ".pb.gz", ".pprof", ".prof", ".pprof.gz" }, write_pprof, .binary = true },
+	{ "pprof",
+	  { ".pb.gz", ".pprof", ".prof", ".pprof.gz", ".pgo" },
+	  write_pprof,
+	  .binary = true },
 	{ "otlp", { ".otlp" }, write_otlp, .binary = true },
 	{ "autofdo", { ".afdo" }, write_autofdo },
 	{ "bolt", { ".fdata" }, write_bolt },

@@ -3,7 +3,7 @@
 
 #include "view/terminal.h"
 
-#define MAX_FORMAT_ENDINGS 4
+#define MAX_FORMAT_ENDINGS 5
 
 /* A command's table of these starts with its default and ends with a zeroed one. */
 struct output_format {

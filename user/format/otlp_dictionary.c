@@ -10,6 +10,29 @@
 #define TRACE_ID_SIZE 16
 #define SPAN_ID_SIZE 8
 
+static string_id find_string(const struct profile *profile, const char *text)
+{
+	return interner_find(&profile->strings, text, strlen(text));
+}
+
+/* By mapping. One of these two functions is at the root of nearly every stack. */
+static bool *find_go_programs(const struct profile *profile)
+{
+	string_id goroutine_root = find_string(profile, "runtime.goexit");
+	string_id thread_root = find_string(profile, "runtime.mstart");
+	bool *is_go = xcalloc(profile->mappings.count, sizeof(*is_go));
+
+	if (goroutine_root == INTERNER_MISSING && thread_root == INTERNER_MISSING)
+		return is_go;
+	for (frame_id id = 0; id < profile->frames.count; id++) {
+		const struct frame *frame = profile_frame(profile, id);
+
+		is_go[frame->mapping] |=
+			frame->name == goroutine_root || frame->name == thread_root;
+	}
+	return is_go;
+}
+
 void otlp_dictionary_init(struct otlp_dictionary *dictionary, const struct profile *profile)
 {
 	struct interner *tables[] = { &dictionary->mappings,  &dictionary->locations,
@@ -19,15 +42,7 @@ void otlp_dictionary_init(struct otlp_dictionary *dictionary, const struct profi
 	*dictionary = (struct otlp_dictionary){ profile };
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		interner_add(tables[i], "", 0);
-	dictionary->is_go_program = xcalloc(profile->mappings.count, sizeof(bool));
-	for (frame_id id = 0; id < profile->frames.count; id++) {
-		const struct frame *frame = profile_frame(profile, id);
-		const char *name = profile_string(profile, frame->name);
-
-		/* One of the two is at the root of nearly every stack. */
-		dictionary->is_go_program[frame->mapping] |=
-			!strcmp(name, "runtime.goexit") || !strcmp(name, "runtime.mstart");
-	}
+	dictionary->is_go_program = find_go_programs(profile);
 }
 
 void otlp_dictionary_deinit(struct otlp_dictionary *dictionary)

@@ -27,7 +27,7 @@ void otlp_dictionary_deinit(struct otlp_dictionary *dictionary);
 int32_t otlp_add_string(struct otlp_dictionary *dictionary, const char *text);
 int32_t otlp_add_attribute(struct otlp_dictionary *dictionary, const char *key, const char *text,
 			   int64_t number);
-int32_t otlp_add_stack(struct otlp_dictionary *dictionary, stack_id stack);
+int32_t otlp_add_stack(struct otlp_dictionary *dictionary, stack_id id);
 
 /* The results live as long as what is in @arena. */
 ProtobufCBinaryData otlp_pack(struct arena *arena, const ProtobufCMessage *message);
