@@ -150,6 +150,13 @@ VERIFIED_ONCE int budget_end(struct budget *budget)
 	return 0;
 }
 
+/* For a cost that the meter has not seen. */
+static __always_inline void budget_charge(struct budget *budget, __u64 cost_ns)
+{
+	budget->totals.spent_ns += cost_ns;
+	budget->buckets[PRIORITY_USUAL].debt_ns += cost_ns;
+}
+
 /* As capture_sample(), but with no stacks where budget_admit() chose no walk. */
 static __always_inline void capture_admitted(void *ctx, struct scratch *scratch,
 					     const struct budget *budget, bool in_kernel)

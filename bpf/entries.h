@@ -17,6 +17,7 @@
 
 PROGRAM_ARRAY(sample_walkers, 1);
 PROGRAM_ARRAY(tracepoint_walkers, 1);
+PROGRAM_ARRAY(probe_walkers, 1);
 PROGRAM_ARRAY(scheduler_walkers, SCHEDULER_WALKERS);
 
 SEC("perf_event")
@@ -31,6 +32,13 @@ int enter_tracepoint(void *ctx)
 {
 	bpf_tail_call(ctx, &tracepoint_walkers, 0);
 	return 1;
+}
+
+SEC("kprobe")
+int enter_probe(void *ctx)
+{
+	bpf_tail_call(ctx, &probe_walkers, 0);
+	return 0;
 }
 
 SEC("raw_tp/sched_switch")

@@ -5,6 +5,10 @@
 
 /* A power of two. An event is known by its place in the list, which is its attachments' cookie. */
 #define MAX_EVENTS 8
+/* A narrow uprobe's cookie also has the task that it is tied to. */
+#define COOKIE_TASK_SHIFT 32
+#define POOLED_LANES_PER_CPU 4
+#define MOST_BRANCHES 64
 
 /* What shows that the kernel skipped a perf event's samples. */
 enum missed_by {
@@ -19,12 +23,29 @@ struct event_settings {
 	/* Between two samples of an event that is paced by time, or 0. */
 	__u64 interval_ns;
 	__u32 missed_by;
-	__u32 is_clock;
+	__u8 is_clock;
+	/* It comes at the first instruction of a user function. */
+	__u8 is_at_entry;
+	__u8 has_branches;
+	__u8 padding;
 };
 
 /* The kernel wants another type of program for each. */
 enum event_program {
 	PROGRAM_OF_PERF_EVENTS,
 	PROGRAM_OF_TRACEPOINTS,
-	EVENT_PROGRAMS,
+	PROGRAM_OF_PROBES,
+};
+
+/* As struct perf_branch_entry. */
+struct branch_record {
+	__u64 from;
+	__u64 to;
+	__u64 flags;
+};
+
+/* Those of the sample at hand that are yet to be counted. */
+struct branch_records {
+	__u64 count;
+	struct branch_record branches[MOST_BRANCHES];
 };

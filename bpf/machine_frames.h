@@ -117,7 +117,9 @@ VERIFIED_ONCE int step_by_rule(struct scratch *scratch)
 	struct unwind_state *state = &scratch->cursor.state;
 	__u64 frame = scratch->cursor.frame;
 
-	if (!find_rule(scratch, frame)) {
+	if (settings.has_probes && scratch->is_at_entry && !scratch->walk.depth) {
+		scratch->rule = RULE_AT_ENTRY;
+	} else if (!find_rule(scratch, frame)) {
 		walk_push(scratch, frame);
 		return after_step(scratch, WALK_COPIED);
 	}

@@ -1,9 +1,11 @@
 /* The entry points of the BPF program. */
+#include "bpf/branches.h"
 #include "bpf/entries.h"
 #include "bpf/first_waits.h"
 #include "bpf/memory_calls.h"
 #include "bpf/missed_samples.h"
 #include "bpf/process_lives.h"
+#include "bpf/traced_events.h"
 
 #include <linux/bpf_perf_event.h>
 
@@ -54,6 +56,8 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		return 0;
 	take_sample(ctx, &place, budget, !is_user_mode(&ctx->regs),
 		    settings.waits ? wall_weight(period) : period);
+	if (settings.has_branches && event->has_branches)
+		take_branches(ctx, &place, budget);
 	if (is_cpu_time) {
 		note_own_time(budget, event->interval_ns);
 		note_costly_walks(budget, place.scratch);
@@ -79,16 +83,24 @@ int on_discovery_tick(struct bpf_perf_event_data *ctx)
 SEC("tracepoint")
 int on_tracepoint(void *ctx)
 {
-	struct workplace place;
 	struct budget *budget;
 
-	if (!control.sampling || !current_in_scope(bpf_get_current_task_btf()) ||
-	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || place.lane->excluded ||
-	    !(budget = budget_of_attachment(ctx)) || !is_chosen_event(budget))
+	STAY_ON_THREAD_STACK(ctx, &tracepoint_walkers);
+	if (!control.sampling || !is_traced_here() || !(budget = budget_of_attachment(ctx)) ||
+	    !is_chosen_event(budget))
 		return 1;
 	budget_begin(budget);
-	take_sample(ctx, &place, budget, true, settings_of(budget)->counted_period);
+	take_traced_sample(ctx, budget, true);
 	return 1;
+}
+
+/* Uprobes too. */
+SEC("kprobe")
+int on_probe(struct pt_regs *ctx)
+{
+	STAY_ON_THREAD_STACK(ctx, &probe_walkers);
+	take_probe_hit(ctx);
+	return 0;
 }
 
 /* The thread that leaves the CPU is still the current one. */
@@ -300,6 +312,8 @@ int on_fork(struct bpf_raw_tracepoint_args *ctx)
 
 	if (settings.scope == SCOPE_PROCESSES || settings.scope == SCOPE_THREADS)
 		scope_follow_fork(parent, child);
+	if (settings.has_probes)
+		note_fork_for_uprobes(child);
 	if (settings.processes)
 		announce_fork(parent, child);
 	return 0;

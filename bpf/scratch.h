@@ -268,6 +268,9 @@ struct scratch {
 	__u64 weight;
 	/* When the current thread came onto this CPU or was last sampled; 0 if unknown. */
 	__u64 running_since_ns;
+	/* For a pooled lane. */
+	__u32 is_claimed;
+	__u32 is_at_entry;
 	struct vma_cursor vmas;
 	struct code_range range;
 	__u64 range_runtime;

@@ -116,7 +116,7 @@ struct count_key {
 	/* One in 2 to this power of such events was walked. Those that were not have no stacks. */
 	__u8 thinning;
 	__u8 is_thinned;
-	/* Its place among the recording's events. */
+	/* Its place among the recording's events. Branches have the place after the last. */
 	__u8 event;
 };
 
@@ -215,6 +215,10 @@ struct settings {
 	/* The shortest wait that is given its waker, or 0 for none. */
 	__u64 min_waker_ns;
 	struct event_settings events[MAX_EVENTS];
+	/* These lanes stand before the recorder's. See traced_events.h. */
+	__u32 pooled_lanes;
+	__u16 has_probes;
+	__u16 has_branches;
 	struct memory_settings memory;
 	__u64 jiffy_ns;
 	__u64 page_size;
@@ -278,7 +282,10 @@ struct control {
 	__u64 copies;
 	__u64 code_bytes;
 	__u64 missed_process_changes;
-	__u64 second_line_padding[3];
+	/* They trap only in the processes that were in scope at the start, until that has grown. */
+	__u32 uprobes_are_narrow;
+	__u32 scope_has_grown;
+	__u64 second_line_padding[2];
 
 	struct generation generations[GENERATIONS];
 	struct source_marks marks;

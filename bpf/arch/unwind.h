@@ -2,4 +2,5 @@
 #pragma once
 
 #include "bpf/arch/arch.h"
+#include ARCH_HEADER(function_entry.h)
 #include ARCH_HEADER(unwind_step.h)

@@ -23,6 +23,25 @@ int cpu_list_parse(const char *text, struct cpu_list *list)
 	return 0;
 }
 
+char *cpu_list_format(const struct cpu_list *list)
+{
+	char *text = xstrdup("");
+
+	for (int first = 0, last = 0; first < CPU_LIMIT; first = ++last) {
+		if (!list->has[first])
+			continue;
+		while (last + 1 < CPU_LIMIT && list->has[last + 1])
+			last++;
+
+		AUTO_FREE char *earlier = text;
+		const char *comma = *earlier ? "," : "";
+
+		text = last > first ? xasprintf("%s%s%d-%d", earlier, comma, first, last) :
+				      xasprintf("%s%s%d", earlier, comma, first);
+	}
+	return text;
+}
+
 unsigned int cpu_list_count(const struct cpu_list *list)
 {
 	unsigned int count = 0;

@@ -11,4 +11,6 @@ struct cpu_list {
 
 /* Returns 0 or -EINVAL. */
 int cpu_list_parse(const char *text, struct cpu_list *list);
+/* For the caller to free. */
+char *cpu_list_format(const struct cpu_list *list);
 unsigned int cpu_list_count(const struct cpu_list *list);

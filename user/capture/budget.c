@@ -34,7 +34,8 @@ static struct budget_totals sum_events(const struct sampler *sampler)
 {
 	struct budget_totals sum = {};
 	/* The kernel counts these by program, and the events that share one have one period. */
-	uint64_t misses = program_recursion_misses(sampler->bpf->progs.enter_tracepoint);
+	uint64_t misses = program_recursion_misses(sampler->bpf->progs.enter_tracepoint) +
+			  program_recursion_misses(sampler->bpf->progs.enter_probe);
 
 	for (size_t event = 0; event < sampler->settings.event_count; event++) {
 		struct budget_totals totals = sum_totals(sampler, event);

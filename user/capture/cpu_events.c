@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "capture/host.h"
+#include "capture/probe.h"
 #include "capture/tracepoint.h"
 
 #define ONLINE_PATH "/sys/devices/system/cpu/online"
@@ -27,6 +28,7 @@ struct open_event {
 struct cpu_events {
 	struct cpu_events_options options;
 	struct sampler *sampler;
+	bool uprobes_are_narrow;
 	int uevents;
 	int64_t suspended_ns;
 	struct open_event all[MAX_EVENTS];
@@ -73,17 +75,64 @@ static int reopen(struct cpu_events *events, struct open_event *open, int cpu)
 	return open->enabled && ioctl(attachment->event, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
 }
 
+static bool means_unsupported(int error)
+{
+	return error == ENOENT || error == EOPNOTSUPP || error == EINVAL;
+}
+
 static int explain_failure(const struct event *event, int error)
 {
-	if (error != ENOENT && error != EOPNOTSUPP && error != EINVAL)
+	if (!means_unsupported(error))
 		return host_explain_refusal("open perf events", error);
+	if (event->branch_filter)
+		return log_failure(
+			error,
+			"this machine cannot record those branches with %s\n"
+			"  That takes a CPU with branch records (LBR or BRBE), which a VM seldom has. "
+			"`report -b` can count calls from stacks.",
+			event->name);
 
 	AUTO_FREE char *available = event_list_available();
 
 	return log_failure(error,
-			   "this machine cannot sample %s (a VM often has no hardware counters)\n"
+			   "this machine cannot sample %s (%s)\n"
 			   "  Use -e " DEFAULT_EVENT ", the default. It has: %s.",
-			   event->name, available);
+			   event->name,
+			   event->type >= PERF_TYPE_MAX || strstr(available, "cycles") ?
+				   "no PMU of these CPUs takes samples of it" :
+				   "a VM often has no hardware counters",
+			   available);
+}
+
+/* A hybrid CPU has kinds of cores, each with a PMU and events of its own. */
+static int open_on_cpus(struct cpu_events *events, struct open_event *open,
+			const struct cpu_list *online)
+{
+	struct cpu_list lacking = {};
+	bool is_open = false;
+	int refusal = 0;
+
+	for (int cpu = 0; cpu < CPU_LIMIT; cpu++) {
+		int error = online->has[cpu] ? -reopen(events, open, cpu) : 0;
+
+		if (error && !(event_is_hardware(open->event) && means_unsupported(error)))
+			return explain_failure(open->event, error);
+		lacking.has[cpu] = error;
+		refusal = error ?: refusal;
+	}
+	if (!refusal)
+		return 0;
+	array_for_each(attachment, open->attachments)
+		is_open |= attachment->event >= 0;
+	if (!is_open)
+		return explain_failure(open->event, refusal);
+
+	AUTO_FREE char *cpus = cpu_list_format(&lacking);
+
+	log_warning("%s is not sampled on CPU%s %s, whose kind of core lacks it\n"
+		    "  What runs there is left out. `taskset` keeps a program on the others.",
+		    open->event->name, cpu_list_count(&lacking) > 1 ? "s" : "", cpus);
+	return 0;
 }
 
 static int read_online_cpus(struct cpu_list *online)
@@ -100,12 +149,8 @@ static int open_online_cpus(struct cpu_events *events)
 	struct cpu_list online;
 	int error = read_online_cpus(&online);
 
-	for_each_event(open, events) {
-		for (int cpu = 0; cpu < CPU_LIMIT && !error; cpu++) {
-			if (online.has[cpu] && (error = reopen(events, open, cpu)))
-				return explain_failure(open->event, -error);
-		}
-	}
+	for_each_event(open, events)
+		error = error ?: open_on_cpus(events, open, &online);
 	return error;
 }
 
@@ -139,35 +184,85 @@ static int64_t suspended_ns(void)
 static int attach_traced(struct cpu_events *events, struct open_event *open)
 {
 	int program_fd = sampler_program_fd(events->sampler, event_program(open->event));
+	size_t number = open - events->all;
+	int error = 0;
 
-	arrput(open->attachments, NO_ATTACHMENT);
-	return tracepoint_attach(open->event->name, program_fd, open - events->all,
-				 open->attachments);
+	if (!open->event->probe) {
+		arrput(open->attachments, NO_ATTACHMENT);
+		return tracepoint_attach(open->event->name, program_fd, number, open->attachments);
+	}
+	if (!events->uprobes_are_narrow || !event_is_uprobe(open->event))
+		return probe_attach(open->event, number, 0, program_fd, &open->attachments);
+	array_for_each(task, events->options.tasks)
+		error = error ?:
+				probe_attach(open->event, number, *task, program_fd,
+					     &open->attachments);
+	return error;
 }
 
-static void detach(struct open_event *open)
+static void detach(struct attachment **attachments)
 {
-	array_for_each(attachment, open->attachments)
+	array_for_each(attachment, *attachments)
 		attachment_deinit(attachment);
-	arrfree(open->attachments);
+	arrfree(*attachments);
+}
+
+int cpu_events_attach_traced(struct cpu_events *events)
+{
+	size_t sites = 0;
+	int error = 0;
+
+	for_each_event(open, events)
+		sites += open->event->file ? open->event->file->finding.site_count : 0;
+	sites *= arrlenu(events->options.tasks);
+	events->uprobes_are_narrow = sites && sites <= MOST_PROBE_SITES;
+	sampler_use_narrow_uprobes(events->sampler, events->uprobes_are_narrow);
+	for_each_event(open, events) {
+		if (!error && event_is_traced(open->event))
+			error = attach_traced(events, open);
+	}
+	return error;
+}
+
+/* A child cannot inherit a uprobe. The wide ones go in first, so that the parents miss no hit. */
+void cpu_events_follow_forks(struct cpu_events *events)
+{
+	struct attachment *narrow[MAX_EVENTS] = {};
+
+	if (!events->uprobes_are_narrow || !sampler_scope_has_grown(events->sampler))
+		return;
+	events->uprobes_are_narrow = false;
+	for_each_event(open, events) {
+		if (event_is_uprobe(open->event) && open->attachments) {
+			narrow[open - events->all] = TAKE(open->attachments);
+			attach_traced(events, open);
+		}
+	}
+	sampler_use_narrow_uprobes(events->sampler, false);
+	log_warning(
+		"a probed process has started another, whose first calls may be missing\n"
+		"  The probes now trap in every process that runs those files. -t keeps them narrow.");
+	for (size_t i = 0; i < MAX_EVENTS; i++)
+		detach(&narrow[i]);
 }
 
 static int open_events(struct cpu_events *events)
 {
-	int error = events->options.cpus ? check_chosen_cpus(events->options.cpus) : 0;
+	bool has_untraced = false;
 
 	for_each_event(open, events) {
 		open->event = &events->options.events[open - events->all];
-		if (error)
-			return error;
-		if (event_is_traced(open->event))
-			error = attach_traced(events, open);
-		/* First, so that no CPU comes online unseen in between. */
-		else if (events->uevents < 0)
-			events->uevents = open_uevents();
+		has_untraced |= !event_is_traced(open->event);
 	}
+
+	int error = events->options.cpus ? check_chosen_cpus(events->options.cpus) : 0;
+
+	if (error || !has_untraced)
+		return error;
+	/* First, so that no CPU comes online unseen in between. */
+	events->uevents = open_uevents();
 	events->suspended_ns = suspended_ns();
-	return error ?: open_online_cpus(events);
+	return open_online_cpus(events);
 }
 
 int cpu_events_create(const struct cpu_events_options *options, struct sampler *sampler,
@@ -191,7 +286,7 @@ void cpu_events_destroy(struct cpu_events *events)
 	if (!events)
 		return;
 	for_each_event(open, events)
-		detach(open);
+		detach(&open->attachments);
 	close_indirect(&events->uevents);
 	free(events);
 }
@@ -222,7 +317,7 @@ int cpu_events_switch(struct cpu_events *events, size_t event, bool on)
 		enable(open, on);
 		return 0;
 	}
-	detach(open);
+	detach(&open->attachments);
 	return on ? attach_traced(events, open) : 0;
 }
 

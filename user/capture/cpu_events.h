@@ -14,6 +14,8 @@ struct cpu_events_options {
 	/* NULL for all. */
 	const struct cpu_list *cpus;
 	bool sample_idle;
+	/* An stb_ds array of the threads or processes that are all of the scope so far, or NULL. */
+	const pid_t *tasks;
 };
 
 /* Opens them disabled. Words its failure. */
@@ -21,8 +23,14 @@ int cpu_events_create(const struct cpu_events_options *options, struct sampler *
 		      struct cpu_events **result);
 void cpu_events_destroy(struct cpu_events *events);
 
+/* Probes cost from when they are attached, so this is left to the last. Words its failure. */
+int cpu_events_attach_traced(struct cpu_events *events);
+/* To be called when the sampler wakes the recorder. Widens uprobes once a fork needs it. */
+void cpu_events_follow_forks(struct cpu_events *events);
+
+/* For those that are not traced. */
 void cpu_events_enable(struct cpu_events *events, bool enabled);
-/* For one event. Also takes the program off a tracepoint, which is slow. Words its failure. */
+/* For one event. Also takes the program off a traced one, which is slow. Words its failure. */
 int cpu_events_switch(struct cpu_events *events, size_t event, bool on);
 
 /* Readable when cpu_events_follow_hotplug() has work; -1 where the kernel sends no such news. */

@@ -6,15 +6,30 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/probe.h"
 #include "bpf/event_types.h"
 
 #define DEFAULT_EVENT "cpu-clock"
+/* As in perf, where branches are recorded. */
+#define DEFAULT_BRANCH_EVENT "cycles"
+
+struct probe_file {
+	/* Opened with O_PATH, so that closing it asks no filesystem. */
+	int fd;
+	struct probe_finding finding;
+};
 
 struct event {
 	/* Not owned. */
 	const char *name;
 	uint32_t type;
-	uint64_t config;
+	uint64_t config, config1, config2;
+	/* PERF_SAMPLE_BRANCH_ bits, or 0. */
+	uint64_t branch_filter;
+	/* A probe has no @type. A uprobe's @file is set before it is attached. */
+	enum probe_kind probe;
+	struct probe_file *file;
+	bool name_has_modes;
 	bool exclude_user;
 	bool exclude_kernel;
 	/* One of the two is 0. */
@@ -23,7 +38,8 @@ struct event {
 };
 
 /*
- * Leaves the rate alone. A tracepoint is looked for only when it is attached. Returns 0 or -EINVAL.
+ * Leaves the rate alone. A tracepoint or probe is looked for only when it is attached. Returns 0,
+ * -ENOENT for a name of no known form, or -EINVAL having said what is wrong.
  */
 int event_parse(const char *name, struct event *event);
 
@@ -32,6 +48,18 @@ size_t event_name_length(const char *list);
 
 /* What follows its name: ":u", ":k" or "". */
 const char *event_modes(const struct event *event);
+
+/* The parts of a probe's name: the file, for the caller to free, and what follows it. */
+char *event_probe_file(const struct event *event);
+const char *event_probe_name(const struct event *event);
+
+static inline bool event_is_uprobe(const struct event *event)
+{
+	return event->probe == PROBE_FUNCTION || event->probe == PROBE_USDT;
+}
+
+/* Whether a PMU counts it. */
+bool event_is_hardware(const struct event *event);
 
 enum event_program event_program(const struct event *event);
 

@@ -12,8 +12,9 @@ bool event_can_come_in_nmi(const struct event *event)
 	/* The handler of the PMU's interrupt passes through these. */
 	if (event->type == PERF_TYPE_TRACEPOINT)
 		return !fnmatch("@(nmi|msr):*", event->name, FNM_EXTMATCH);
-	return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE ||
-	       event->type == PERF_TYPE_RAW;
+	if (event->probe == PROBE_KERNEL)
+		return !fnmatch("*@(nmi|pmu|perf_|_msr)*", event_probe_name(event), FNM_EXTMATCH);
+	return event_is_hardware(event);
 }
 
 /* Other series count as unfixed, since we do not know which of their releases have the fix. */

@@ -38,6 +38,7 @@ static void choose_walkers(struct sampler_bpf *bpf, const struct sampler_options
 	bpf_program__set_autoload(bpf->progs.on_fault, options->memory_capacity);
 	bpf_program__set_autoload(bpf->progs.on_call, options->memory_capacity);
 	bpf_program__set_autoload(bpf->progs.on_tracepoint, options->tracepoint);
+	bpf_program__set_autoload(bpf->progs.on_probe, options->probes);
 	bpf_program__set_autoload(bpf->progs.on_switch, options->waits);
 	bpf_program__set_autoload(bpf->progs.on_first_wakeup, options->waits);
 	bpf_program__set_autoload(bpf->progs.on_waking, options->min_waker_ns);
@@ -52,6 +53,7 @@ void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *opti
 	choose_walkers(bpf, options);
 	bpf_program__set_autoload(programs->enter_sample, options->perf_events);
 	bpf_program__set_autoload(programs->enter_tracepoint, options->tracepoint);
+	bpf_program__set_autoload(programs->enter_probe, options->probes);
 	bpf_program__set_autoload(programs->enter_switch, options->waits);
 	bpf_program__set_autoload(programs->enter_first_wakeup, options->waits);
 	bpf_program__set_autoload(programs->enter_waking, options->min_waker_ns);
@@ -90,6 +92,7 @@ int programs_install_walkers(struct sampler_bpf *bpf)
 		       install(bpf->maps.sample_walkers, 0, bpf->progs.on_fault)	  ?:
 		       install(bpf->maps.tracepoint_walkers, 0, bpf->progs.on_call)	  ?:
 		       install(bpf->maps.tracepoint_walkers, 0, bpf->progs.on_tracepoint) ?:
+		       install(bpf->maps.probe_walkers, 0, bpf->progs.on_probe)		  ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_SWITCH, bpf->progs.on_switch) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_WAKING, bpf->progs.on_waking) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_FIRST_WAKEUP,
@@ -179,6 +182,8 @@ int sampler_program_fd(const struct sampler *sampler, enum event_program kind)
 {
 	typeof(sampler->bpf->progs) *programs = &sampler->bpf->progs;
 
+	if (kind == PROGRAM_OF_PROBES)
+		return bpf_program__fd(programs->enter_probe);
 	if (kind == PROGRAM_OF_TRACEPOINTS)
 		return bpf_program__fd(programs->enter_tracepoint);
 	return bpf_program__fd(sampler->options.perf_events ? programs->enter_sample :

@@ -32,6 +32,14 @@ static uint64_t jiffy_ns(void)
 	return resolution.tv_nsec;
 }
 
+/* Among other events a tracepoint needs them too: from Linux 7.0 not all exclude other programs. */
+static size_t pooled_lanes(const struct sampler *sampler, const struct sampler_options *options)
+{
+	bool needs_pool = options->probes || (options->tracepoint && options->event_count > 1);
+
+	return needs_pool ? sampler->cpu_count * POOLED_LANES_PER_CPU : 0;
+}
+
 static void configure(struct sampler *sampler, const struct sampler_options *options)
 {
 	struct settings *settings = &sampler->settings;
@@ -53,6 +61,9 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
 		.min_waker_ns = options->min_waker_ns,
+		.pooled_lanes = pooled_lanes(sampler, options),
+		.has_probes = options->probes,
+		.has_branches = options->branches,
 		.event_count = options->event_count,
 		.event_mask = options->event_count > 1 ? MAX_EVENTS - 1 : 0,
 		.jiffy_ns = jiffy_ns(),
@@ -73,6 +84,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 
 	bpf_map__set_max_entries(maps->lanes, sampler->lane_count);
 	bpf_map__set_max_entries(maps->budgets, sampler->budget_count);
+	bpf_map__set_max_entries(maps->branch_records, options->branches ? sampler->cpu_count : 1);
 	bpf_map__set_max_entries(maps->scratches, sampler->lane_count);
 	bpf_map__set_max_entries(maps->chunks, GENERATIONS * settings->capacity);
 	bpf_map__set_max_entries(maps->counts, GENERATIONS * settings->capacity);
@@ -100,7 +112,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 
 static void exclude_cpus(struct sampler *sampler, const struct cpu_list *cpus)
 {
-	for (size_t lane = 0; cpus && lane < sampler->settings.recorder_lane; lane++)
+	for (size_t lane = 0; cpus && lane < sampler->cpu_count * CONTEXTS; lane++)
 		sampler->lanes[lane].excluded = !cpus->has[lane / CONTEXTS];
 }
 
@@ -211,7 +223,8 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
 
 	sampler->listener = *listener;
-	sampler->lane_count = (size_t)cpus * CONTEXTS + 1;
+	sampler->cpu_count = cpus;
+	sampler->lane_count = (size_t)cpus * CONTEXTS + pooled_lanes(sampler, options) + 1;
 	sampler->budget_count = (size_t)cpus * options->event_count;
 	sampler->seen_runs_ns = xcalloc(sampler->budget_count, sizeof(uint64_t));
 	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));
@@ -282,6 +295,16 @@ int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd)
 		return host_explain_refusal("watch the cgroup", errno);
 	sampler->control->cgroup_id = status.st_ino;
 	return 0;
+}
+
+void sampler_use_narrow_uprobes(struct sampler *sampler, bool narrow)
+{
+	__atomic_store_n(&sampler->control->uprobes_are_narrow, narrow, __ATOMIC_RELAXED);
+}
+
+bool sampler_scope_has_grown(const struct sampler *sampler)
+{
+	return __atomic_load_n(&sampler->control->scope_has_grown, __ATOMIC_RELAXED);
 }
 
 void sampler_start(struct sampler *sampler, int64_t epoch_offset_ns)

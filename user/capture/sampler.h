@@ -16,9 +16,11 @@ struct sampler_options {
 	bool sample_idle;
 	/* NULL for all. */
 	const struct cpu_list *cpus;
-	/* What makes samples: perf events, a tracepoint, and time off the CPU. */
+	/* What makes samples: perf events, tracepoints, probes, and time off the CPU. */
 	bool perf_events;
 	bool tracepoint;
+	bool probes;
+	bool branches;
 	bool waits;
 	bool first_waits;
 	bool timeline;
@@ -103,6 +105,11 @@ void sampler_add_task(struct sampler *sampler, pid_t id);
 void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid);
 /* Replaces the cgroup in scope. */
 int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd);
+
+/* Chooses which uprobes count: those that are tied to a process, or those that are not. */
+void sampler_use_narrow_uprobes(struct sampler *sampler, bool narrow);
+/* Whether a process in scope has started another while the narrow ones counted. */
+bool sampler_scope_has_grown(const struct sampler *sampler);
 
 /* Lets the programs on tracepoints take samples. */
 void sampler_start(struct sampler *sampler, int64_t epoch_offset_ns);

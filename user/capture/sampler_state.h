@@ -19,6 +19,7 @@ struct sampler {
 	struct settings settings;
 	struct sampler_listener listener;
 	struct ring_buffer *ring;
+	size_t cpu_count;
 	size_t lane_count;
 	/* That of a CPU and an event is at CPU * settings.event_count + event. */
 	size_t budget_count;

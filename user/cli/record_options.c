@@ -49,9 +49,11 @@ static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "How to sample:", 3 },
 	{ "freq", 'F', "HZ", 0, "Samples a second on each CPU, or max" },
 	{ "event", 'e', "EVENT[,...]", 0,
-	  "Events by perf's names, with :u or :k, or tracepoints as group:name (" DEFAULT_EVENT
-	  ")" },
+	  "Events by perf's names, with :u or :k; tracepoints as group:name; uprobe:FILE:SYMBOL, "
+	  "usdt:FILE:PROVIDER:NAME or kprobe:SYMBOL (" DEFAULT_EVENT ")" },
 	{ "count", 'c', "N", 0, "One sample for every N events" },
+	{ "branch-any", 'b', NULL, 0, "Also count taken branches, where the CPU records them" },
+	{ "branch-filter", 'j', "KINDS", 0, "As -b, for some of: " BRANCH_FILTERS },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Time that threads wait, in place of CPU time" },
 	{ "wall", OPTION_WALL, NULL, 0, "Time that threads run and time that they wait, together" },
 	{ "wa", .flags = OPTION_ALIAS | OPTION_HIDDEN },
@@ -271,6 +273,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case 'e':
 		event_arguments_add(state, &arguments->events, argument);
+		return 0;
+	case 'b':
+	case 'j':
+		event_arguments_add_branches(state, &arguments->events, argument ?: "any");
 		return 0;
 	case 'c':
 		arguments->events.period = option_number(state, "-c", argument, 1ULL << 48);

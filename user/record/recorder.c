@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "capture/cpu_events.h"
 #include "record/event_gaps.h"
+#include "record/probe_files.h"
 #include "record/runtime_finder.h"
 #include "record/sizing.h"
 #include "record/target.h"
@@ -116,7 +117,8 @@ static void prepare_runtimes(struct recorder *recorder)
 static int prepare(struct recorder *recorder, struct profile_sink sink)
 {
 	const struct record_options *options = &recorder->options;
-	int error = target_init(&recorder->target, &options->scope);
+	int error = target_init(&recorder->target, &options->scope) ?:
+			    probe_files_open(&recorder->options, &recorder->target);
 
 	if (error)
 		return error;
@@ -124,7 +126,8 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	struct sampler_options sizes = record_sampler_options(options, recorder->target.kind);
 	struct sampler_listener listener = { recorder, on_source, on_copy };
 	struct cpu_events_options events = { options->events, options->event_count,
-					     options->scope.cpus, options->sample_idle };
+					     options->scope.cpus, options->sample_idle,
+					     target_fixed_tasks(&recorder->target) };
 
 	/* It gets ready while the BPF program is verified. */
 	recorder->opener = opener_create(&options->names);
@@ -143,7 +146,7 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	recorder->unwind_thread = unwind_thread_create(recorder->sampler, recorder->sources,
 						       recorder->symbolizer, options);
 	prepare_runtimes(recorder);
-	return 0;
+	return cpu_events_attach_traced(recorder->events);
 }
 
 int recorder_create(const struct record_options *options, struct profile_sink sink,
@@ -176,6 +179,7 @@ void recorder_destroy(struct recorder *recorder)
 	sampler_destroy(recorder->sampler);
 	sources_destroy(recorder->sources);
 	opener_destroy(recorder->opener);
+	probe_files_close(&recorder->options);
 	target_deinit(&recorder->target);
 	free(recorder);
 }
@@ -376,6 +380,7 @@ bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollf
 
 		ppoll(all, OWN_FDS + count,
 		      &(struct timespec){ wait / NS_PER_SECOND, wait % NS_PER_SECOND }, NULL);
+		cpu_events_follow_forks(recorder->events);
 		if (all[HOTPLUG].revents)
 			cpu_events_follow_hotplug(recorder->events);
 		for (size_t i = 0; i < count; i++) {

@@ -161,11 +161,15 @@ static void describe_events(const struct record_options *options, struct sampler
 		sampler->perf_events |=
 			program == PROGRAM_OF_PERF_EVENTS && options->mode != MODE_OFF_CPU;
 		sampler->tracepoint |= program == PROGRAM_OF_TRACEPOINTS;
+		sampler->probes |= program == PROGRAM_OF_PROBES;
+		sampler->branches |= event->branch_filter != 0;
 		sampler->events[sampler->event_count++] = (struct event_settings){
 			.counted_period = event_counted_period(event),
 			.interval_ns = event_interval_ns(event),
 			.missed_by = missed_by(event),
 			.is_clock = event_is_clock(event),
+			.is_at_entry = event->probe == PROBE_FUNCTION,
+			.has_branches = event->branch_filter != 0,
 		};
 	}
 }

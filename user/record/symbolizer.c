@@ -44,12 +44,14 @@ struct symbolizer {
 	__u64 frames[2 * MAX_USER_FRAMES];
 	size_t depth;
 	size_t kernel_depth;
+	bool is_branch;
 	frame_id *stack;
 };
 
 static void read_frames(struct symbolizer *symbolizer, struct drain *drain,
 			const struct count_key *key)
 {
+	symbolizer->is_branch = key->event == symbolizer->options->event_count;
 	symbolizer->kernel_depth =
 		stack_set_read(&drain->stacks, key->kernel_stack, symbolizer->frames);
 	symbolizer->depth = symbolizer->kernel_depth +
@@ -181,7 +183,13 @@ static void append_frames(struct symbolizer *symbolizer, const char *root, uint3
 			arrput(jit->entries, symbolizer->frames[i]);
 			continue;
 		}
+
+		size_t physical = arrlenu(symbolizer->stack);
+
 		frame_names_append(&symbolizer->names, symbolizer->frames[i], &symbolizer->stack);
+		/* An inlined call would look like a second branch. */
+		if (symbolizer->is_branch)
+			arrsetlen(symbolizer->stack, physical + 1);
 
 		__u64 in_process = jit_stacks_frame_in_process(
 			&symbolizer->jit_stacks, symbolizer->frames[i], pid, &jit->process);
@@ -273,6 +281,11 @@ static void add_counts(struct symbolizer *symbolizer, struct batch *batch)
 		enum walk_ending ending = count->key.ending;
 
 		read_frames(symbolizer, &batch->drain, &count->key);
+		if (symbolizer->is_branch) {
+			count->samples = 0;
+			add_count(symbolizer, &batch->drain, count, WALK_WHOLE);
+			continue;
+		}
 		if (symbolizer->kernel_depth >= symbolizer->kernel_depth_limit)
 			ending = WALK_KERNEL_TOO_DEEP;
 		if (runtime_finder_came_late(symbolizer->runtime_finder, &count->key,

@@ -26,6 +26,14 @@ void target_deinit(struct target *target);
 
 int target_apply(const struct target *target, struct sampler *sampler);
 
+/* An stb_ds array of the tasks that are all of the scope at the start, or NULL if it has others. */
+static inline const pid_t *target_fixed_tasks(const struct target *target)
+{
+	const struct scope *scope = target->scope;
+
+	return scope->whole_trees ? NULL : scope->tids ?: scope->pids;
+}
+
 /* Whether every task that was asked for has exited, or the cgroup is removed. */
 bool target_has_ended(const struct target *target);
 

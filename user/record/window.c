@@ -91,6 +91,10 @@ struct profile *window_create(const struct record_options *options)
 		profile_add_type(profile, SAMPLE_TYPE_TOUCHED, UNIT_BYTES);
 	for (size_t i = 0; i < options->event_count && options->mode != MODE_MEMORY; i++)
 		add_event_type(profile, options, &options->events[i]);
+	for (size_t i = 0; i < options->event_count; i++) {
+		if (options->events[i].branch_filter)
+			profile_add_type(profile, SAMPLE_TYPE_BRANCHES, UNIT_COUNT);
+	}
 	profile->default_type = COLUMN_WEIGHT;
 	profile->period_type = profile->types[COLUMN_WEIGHT];
 	profile->period = options->mode == MODE_OFF_CPU ? 0 : options->events[0].period;
@@ -137,7 +141,7 @@ static void add_label(struct profile *profile, struct label **labels, const char
 void window_add_event_label(struct profile *profile, const struct record_options *options,
 			    const struct count_key *key, struct label **labels)
 {
-	if (options->event_count == 1)
+	if (options->event_count == 1 && !key->event)
 		return;
 
 	string_id label = profile_add_string(profile, LABEL_EVENT);

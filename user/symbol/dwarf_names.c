@@ -118,6 +118,11 @@ struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
 	return names;
 }
 
+Dwarf *dwarf_names_handle(const struct dwarf_names *names)
+{
+	return names->dwarf;
+}
+
 void dwarf_names_destroy(struct dwarf_names *names)
 {
 	if (!names)

@@ -1,6 +1,8 @@
 /* Source lines and inlined calls from DWARF. A compilation unit is read when it is first needed. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "binary/debug_search.h"
 #include "binary/elf_file.h"
 #include "symbol/source_frame.h"
@@ -21,6 +23,9 @@ void dwarf_names_find(struct dwarf_names *names, uint64_t address, struct source
 /* The same with discriminators, which takes a second reading of the unit's lines. */
 void dwarf_names_find_discriminated(struct dwarf_names *names, uint64_t address,
 				    struct source_frame **frames);
+
+/* With dwz's file attached. */
+Dwarf *dwarf_names_handle(const struct dwarf_names *names);
 
 /* @names may be NULL. */
 void dwarf_names_release_pages(const struct dwarf_names *names);

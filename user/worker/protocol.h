@@ -29,6 +29,8 @@ enum message_type {
 	 * Answered by a packed answer.
 	 */
 	MESSAGE_CODE,
+	/* The file, a byte each of probe_kind and elf_detail, its path and a name. See probe.h. */
+	MESSAGE_PROBE,
 	/* As json_strings_find() takes and gives. */
 	MESSAGE_JSON,
 	/* A BPF iterator, and how many bytes to read from it. Fails with -ENODATA at its end. */

@@ -13,6 +13,7 @@
 #include "symbol/jit_dump.h"
 #include "symbol/jit_map.h"
 #include "symbol/kernel.h"
+#include "symbol/probe_sites.h"
 #include "unwind/table.h"
 #include "worker/answer.h"
 #include "worker/channel.h"
@@ -321,6 +322,18 @@ static void serve_code(struct server *server, struct message *message)
 	send_answer(0, packed, arrlen(packed));
 }
 
+static void serve_probe(struct server *server, struct message *message)
+{
+	const char *data = message->data;
+	const struct elf_source source = { message->fd, data + 2 };
+	struct probe_finding finding;
+
+	probe_sites_find(&source, &server->search, data[1], data[0], strchr(source.path, '\0') + 1,
+			 &finding);
+	message_deinit(message);
+	send_answer(0, &finding, sizeof(finding));
+}
+
 static void serve_json(const struct message *message)
 {
 	AUTO_ARRFREE char *strings = json_strings_find(message);
@@ -363,6 +376,8 @@ int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 			serve_runtime(&request);
 		} else if (request.type == MESSAGE_CODE) {
 			serve_code(&server, &request);
+		} else if (request.type == MESSAGE_PROBE) {
+			serve_probe(&server, &request);
 		} else if (request.type == MESSAGE_JSON) {
 			serve_json(&request);
 		} else if (request.type == MESSAGE_ITERATE) {

@@ -456,6 +456,41 @@ int worker_find_runtime(struct worker *worker, const struct worker_file *file,
 	return persist(worker, file, MESSAGE_RUNTIME, 0, try_runtime, &job);
 }
 
+struct probe_job {
+	enum probe_kind kind;
+	const char *name;
+	struct probe_finding *finding;
+};
+
+static int try_probe(struct attempt *attempt, void *context)
+{
+	const struct message *reply = &attempt->worker->reply;
+	const struct probe_job *job = context;
+	AUTO_ARRFREE char *data = NULL;
+
+	message_append(&data, (char[]){ (char)job->kind, (char)attempt->detail }, 2);
+	message_append_string(&data, attempt->file->path);
+	message_append_string(&data, job->name);
+
+	int error = ask(attempt,
+			&(struct message){ MESSAGE_PROBE, 0, data, arrlen(data), attempt->fd });
+
+	if (error || attempt->result)
+		return error;
+	if (reply->size != sizeof(*job->finding))
+		return -EBADMSG;
+	memcpy(job->finding, reply->data, reply->size);
+	job->finding->similar[sizeof(job->finding->similar) - 1] = '\0';
+	return job->finding->site_count <= MOST_PROBE_SITES ? 0 : -EBADMSG;
+}
+
+int worker_find_probe(struct worker *worker, const struct worker_file *file, enum probe_kind kind,
+		      const char *name, struct probe_finding *finding)
+{
+	return persist(worker, file, MESSAGE_PROBE, ELF_DETAIL_LINES, try_probe,
+		       &(struct probe_job){ kind, name, finding });
+}
+
 /* For a request that is about no file. */
 static int ask_about_process(struct worker *worker, const struct message *request,
 			     uint64_t patience_ns, const struct worker_process *process)

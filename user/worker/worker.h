@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/probe.h"
+
 struct address_range;
 struct code_place;
 struct opener;
@@ -134,6 +136,10 @@ struct worker_process {
  */
 int worker_find_runtime(struct worker *worker, const struct worker_file *file,
 			const struct worker_process *process, struct runtime_finding *finding);
+
+/* Runs probe_sites_find() on @file. */
+int worker_find_probe(struct worker *worker, const struct worker_file *file, enum probe_kind kind,
+		      const char *name, struct probe_finding *finding);
 
 /* Runs code_describe() on each place. Those of one code should be next to each other. */
 int worker_describe_code(struct worker *worker, const struct code_place *places, size_t count,
