@@ -18,6 +18,8 @@
 /* For each stretch of the least length, how many of all lengths and places are tried in effect. */
 #define TRIES_PER_PLACE 4
 #define LEAST_BLOCKS 16
+/* Neighbouring blocks too often lie in one run. */
+#define BLOCK_LAG 3
 /* A median of skewed differences is below their mean by about this much. */
 #define MEDIAN_MARGIN 1.5
 #define TIGHTENINGS 3
@@ -311,12 +313,13 @@ static double gap_dispersion(const struct scan *scan)
 /* Pearson's statistic for two blocks, over its degrees of freedom. */
 static double block_difference(double *const *common, const double *totals, size_t block)
 {
-	double whole[2] = { totals[block - 1], totals[block] }, left[2] = { whole[0], whole[1] };
+	double whole[2] = { totals[block - BLOCK_LAG], totals[block] },
+	       left[2] = { whole[0], whole[1] };
 	double sum = 0;
 	int cells = 0;
 
 	for (size_t i = 0; i <= arrlenu(common); i++) {
-		double a = i < arrlenu(common) ? common[i][block - 1] : left[0];
+		double a = i < arrlenu(common) ? common[i][block - BLOCK_LAG] : left[0];
 		double b = i < arrlenu(common) ? common[i][block] : left[1];
 		double cross = a * whole[1] - b * whole[0];
 
@@ -330,7 +333,7 @@ static double block_difference(double *const *common, const double *totals, size
 	return cells > 1 ? sum / (cells - 1) : 0;
 }
 
-/* By the median over neighbouring blocks, which other unusual periods do not move. */
+/* By the median over nearby blocks, which other unusual periods do not move. */
 static double common_dispersion(const struct scan *scan, double size)
 {
 	AUTO_ARRFREE double *totals = sum_blocks(scan, scan->series->totals, size);
@@ -339,7 +342,7 @@ static double common_dispersion(const struct scan *scan, double size)
 
 	array_for_each(values, scan->series->common)
 		arrput(common, sum_blocks(scan, *values, size));
-	for (size_t block = 1; block < arrlenu(totals); block++)
+	for (size_t block = BLOCK_LAG; block < arrlenu(totals); block++)
 		arrput(differences, block_difference(common, totals, block));
 	array_for_each(blocks, common)
 		arrfree(*blocks);
@@ -352,17 +355,11 @@ static double evidence(const struct scan *scan, const struct stretch *stretch, d
 	double usual = usual_level(scan);
 	/* The usual level is an estimate too. */
 	double certainty = scan->rest_total / (scan->rest_total + stretch->total);
-	double runs = scan->rest_total / (2 * MAX(dispersion, series->least_dispersion));
-	double in_runs = bound_if_in_runs(series, stretch, usual) /
-			 MAX(dispersion, series->least_dispersion);
 
-	/* The length of a run is one too. From few runs, it gives a heavier tail, as Student's t
-	 * has. */
-	if (series->is_share)
-		in_runs = runs * log1p(in_runs / runs);
 	return certainty *
 	       MIN(bound_if_independent(series, stretch, usual) / series->least_dispersion,
-		   in_runs);
+		   bound_if_in_runs(series, stretch, usual) /
+			   MAX(dispersion, series->least_dispersion));
 }
 
 static double needed_evidence(const struct scan *scan)
