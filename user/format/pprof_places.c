@@ -52,7 +52,8 @@ struct pprof_region pprof_region_of(const struct pprof_places *places, const str
 	const struct load_segment *segment =
 		code_layout_segment(places->layouts[frame->mapping], frame->address);
 
-	if (!segment || segment->range.end < segment->range.start)
+	if (!segment || frame->address < segment->offset ||
+	    segment->range.end < segment->range.start)
 		return whole;
 
 	uint64_t slack = MIN(segment->range.start % SMALLEST_PAGE, segment->offset);

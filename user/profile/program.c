@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <math.h>
+#include <string.h>
 
 #include "profile/facts.h"
 
@@ -20,7 +21,8 @@ static enum file_rank rank_of(const char *path)
 {
 	if (!*path || *path == '[')
 		return NO_FILE;
-	return fnmatch("*.@(so|so.[0-9]*|ko)?( (deleted))", path, FNM_EXTMATCH) ? PROGRAM : LIBRARY;
+	/* A version may follow, or " (deleted)". */
+	return fnmatch("*.[sk]o?([. ]*)", basename(path), FNM_EXTMATCH) ? PROGRAM : LIBRARY;
 }
 
 /* The outermost of the highest rank. */
