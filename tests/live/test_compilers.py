@@ -159,6 +159,19 @@ def test_bolt_tells_static_functions_of_one_name_apart(tmp_path):
     assert sections["b.c"] == ".text" != sections["a.c"]
 
 
+def test_a_library_is_described_when_it_is_chosen(tmp_path):
+    (tmp_path / "spin.c").write_text('void spin(long n) { while (n--) asm(""); }')
+    (tmp_path / "main.c").write_text("void spin(long); int main(void) { spin(200000000); "
+                                     'for (long n = 0; n < 100000000; n++) asm(""); }')
+    output_of("gcc", "-O1", "-shared", "spin.c", "-o", "libspin.so", cwd=tmp_path)
+    output_of("gcc", "-O1", "main.c", tmp_path / "libspin.so", cwd=tmp_path)
+    profile = record(tmp_path, "--", tmp_path / "a.out")
+    for function, choice in (("main", []), ("spin", ["--dsos", "libspin.so"])):
+        text = stacktally("export", "-f", "bolt", profile.path, *choice).stdout
+        written = sum(map(int, re.findall(rf"^1 {function} \w+ (\d+)$", text, re.M)))
+        assert written == profile.count(lambda sample: sample.names[-1] == function) > 0
+
+
 def test_the_program_must_be_the_one_that_was_recorded(tmp_path):
     program, kept = tmp_path / "shares", tmp_path / "kept"
     kept.mkdir()

@@ -88,8 +88,11 @@ static int write_feedback(const struct feedback_format *format, const struct exp
 {
 	CLEANUP(function_names_deinit) struct function_names names = {};
 	AUTO_PROFILE struct profile *copy = filtered_copy(job, UNIQUE_IN_DSO, &names);
+	const struct profile *profile = copy ?: job->profile;
+	struct filter by_file = { .dsos = job->filters.selection.filter.dsos };
+	AUTO_FREE bool *chosen_frames = filter_row_frames(&by_file, profile, NULL);
 
-	return feedback_export(format, copy ?: job->profile, counted_column(job), job->symbols,
+	return feedback_export(format, profile, counted_column(job), chosen_frames, job->symbols,
 			       out);
 }
 

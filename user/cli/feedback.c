@@ -91,23 +91,24 @@ static void find_hits(struct program_samples *found, size_t column)
 		qsort(found->hits, arrlenu(found->hits), sizeof(*found->hits), compare_offsets);
 }
 
-/* The main program, unless a filter has left only the samples of another file. */
-static mapping_id choose_program(const struct profile *profile, size_t column)
+/* Of the files that have one of @chosen_frames, the one with the most samples in its own code. */
+static mapping_id busiest_file(const struct profile *profile, size_t column,
+			       const bool *chosen_frames)
 {
-	mapping_id only = 0;
+	AUTO_FREE uint64_t *counts = xcalloc(profile->mappings.count, sizeof(*counts));
+	mapping_id busiest = 0;
 
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
 		struct stack stack = profile_stack(profile, profile_sample(profile, i)->stack);
-		mapping_id id =
-			stack.depth ?
-				profile_frame(profile, stack.frames[stack.depth - 1])->mapping :
-				0;
+		frame_id leaf = stack.depth ? stack.frames[stack.depth - 1] : 0;
+		mapping_id file = profile_frame(profile, leaf)->mapping;
 
-		if (only && id != only)
-			return profile_main_mapping(profile, column);
-		only = id;
+		if (chosen_frames[leaf])
+			counts[file] += MAX(profile_sample_values(profile, i)[column], 0);
+		if (counts[file] > counts[busiest])
+			busiest = file;
 	}
-	return only;
+	return busiest;
 }
 
 static struct feedback_place place_of(const struct symbol_chain *chain, struct arena *arena)
@@ -189,9 +190,13 @@ static int write_program(const struct feedback_format *format, const struct prog
 }
 
 int feedback_export(const struct feedback_format *format, const struct profile *profile,
-		    size_t column, struct worker_options options, FILE *out)
+		    size_t column, const bool *chosen_frames, struct worker_options options,
+		    FILE *out)
 {
-	struct program_samples found = { profile, choose_program(profile, column) };
+	struct program_samples found = { profile,
+					 chosen_frames ?
+						 busiest_file(profile, column, chosen_frames) :
+						 profile_main_mapping(profile, column) };
 	const char *path = profile_string(profile, profile_mapping(profile, found.program)->path);
 	uint64_t placed = 0;
 

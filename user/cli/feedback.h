@@ -14,6 +14,10 @@ struct feedback_format {
 
 extern const struct feedback_format feedback_autofdo, feedback_bolt;
 
-/* Reads the program, since profiles have no mangled names. Words its own failure. */
+/*
+ * Describes the main program, or one of the files of @chosen_frames, which is by frame id or NULL.
+ * Reads that file, since profiles have no mangled names. Words its own failure.
+ */
 int feedback_export(const struct feedback_format *format, const struct profile *profile,
-		    size_t column, struct worker_options options, FILE *out);
+		    size_t column, const bool *chosen_frames, struct worker_options options,
+		    FILE *out);
