@@ -321,6 +321,15 @@ static __always_inline void count_skipped_faults(struct bpf_perf_event_data *ctx
 	*seen = count;
 }
 
+/* A fault in such a call only reads, so the page that was allocated before it is the file's. */
+VERIFIED_ONCE int is_writing_file(void)
+{
+	int number = system_call_number((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+
+	return number == SYSTEM_CALL_WRITE || number == SYSTEM_CALL_PWRITE ||
+	       number == SYSTEM_CALL_WRITEV;
+}
+
 /* A fault has been handled, which the thread took itself or in a system call. */
 SEC("perf_event")
 int on_fault(struct bpf_perf_event_data *ctx)
@@ -347,6 +356,8 @@ int on_fault(struct bpf_perf_event_data *ctx)
 	if (!current_in_scope(task) || !(budget = cpu_budget()))
 		return 0;
 	budget_begin(budget);
+	if (in_kernel && !is_fresh && is_writing_file())
+		bytes = 0;
 	if (plan_fault(place.scratch, address, bytes) && find_first_page(place.scratch))
 		sample_pages(ctx, &place, budget, in_kernel);
 	budget_end(budget);

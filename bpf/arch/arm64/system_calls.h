@@ -4,7 +4,10 @@
 #include "bpf/arch/arm64/registers.h"
 
 #define SYSTEM_CALL_READ 63
+#define SYSTEM_CALL_WRITE 64
+#define SYSTEM_CALL_WRITEV 66
 #define SYSTEM_CALL_PREAD 67
+#define SYSTEM_CALL_PWRITE 68
 #define SYSTEM_CALL_FUTEX 98
 #define SYSTEM_CALL_SHMDT 197
 #define SYSTEM_CALL_BRK 214
