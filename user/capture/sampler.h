@@ -42,7 +42,7 @@ struct sampler_options {
 	/* Chunks, and counts, that a generation holds. */
 	uint32_t capacity;
 	uint32_t source_capacity;
-	/* Of each table of --memory, or 0 without it. */
+	/* Regions of 2 MB in which --memory can follow pages, or 0 without it. */
 	uint32_t memory_capacity;
 	/* A power of two. */
 	uint32_t ring_size;

@@ -66,4 +66,6 @@ struct record_options {
 	size_t table_bytes;
 	/* Stack copies, and again drained maps, that wait to be worked on. */
 	size_t backlog_bytes;
+	/* Follows from the others: see record_options_settle(). 0 without --memory. */
+	uint32_t memory_regions;
 };

@@ -67,12 +67,12 @@ static uint32_t map_entries(const struct record_options *options)
 	return clamp(MAX(MIN(4 * rate, AMPLE_ENTRIES), rate / 2), FEWEST_ENTRIES, MOST_ENTRIES);
 }
 
-/* Enough for all of the machine's memory, where an entry is half used. */
-static uint32_t memory_entries(const struct record_options *options)
+/* Each covers 2 MB. Those at the ends of mappings are used only in part. */
+static uint32_t memory_regions(const struct record_options *options)
 {
-	uint64_t megabytes = sysconf(_SC_PHYS_PAGES) * getpagesize() / MEGABYTE;
+	uint64_t machine = sysconf(_SC_PHYS_PAGES) * getpagesize() / (2 * MEGABYTE);
 
-	return clamp(megabytes, map_entries(options), MOST_ENTRIES);
+	return clamp(machine + map_entries(options) / 2, FEWEST_ENTRIES, MOST_ENTRIES);
 }
 
 void record_options_settle(struct record_options *options)
@@ -100,7 +100,7 @@ void record_options_settle(struct record_options *options)
 		options->max_overhead = DEFAULT_MAX_OVERHEAD;
 	if (options->mode == MODE_MEMORY) {
 		options->timeline = false;
-		options->map_entries = options->map_entries ?: memory_entries(options);
+		options->memory_regions = options->map_entries ?: memory_regions(options);
 	}
 	if (!options->map_entries)
 		options->map_entries = map_entries(options);
@@ -196,7 +196,7 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 		.max_overhead = options->max_overhead,
 		.capacity = options->map_entries,
 		.source_capacity = source_capacity(),
-		.memory_capacity = options->mode == MODE_MEMORY ? options->map_entries : 0,
+		.memory_capacity = options->memory_regions,
 		.ring_size = ring_size(options),
 	};
 
