@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 from collections import Counter
 
@@ -148,6 +149,12 @@ def test_a_period_spans_windows_and_opens_no_others(tmp_path):
     assert weights(tmp_path, "--at", "6.001") == {"run": MS, "poll": MS}
     assert "left out" not in stacktally("report", tmp_path, "--time", "5.5,6.5").stderr
     assert "nothing of that" in stacktally("report", tmp_path, "--time", "13,", status=1).stderr
+
+
+def test_a_period_gets_its_share_of_what_was_lost():
+    profile = bytes(two_threads().comment("stacktally.count.lost.maps_full=1030"))
+    shown = stacktally("info", "-", "--time", "0,0.5", input=profile, text=False).stdout.decode()
+    assert re.search(r"Lost +500 ", shown) and "estimated share" in shown
 
 
 def test_a_window_without_times_is_reported(tmp_path):

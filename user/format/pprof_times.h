@@ -26,7 +26,7 @@ enum times_part {
  * @string_index gives the file's index of a string.
  */
 uint8_t *pprof_times_encode(const struct profile *profile,
-			    uint32_t (*string_index)(void *writer, string_id id), void *writer);
+			    uint32_t (*string_index)(void *context, string_id id), void *context);
 
 /* What was read of the file's tables, in stb_ds arrays and in the file's order. */
 struct pprof_tables {

@@ -214,7 +214,7 @@ static void write_processes(struct times_writer *writer,
 }
 
 uint8_t *pprof_times_encode(const struct profile *profile,
-			    uint32_t (*string_index)(void *writer, string_id id), void *context)
+			    uint32_t (*string_index)(void *context, string_id id), void *context)
 {
 	if (!timeline_exists(profile) && !arrlen(profile->processes.list))
 		return NULL;

@@ -115,6 +115,7 @@ static void scale_counts(struct profile *into, const struct profile *from)
 	static const char start[] = FACT_PREFIX FACT_COUNT_PREFIX;
 	struct quality part = profile_quality(into), whole = profile_quality(from);
 	double of_duration = ratio(into->duration_ns, from->duration_ns);
+	bool has_counts = false;
 
 	array_for_each(comment, into->comments) {
 		const char *text = profile_string(into, *comment);
@@ -122,6 +123,7 @@ static void scale_counts(struct profile *into, const struct profile *from)
 
 		if (!equals || !starts_with(text, start))
 			continue;
+		has_counts = true;
 
 		double share = part_of_count(text + strlen(start), &part, &whole, of_duration);
 		AUTO_FREE char *scaled =
@@ -130,6 +132,8 @@ static void scale_counts(struct profile *into, const struct profile *from)
 
 		*comment = profile_add_string(into, scaled);
 	}
+	if (has_counts)
+		profile_add_count(into, COUNT_ESTIMATED, 1);
 }
 
 struct profile *time_slice(const struct profile *profile, const struct interval *intervals,

@@ -23,6 +23,8 @@
 /* Forks, execs and exits that had no room in the ring, and processes past the profile's limits. */
 #define COUNT_MISSED_PROCESS_CHANGES "missed_process_changes"
 #define COUNT_OMITTED_PROCESSES "omitted_processes"
+/* Not 0 where the others are a period's share of a longer recording's. */
+#define COUNT_ESTIMATED "estimated"
 #define COUNT_MISSED_EXECS "missed_execs"
 /* What --min-block left out. */
 #define COUNT_SHORT_WAITS "short_waits"

@@ -194,6 +194,9 @@ static void print_facts(const struct profile *profile, FILE *out)
 	if (profile->duration_ns)
 		print_field(out, "Duration", "%.3f s",
 			    (double)profile->duration_ns / NS_PER_SECOND);
+	if (profile_count(profile, COUNT_ESTIMATED))
+		print_field(out, "",
+			    "of a longer recording; losses and walks are its estimated share");
 	if (profile->period)
 		print_field(out, "Period", "%" PRId64 " %s", profile->period,
 			    profile_string(profile, profile->period_type.unit));
