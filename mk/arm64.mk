@@ -2,13 +2,13 @@
 MAKE_ARM64 = $(MAKE) ARCH=arm64 BUILD=$(BUILD)/arm64
 AS_ARM64 := -D__TARGET_ARCH_arm64
 
-.PHONY: arm64-build arm64-packages lint-arm64
-run-test: arm64-build $(if $(FULL),arm64-packages)
+.PHONY: arm64-build arm64-full-build lint-arm64
+run-test: arm64-build $(if $(FULL),arm64-full-build)
 arm64-build:
-	$(Q)$(MAKE_ARM64)
+	+$(Q)$(MAKE_ARM64)
 
-arm64-packages: arm64-build manual
-	$(Q)$(MAKE_ARM64) run-deb $(BUILD)/arm64/static/stacktally
+arm64-full-build: arm64-build manual
+	+$(Q)$(MAKE_ARM64) run-deb $(addprefix $(BUILD)/arm64/,static/stacktally own_thread_local_probe)
 
 # Making rules is portable C, so it also runs here, under the sanitizers.
 ARM64_RULE_SOURCES := user/arch/cfi_place.c $(wildcard user/arch/arm64/host/*.c) \
@@ -30,5 +30,5 @@ $(BUILD)/sanitized/as-arm64/%.o: %.c | $$(GENERATED_HEADERS)
 
 LINT_TARGETS += lint-arm64
 lint-arm64:
-	$(Q)$(MAKE_ARM64) WERROR=1 lint-bpf-limits $(BUILD)/arm64/tidy/bpf/sampler.bpf.c.ok \
+	+$(Q)$(MAKE_ARM64) WERROR=1 lint-bpf-limits $(BUILD)/arm64/tidy/bpf/sampler.bpf.c.ok \
 		$(patsubst %.c,$(BUILD)/arm64/obj/%.o,$(wildcard user/arch/arm64/host/*.c))

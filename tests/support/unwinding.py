@@ -96,8 +96,9 @@ GO_ROOTS = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.mcall
             "runtime.morestack", "runtime.systemstack", "runtime.clone", "gogo"}
 
 
-def assert_go_leaves(profile, at_least):
-    leaves = [sample for sample in with_user_stack(profile) if sample.user_names[-1] == "main.leaf"]
+def assert_go_leaves(profile, at_least, comm=None):
+    leaves = [sample for sample in with_user_stack(profile, comm)
+              if sample.user_names[-1] == "main.leaf"]
     assert total(leaves) >= at_least
     for sample in leaves:
         # The compiler wraps the call of a `go` statement, and its name for that varies.
