@@ -119,8 +119,11 @@ static __always_inline void code_ranges_reset(struct scratch *scratch, __u64 ver
 	/* Ids are retired at drains, so what is recalled lasts no longer than one. */
 	__u64 key = hash_mix(version, control.drains << 32 | scratch->runtime_changes);
 
-	if (!version || key != scratch->recent_key)
+	if (!version || key != scratch->recent_key) {
 		scratch->recent_count = 0;
+		/* What is looked up from here on must be no older than the counts in the key. */
+		fence();
+	}
 	scratch->recent_key = key;
 	scratch->range.end = scratch->range.start;
 }

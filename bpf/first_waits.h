@@ -50,6 +50,8 @@ static __always_inline bool begin_first_wait(struct lane *lane, struct scratch *
 
 	if (switches % 2 || task->exit_state || find_wait(address))
 		return false;
+	/* The walk lies between the two readings of the count: begin_wait() has the other fence. */
+	fence();
 	if (!begin_key(scratch, task, cgroup_id_of(address)))
 		return false;
 	scratch->key.state = waiting_state(task, task->__state);
@@ -86,6 +88,8 @@ static __always_inline void begin_unlisted_wait(const struct workplace *place, _
 	struct task_struct *task = (void *)address;
 	struct scratch *scratch = place->scratch;
 
+	/* The caller has seen that the listing is on, and start() set its time before that. */
+	fence();
 	if (place->lane->excluded || !has_unlisted_wait(address))
 		return;
 	enter(place);

@@ -5,6 +5,7 @@
 
 #include <bpf/bpf_helpers.h>
 
+#include "bpf/arch/fence.h"
 #include "bpf/scratch.h"
 
 /*

@@ -30,19 +30,22 @@ static __always_inline bool find_cpu_workplace(struct workplace *place, enum con
 }
 
 /*
- * After it switches generations, user space waits for each lane that is odd to move on. The locked
- * add keeps the read of the generation from passing it.
+ * After it switches generations, user space waits for each lane that is odd to move on. Each side
+ * stores and then loads in that order, so one of them sees the other's store. What user space had
+ * cleared is seen cleared, since every address in a generation comes from the number read here.
  */
 static __always_inline void enter(const struct workplace *place)
 {
 	__sync_fetch_and_add(&place->lane->sequence, 1);
+	fence();
 	place->scratch->walk.generation = *(volatile __u32 *)&control.generation;
 	place->scratch->walk.header.lane = place->index;
 }
 
+/* All that the run has written, in the lane and in the generation, is there for the drain. */
 static __always_inline void leave(const struct workplace *place)
 {
-	barrier();
+	fence();
 	place->lane->sequence++;
 }
 

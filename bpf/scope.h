@@ -71,7 +71,10 @@ static __always_inline bool current_in_scope(struct task_struct *current)
 	return task_is_chosen(current);
 }
 
-/* Every new task's bit is written, so a reused pid never inherits its last owner's. */
+/*
+ * Every new task's bit is written, so a reused pid never inherits its last owner's. The lock of its
+ * run queue, which is held here, makes the CPU that runs it see the bit.
+ */
 static __always_inline void scope_follow_fork(struct task_struct *parent, struct task_struct *child)
 {
 	set_mark(visible_tid(child),

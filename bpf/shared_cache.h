@@ -6,7 +6,7 @@
 /* A JVM has tens of thousands of methods and call sites in its stacks. */
 #define SHARED_CACHE_BITS 16
 
-/* There is no lock: an entry that two CPUs have written half each matches no key. */
+/* There is no lock or fence: halves of two entries, seen in whatever order, match no key. */
 struct cache_entry {
 	__u64 key_xor_value;
 	__u64 value;

@@ -64,6 +64,7 @@ static __always_inline bool store_chunk(struct scratch *scratch, __u64 id, const
 	if (count > CHUNK_FRAMES)
 		return false;
 	bpf_probe_read_kernel(chunk->frames, count * sizeof(__u64), frames);
+	/* No fence: other CPUs read only the slot, and user space reads the chunk after leave(). */
 	*slot = id;
 	return true;
 }
@@ -193,8 +194,9 @@ VERIFIED_ONCE int add_new_count(struct scratch *scratch)
 	count->weight = scratch->weight;
 	count->key = scratch->key;
 	count->first_ns = count->last_ns = scratch->key_ns;
-	/* Other CPUs must not find the entry before it is written. */
-	barrier();
+	/* Other CPUs must not add to it before it is written. They get its address from the slot.
+	 */
+	fence();
 
 	__u64 *slot = index_slot(&count_index, scratch, scratch->key_hash, scratch->key_probe);
 

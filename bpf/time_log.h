@@ -1,6 +1,6 @@
 /*
  * When each count was added to. A lane takes a block of its generation's log at a time, so CPUs
- * share the memory but no cache line.
+ * share the memory but no cache line. Only user space reads another's block, after leave().
  */
 #pragma once
 

@@ -1,7 +1,8 @@
 /*
  * Finds the VMA at an address by reading the kernel's own tree, with no lock: bpf_find_vma() works
  * only once in an interrupt. What it finds must belong to the same mm and hold the address.
- * docs/architecture.md says what a search that races with a change can still return.
+ * Each address comes from the read before it, which is all the order that the kernel's readers
+ * have. docs/architecture.md says what a search that races with a change can still return.
  */
 #pragma once
 

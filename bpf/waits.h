@@ -136,7 +136,7 @@ VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 t
 	wait->site = first ? 0 : wait_site(scratch->key.state);
 	wait->key = scratch->key;
 	/* A sweep on another CPU must not see the time before the key. */
-	barrier();
+	fence();
 	wait->since_ns = now;
 	return 0;
 }
@@ -169,7 +169,8 @@ VERIFIED_ONCE int settle_wait(struct lane *lane, struct scratch *scratch, struct
 
 	__u64 since = *(volatile __u64 *)&wait->since_ns;
 
-	barrier();
+	/* The rest is no older than that, and the exchange below finds out if it is newer. */
+	fence();
 
 	__u64 woken = wait->woken_ns, lost = wait->lost;
 	__u32 generation = scratch->walk.generation % GENERATIONS;

@@ -19,7 +19,8 @@ VERIFIED_ONCE int count_held_time(struct lane *lane, struct scratch *scratch, st
 {
 	if (!lane || !scratch || !wait || !wait->held_ns)
 		return 0;
-	/* The key stands for as long as time is held. */
+	/* The key stands for as long as time is held, and was written before. */
+	fence();
 	scratch->key = wait->key;
 
 	__u64 until = wait->held_until_ns, held = __sync_lock_test_and_set(&wait->held_ns, 0);
@@ -41,6 +42,8 @@ static __always_inline bool hold_time(struct wait *wait, __u64 since, __u64 now)
 	if (since >= now || __sync_val_compare_and_swap(&wait->since_ns, since, now) != since)
 		return false;
 	wait->woken_ns = wait->held_until_ns = now;
+	/* Whoever finds time held must also find when it ended. */
+	fence();
 	__sync_fetch_and_add(&wait->held_ns, now - since);
 	return true;
 }
@@ -74,7 +77,7 @@ VERIFIED_ONCE int resume_wait(struct lane *lane, struct scratch *scratch, __u64 
 		wait->began_ns = now;
 		wait->ran_ns = cpu_time(task);
 		wait->woken_ns = 0;
-		barrier();
+		fence();
 		wait->since_ns = now;
 		return true;
 	}
@@ -110,7 +113,12 @@ VERIFIED_ONCE int ends_wait(struct scratch *scratch, struct wait *wait, __u64 ta
 	if (!scratch || !wait || wait->lost || wait->key.state >= STATE_RUNNABLE)
 		return false;
 
-	__u64 since = *(volatile __u64 *)&wait->since_ns, futex = wait->key.wakeup.futex;
+	__u64 since = *(volatile __u64 *)&wait->since_ns;
+
+	/* The thread may still be in begin_wait(), on another CPU. */
+	fence();
+
+	__u64 futex = wait->key.wakeup.futex;
 
 	/* It can be woken on its way back to sleep. */
 	if (!since)

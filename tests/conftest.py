@@ -106,8 +106,8 @@ def arm64_guest(shared_guests, request):
 
 @pytest.fixture(scope="session", params=ARM64_MACHINES + FURTHER_ARM64_MACHINES)
 def every_arm64_guest(shared_guests, request):
-    """Both kernels on both processors, and one with larger pages."""
-    return shared_guests(*request.param, kind=Arm64Guest)
+    """As `arm64_icount_guest`: both kernels on both processors, and one with larger pages."""
+    return shared_guests(*request.param, kind=Arm64Guest, icount=ICOUNT_SHIFT)
 
 
 @pytest.fixture(scope="session", params=ARM64_MACHINES)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support import guest_arm64, workloads
+from support.guest import ICOUNT_SHIFT
 from support.guest_arm64 import Arm64Guest
 from support.naming import chains_in, function, our_chains, write_recording
 from support.packages import check_known_path, run
@@ -15,6 +16,11 @@ from support.tool import stacktally
 
 pytestmark = pytest.mark.full
 BUILT = Arm64Guest.binary.parent
+
+
+@pytest.fixture
+def guest(arm64_icount_guest):
+    return arm64_icount_guest
 
 
 def test_waits_that_began_before_the_recording_have_whole_stacks(every_arm64_guest):
@@ -30,9 +36,11 @@ def test_waits_that_began_before_the_recording_have_whole_stacks(every_arm64_gue
 
 
 def test_sleeps_a_mutex_and_a_pipe_are_charged_to_their_stacks(arm64_guest):
-    path = arm64_guest.new_folder() / "out.pb.gz"
-    output = arm64_guest.stacktally("record", "--no-dwarf", "--off-cpu", "-o", path, "--",
-                                    guest_arm64.build("waits.c", "-O2", "-pthread"), "known").stdout
+    """With two CPUs."""
+    guest = arm64_guest
+    path = guest.new_folder() / "out.pb.gz"
+    output = guest.stacktally("record", "--no-dwarf", "--off-cpu", "-o", path, "--",
+                              guest_arm64.build("waits.c", "-O2", "-pthread"), "known").stdout
     profile, seconds = checked_profile(path), dict(map(str.split, output.splitlines()))
     for name, in_kernel in (("long_sleep", "nanosleep"), ("contended_mutex", "futex"),
                             ("blocked_pipe", "pipe_read")):
@@ -42,11 +50,11 @@ def test_sleeps_a_mutex_and_a_pipe_are_charged_to_their_stacks(arm64_guest):
         assert re.search(f"{in_kernel}.*;__schedule$", ";".join(longest.names))
 
 
-def test_a_recording_is_named_and_annotated_alike_on_both_machines(arm64_guest):
+def test_a_recording_is_named_and_annotated_alike_on_both_machines(guest):
     program = guest_arm64.build("known_path.c", "-O2", "-g", "-Wl,--build-id")
-    folder = arm64_guest.new_folder()
+    folder = guest.new_folder()
     run("aarch64-linux-gnu-strip", program, "-o", folder / "stripped")
-    profile = arm64_guest.record("-e", "cpu-clock:u", script=f"timeout 2 {folder}/stripped || :")
+    profile = guest.record("-e", "cpu-clock:u", script=f"timeout 0.5 {folder}/stripped || :")
     assert not profile.count(through("inner"))
     shutil.copy(program, folder / "unstripped")
     stacktally("symbolize", profile.path, "--debug-dir", folder, "-o", folder / "named")
@@ -54,42 +62,42 @@ def test_a_recording_is_named_and_annotated_alike_on_both_machines(arm64_guest):
     arguments = ("annotate", folder / "named", "-S", "inner", "--debug-dir", folder)
     listing = stacktally(*arguments).stdout
     assert re.search(r"% .*:  (ldr|str|add|subs|b\.ne) ", listing) and "sink++" in listing
-    assert arm64_guest.stacktally(*arguments).stdout == listing
+    assert guest.stacktally(*arguments).stdout == listing
 
 
-def test_arm64_names_and_annotates_a_file_of_this_machine(arm64_guest):
+def test_arm64_names_and_annotates_a_file_of_this_machine(guest):
     program = workloads.build("names.c", "-O2", "-g", "-Wl,--build-id")
     addresses = [function(program, name).start for name in ("main", "burn")]
-    folder = arm64_guest.new_folder()
+    folder = guest.new_folder()
     write_recording(folder / "unnamed", program, addresses)
-    arm64_guest.stacktally("symbolize", folder / "unnamed", "-o", folder / "named")
+    guest.stacktally("symbolize", folder / "unnamed", "-o", folder / "named")
     assert chains_in(folder / "named") == our_chains(program, addresses)
     assert [sample.names[0] for sample in Profile(folder / "named").samples] == ["main", "burn"]
     arguments = ("annotate", folder / "named", "-S", "main")
-    listing = arm64_guest.stacktally(*arguments).stdout
+    listing = guest.stacktally(*arguments).stdout
     assert "call 0x" in listing and listing == stacktally(*arguments).stdout
 
 
 def test_the_static_binary_profiles_a_machine_that_has_nothing():
     files = {"/bin/stacktally": BUILT / "static/stacktally",
              "/bin/known": guest_arm64.build("known_path.c", "-O2", "-static")}
-    with Arm64Guest("6.1", "plain", files=files) as guest:
+    with Arm64Guest("6.1", "plain", files=files, icount=ICOUNT_SHIFT) as guest:
         guest.run("! ls /lib /usr/lib", status=0)
-        guest.run("stacktally record -e cpu-clock:u -F 499 -- timeout 2 known")
+        guest.run("stacktally record -e cpu-clock:u -F 499 -- timeout 1 known")
         check_known_path(guest.shared / "stacktally.pb.gz")
         assert re.search(r"\[\.\] inner", guest.run("stacktally report", status=0).stdout)
 
 
-def test_the_deb_is_for_arm64_and_runs_with_what_it_depends_on(arm64_guest):
+def test_the_deb_is_for_arm64_and_runs_with_what_it_depends_on(guest):
     deb, = BUILT.glob("stacktally_*_arm64.deb")
     assert run("dpkg", "-f", deb, "Architecture") == "arm64\n"
-    folder = arm64_guest.new_folder()
+    folder = guest.new_folder()
     run("dpkg", "-x", deb, folder)
     assert (folder / "usr/share/man/man1/stacktally-record.1.gz").exists()
     depends = [entry.split()[0] for entry in run("dpkg", "-f", deb, "Depends").split(",")]
     run(guest_arm64.ROOT / "packaging/unpack-packages", "arm64", BUILT / "deb/root", *depends)
     libraries = BUILT / "deb/root/usr/lib/aarch64-linux-gnu"
-    listed = arm64_guest.run(f"LD_LIBRARY_PATH={libraries} LD_TRACE_LOADED_OBJECTS=1 "
-                             f"{folder}/usr/bin/stacktally", status=0).stdout
+    listed = guest.run(f"LD_LIBRARY_PATH={libraries} LD_TRACE_LOADED_OBJECTS=1 "
+                       f"{folder}/usr/bin/stacktally", status=0).stdout
     assert {*re.findall(r"=> (\S+)/", listed)} == {str(libraries)}
-    arm64_guest.run([folder / "usr/bin/stacktally", "doctor"], status=0)
+    guest.run([folder / "usr/bin/stacktally", "doctor"], status=0)

@@ -15,11 +15,20 @@ USER_ONLY = ("-e", "cpu-clock:u", "--no-dwarf")
 STRIPPED = "-ldflags=-s -w"
 
 
+@pytest.fixture
+def guest(arm64_icount_guest):
+    return arm64_icount_guest
+
+
 def starts_at_an_entry(sample):
-    """Stripped entries have no name, but only libc's start-up code or ld.so is called by one."""
-    first, *rest = [frame for frame in sample.frames if frame.mapping != "[kernel.kallsyms]"]
-    libraries = ("/libc.so.6", "/ld-linux-aarch64.so.1")
-    return not rest or first.mapping.endswith(libraries) or rest[0].name == "__libc_start_main"
+    """A stripped program's entry is named by its address. Threads start in libc."""
+    first = sample.frames[0]
+    if first.name == "_start" or first.mapping.endswith(("/libc.so.6", "/ld-linux-aarch64.so.1")):
+        return True
+    file = guest_arm64.GUEST_ROOT / first.mapping.lstrip("/")
+    # e_entry
+    return file.is_file() and first.name.endswith(
+        f"+{int.from_bytes(file.open('rb').read(32)[24:], 'little'):#x}")
 
 
 def stacks_of(profile, leaf, comm=None):
@@ -29,9 +38,9 @@ def stacks_of(profile, leaf, comm=None):
 
 def test_debians_programs_have_whole_stacks(every_arm64_guest):
     guest_arm64.install("sqlite3", "xz-utils", "python3")
-    commands = [["sqlite3", ":memory:", SQL.replace("400000", "25000")],
-                ["xz", "-3", "--threads=1", "--stdout", "/usr/lib/aarch64-linux-gnu/libc.so.6"],
-                ["python3", "-c", PYTHON.replace("250", "4")]]
+    commands = [["sqlite3", ":memory:", SQL.replace("400000", "6000")],
+                ["xz", "-3", "--threads=1", "--stdout", "/usr/bin/sqlite3"],
+                ["python3", "-c", PYTHON.replace("250", "1")]]
     script = ";".join(f"{shlex.join(command)} >/dev/null" for command in commands)
     profile = every_arm64_guest.record("--no-dwarf", script=script)
     for command in commands:
@@ -39,16 +48,19 @@ def test_debians_programs_have_whole_stacks(every_arm64_guest):
     assert_rooted(profile, starts_at_an_entry)
 
 
-def test_openssls_assembly_is_whole(arm64_guest):
+def test_openssls_assembly_is_whole(guest):
     guest_arm64.install("openssl")
-    script = ";".join(f"openssl speed -elapsed -seconds 1 -bytes 16384 -evp {algorithm}"
-                      for algorithm in ("aes-128-gcm", "chacha20-poly1305", "sha512"))
-    profile = arm64_guest.record(*USER_ONLY, script=script)
+    big = "/usr/lib/aarch64-linux-gnu/libcrypto.so.3"
+    script = f"""openssl sha512 {big}; openssl sha3-256 {big}
+        openssl enc -chacha20 -pbkdf2 -k key -in {big} -out /dev/null
+        openssl enc -aes-128-ctr -pbkdf2 -k key -in {big} -out /dev/null
+        openssl genpkey -algorithm ec -pkeyopt group:P-256; openssl prime -generate -bits 512"""
+    profile = guest.record(*USER_ONLY, script=script)
     assert_whole(profile, 0.995, at_least=100)
     assert_rooted(profile, starts_at_an_entry)
 
 
-def test_musl_has_whole_stacks_with_no_call_frame_information(arm64_guest):
+def test_musl_has_whole_stacks_with_no_call_frame_information(guest):
     guest_arm64.install("musl-dev")
     root = guest_arm64.GUEST_ROOT
     libc = root / "usr/lib/aarch64-linux-musl"
@@ -56,15 +68,15 @@ def test_musl_has_whole_stacks_with_no_call_frame_information(arm64_guest):
         "places.c", "-O2", "-fno-optimize-sibling-calls", "-static", "-nostdlib", "-nostdinc",
         f"-I{root}/usr/include/aarch64-linux-musl", libc / "crt1.o", libc / "libc.a", "-lgcc",
         libc / "libc.a")
-    profile = arm64_guest.record(
-        *USER_ONLY, script=f"{program} 200 signal thread callback printf vdso")
+    profile = guest.record(
+        *USER_ONLY, script=f"{program} 50 signal thread callback printf vdso")
     assert_whole(profile, 0.995, at_least=100, comm="places")
     stacks = stacks_of(profile, "spin")
     assert all(any(place in stack for stack in stacks)
                for place in ("main in_signal raise", "main in_callback", "thread_main spin"))
 
 
-def test_a_fiber_is_whole_at_its_entry_and_nowhere_else(arm64_guest):
+def test_a_fiber_is_whole_at_its_entry_and_nowhere_else(guest):
     guest_arm64.install("libboost-context1.74.0")
     boost = guest_arm64.GUEST_ROOT / "usr/lib/aarch64-linux-gnu/libboost_context.so.1.74.0"
     roots = {"ucontext": "libc ", "boost": "make_fcontext ", "abort": "abort ", "0": "",
@@ -73,7 +85,7 @@ def test_a_fiber_is_whole_at_its_entry_and_nowhere_else(arm64_guest):
     programs = {kind: guest_arm64.build("fibers.c", "-O2", boost, "-Wl,--allow-shlib-undefined",
                                         name=f"fiber-{kind[:9]}") for kind in roots}
     guest_arm64.install("libstdc++6")
-    profile = arm64_guest.record(
+    profile = guest.record(
         *USER_ONLY, script=";".join(f"{program} {kind}" for kind, program in programs.items()))
     for kind, root in roots.items():
         stacks = stacks_of(profile, "leaf", programs[kind].name)
@@ -88,10 +100,10 @@ def go_release(request, monkeypatch):
     return "old" if request.param else "current"
 
 
-def test_go_has_its_known_stacks_also_through_c(arm64_guest, go_release):
+def test_go_has_its_known_stacks_also_through_c(guest, go_release):
     plain = guest_arm64.build("stacks.go", STRIPPED, name=f"go-{go_release}")
     with_c = guest_arm64.build("stacks_cgo.go", cgo=True, name=f"cgo-{go_release}")
-    profile = arm64_guest.record(*USER_ONLY, script=f"{plain} 300 200000; {with_c} 60")
+    profile = guest.record(*USER_ONLY, script=f"{plain} 300 200000; {with_c} 30")
     assert_go_leaves(profile, at_least=5, comm=plain.name)
     for program in (plain, with_c):
         assert_whole(profile, 0.99, at_least=100, comm=program.name)
@@ -109,9 +121,9 @@ def test_go_has_its_known_stacks_also_through_c(arm64_guest, go_release):
 
 @pytest.mark.parametrize("flags", [[STRIPPED], ["-buildmode=pie", "-ldflags=-linkmode=external"]],
                          ids=["in a register", "in a variable"])
-def test_samples_have_their_goroutines_labels(arm64_guest, flags):
+def test_samples_have_their_goroutines_labels(guest, flags):
     program = guest_arm64.build("labels.go", *flags, cgo=len(flags) > 1)
-    profile = arm64_guest.record("-v", *USER_ONLY, script=str(program))
+    profile = guest.record("-v", *USER_ONLY, script=str(program))
     assert ": a Go program with labels" in profile.run.stderr
     # Under emulation the BPF program may take longer to load than the recorder waits.
     unlabelled = profile.count(lambda s: "main.nested" in s.names and "route" not in s.labels)
@@ -126,12 +138,12 @@ def conda_python(version):
     return prefix / "bin" / f"python{version}"
 
 
-def test_python_has_the_interpreters_own_traceback(arm64_guest):
+def test_python_has_the_interpreters_own_traceback(guest):
     guest_arm64.install("python3")
     cases = {"python3": "generator", conda_python("3.14t"): "forked",
              f"{conda_python('3.12')} -X perf": "through_c"}
-    profile = arm64_guest.record(*USER_ONLY, script=";".join(
-        f"{python} -IS {pythons.CASES} 0.5 {case}" for python, case in cases.items()))
+    profile = guest.record(*USER_ONLY, script=";".join(
+        f"{python} -IS {pythons.CASES} 0.2 {case}" for python, case in cases.items()))
     reports = pythons.read_reports(profile.run.stdout)
     assert reports.keys() == set(cases.values())
     for case, report in reports.items():
@@ -141,11 +153,11 @@ def test_python_has_the_interpreters_own_traceback(arm64_guest):
         name.startswith("py::") for name in sample.names))
 
 
-@pytest.mark.parametrize("flags", [
-    [], ["-DLINKAGE=static"], ["-mtls-dialect=trad"], ["-ftls-model=initial-exec"], ["-O0"]], ids=str)
-def test_a_librarys_thread_local_variable_is_read(arm64_guest, flags):
+@pytest.mark.parametrize("flags", [[], ["-DLINKAGE=static"], ["-mtls-dialect=trad"],
+                                   ["-ftls-model=initial-exec"], ["-O0"]], ids=str)
+def test_a_librarys_thread_local_variable_is_read(guest, flags):
     library = guest_arm64.build("thread_local_library.c", "-O2", "-shared", "-fPIC", *flags)
-    probe = f"{arm64_guest.binary.parent}/own_thread_local_probe {library}"
+    probe = f"{guest.binary.parent}/own_thread_local_probe {library}"
     # With no spare room beside the program's own variables, a descriptor leads to the DTV.
-    run = arm64_guest.run(f"{probe}; GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0 {probe}")
+    run = guest.run(f"{probe}; GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0 {probe}")
     assert run.stdout.split() == ["222"] * 4, run.stderr

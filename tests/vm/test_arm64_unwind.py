@@ -36,8 +36,8 @@ def build_tree(name):
 def profile(every_arm64_guest):
     """One recording a machine, since loading the walker is slow under emulation."""
     places = guest_arm64.build("places.c", "-O2", "-fno-optimize-sibling-calls", SIGNED)
-    programs = [f"{build_tree(name)[1]} 300" for name in TREES]
-    programs.append(f"{places} 100 vdso plt {' '.join(SPIN_STACKS)}")
+    programs = [f"{build_tree(name)[1]} 100" for name in TREES]
+    programs.append(f"{places} 30 vdso plt {' '.join(SPIN_STACKS)}")
     return every_arm64_guest.record("-e", "cpu-clock:u", "--no-dwarf", script=";".join(programs))
 
 
@@ -61,9 +61,9 @@ def test_the_vdso_has_its_callers(profile):
 
 
 @pytest.mark.full
-def test_further_compilers_and_flags_have_their_known_call_paths(arm64_guest):
-    script = ";".join(f"{build_tree(name)[1]} 400" for name in FURTHER_TREES)
-    profile = arm64_guest.record("-e", "cpu-clock:u", "--no-dwarf", script=script)
+def test_further_compilers_and_flags_have_their_known_call_paths(arm64_icount_guest):
+    script = ";".join(f"{build_tree(name)[1]} 150" for name in FURTHER_TREES)
+    profile = arm64_icount_guest.record("-e", "cpu-clock:u", "--no-dwarf", script=script)
     for name in FURTHER_TREES:
         assert_known_paths(profile, build_tree(name)[0], name, at_least=20)
     assert_whole(profile, 0.995, at_least=500)

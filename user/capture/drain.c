@@ -5,7 +5,8 @@
 #include "base/containers.h"
 #include "capture/sampler_state.h"
 
-#define READ_SHARED(value) __atomic_load_n(&(value), __ATOMIC_ACQUIRE)
+/* A mere acquire could pass the store that switches generations. See enter() in bpf/sample.h. */
+#define READ_SHARED(value) __atomic_load_n(&(value), __ATOMIC_SEQ_CST)
 #define LANE_POLL_MICROSECONDS 20
 
 bool sampler_is_half_full(const struct sampler *sampler)
