@@ -201,7 +201,7 @@ static __always_inline void take_sample(void *ctx, const struct workplace *place
 	place->lane->taken[place->scratch->walk.generation % GENERATIONS]++;
 	capture_admitted(ctx, place->scratch, budget, in_kernel);
 	if (count_sample(place->scratch, weight))
-		log_time(place->lane, place->scratch, budget->began_ns);
+		log_sample(place->lane, place->scratch, budget->began_ns);
 	leave(place);
 	budget_end(budget);
 }

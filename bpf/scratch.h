@@ -261,9 +261,9 @@ struct scratch {
 	__u64 key_hash;
 	__u64 key_probe;
 	__u64 key_ns;
-	/* The count that was last added to, and the tick of the last time that was logged. */
+	/* The count that was last added to, and the time of the last sample that was logged. */
 	__u64 count_number;
-	__u64 logged_tick;
+	__u64 logged_ns;
 	__u64 samples;
 	__u64 weight;
 	/* When the current thread came onto this CPU or was last sampled; 0 if unknown. */

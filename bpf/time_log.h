@@ -7,6 +7,7 @@
 #include "bpf/stack_store.h"
 
 #define ENTRIES_SEARCHED 8
+#define DENSE_SAMPLES_NS (TIME_TICK_NS / 2)
 
 /* Both generations, one after the other. */
 SHARED_ARRAY(time_log, struct count_time);
@@ -29,12 +30,15 @@ static __always_inline __s64 take_time_block(const struct scratch *scratch)
 }
 
 /* Samples of one count and tick share an entry, or a storm of events would flood user space. */
-static __always_inline bool add_to_recent_time(const struct scratch *scratch, __u32 next)
+static __always_inline bool add_to_recent_time(const struct scratch *scratch, __u32 next, __u64 ns)
 {
+	__u64 tick_start = ns - ns % TIME_TICK_NS;
+
+#pragma nounroll
 	for (__u32 i = 0; i < ENTRIES_SEARCHED && next; i++) {
 		struct count_time *entry = array_at(&time_log, --next);
 
-		if (!entry || entry->ns / TIME_TICK_NS != scratch->logged_tick)
+		if (!entry || entry->ns - tick_start >= TIME_TICK_NS)
 			break;
 		if (entry->count == scratch->count_number) {
 			entry->samples++;
@@ -47,35 +51,39 @@ static __always_inline bool add_to_recent_time(const struct scratch *scratch, __
 	return false;
 }
 
-VERIFIED_ONCE int add_time(struct lane *lane, struct scratch *scratch, __u64 ns)
+static __always_inline void append_time(struct lane *lane, const struct scratch *scratch, __u64 ns)
 {
-	if (!lane || !scratch)
-		return 0;
-	ns += control.epoch_offset_ns;
-
 	__u32 *next = &lane->next_time[scratch->walk.generation % GENERATIONS];
-	bool is_same_tick = ns / TIME_TICK_NS == scratch->logged_tick;
-
-	scratch->logged_tick = ns / TIME_TICK_NS;
-	if (is_same_tick && scratch->key.state == STATE_RUNNING &&
-	    add_to_recent_time(scratch, *next))
-		return 0;
-
 	__s64 position = *next % TIME_BLOCK_ENTRIES ? *next : take_time_block(scratch);
 	struct count_time *entry = array_at(&time_log, position);
 
 	if (!entry) {
 		__sync_fetch_and_add(&generation_of(scratch)->lost_times, 1);
-		return 0;
+		return;
 	}
 	*next = position + 1;
 	*entry = (struct count_time){ ns, scratch->weight, scratch->count_number, 1 };
-	return 0;
 }
 
-/* For what was just added to a count: a sample at @ns, or a wait from then on. */
-static __always_inline void log_time(struct lane *lane, struct scratch *scratch, __u64 ns)
+/* These two are for what was just added to a count. */
+static __always_inline void log_wait(struct lane *lane, struct scratch *scratch, __u64 start_ns)
 {
 	if (settings.time_blocks)
-		add_time(lane, scratch, ns);
+		append_time(lane, scratch, start_ns + control.epoch_offset_ns);
+}
+
+static __always_inline void log_sample(struct lane *lane, struct scratch *scratch, __u64 ns)
+{
+	if (!settings.time_blocks)
+		return;
+	ns += control.epoch_offset_ns;
+
+	/* At the usual rates this spares a division, and a read of cold memory. */
+	bool is_dense = ns - scratch->logged_ns < DENSE_SAMPLES_NS;
+
+	scratch->logged_ns = ns;
+	if (!is_dense ||
+	    !add_to_recent_time(scratch, lane->next_time[scratch->walk.generation % GENERATIONS],
+				ns))
+		append_time(lane, scratch, ns);
 }

@@ -156,7 +156,7 @@ VERIFIED_ONCE int count_wait(struct lane *lane, struct scratch *scratch, __u64 n
 	if (!add_to_count(scratch) && !add_new_count(scratch))
 		__sync_fetch_and_add(&generation_of(scratch)->lost, scratch->samples);
 	else if (start_ns)
-		log_time(lane, scratch, start_ns);
+		log_wait(lane, scratch, start_ns);
 	return 0;
 }
 
