@@ -129,7 +129,7 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 	enum departure departure = DEPARTURE_UNTIMED;
 
 	if (settings.min_waker_ns && dies)
-		count_held_time(place.lane, place.scratch, find_wait(ctx->args[1]), WAKER_TIMEOUT);
+		forget_timeout(&place, ctx->args[1]);
 	place.scratch->key.state = leaving_state(ctx, task);
 	if (begins || dies)
 		departure = depart(place.lane, place.scratch, budget, ctx->args[1], dies);
@@ -137,10 +137,9 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 		capture_admitted(ctx, place.scratch, budget, true);
 		place.scratch->key.state =
 			departure == DEPARTURE_PAUSED ? STATE_WAITING : leaving_state(ctx, task);
-		if (!settings.min_waker_ns ||
-		    !resume_wait(place.lane, place.scratch, ctx->args[1], budget->began_ns))
-			begin_wait(place.lane, place.scratch, ctx->args[1], budget->began_ns,
-				   false);
+		if (settings.min_waker_ns)
+			prepare_for_waker(&place, ctx->args[1], budget->began_ns);
+		begin_wait(place.lane, place.scratch, ctx->args[1], budget->began_ns, false);
 	}
 
 	bool arrives = arrive(place.lane, place.scratch, ctx->args[2], budget->began_ns);
@@ -164,11 +163,15 @@ int on_waking(struct bpf_raw_tracepoint_args *ctx)
 	    !find_cpu_workplace(&place, CONTEXT_SCHEDULER))
 		return 0;
 	place.scratch->stack_address = (__u64)ctx;
-	if (!ends_wait(place.scratch, wait, task) || !(budget = cpu_budget()))
+
+	enum waking waking = note_waking(place.scratch, wait, task);
+	struct timeout *timeout = waking == WAKING_ENDS_TIMEOUTS ? find_timeout(task) : NULL;
+
+	if ((waking != WAKING_ENDS_WAIT && !timeout) || !(budget = cpu_budget()))
 		return 0;
 	budget_begin(budget);
 	enter(&place);
-	count_wakeup(ctx, &place, budget, wait);
+	count_waking(ctx, &place, budget, wait, timeout);
 	leave(&place);
 	budget_end(budget);
 	return 0;

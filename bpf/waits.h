@@ -28,9 +28,6 @@ struct wait {
 	/* Bits of wait_site(): this wait's, and those where the thread's last wait was short. */
 	__u64 site;
 	__u64 short_sites;
-	/* Time asleep that is not counted yet, and when it ended. See wakers.h. */
-	__u64 held_ns;
-	__u64 held_until_ns;
 	struct count_key key;
 };
 

@@ -1,94 +1,17 @@
 /*
  * Who ends a wait. sched_waking runs in the waker, so the time asleep is counted there, under a key
  * that refers to a second count with the waker's stacks. Only the wait for a CPU is left over.
- *
- * The time of a futex wait that times out is held back. If the thread goes straight back to the
- * same wait, that time is part of the next.
  */
 #pragma once
 
-#include "bpf/futexes.h"
-#include "bpf/waits.h"
+#include "bpf/runtime/python_gil.h"
 
-/* A thread that ran for longer between two waits had other things to do. */
-#define LONGEST_RETRY_NS 1000000
-
-/* Counts the time that is held back for @wait, as ended by @waker. It changes @scratch->key. */
-VERIFIED_ONCE int count_held_time(struct lane *lane, struct scratch *scratch, struct wait *wait,
-				  __u64 waker)
-{
-	if (!lane || !scratch || !wait || !wait->held_ns)
-		return 0;
-	/* The key stands for as long as time is held, and was written before. */
-	fence();
-	scratch->key = wait->key;
-
-	__u64 until = wait->held_until_ns, held = __sync_lock_test_and_set(&wait->held_ns, 0);
-
-	if (held < settings.min_block_ns) {
-		lane->short_wait_ns[scratch->walk.generation % GENERATIONS] += held;
-		return 0;
-	}
-	if (held >= LONG_WAIT_NS)
-		scratch->key.thinning = 0;
-	if (held >= settings.min_waker_ns)
-		scratch->key.wakeup.waker = waker;
-	return held ? count_wait(lane, scratch, held, held >= TIME_TICK_NS ? until - held : 0) : 0;
-}
-
-/* The thread sleeps until @now. Returns false if another CPU was counting that time. */
-static __always_inline bool hold_time(struct wait *wait, __u64 since, __u64 now)
-{
-	if (since >= now || __sync_val_compare_and_swap(&wait->since_ns, since, now) != since)
-		return false;
-	wait->woken_ns = wait->held_until_ns = now;
-	/* Whoever finds time held must also find when it ended. */
-	fence();
-	__sync_fetch_and_add(&wait->held_ns, now - since);
-	return true;
-}
-
-/* Whether the current thread, whose stacks @scratch holds, goes on with a wait that timed out. */
-static __always_inline bool retries_wait(struct scratch *scratch, const struct wait *wait,
-					 __u64 task, __u64 futex)
-{
-	if (!is_same_futex(futex, wait->key.wakeup.futex) ||
-	    cpu_time(task) - wait->ran_ns > LONGEST_RETRY_NS)
-		return false;
-	if (scratch->key.is_thinned)
-		return wait->site == wait_site(STATE_SLEEPING);
-	identify_stacks(scratch, false);
-	return scratch->key.user_stack == wait->key.user_stack;
-}
-
-/* Precedes begin_wait() for the current thread. Returns true if an earlier wait goes on instead. */
-VERIFIED_ONCE int resume_wait(struct lane *lane, struct scratch *scratch, __u64 task, __u64 now)
-{
-	if (!lane || !scratch)
-		return false;
-
-	__u64 registers = bpf_task_pt_regs(bpf_get_current_task_btf());
-	__u64 futex = scratch->key.state == STATE_SLEEPING ?
-			      futex_argument(registers, FUTEX_ADDRESS_ARGUMENT) :
-			      0;
-	struct wait *wait = find_wait(task);
-
-	if (wait && wait->held_ns && retries_wait(scratch, wait, task, futex)) {
-		wait->began_ns = now;
-		wait->ran_ns = cpu_time(task);
-		wait->woken_ns = 0;
-		fence();
-		wait->since_ns = now;
-		return true;
-	}
-	if (wait && wait->held_ns) {
-		scratch->saved_key = scratch->key;
-		count_held_time(lane, scratch, wait, WAKER_TIMEOUT);
-		scratch->key = scratch->saved_key;
-	}
-	note_futex(scratch, task, futex);
-	return false;
-}
+enum waking {
+	WAKING_NEEDS_NO_WAKER,
+	WAKING_ENDS_WAIT,
+	/* It ends the time that is held for the thread. */
+	WAKING_ENDS_TIMEOUTS,
+};
 
 /*
  * An interrupt has a stack of its own, unless it came from user mode. A fault and a softirq that
@@ -107,38 +30,36 @@ VERIFIED_ONCE int may_be_in_interrupt(struct scratch *scratch)
 	       system_call_number((void *)registers) < 0;
 }
 
-/* Returns whether the wakeup of @task ends a wait, whose time asleep is then all held. */
-VERIFIED_ONCE int ends_wait(struct scratch *scratch, struct wait *wait, __u64 task)
+/* Says what the wakeup of @task, whose last wait is @wait, leaves to be counted. */
+VERIFIED_ONCE int note_waking(struct scratch *scratch, struct wait *wait, __u64 task)
 {
-	if (!scratch || !wait || wait->lost || wait->key.state >= STATE_RUNNABLE)
-		return false;
+	if (!scratch || !wait)
+		return WAKING_NEEDS_NO_WAKER;
 
-	__u64 since = *(volatile __u64 *)&wait->since_ns;
-
-	/* The thread may still be in begin_wait(), on another CPU. */
-	fence();
-
-	__u64 futex = wait->key.wakeup.futex;
+	const struct timeout *timeout = find_timeout(task);
 
 	/* It can be woken on its way back to sleep. */
-	if (!since)
-		return wait->held_ns &&
-		       is_same_futex(futex, futex_argument(saved_registers(task),
-							   FUTEX_ADDRESS_ARGUMENT)) &&
-		       cpu_time(task) - wait->ran_ns <= LONGEST_RETRY_NS &&
-		       !may_be_in_interrupt(scratch);
-	if (wait->woken_ns)
-		return false;
+	if (!wait->since_ns || wait->woken_ns || wait->lost || wait->key.state >= STATE_RUNNABLE)
+		return timeout && may_retry(timeout, task) && !may_be_in_interrupt(scratch) &&
+				       is_same_futex(futex_argument(saved_registers(task),
+								    FUTEX_ADDRESS_ARGUMENT),
+						     timeout->key.wakeup.futex) ?
+			       WAKING_ENDS_TIMEOUTS :
+			       WAKING_NEEDS_NO_WAKER;
 
-	__u64 now = bpf_ktime_get_ns(), length = now - wait->began_ns;
+	__u64 now = bpf_ktime_get_ns();
+	bool retries = is_retry(timeout, wait);
+	bool times_out = (retries || (wait->key.wakeup.futex && !timeout)) &&
+			 may_be_in_interrupt(scratch) &&
+			 futex_argument(saved_registers(task), FUTEX_TIMEOUT_ARGUMENT);
 
-	if (futex && may_be_in_interrupt(scratch) &&
-	    futex_argument(saved_registers(task), FUTEX_TIMEOUT_ARGUMENT)) {
-		hold_time(wait, since, now);
-		return false;
-	}
-	return (wait->held_ns || length >= larger(settings.min_waker_ns, settings.min_block_ns)) &&
-	       hold_time(wait, since, now);
+	if (times_out)
+		python_note_timeout(&wait->key, task);
+	if ((retries || times_out) && hold_sleep(wait, task, now))
+		return times_out ? WAKING_NEEDS_NO_WAKER : WAKING_ENDS_TIMEOUTS;
+	return now - wait->began_ns >= larger(settings.min_waker_ns, settings.min_block_ns) ?
+		       WAKING_ENDS_WAIT :
+		       WAKING_NEEDS_NO_WAKER;
 }
 
 /* Only a command's name, and kernel frames that user space drops unless they are an interrupt's. */
@@ -171,30 +92,73 @@ VERIFIED_ONCE __u64 store_waker(struct lane *lane, struct scratch *scratch, __u6
 	return scratch->key_hash;
 }
 
-/* Follows budget_begin() and enter(). */
-static __always_inline void count_wakeup(void *ctx, const struct workplace *place,
-					 struct budget *budget, struct wait *wait)
+/* For the current thread, whose stacks are in @scratch, and which has released @task unseen. */
+VERIFIED_ONCE int count_hand_over(struct lane *lane, struct scratch *scratch, __u64 task)
+{
+	if (!scratch || !task)
+		return 0;
+
+	__u32 kernel_depth = scratch->kernel_depth;
+
+	scratch->saved_key = scratch->key;
+	scratch->kernel_depth = 0;
+	scratch->key.state = STATE_RUNNING;
+	scratch->key.wakeup = (struct wakeup){};
+
+	__u64 waker = store_waker(lane, scratch, WAKER_IS_THREAD);
+
+	count_timeout(lane, scratch, find_timeout(task), waker);
+	scratch->kernel_depth = kernel_depth;
+	scratch->key = scratch->saved_key;
+	return 0;
+}
+
+/* Precedes begin_wait() for the current thread. */
+static __always_inline void prepare_for_waker(const struct workplace *place, __u64 task, __u64 now)
+{
+	struct scratch *scratch = place->scratch;
+	__u64 registers = bpf_task_pt_regs(bpf_get_current_task_btf());
+	__u64 futex = scratch->key.state == STATE_SLEEPING ?
+			      futex_argument(registers, FUTEX_ADDRESS_ARGUMENT) :
+			      0;
+	bool is_timed = futex && futex_argument(registers, FUTEX_TIMEOUT_ARGUMENT);
+
+	note_futex(scratch, task, futex);
+	if (!follow_timeout(place->lane, scratch, futex, is_timed, now))
+		count_hand_over(place->lane, scratch,
+				python_gil_successor(&scratch->key, is_timed));
+}
+
+/* Takes the current thread as the waker. Follows budget_begin() and enter(). */
+static __always_inline __u64 capture_waker(void *ctx, const struct workplace *place,
+					   struct budget *budget, __u64 length)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
 	struct scratch *scratch = place->scratch;
 	bool may_be_interrupt = may_be_in_interrupt(scratch);
 
-	budget_admit(budget, wait->held_ns >= LONG_WAIT_NS ? PRIORITY_LONG_WAIT : PRIORITY_CLOCK);
+	budget_admit(budget, length >= LONG_WAIT_NS ? PRIORITY_LONG_WAIT : PRIORITY_CLOCK);
 	if (current->pid && current_in_scope(current) && visible_tid(current))
 		capture_admitted(ctx, scratch, budget, true);
 	else
 		capture_outsider(ctx, scratch, budget, may_be_interrupt);
-	count_held_time(place->lane, scratch, wait,
-			store_waker(place->lane, scratch,
-				    may_be_interrupt ? WAKER_IS_IN_DOUBT : WAKER_IS_THREAD));
+	return store_waker(place->lane, scratch,
+			   may_be_interrupt ? WAKER_IS_IN_DOUBT : WAKER_IS_THREAD);
 }
 
-/* Only a window's end counts the waits that go on. Before that, they may yet get a waker. */
-static long sweep_task(void *map, const __u64 *task, struct wait *wait, struct sweep *sweep)
+static __always_inline void count_waking(void *ctx, const struct workplace *place,
+					 struct budget *budget, struct wait *wait,
+					 struct timeout *timeout)
 {
-	if (sweep_wait(map, task, wait, sweep))
-		return 1;
-	if (settings.min_waker_ns && (!sweep->only_keeps || !wait->since_ns))
-		count_held_time(sweep->lane, sweep->scratch, wait, WAKER_TIMEOUT);
-	return 0;
+	__u64 length = timeout ? timeout->held_ns : take_sleep(wait, budget->began_ns);
+	__u64 waker =
+		length >= settings.min_waker_ns ? capture_waker(ctx, place, budget, length) : 0;
+
+	if (timeout) {
+		count_timeout(place->lane, place->scratch, timeout, waker);
+		return;
+	}
+	/* The thread cannot run, and so begin another wait, before the wakeup is over. */
+	place->scratch->key = wait->key;
+	count_sleep(place->lane, place->scratch, length, budget->began_ns, waker);
 }

@@ -108,6 +108,8 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 									  getpagesize());
 	bpf_map__set_max_entries(maps->waits,
 				 options->waits ? MAX(FEWEST_WAITS, settings->capacity) : 1);
+	bpf_map__set_max_entries(maps->timeouts,
+				 options->min_waker_ns ? bpf_map__max_entries(maps->waits) : 1);
 }
 
 static void exclude_cpus(struct sampler *sampler, const struct cpu_list *cpus)
