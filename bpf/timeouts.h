@@ -20,7 +20,10 @@ struct timeout {
 	__u64 ran_ns;
 	/* When the wait began that goes on with it. */
 	__u64 retried_ns;
+	/* Of the last wait that was walked. */
 	__u64 site;
+	__u64 frames_hash;
+	__u64 was_copied;
 	struct count_key key;
 };
 
@@ -102,9 +105,12 @@ VERIFIED_ONCE int hold_sleep(struct wait *wait, __u64 task, __u64 now)
 		timeout = bpf_map_lookup_elem(&timeouts, &task);
 	if (!timeout || !wait)
 		return false;
-	if (!timeout->held_ns) {
+	if (!timeout->held_ns)
 		timeout->key = wait->key;
+	if (!wait->key.is_thinned) {
 		timeout->site = wait->site;
+		timeout->frames_hash = wait->frames_hash;
+		timeout->was_copied = wait->key.ending == WALK_COPIED;
 	}
 	timeout->until_ns = now;
 	timeout->ran_ns = wait->ran_ns;
@@ -119,10 +125,19 @@ static __always_inline bool is_same_wait(struct scratch *scratch, const struct t
 {
 	if (!is_same_futex(futex, timeout->key.wakeup.futex))
 		return false;
+	if (timeout->site && timeout->site != wait_site(STATE_SLEEPING))
+		return false;
 	if (scratch->key.is_thinned)
-		return timeout->site == wait_site(STATE_SLEEPING);
-	identify_stacks(scratch, false);
-	return scratch->key.user_stack == timeout->key.user_stack;
+		return true;
+	chunk_stack(scratch, false, false);
+
+	bool is_copy = scratch->key.ending == WALK_COPIED;
+
+	if (is_copy == timeout->was_copied && scratch->chunking.id != timeout->frames_hash)
+		return false;
+	/* A copy's callers are unknown, unless a runtime gave them. Its own lock needs none. */
+	return !(is_copy || timeout->was_copied) || scratch->cursor.resumptions ||
+	       (scratch->key.runtimes && (!is_copy || scratch->key.wakeup.futex_frame));
 }
 
 /*

@@ -28,6 +28,8 @@ struct wait {
 	/* Bits of wait_site(): this wait's, and those where the thread's last wait was short. */
 	__u64 site;
 	__u64 short_sites;
+	/* Of the user frames, which in a copy are only those that could be walked. */
+	__u64 frames_hash;
 	struct count_key key;
 };
 
@@ -127,6 +129,7 @@ VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 t
 			return 0;
 	}
 	wait->lost = !identify_stacks(scratch, true);
+	wait->frames_hash = scratch->chunking.id;
 	wait->began_ns = now;
 	wait->ran_ns = cpu_time(task);
 	wait->woken_ns = scratch->key.state == STATE_RUNNABLE ? now : 0;

@@ -1,8 +1,8 @@
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * One thread wants a monitor, which one method holds three times as long as another. It prints how
- * long each was waited for.
+ * Once it has read a line, one thread wants a monitor, which one method holds three times as long as
+ * another. Each makes up for the times that it overslept.
  */
 public class JavaWakers {
     static final Object monitor = new Object();
@@ -22,30 +22,33 @@ public class JavaWakers {
         }
     }
 
-    static long keepWaiting(long milliseconds) throws InterruptedException {
-        begun++;
+    static long keepWaiting(long milliseconds, long waited) throws InterruptedException {
+        long due = (++begun + 1) / 2 * milliseconds - waited / 1_000_000;
+
         while (waiter.getState() != Thread.State.BLOCKED)
             pause();
-        Thread.sleep(milliseconds);
+        Thread.sleep(Math.max(due, milliseconds / 2));
         return System.nanoTime() - waitingSince;
     }
 
-    static long holdLong() throws InterruptedException {
+    static long holdLong(long waited) throws InterruptedException {
         synchronized (monitor) {
-            return keepWaiting(3 * SHORT_MS);
+            return keepWaiting(3 * SHORT_MS, waited);
         }
     }
 
-    static long holdShort() throws InterruptedException {
+    static long holdShort(long waited) throws InterruptedException {
         synchronized (monitor) {
-            return keepWaiting(SHORT_MS);
+            return keepWaiting(SHORT_MS, waited);
         }
     }
 
-    public static void main(String[] arguments) throws InterruptedException {
+    public static void main(String[] arguments) throws Exception {
         int rounds = Integer.parseInt(arguments[0]);
         long[] waited = new long[2];
 
+        System.out.println("ready");
+        System.in.read();
         waiter = new Thread(() -> {
             for (int round = 1; round <= rounds; round++) {
                 while (begun < round)
@@ -55,11 +58,9 @@ public class JavaWakers {
         }, "waiter");
         waiter.start();
         for (int round = 0; round < rounds; round++) {
-            waited[round % 2] += round % 2 == 0 ? holdLong() : holdShort();
+            waited[round % 2] += round % 2 == 0 ? holdLong(waited[0]) : holdShort(waited[1]);
             while (ended < begun)
                 pause();
         }
-        System.out.println("JavaWakers.holdLong " + waited[0] / 1e9);
-        System.out.println("JavaWakers.holdShort " + waited[1] / 1e9);
     }
 }

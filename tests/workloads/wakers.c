@@ -1,6 +1,6 @@
 /*
  * One thread waits, and two functions take turns to keep it waiting, the first three times as long.
- * It prints how long the waiter waited for each, as it measured that itself.
+ * Each makes up for the times that it overslept. It prints the seconds waited for each.
  */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
@@ -102,7 +102,10 @@ static inline __attribute__((always_inline, nodebug)) void hold(int microseconds
 	begun = round;
 	while (ended != -round || !waiter_sleeps())
 		usleep(100);
-	usleep(microseconds);
+
+	double due = (round + 1) / 2 * microseconds - (*sum + now() - asleep_since) * 1e6;
+
+	usleep(due > microseconds / 2 ? due : microseconds / 2);
 	*sum += now() - asleep_since;
 	if (ends[1]) {
 		write(ends[1], "", 1);

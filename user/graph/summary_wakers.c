@@ -27,13 +27,6 @@ static const char *label_text(const struct profile *profile, uint32_t sample, co
 	return label && label->text ? profile_string(profile, label->text) : NULL;
 }
 
-static bool is_thread(const struct profile *profile, struct stack waker)
-{
-	const char *root = profile_string(profile, profile_frame(profile, waker.frames[0])->name);
-
-	return strcmp(root, FRAME_NAME_TIMER) != 0 && strcmp(root, FRAME_NAME_INTERRUPT) != 0;
-}
-
 static void add_sample(const struct stack_reader *reader, uint32_t sample, struct interner *keys,
 		       struct group **groups)
 {
@@ -67,7 +60,7 @@ static void add_sample(const struct stack_reader *reader, uint32_t sample, struc
 
 	frame_id function = waker.frames[waking_function(selection->profile, reader->roles, waker)];
 
-	group->has_culprit |= is_thread(selection->profile, waker);
+	group->has_culprit |= waker_is_thread(selection->profile, waker);
 	sums_add(&group->wakers, (struct sum_key){ reader->functions[function] }, charge.tally);
 }
 

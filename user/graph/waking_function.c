@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "profile/wakers.h"
+
 /* Folded stacks do not say which functions are the C library's. */
 static bool is_named_as_libc(const struct profile *profile, const struct frame *frame)
 {
@@ -22,6 +24,8 @@ size_t waking_function(const struct profile *profile, const struct code_role *ro
 	size_t best = 0;
 	enum code_owner best_owner = OWNER_LIBC;
 
+	if (!waker_is_thread(profile, waker))
+		return 0;
 	for (size_t at = 0; at < waker.depth && roles[waker.frames[at]].owner != OWNER_KERNEL;
 	     at++) {
 		struct code_role role = roles[waker.frames[at]];

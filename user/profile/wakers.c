@@ -19,3 +19,10 @@ struct stack stack_of_waiter(const struct profile *profile, struct stack stack, 
 	}
 	return stack;
 }
+
+bool waker_is_thread(const struct profile *profile, struct stack waker)
+{
+	const char *root = profile_string(profile, profile_frame(profile, waker.frames[0])->name);
+
+	return strcmp(root, FRAME_NAME_TIMER) != 0 && strcmp(root, FRAME_NAME_INTERRUPT) != 0;
+}

@@ -16,6 +16,9 @@ string_id profile_woken_by(const struct profile *profile);
 /* All of @stack where it has no waker. @woken_by is from profile_woken_by(). */
 struct stack stack_of_waiter(const struct profile *profile, struct stack stack, string_id woken_by);
 
+/* Whether @waker, which is not empty, is neither a timer nor an interrupt. */
+bool waker_is_thread(const struct profile *profile, struct stack waker);
+
 /* What follows @waiter and FRAME_NAME_WOKEN_BY in @whole; empty where nothing does. */
 static inline struct stack stack_of_waker(struct stack whole, struct stack waiter)
 {
