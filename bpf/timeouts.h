@@ -1,6 +1,7 @@
 /*
- * The time of a futex wait that times out is held back. If the thread goes straight back to the
- * same wait, as one that wants the GIL does every 5 ms, that time is part of the next.
+ * The time of a futex wait that times out, or of any that SIGALRM cuts short, is held back. If the
+ * thread goes straight back to the same wait, as one that wants the GIL does every 5 ms, that time
+ * is part of the next.
  */
 #pragma once
 
@@ -50,6 +51,14 @@ static __always_inline bool is_retry(const struct timeout *timeout, const struct
 static __always_inline bool may_retry(const struct timeout *timeout, __u64 task)
 {
 	return cpu_time(task) - timeout->ran_ns <= LONGEST_RETRY_NS;
+}
+
+/* Whether the timer of setitimer() and alarm() is going off for the process of @address. */
+static __always_inline bool alarm_rings(__u64 address)
+{
+	struct signal_struct *signal = BPF_CORE_READ((struct task_struct *)address, signal);
+
+	return BPF_CORE_READ(signal, real_timer.base, running) == &signal->real_timer;
 }
 
 /* Counts time asleep up to @until under the key in @scratch, as ended by @waker. */
@@ -123,7 +132,9 @@ VERIFIED_ONCE int hold_sleep(struct wait *wait, __u64 task, __u64 now)
 static __always_inline bool is_same_wait(struct scratch *scratch, const struct timeout *timeout,
 					 __u64 futex)
 {
-	if (!is_same_futex(futex, timeout->key.wakeup.futex))
+	if (scratch->key.state != STATE_SLEEPING ||
+	    (futex != timeout->key.wakeup.futex &&
+	     !is_same_futex(futex, timeout->key.wakeup.futex)))
 		return false;
 	if (timeout->site && timeout->site != wait_site(STATE_SLEEPING))
 		return false;
@@ -158,7 +169,7 @@ VERIFIED_ONCE int follow_timeout(struct lane *lane, struct scratch *scratch, __u
 			return true;
 		}
 		if (scratch->key.state == STATE_RUNNABLE ||
-		    (!is_timed && !is_same_futex(futex, timeout->key.wakeup.futex) &&
+		    (futex && !is_timed && !is_same_futex(futex, timeout->key.wakeup.futex) &&
 		     futex - timeout->key.wakeup.futex + NEARBY_BYTES < 2 * NEARBY_BYTES))
 			return false;
 	}

@@ -49,17 +49,17 @@ VERIFIED_ONCE int note_waking(struct scratch *scratch, struct wait *wait, __u64 
 
 	__u64 now = bpf_ktime_get_ns();
 	bool retries = is_retry(timeout, wait);
-	bool times_out = (retries || (wait->key.wakeup.futex && !timeout)) &&
-			 may_be_in_interrupt(scratch) &&
-			 futex_argument(saved_registers(task), FUTEX_TIMEOUT_ARGUMENT);
+	bool is_long = now - wait->began_ns >= larger(settings.min_waker_ns, settings.min_block_ns);
+	bool may_time_out = retries || (!timeout && (wait->key.wakeup.futex || is_long));
+	bool times_out = may_time_out && may_be_in_interrupt(scratch) &&
+			 (futex_argument(saved_registers(task), FUTEX_TIMEOUT_ARGUMENT) ||
+			  alarm_rings(task));
 
 	if (times_out)
 		python_note_timeout(&wait->key, task);
 	if ((retries || times_out) && hold_sleep(wait, task, now))
 		return times_out ? WAKING_NEEDS_NO_WAKER : WAKING_ENDS_TIMEOUTS;
-	return now - wait->began_ns >= larger(settings.min_waker_ns, settings.min_block_ns) ?
-		       WAKING_ENDS_WAIT :
-		       WAKING_NEEDS_NO_WAKER;
+	return is_long ? WAKING_ENDS_WAIT : WAKING_NEEDS_NO_WAKER;
 }
 
 /* Only a command's name, and kernel frames that user space drops unless they are an interrupt's. */

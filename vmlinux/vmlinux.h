@@ -238,6 +238,7 @@ struct task_struct___6_1 {
 
 struct task_struct {
 	void *stack;
+	struct signal_struct *signal;
 	unsigned int flags;
 	unsigned int __state;
 	unsigned int in_execve : 1;
@@ -272,11 +273,16 @@ struct hrtimer_cpu_base {
 
 struct hrtimer_clock_base {
 	struct hrtimer_cpu_base *cpu_base;
+	struct hrtimer *running;
 };
 
 struct hrtimer {
 	struct hrtimer_clock_base *base;
 	__s64 _softexpires;
+};
+
+struct signal_struct {
+	struct hrtimer real_timer;
 };
 
 struct hw_perf_event {
