@@ -103,8 +103,11 @@ def test_a_java_monitor_splits_by_the_method_that_held_it(tmp_path, version):
         with recording(path, *WAKERS, "-p", java.pid) as recorder:
             java.communicate("\n")
             profile = finish(recorder, path)
-    assert_75_to_25(asleep_in(profile, "JavaWakers.want"), "JavaWakers.holdLong",
-                    "JavaWakers.holdShort")
+    waits = asleep_in(profile, "JavaWakers.want")
+    # The JVM leaves no anchor at an unlock, so its methods take libjvm's unwind table.
+    named = [sample for sample in waits if "[unknown]" not in waker(sample)]
+    assert percent(waits, lambda sample: sample in named) > 75
+    assert_75_to_25(named, "JavaWakers.holdLong", "JavaWakers.holdShort")
 
 
 @pytest.mark.full
