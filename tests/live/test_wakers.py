@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import agents, javas, pythons, workloads
+from support.recorded_times import TimedProfile
 from support.recording import (FRAME_POINTERS, finish, inside, new_cgroup, record, recording,
                                running, wait_for)
 from support.reports import shares
@@ -81,6 +82,9 @@ def test_a_thread_that_wants_the_gil_waits_once_however_often_it_times_out(tmp_p
     assert_75_to_25(waits)
     # The longer hold lasts through seven timeouts.
     assert sum(sample.count for sample in waits if "hold_long" in waker(sample)) < ROUNDS
+    events = TimedProfile(profile.path).events_of(
+        lambda sample: on_lock("GIL")(sample) and "hold_long" in waker(sample))
+    assert sum(event.end - event.start > 0.02 for event in events) > ROUNDS / 4
     assert re.search(r"want waited .* on GIL, released by hold_long", screen(profile.path))
 
 
