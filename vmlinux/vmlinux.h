@@ -223,11 +223,6 @@ typedef struct {
 	int counter;
 } atomic_t;
 
-struct signal_struct {
-	atomic_t live;
-	struct mm_struct *oom_mm;
-};
-
 struct task_rss_stat {
 	int count[NR_MM_COUNTERS];
 };
@@ -238,7 +233,6 @@ struct task_struct___6_1 {
 
 struct task_struct {
 	void *stack;
-	struct signal_struct *signal;
 	unsigned int flags;
 	unsigned int __state;
 	unsigned int in_execve : 1;
@@ -282,6 +276,8 @@ struct hrtimer {
 };
 
 struct signal_struct {
+	atomic_t live;
+	struct mm_struct *oom_mm;
 	struct hrtimer real_timer;
 };
 
