@@ -13,4 +13,4 @@ void lock_names_deinit(struct lock_names *locks);
 /* A string of @names->profile, or 0 for a wait on no futex. @waiter is its stack, or the end of it.
  */
 string_id lock_names_find(struct lock_names *locks, struct frame_names *names,
-			  const struct count_key *key, struct stack waiter);
+			  const struct count_key *count, struct stack waiter);
