@@ -84,6 +84,8 @@ VERIFIED_ONCE int count_timeout(struct lane *lane, struct scratch *scratch, stru
 {
 	if (!scratch || !timeout)
 		return 0;
+	/* The key was written before the time. */
+	fence();
 	scratch->key = timeout->key;
 
 	__u64 until = timeout->until_ns;
@@ -124,6 +126,8 @@ VERIFIED_ONCE int hold_sleep(struct wait *wait, __u64 task, __u64 now)
 	timeout->until_ns = now;
 	timeout->ran_ns = wait->ran_ns;
 	timeout->retried_ns = 0;
+	/* Whoever finds time held must also find the rest. */
+	fence();
 	__sync_fetch_and_add(&timeout->held_ns, take_sleep(wait, now));
 	return true;
 }

@@ -37,9 +37,12 @@ VERIFIED_ONCE int note_waking(struct scratch *scratch, struct wait *wait, __u64 
 		return WAKING_NEEDS_NO_WAKER;
 
 	const struct timeout *timeout = find_timeout(task);
+	__u64 since = *(volatile __u64 *)&wait->since_ns;
 
+	/* The thread may still be in begin_wait(), on another CPU. */
+	fence();
 	/* It can be woken on its way back to sleep. */
-	if (!wait->since_ns || wait->woken_ns || wait->lost || wait->key.state >= STATE_RUNNABLE)
+	if (!since || wait->woken_ns || wait->lost || wait->key.state >= STATE_RUNNABLE)
 		return timeout && may_retry(timeout, task) && !may_be_in_interrupt(scratch) &&
 				       is_same_futex(futex_argument(saved_registers(task),
 								    FUTEX_ADDRESS_ARGUMENT),
