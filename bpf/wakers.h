@@ -83,10 +83,8 @@ static __always_inline void capture_outsider(void *ctx, struct scratch *scratch,
 }
 
 /* Stores the waker that @scratch holds in a count of no weight, and returns that count's hash. */
-VERIFIED_ONCE __u64 store_waker(struct lane *lane, struct scratch *scratch, __u64 kind)
+static __always_inline __u64 store_waker(struct lane *lane, struct scratch *scratch, __u64 kind)
 {
-	if (!lane || !scratch)
-		return 0;
 	scratch->key.wakeup.waker = kind;
 	scratch->key.thinning = 0;
 	if (!identify_stacks(scratch, true))
@@ -98,7 +96,7 @@ VERIFIED_ONCE __u64 store_waker(struct lane *lane, struct scratch *scratch, __u6
 /* For the current thread, whose stacks are in @scratch, and which has released @task unseen. */
 VERIFIED_ONCE int count_hand_over(struct lane *lane, struct scratch *scratch, __u64 task)
 {
-	if (!scratch || !task)
+	if (!lane || !scratch || !task)
 		return 0;
 
 	__u32 kernel_depth = scratch->kernel_depth;

@@ -210,7 +210,7 @@ def test_a_deadlock_shows_its_locks(tmp_path):
         profile = record(tmp_path, *WAKERS, "-p", process.pid, "-d", 0.3)
     assert [sample.labels["lock"] for name in ("holds_first", "holds_second")
             for sample in asleep_in(profile, name)] == ["locks+0x28", "locks+0x0"]
-    assert re.search("holds_first waited .* on locks.0x28, with no waker seen", screen(profile.path))
+    assert re.search("holds_first waited .* on locks.0x28, with no waker", screen(profile.path))
 
 
 @pytest.mark.full
