@@ -8,6 +8,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/sample_types.h"
 #include "format/load.h"
 #include "format/mixed_windows.h"
 #include "store/history.h"
@@ -27,7 +28,7 @@ static const struct argp_option options[] = {
 	{ "input", 'i', "FILE", 0,
 	  "Read FILE, or standard input for - (" DEFAULT_PROFILE_PATH ")" },
 	{ "sample-type", OPTION_SAMPLE_TYPE, "NAME", 0,
-	  "Weigh by this kind of sample, where the file has several" },
+	  "Weigh by this kind of sample, where the file has several. In report, A,B shows both" },
 	{ "since", OPTION_SINCE, "TIME", 0,
 	  "Of an agent's directory, read from TIME on: 10m, 03:10, '2026-03-01 03:10'" },
 	{ "until", OPTION_UNTIL, "TIME", 0, "Of an agent's directory, read up to TIME" },
@@ -151,43 +152,18 @@ void input_options_deinit(struct input_options *input)
 	arrfree(input->paths);
 }
 
-/* Each sample is labelled with its event, and `samples` counts them all. */
-static bool has_several_events(const struct profile *profile)
+static int choose_sample_type(const struct input_options *input, struct profile *profile)
 {
-	string_id seen = 0;
+	AUTO_ARRFREE size_t *columns = NULL;
+	int error = sample_types_find(profile, input->sample_type, &columns);
 
-	for (label_set_id set = 0; set < profile->label_sets.count; set++) {
-		const struct label *event = profile_find_label(profile, set, LABEL_EVENT);
-
-		if (!event || profile_find_type(profile, profile_string(profile, event->text)) < 0)
-			continue;
-		if (seen && seen != event->text)
-			return true;
-		seen = event->text;
-	}
-	return false;
-}
-
-static int choose_sample_type(struct profile *profile, const char *name)
-{
-	int column = profile_find_type(profile, name);
-	AUTO_FREE char *known = NULL;
-
-	if (!strcmp(name, SAMPLE_TYPE_SAMPLES) && has_several_events(profile))
-		return log_failure(EINVAL, "'samples' would add up samples of different events\n"
-					   "  Name one event, and count its samples with -n.");
-	if (column >= 0) {
-		mixed_windows_choose_type(profile, column);
-		return 0;
-	}
-	array_for_each(type, profile->types) {
-		AUTO_FREE char *earlier = TAKE(known);
-
-		known = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "",
-				  profile_string(profile, type->name));
-	}
-	return log_failure(EINVAL, "the profile has no sample type '%s'\n  It has: %s.", name,
-			   known);
+	if (error)
+		return error;
+	if (arrlen(columns) > 1 && !input->takes_several_types)
+		return log_failure(EINVAL,
+				   "only `stacktally report` shows several sample types at once");
+	mixed_windows_choose_type(profile, columns[0]);
+	return 0;
 }
 
 static bool is_directory(const char *path)
@@ -287,7 +263,7 @@ static int load(const struct input_options *input, const struct input_time *time
 	if (!profile_type_count(profile))
 		profile_add_type(profile, SAMPLE_TYPE_SAMPLES, UNIT_COUNT);
 	if (input->sample_type)
-		error = choose_sample_type(profile, input->sample_type);
+		error = choose_sample_type(input, profile);
 	if (!error)
 		*result = TAKE(profile);
 	return error;

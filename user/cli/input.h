@@ -18,6 +18,8 @@ struct input_options {
 	/* An stb_ds array. Empty means the default file. */
 	const char **paths;
 	const char *sample_type;
+	/* @sample_type may be a list, whose first becomes the default. */
+	bool takes_several_types;
 	struct input_time time;
 	/* For the first of a pair. */
 	struct input_time time_before;

@@ -8,6 +8,8 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/report_options.h"
+#include "cli/sample_types.h"
+#include "cli/side_by_side_report.h"
 #include "tui/tui.h"
 #include "view/csv.h"
 #include "view/json.h"
@@ -41,7 +43,7 @@ static int choose_edge_source(const struct report_job *job, struct profile *prof
 		return log_failure(
 			ENODATA,
 			"the profile has no branch records\n"
-			"  They come from `perf record -b` and `perf script -F +brstack`. Try -b callchain.");
+			"  They come from `stacktally record -b`, or `perf record -b` and `perf script -F +brstack`. Try -b callchain.");
 	if (source == EDGES_BRANCH ||
 	    (source == EDGES_ANY && branches >= 0 && !job->input.sample_type))
 		profile->default_type = branches;
@@ -86,12 +88,16 @@ static int print_report(const struct report_request *request, const struct profi
 	return terminal_close(&terminal);
 }
 
-static int show_report(const struct report_job *job, const struct profile *profile)
+static int show_report(const struct report_job *job, struct profile *profile)
 {
 	const struct report_request *request = &job->request;
 	struct tui_options options = { request->filters.selection, request->report, request->text,
 				       annotator_of_files(&job->paths) };
+	AUTO_ARRFREE size_t *columns = NULL;
 
+	if (job->input.sample_type &&
+	    !sample_types_find(profile, job->input.sample_type, &columns) && arrlen(columns) > 1)
+		return side_by_side_report(request, profile, columns);
 	if (request->stdio || request->json || request->separator || !tui_is_available())
 		return print_report(request, profile, true);
 	return tui_run(profile, &options);
@@ -132,7 +138,7 @@ static int run_report(int argc, char **argv)
 		"`perf script` text; several are merged.",
 		children
 	};
-	struct report_job job = {};
+	struct report_job job = { .input.takes_several_types = true };
 	AUTO_PROFILE struct profile *profile = NULL;
 
 	command_parse(&argp, argc, argv, 0, &job);

@@ -5,7 +5,6 @@
 #include "profile/profile.h"
 
 /* Keeps the samples of several events apart. */
-#define LABEL_EVENT "event"
 
 /* Time stamps beyond this would overflow as nanoseconds. */
 #define MAX_SECONDS 9e9

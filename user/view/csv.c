@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 
 struct csv_line {
 	FILE *out;
@@ -82,4 +83,74 @@ void csv_write_report(FILE *out, const struct report *report, const struct text_
 	write_names(line, &report->options.rows, options);
 	array_for_each(entry, report->lines)
 		write_row(line, report, entry, options);
+}
+
+static void write_side_names(struct csv_line line, const struct side_by_side *table,
+			     const struct text_options *options)
+{
+	const char *self = table->options.children ? "self" : "overhead";
+
+	for (size_t side = 0; side < table->count; side++) {
+		AUTO_FREE char *type = text_printable(table->selections[side]->event);
+
+		if (table->options.children)
+			write_field(&line, "children:%s", type);
+		write_field(&line, "%s:%s", self, type);
+		if (options->show_count)
+			write_field(&line, "samples:%s", type);
+		if (options->show_weight)
+			write_field(&line, "period:%s", type);
+	}
+	if (table->cycles >= 0 && table->options.children)
+		write_field(&line, "children:ipc");
+	if (table->cycles >= 0)
+		write_field(&line, "%s:ipc", self);
+	for (size_t key = 0; key < table->options.keys.count; key++)
+		write_field(&line, "%s", table->options.keys.keys[key]->name);
+	fputc('\n', line.out);
+}
+
+static void write_ipc(struct csv_line *line, double ipc)
+{
+	if (ipc < 0)
+		write_field(line, "%s", "");
+	else
+		write_field(line, "%.2f", ipc);
+}
+
+static void write_joined_row(struct csv_line line, const struct side_by_side *table,
+			     const struct joined_row *row, const struct text_options *options)
+{
+	for (size_t side = 0; side < table->count; side++) {
+		int64_t total = table->selections[side]->total.weight;
+
+		if (table->options.children)
+			write_field(&line, "%.2f", percent_of(row->children[side].weight, total));
+		write_field(&line, "%.2f", percent_of(row->self[side].weight, total));
+		if (options->show_count)
+			write_field(&line, "%" PRId64, row->self[side].count);
+		if (options->show_weight)
+			write_field(&line, "%" PRId64, row->self[side].weight);
+	}
+	if (table->cycles >= 0 && table->options.children)
+		write_ipc(&line, side_by_side_ipc(table, row->children));
+	if (table->cycles >= 0)
+		write_ipc(&line, side_by_side_ipc(table, row->self));
+	for (size_t key = 0; key < table->options.keys.count; key++) {
+		AUTO_FREE char *name =
+			wording_name(histogram_cell(row->histogram, row->row, key), true);
+
+		write_field(&line, "%s", name);
+	}
+	fputc('\n', line.out);
+}
+
+void csv_write_side_by_side(FILE *out, const struct side_by_side *table,
+			    const struct text_options *options, const char *separator)
+{
+	struct csv_line line = { out, separator };
+
+	write_side_names(line, table, options);
+	array_for_each(row, table->rows)
+		write_joined_row(line, table, row, options);
 }

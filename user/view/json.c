@@ -79,6 +79,40 @@ void json_write_report(FILE *out, const struct report *report, bool compact)
 	fputs("}\n", out);
 }
 
+static void set_sides(json_object *row, const char *key, const char *ipc_key,
+		      const struct side_by_side *table, const struct tally *tallies)
+{
+	json_object *array = json_object_new_array();
+	double ipc = side_by_side_ipc(table, tallies);
+
+	for (size_t side = 0; side < table->count; side++)
+		json_append(array, new_tally(table->selections[side], tallies[side]));
+	json_set(row, key, array);
+	if (ipc >= 0)
+		json_set_percent(row, ipc_key, ipc);
+}
+
+void json_write_side_by_side(FILE *out, const struct side_by_side *table)
+{
+	for (size_t side = 0; side < table->count; side++)
+		json_emit(out, side ? ",\n" : "{\"profiles\":[",
+			  new_summary(table->selections[side]));
+	fprintf(out, "],\n\"hidden_rows\":%zu,\"rows\":[", table->hidden_rows);
+	for (size_t i = 0; i < arrlenu(table->rows) && !ferror(out); i++) {
+		const struct joined_row *row = &table->rows[i];
+		json_object *object = json_object_new_object();
+		const struct display_name *cells[MAX_SORT_KEYS];
+
+		histogram_cells(row->histogram, row->row, cells);
+		json_set(object, "keys", new_keys(&table->options.keys, cells));
+		if (table->options.children)
+			set_sides(object, "children", "children_ipc", table, row->children);
+		set_sides(object, "self", "self_ipc", table, row->self);
+		json_emit(out, i ? ",\n" : "\n", object);
+	}
+	fputs("\n]}\n", out);
+}
+
 static json_object *new_edges(const struct selection *selection, const struct call_edge *edges,
 			      bool callers, double percent_limit)
 {
