@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "base/containers.h"
+#include "graph/median.h"
+#include "graph/series_rest.h"
 
 /* Weaker stretches are not looked at, even as one of a row. */
 #define LEAST_EVIDENCE 6
@@ -17,11 +18,6 @@
 #define MOST_PART 0.55
 /* For each stretch of the least length, how many of all lengths and places are tried in effect. */
 #define TRIES_PER_PLACE 4
-#define LEAST_BLOCKS 16
-/* Neighbouring blocks too often lie in one run. */
-#define BLOCK_LAG 3
-/* A median of skewed differences is below their mean by about this much. */
-#define MEDIAN_MARGIN 1.5
 #define TIGHTENINGS 3
 /* Outliers are stronger than the strongest of the rest by this factor. */
 #define LEAST_OUTLIER_STEP 1.5
@@ -32,9 +28,7 @@ struct scan {
 	/* The level of the whole series, and 1 or -1 for the side on which the bar is. */
 	double level, sign;
 	double recorded_bins;
-	/* By bin: not part of the rest. */
-	bool *is_apart;
-	double rest_amount, rest_total;
+	struct series_rest rest;
 };
 
 double series_level(const struct series *series)
@@ -174,22 +168,6 @@ static bool are_rare(const struct scan *scan, const struct stretch *stretches)
 	       (double)arrlen(stretches) <= whole_ms / LEAST_RARE_STEP_MS;
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
-}
-
-/* Sorts @values. */
-static double median(double *values)
-{
-	if (!values)
-		return 0;
-	qsort(values, arrlenu(values), sizeof(*values), compare_doubles);
-	return values[arrlenu(values) / 2];
-}
-
 static bool are_evenly_spaced(const struct stretch *stretches)
 {
 	AUTO_ARRFREE double *steps = NULL;
@@ -229,132 +207,12 @@ static struct stretch *at_least(const struct stretch *stretches, double strength
 	return chosen;
 }
 
-static void set_apart(struct scan *scan, const struct stretch *stretches)
-{
-	array_for_each(stretch, stretches)
-		memset(scan->is_apart + stretch->start, true, stretch->end - stretch->start);
-}
-
-static void measure_rest(struct scan *scan, const struct stretch *suspects)
-{
-	const struct series *series = scan->series;
-
-	memset(scan->is_apart, false, series->count);
-	set_apart(scan, suspects);
-	set_apart(scan, scan->options->others);
-	scan->rest_amount = scan->rest_total = 0;
-	for (size_t bin = 0; bin < series->count; bin++) {
-		scan->is_apart[bin] |= !series->recorded[bin];
-		if (scan->is_apart[bin])
-			continue;
-		scan->rest_amount += series->amounts[bin];
-		scan->rest_total += series->totals[bin];
-	}
-}
-
-/* Never quite 0 or 1, which no finite rest can show. */
-static double usual_level(const struct scan *scan)
-{
-	return (scan->rest_amount + 0.5) / (scan->rest_total + 1);
-}
-
-/* The rest of @values, as an stb_ds array of blocks that each have a total of at least @size. */
-static double *sum_blocks(const struct scan *scan, const float *values, double size)
-{
-	double *blocks = NULL, sum = 0, filled = 0;
-
-	for (size_t bin = 0; bin < scan->series->count; bin++) {
-		if (scan->is_apart[bin])
-			continue;
-		sum += values[bin];
-		filled += scan->series->totals[bin];
-		if (filled < size)
-			continue;
-		arrput(blocks, sum);
-		sum = 0;
-		filled = 0;
-	}
-	return blocks;
-}
-
-/* How many times as much the rest varies as independent samples would. */
-static double own_dispersion(const struct scan *scan, double size)
-{
-	AUTO_ARRFREE double *amounts = sum_blocks(scan, scan->series->amounts, size);
-	AUTO_ARRFREE double *totals = sum_blocks(scan, scan->series->totals, size);
-	double usual = usual_level(scan), squares = 0, variance = 0;
-
-	for (size_t i = 0; i < arrlenu(amounts); i++) {
-		squares += (amounts[i] - usual * totals[i]) * (amounts[i] - usual * totals[i]);
-		variance += usual * totals[i] * (scan->series->is_share ? 1 - usual : 1);
-	}
-	/* Two standard errors up, since few blocks often show too little. */
-	return variance > 0 ? squares / variance * (1 + 2 * sqrt(2 / (double)arrlen(amounts))) : 0;
-}
-
-/* A program that is seldom idle varies little, and yet its few gaps show how long one can be. */
-static double gap_dispersion(const struct scan *scan)
-{
-	double length = 0, lengths = 0, squares = 0;
-
-	for (size_t bin = 0; bin <= scan->series->count; bin++) {
-		if (bin < scan->series->count && !scan->is_apart[bin] &&
-		    !scan->series->amounts[bin]) {
-			length++;
-			continue;
-		}
-		lengths += length;
-		squares += length * length;
-		length = 0;
-	}
-	return lengths ? usual_level(scan) * squares / lengths : 0;
-}
-
-/* Pearson's statistic for two blocks, over its degrees of freedom. */
-static double block_difference(double *const *common, const double *totals, size_t block)
-{
-	double whole[2] = { totals[block - BLOCK_LAG], totals[block] },
-	       left[2] = { whole[0], whole[1] };
-	double sum = 0;
-	int cells = 0;
-
-	for (size_t i = 0; i <= arrlenu(common); i++) {
-		double a = i < arrlenu(common) ? common[i][block - BLOCK_LAG] : left[0];
-		double b = i < arrlenu(common) ? common[i][block] : left[1];
-		double cross = a * whole[1] - b * whole[0];
-
-		left[0] -= a;
-		left[1] -= b;
-		if (a + b < 0.5)
-			continue;
-		sum += cross * cross / (whole[0] * whole[1] * (a + b));
-		cells++;
-	}
-	return cells > 1 ? sum / (cells - 1) : 0;
-}
-
-/* By the median over nearby blocks, which other unusual periods do not move. */
-static double common_dispersion(const struct scan *scan, double size)
-{
-	AUTO_ARRFREE double *totals = sum_blocks(scan, scan->series->totals, size);
-	AUTO_ARRFREE double *differences = NULL;
-	AUTO_ARRFREE double **common = NULL;
-
-	array_for_each(values, scan->series->common)
-		arrput(common, sum_blocks(scan, *values, size));
-	for (size_t block = BLOCK_LAG; block < arrlenu(totals); block++)
-		arrput(differences, block_difference(common, totals, block));
-	array_for_each(blocks, common)
-		arrfree(*blocks);
-	return 1 + MEDIAN_MARGIN * (median(differences) - 1);
-}
-
 static double evidence(const struct scan *scan, const struct stretch *stretch, double dispersion)
 {
 	const struct series *series = scan->series;
-	double usual = usual_level(scan);
+	double usual = series_rest_level(&scan->rest);
 	/* The usual level is an estimate too. */
-	double certainty = scan->rest_total / (scan->rest_total + stretch->total);
+	double certainty = scan->rest.total / (scan->rest.total + stretch->total);
 
 	return certainty *
 	       MIN(bound_if_independent(series, stretch, usual) / series->least_dispersion,
@@ -386,33 +244,22 @@ static bool have_evidence(const struct scan *scan, const struct stretch *suspect
 	return (as_row ? sum : least) >= needed_evidence(scan);
 }
 
-/* A block cannot show runs that are longer than itself, so a dispersion near its size means more.
- */
-static double unsaturated(double dispersion, double size)
-{
-	return dispersion / MAX(1 - (dispersion - 1) / size, 0.1);
-}
-
 /* Against the rest of the series, which is then all that is not among @suspects. */
 static bool stand_out(struct scan *scan, const struct stretch *suspects, bool as_row)
 {
-	measure_rest(scan, suspects);
-	if (scan->rest_total < LEAST_BLOCKS)
+	struct series_rest *rest = &scan->rest;
+
+	if (!series_rest_measure(rest, suspects, scan->options->others))
 		return false;
 
-	const struct stretch *strongest = strongest_of(suspects);
-	double size = MIN(strongest->total, scan->rest_total / LEAST_BLOCKS);
-	/* A program's cycle may fit one size of block, and seem not to vary at all. */
-	double dispersion = fmax(own_dispersion(scan, size), own_dispersion(scan, size * 2 / 3));
+	double total = strongest_of(suspects)->total;
+	double dispersion = series_rest_dispersion(rest, total);
 
-	if (scan->series->is_share)
-		dispersion = unsaturated(dispersion, size);
 	if (scan->sign < 0)
-		dispersion = fmax(dispersion, gap_dispersion(scan));
+		dispersion = fmax(dispersion, series_rest_gap_dispersion(rest));
 	return have_evidence(scan, suspects, as_row, dispersion) &&
 	       (!scan->series->common ||
-		have_evidence(scan, suspects, as_row,
-			      unsaturated(common_dispersion(scan, size), size)));
+		have_evidence(scan, suspects, as_row, series_rest_common_dispersion(rest, total)));
 }
 
 /*
@@ -478,8 +325,11 @@ struct scan_result scan_test(const struct series *series, const struct scan_opti
 	if (!candidates)
 		return (struct scan_result){};
 
-	AUTO_FREE bool *is_apart = scan.is_apart = xcalloc(series->count, sizeof(*is_apart));
+	AUTO_FREE bool *is_apart = xcalloc(series->count, sizeof(*is_apart));
+
+	scan.rest = (struct series_rest){ series, is_apart };
+
 	struct stretch *found = find_row(&scan, candidates) ?: find_outliers(&scan, candidates);
 
-	return (struct scan_result){ found, usual_level(&scan) };
+	return (struct scan_result){ found, series_rest_level(&scan.rest) };
 }
