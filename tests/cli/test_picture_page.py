@@ -295,3 +295,12 @@ def test_a_file_that_was_cut_short_says_so(export, tmp_path):
     path = tmp_path / "page.html"
     path.write_text(path.read_text()[:-100])
     assert "damaged" in Page(page.browser, path.as_uri()).text("#message")
+
+
+def test_bytes_are_written_as_sizes(export, tmp_path):
+    page = export([("main;cache", [20 << 20]), ("main;name", [1536]), ("main", [512])],
+                  types=["inuse_space/bytes"])
+    assert {row[4]: row[3] for row in page.table("functions")} == {
+        "cache": "20.00 MB", "name": "1.50 KB", "main": "512 B"}
+    assert "(20.00 MB)" in page.hover(2, 0.5)[1]
+    assert "cache\n99.99% (20.00 MB)" in stacktally("export", tmp_path / "p.pb", "-f", "svg").stdout

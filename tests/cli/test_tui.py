@@ -241,3 +241,9 @@ def test_takes_keys_when_the_profile_came_through_a_pipe(terminal, shop):
 def test_honours_no_color(terminal, shop, before, coloured):
     terminal.run("report", shop, before=before)
     assert ("[31m" in terminal.text("-e")) == coloured
+
+
+def test_bytes_are_written_as_sizes(terminal, profile):
+    terminal.run("report", profile(("cache", [20 << 20]), types=["inuse_space/bytes"]))
+    terminal.press("n", until="Size")
+    terminal.wait_until(lambda text: re.search(r"100.00% +20.00 MB .*cache", text))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from support.pprof_builder import PprofBuilder, field, varint
 
 TIMES_FIELD = 1002
+PIECE_SIZE = 1 << 20
 EPOCH_MS = 1_800_000_000_000
 MILLISECOND = 1_000_000
 
@@ -73,7 +74,9 @@ class TimedBuilder:
             builder.body = body
         for name, number in ids.items():
             builder.function(number, name).location(number, [(number, 0)], int(name[0] != "["))
-        builder.set(5, field(1, len(ids) + 1) + field(TIMES_FIELD, self.times(builder)))
+        times = self.times(builder)
+        for number, at in enumerate(range(0, len(times), PIECE_SIZE), len(ids) + 1):
+            builder.set(5, field(1, number) + field(TIMES_FIELD, times[at:at + PIECE_SIZE]))
         builder.body += b"".join(samples)
         path.write_bytes(bytes(builder))
         return path

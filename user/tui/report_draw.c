@@ -43,7 +43,7 @@ static struct layout lay_out(const struct report_screen *view)
 	const struct entry *entry = report_screen_entry(view);
 	struct layout layout = {
 		.show_count = view->options.text.show_count && view->selection->count_column >= 0,
-		.show_weight = view->options.text.show_weight,
+		.show_weight = view->options.text.show_weight || view->selection->is_memory,
 	};
 	int figures =
 		1 + 9 * (1 + rows->children) + 10 * layout.show_count + 12 * layout.show_weight;
@@ -82,6 +82,7 @@ static void draw_headings(struct report_screen *view, const struct layout *layou
 		     layout->show_count ? "   Samples" : "",
 		     !layout->show_weight		? "" :
 		     selection_is_time(view->selection) ? "        Time" :
+		     selection_is_size(view->selection) ? "        Size" :
 							  "      Period");
 	for (size_t key = 0; key < options->rows.keys.count; key++) {
 		const char *heading = options->rows.keys.keys[key]->heading;
@@ -125,7 +126,11 @@ static void draw_row(struct report_screen *view, const struct layout *layout,
 	if (layout->show_count)
 		screen_print(screen, COLOUR_NONE, " %9" PRId64, line->row->self.count);
 	if (layout->show_weight) {
-		AUTO_FREE char *weight = wording_weight(view->selection, line->row->self.weight);
+		bool with_children =
+			view->selection->is_memory && view->report->options.rows.children;
+		AUTO_FREE char *weight = wording_weight(
+			view->selection,
+			(with_children ? line->row->children : line->row->self).weight);
 
 		screen_print(screen, COLOUR_NONE, " %11s", weight);
 	}

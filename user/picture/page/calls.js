@@ -4,6 +4,7 @@ import { Tally } from './profile.js';
 /** @typedef {import('./profile.js').Profile} Profile */
 /** @typedef {import('./selection.js').SampleSelection} SampleSelection */
 /** @typedef {{id: number, total: Tally, self: Tally, lastSample: number}} Row */
+/** @typedef {'before' | 'after' | 'beforeCount' | 'afterCount'} TallyField */
 
 /** @param {number} id */
 function emptyRow(id) {
@@ -21,18 +22,48 @@ function countOnce(profile, row, sample) {
 }
 
 /**
- * By function id.
+ * Sums by function id. Every change of the range of time goes through all frames here.
+ * @param {Profile} profile
+ * @param {Int32Array} samples
+ * @param {Float64Array} values By sample.
+ */
+function sumByFunction({ frames, starts, ends, functions }, samples, values) {
+  const total = new Float64Array(functions.length), self = new Float64Array(functions.length);
+  const lastSample = new Int32Array(functions.length).fill(-1);
+  for (let i = 0; i < samples.length; i++) {
+    const sample = samples[i], value = values[sample], end = ends[sample];
+    for (let at = starts[sample]; at < end; at++) {
+      const id = frames[at];
+      if (lastSample[id] !== sample) total[id] += value;
+      lastSample[id] = sample;
+    }
+    self[frames[end - 1]] += value;
+  }
+  return { total, self };
+}
+
+/**
+ * By function id. Only a comparison has a use for counts.
  * @param {SampleSelection} selection
  * @returns {Row[]}
  */
 export function functionRows({ profile, samples }) {
-  const { frames, starts, ends } = profile;
   const rows = profile.functions.map((_, id) => emptyRow(id));
-  for (const sample of samples) {
-    const end = ends[sample];
-    for (let at = starts[sample]; at < end; at++) countOnce(profile, rows[frames[at]], sample);
-    profile.count(rows[frames[end - 1]].self, sample);
-  }
+  /** @type {(field: TallyField, side: Int32Array, values: Float64Array) => void} */
+  const fill = (field, side, values) => {
+    const { total, self } = sumByFunction(profile, side, values);
+    for (let id = 0; id < rows.length; id++) {
+      rows[id].total[field] = total[id];
+      rows[id].self[field] = self[id];
+    }
+  };
+  const after = profile.isDiff ? samples.filter(sample => sample >= profile.firstAfter) : samples;
+  fill('after', after, profile.weights);
+  if (!profile.isDiff) return rows;
+  const before = samples.filter(sample => sample < profile.firstAfter);
+  fill('before', before, profile.weights);
+  fill('beforeCount', before, profile.counts);
+  fill('afterCount', after, profile.counts);
   return rows;
 }
 

@@ -35,7 +35,8 @@ function shareColumn(selection, key, heading, part, side) {
     const share = element('td', 'figure share', formatPercent(percent));
     const weight = element('td', 'figure note', formatWeight(selection, value(row)));
     share.style.setProperty('--share', `${percent}%`);
-    (isDiff && !header.absolute ? share : weight).classList.add(isDiff ? 'optional' : 'spare');
+    if (isDiff) (header.absolute ? weight : share).classList.add('optional');
+    else weight.classList.add(header.unit === 'bytes' ? 'optional' : 'spare');
     return isDiff ? [header.absolute ? weight : share] : [share, weight];
   };
   return { key, heading, isText: false, value, cells,

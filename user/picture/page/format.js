@@ -24,12 +24,21 @@ export function formatPercent(percent) {
   return `${fixed(percent, 2)}%`;
 }
 
+/** @param {number} bytes */
+function formatSize(bytes) {
+  let size = bytes / 1024, prefix = 0;
+  if (Math.abs(size) < 1) return `${bytes} B`;
+  for (; Math.abs(size) >= 1024; prefix++) size /= 1024;
+  return `${fixed(size, 2)} ${'KMGTPE'[prefix]}B`;
+}
+
 /**
  * @param {{profile: import('./profile.js').Profile}} subject
  * @param {number} weight
  */
 export function formatWeight({ profile }, weight) {
   if (profile.header.unit === 'millionths') return String(weight / MILLION);
+  if (profile.header.unit === 'bytes') return formatSize(weight);
   if (profile.header.unit !== 'nanoseconds') return String(weight);
   if (Math.abs(weight) >= 1e9) return `${fixed(weight / 1e9, 3)} s`;
   if (Math.abs(weight) >= 1e6) return `${fixed(weight / 1e6, 2)} ms`;

@@ -14,6 +14,7 @@ const LEAST_COLUMN_WIDTH = 3;
 /** A column is a second, unless that would make too few or too many. */
 const FEWEST_COLUMNS = 2;
 const FAINTEST_HEAT = 0.12;
+const HOTTEST_HEAT = 0.8;
 /** The share of cells that may be hotter than the scale, so that one spike does not pale all. */
 const OFF_THE_SCALE = 0.005;
 
@@ -104,7 +105,7 @@ export class HeatMap {
     surface.use(colour);
     for (let cell = this.cellOf(axis.start); cell <= this.cellOf(axis.end - 1); cell++) {
       if (!this.cells[cell]) continue;
-      context.globalAlpha = clamp(this.cells[cell] / hottest, FAINTEST_HEAT, 1);
+      context.globalAlpha = clamp(HOTTEST_HEAT * this.cells[cell] / hottest, FAINTEST_HEAT, 1);
       for (const shape of this.shapesOf(this.stepOf(cell), surface)) context.fillRect(...shape);
     }
     context.globalAlpha = 1;

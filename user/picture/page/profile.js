@@ -185,6 +185,29 @@ export class Profile {
   }
 
   /**
+   * As count() for a range of an array of samples, but faster.
+   * @param {Tally} tally
+   * @param {Int32Array} samples
+   * @param {number} first
+   * @param {number} length
+   */
+  countAll(tally, samples, first, length) {
+    const { weights, counts, firstAfter } = this;
+    let after = 0, afterCount = 0;
+    for (let i = first; i < first + length; i++) {
+      const sample = samples[i];
+      if (sample < firstAfter) {
+        this.count(tally, sample);
+      } else {
+        after += weights[sample];
+        afterCount += counts[sample];
+      }
+    }
+    tally.after += after;
+    tally.afterCount += afterCount;
+  }
+
+  /**
    * @param {Tally} tally
    * @param {number} sample
    */

@@ -103,12 +103,10 @@ export class SampleSelection {
     this.kept = new Tally();
     for (let sample = 0; sample < profile.size; sample++) {
       if (!weights[sample]) continue;
-      if (keeps[labels[sample]] && starts[sample] < ends[sample]) {
-        profile.count(this.kept, samples[count++] = sample);
-      } else {
-        this.isFiltered = true;
-      }
+      if (keeps[labels[sample]] && starts[sample] < ends[sample]) samples[count++] = sample;
+      else this.isFiltered = true;
     }
+    profile.countAll(this.kept, samples, 0, count);
     this.samples = samples.subarray(0, count);
     this.total = relative && this.isFiltered ? this.kept : profile.total;
     /** The weight after that stands for 100% when the sides are compared. */

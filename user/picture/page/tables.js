@@ -23,12 +23,14 @@ function listRows(selection, rows, sort) {
   const sign = column.isText === sort.startsWith('-') ? -1 : 1;
   /** @param {Row} row */
   const percent = ({ total }) => isDiff ? Math.abs(selection.points(total)) : selection.size(total);
-  const sorted = rows
-    .filter(row => !row.total.isEmpty() && !functions[row.id].unlisted)
-    .filter(row => percent(row) >= header.percentLimit)
-    .map(row => ({ row, value: column.value(row), size: selection.size(row.total) }))
-    .sort((a, b) => sign * (a.value < b.value ? -1 : Number(a.value > b.value)) || b.size - a.size)
-    .map(({ row }) => row);
+  const listed = rows.filter(row => !row.total.isEmpty() && !functions[row.id].unlisted &&
+    (!header.percentLimit || percent(row) >= header.percentLimit));
+  const values = listed.map(column.value), sizes = listed.map(row => selection.size(row.total));
+  /** @type {(a: number, b: number) => number} */
+  const compare = column.isText ? (a, b) => values[a] < values[b] ? -1 : +(values[a] > values[b]) :
+    (a, b) => Number(values[a]) - Number(values[b]);
+  const sorted = listed.map((_, at) => at)
+    .sort((a, b) => Math.sign(sign * compare(a, b) || sizes[b] - sizes[a])).map(at => listed[at]);
   return { columns, column, sign, sorted };
 }
 

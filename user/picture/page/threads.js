@@ -95,7 +95,7 @@ export class Processes {
       this.byPid.set(pid, [...this.byPid.get(pid) || [], process]);
     }
     this.addEvents(profile, events, states);
-    this.all.sort((a, b) => a.start - b.start || b.busy - a.busy);
+    this.all.sort((a, b) => Math.max(a.start, 0) - Math.max(b.start, 0) || b.busy - a.busy);
     for (const process of this.all) {
       const threads = [...process.threads.values()].sort((a, b) => b.busy - a.busy);
       const main = process.threads.get(String(process.record.pid)) || threads[0];
@@ -183,7 +183,7 @@ export class Processes {
         wanted.every(([key, value]) => thread.labels[key] === value) &&
         (found || isFound(`${thread.labels.comm} ${thread.tid}`)));
       // Most of a machine's processes are there throughout, and never run.
-      const tells = Number.isFinite(process.start) || process.children.length > 0;
+      const tells = process.start >= 0 || process.children.length > 0;
       const isListed = threads.length > 0 ||
         (tells && found && !wanted.length && overlaps(process, period));
       depths.set(process, depth + Number(isListed));

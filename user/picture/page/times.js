@@ -25,6 +25,8 @@
  * @property {(Period & {headline: string})[]} periods Those that stand out, most striking first.
  */
 
+const BLOCK_SIZE = 1024;
+
 /**
  * What an event has spent after `elapsed` of its `length`. It rounds as profile/timeline.c does,
  * in two steps because the whole product is too large for a double.
@@ -53,6 +55,12 @@ export class Events {
     for (let i = 0; i < size; i++) this.lengths[i] = next();
     for (let i = 0; i < size; i++) this.samples[i] = next();
     for (let i = 0; i < size; i++) this.weight += this.weights[i] = next();
+    /** The latest end in each block of events. Most blocks are wholly in a period or out of it. */
+    this.blockEnds = new Float64Array(Math.ceil(size / BLOCK_SIZE)).fill(-Infinity);
+    for (let i = 0; i < size; i++) {
+      const block = Math.floor(i / BLOCK_SIZE);
+      this.blockEnds[block] = Math.max(this.blockEnds[block], this.endOf(i));
+    }
   }
 
   /** @param {number} event */
@@ -66,9 +74,43 @@ export class Events {
    * @param {Float64Array} sums
    */
   sumUp({ start, end }, sums) {
-    const { size, starts, lengths, samples, weights } = this;
     let total = 0;
-    for (let i = 0; i < size && starts[i] < end; i++) {
+    this.blockEnds.forEach((blockEnd, block) => {
+      const first = block * BLOCK_SIZE;
+      if (blockEnd <= start || this.starts[first] >= end) return;
+      const last = Math.min(first + BLOCK_SIZE, this.size);
+      total += this.starts[first] >= start && blockEnd <= end ?
+        this.sumWhole(first, last, sums) : this.sumParts(first, last, sums, start, end);
+    });
+    return total;
+  }
+
+  /**
+   * @param {number} first
+   * @param {number} last The event after the last.
+   * @param {Float64Array} sums
+   */
+  sumWhole(first, last, sums) {
+    const { samples, weights } = this;
+    let total = 0;
+    for (let i = first; i < last; i++) {
+      sums[samples[i]] += weights[i];
+      total += weights[i];
+    }
+    return total;
+  }
+
+  /**
+   * @param {number} first
+   * @param {number} last
+   * @param {Float64Array} sums
+   * @param {number} start
+   * @param {number} end
+   */
+  sumParts(first, last, sums, start, end) {
+    const { starts, lengths, samples, weights } = this;
+    let total = 0;
+    for (let i = first; i < last && starts[i] < end; i++) {
       const length = lengths[i], from = start - starts[i], to = end - starts[i];
       if (from >= length) continue;
       let weight = to < length ? spentBy(weights[i], to, length) : weights[i];

@@ -15,6 +15,8 @@ import { RUNNING, STATES } from './threads.js';
 
 const SHOWN_FRAMES = 5;
 const SYSTEM_CODE = /^(\[kernel\.kallsyms]|libc[.-]|libpthread|ld-musl)/;
+/** As a compiler's driver names them. */
+const TEMPORARY_FILE = /\/cc\w{6}\.\w+$/;
 const COMMAND_LINE_COLUMNS = 500;
 
 /**
@@ -23,9 +25,9 @@ const COMMAND_LINE_COLUMNS = 500;
  */
 function briefArguments(commandLine) {
   const words = commandLine.split(' ').slice(1);
-  const files = words.filter(word => /^[^-].*\.\w+$/.test(word));
-  return (files.length ? files.map(file => file.slice(file.lastIndexOf('/') + 1)) : words)
-    .join(' ');
+  const files = words.filter(word => /^[^-].*\.\w+$/.test(word) && !TEMPORARY_FILE.test(word))
+    .map(file => file.slice(file.lastIndexOf('/') + 1));
+  return (files.length ? [...new Set(files)] : words).join(' ');
 }
 
 /**
@@ -49,8 +51,8 @@ export function trackLabel(timeline, { process, threads, isProcess }, order) {
 /** @param {Process} process */
 function describeLife({ start, end, parent, record }) {
   const parts = [];
-  if (Number.isFinite(end - start)) parts.push(`lived ${formatPeriod({ start, end })}`);
-  else if (Number.isFinite(start)) parts.push(`started at ${formatMoment(start)}`);
+  if (start >= 0 && Number.isFinite(end)) parts.push(`lived ${formatPeriod({ start, end })}`);
+  else if (start >= 0) parts.push(`started at ${formatMoment(start)}`);
   else if (Number.isFinite(end)) parts.push(`ended at ${formatMoment(end)}`);
   if (record.parent) parts.push(`child of ${parent ? parent.name : 'process'} (${record.parent})`);
   return parts;

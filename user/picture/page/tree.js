@@ -14,7 +14,7 @@ export class CallNode {
    * @param {number} id A position in its tree's functions.
    * @param {CallNode | null} parent
    */
-  constructor(id, parent) {
+  constructor(id, parent, first = 0, length = 0) {
     this.id = id;
     this.parent = parent;
     /** @type {number} */
@@ -22,8 +22,8 @@ export class CallNode {
     this.total = new Tally();
     this.size = 0;
     /** Its range of the tree's samples. */
-    this.first = 0;
-    this.length = 0;
+    this.first = first;
+    this.length = length;
     /** @type {CallNode[] | null} */
     this.children = null;
   }
@@ -56,13 +56,17 @@ export class CallTree {
     this.grouping = grouping;
     this.groupIds = grouping ? grouping.names.map(name => this.addGroup(name)) : [];
     /** By sample, where in the frames its chain starts. */
-    this.origins = new Int32Array(profile.size);
-    this.samples = (part || selection).samples.filter(sample => this.findOrigin(sample, from));
-    for (const sample of this.samples) profile.count(this.root.total, sample);
+    this.origins = inverted ? profile.ends.map(end => end - 1) : profile.starts.slice();
+    const { samples } = part || selection;
+    this.samples = from === NO_FUNCTION ? samples.slice() :
+      samples.filter(sample => this.findOrigin(sample, from));
+    profile.countAll(this.root.total, this.samples, 0, this.samples.length);
     this.root.length = this.samples.length;
     this.root.size = selection.size(this.root.total);
-    /** @type {(CallNode | null)[]} */
-    this.childById = this.functions.map(() => null);
+    /** Working memory for splitting a node: by function, and by position among its samples. */
+    this.places = new Int32Array(this.functions.length + 1);
+    this.nextIds = new Int32Array(this.samples.length);
+    this.spare = new Int32Array(this.samples.length);
   }
 
   /** @param {string} name */
@@ -80,22 +84,31 @@ export class CallTree {
     const start = starts[sample], end = ends[sample];
     for (let at = this.step > 0 ? start : end - 1; at >= start && at < end; at += this.step) {
       this.origins[sample] = at;
-      if (from === NO_FUNCTION || frames[at] === from) return true;
+      if (frames[at] === from) return true;
     }
     return false;
   }
 
   /**
-   * What follows a node of this depth in a sample's chain.
-   * @param {number} sample
-   * @param {number} depth
+   * Notes what follows a node in each of its samples' chains, and returns the distinct ids. Each
+   * one's entry in `places`, where ids are shifted by one for NO_FUNCTION, gets its count.
+   * @param {CallNode} node
    */
-  nextId(sample, depth) {
+  findNextIds({ first, length, depth }) {
+    const { samples, origins, nextIds, places, groupIds } = this;
     const { profile } = this.selection;
     const { frames, starts } = profile;
-    if (this.grouping && !depth) return this.groupIds[this.grouping.groupOf(profile, sample)];
-    const at = this.origins[sample] + this.step * (this.grouping ? depth - 1 : depth);
-    return at >= starts[sample] && at < starts[sample + 1] ? frames[at] : NO_FUNCTION;
+    const groups = depth ? undefined : this.grouping;
+    const offset = this.step * (this.grouping ? depth - 1 : depth);
+    const distinct = [];
+    for (let i = 0; i < length; i++) {
+      const sample = samples[first + i], at = origins[sample] + offset;
+      const id = groups ? groupIds[groups.groupOf(profile, sample)] :
+        at >= starts[sample] && at < starts[sample + 1] ? frames[at] : NO_FUNCTION;
+      nextIds[i] = id;
+      if (!places[id + 1]++) distinct.push(id);
+    }
+    return distinct;
   }
 
   /** @param {CallNode} node */
@@ -129,31 +142,27 @@ export class CallTree {
    */
   childrenOf(node) {
     if (node.children) return node.children;
-    const { selection, childById, functions } = this;
-    const samples = this.samplesOf(node);
-    const ids = new Int32Array(samples.length);
-    const children = [];
-
-    for (let i = 0; i < samples.length; i++) {
-      const id = ids[i] = this.nextId(samples[i], node.depth);
-      if (id === NO_FUNCTION) continue;
-      let child = childById[id];
-      if (!child) children.push(child = childById[id] = new CallNode(id, node));
-      child.length++;
-      selection.profile.count(child.total, samples[i]);
+    const { selection, functions, samples, places, nextIds, spare } = this;
+    const ids = this.findNextIds(node), children = [];
+    // Samples that end here keep a part of the range too.
+    let place = 0;
+    for (const id of ids) {
+      const length = places[id + 1];
+      if (id !== NO_FUNCTION) children.push(new CallNode(id, node, node.first + place, length));
+      places[id + 1] = place;
+      place += length;
     }
-    let end = node.first;
+    if (ids.length > 1) {
+      const { first, length } = node;
+      for (let i = 0; i < length; i++) spare[places[nextIds[i] + 1]++] = samples[first + i];
+      for (let i = 0; i < length; i++) samples[first + i] = spare[i];
+    }
+    for (const id of ids) places[id + 1] = 0;
     for (const child of children) {
-      child.first = end += child.length;
+      if (ids.length === 1) child.total.add(node.total);
+      else selection.profile.countAll(child.total, samples, child.first, child.length);
       child.size = selection.size(child.total);
     }
-    // Samples that end here stay in the range, after those of the children.
-    let last = node.first + node.length;
-    for (let i = samples.length - 1; i >= 0; i--) {
-      const child = ids[i] === NO_FUNCTION ? null : childById[ids[i]];
-      this.samples[child ? --child.first : --last] = samples[i];
-    }
-    for (const child of children) childById[child.id] = null;
     return node.children = children.sort(
       (a, b) => b.size - a.size || compareNames(functions[a.id], functions[b.id]));
   }
