@@ -24,8 +24,8 @@ def contenders(bench, work):
 def bench_allocations(bench):
     heaptrack = timed(bench, "heap", "heaptrack", "--output", "heaptrack")
     bench.compare("8 million calls each of malloc and free, in a heap that grows to 250 MB",
-                  {**contenders(bench, "heap"), "heaptrack": heaptrack}, warm_up=False,
-                  ratio_at_most={"cpu": 1.03})
+                  {**contenders(bench, "heap"), "heaptrack": heaptrack}, runs=3,
+                  warm_up=False, ratio_at_most={"cpu": 1.03})
 
 
 def bench_worst_cases(bench):
