@@ -1,5 +1,6 @@
 """Programs as they ship, on arm64: Debian's, musl's, Go's and CPython."""
 
+import re
 import shlex
 
 import pytest
@@ -79,9 +80,9 @@ def test_musl_has_whole_stacks_with_no_call_frame_information(guest):
 def test_a_fiber_is_whole_at_its_entry_and_nowhere_else(guest):
     guest_arm64.install("libboost-context1.74.0")
     boost = guest_arm64.GUEST_ROOT / "usr/lib/aarch64-linux-gnu/libboost_context.so.1.74.0"
-    roots = {"ucontext": "libc ", "boost": "make_fcontext ", "abort": "abort ", "0": "",
-             "0xdeaddeaddeaddead": "", "0x12345678": "[truncated] ",
-             "miscounted": "[truncated] miscounted "}
+    roots = {"ucontext": r"libc\S* ", "boost": "make_fcontext ", "abort": "abort ", "0": "",
+             "0xdeaddeaddeaddead": "", "0x12345678": r"\[truncated] ",
+             "miscounted": r"\[truncated] miscounted "}
     programs = {kind: guest_arm64.build("fibers.c", "-O2", boost, "-Wl,--allow-shlib-undefined",
                                         name=f"fiber-{kind[:9]}") for kind in roots}
     guest_arm64.install("libstdc++6")
@@ -89,8 +90,7 @@ def test_a_fiber_is_whole_at_its_entry_and_nowhere_else(guest):
         *USER_ONLY, script=";".join(f"{program} {kind}" for kind, program in programs.items()))
     for kind, root in roots.items():
         stacks = stacks_of(profile, "leaf", programs[kind].name)
-        assert len(stacks) == 1, (kind, stacks)
-        assert stacks == {f"{root}body leaf"}, kind
+        assert re.fullmatch(f"{root}body leaf", "\n".join(stacks)), (kind, stacks)
 
 
 @pytest.fixture(params=["", "/usr/lib/go-1.19/bin"], ids=["current", "old"])
@@ -123,12 +123,11 @@ def test_go_has_its_known_stacks_also_through_c(guest, go_release):
                          ids=["in a register", "in a variable"])
 def test_samples_have_their_goroutines_labels(guest, flags):
     program = guest_arm64.build("labels.go", *flags, cgo=len(flags) > 1)
-    profile = guest.record("-v", *USER_ONLY, script=str(program))
+    profile = guest.record("-v", *USER_ONLY, script=f"timeout 4 {program} || :", rate=99)
     assert ": a Go program with labels" in profile.run.stderr
-    # Under emulation the BPF program may take longer to load than the recorder waits.
-    unlabelled = profile.count(lambda s: "main.nested" in s.names and "route" not in s.labels)
-    assert unlabelled <= profile.counted("incomplete.runtime_late")
-    assert profile.count(lambda sample: "turn" in sample.labels)
+    for function, tenant in (("main.unlabelled", None), ("main.acme", "acme")):
+        assert {sample.labels.get("tenant") for sample in profile.samples
+                if function in sample.names} == {tenant}
 
 
 def conda_python(version):

@@ -7,6 +7,7 @@
 /* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime. */
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
+#define HEADER_QUANTUM_BYTE 6
 #define WORD sizeof(uint64_t)
 #define MAX_INLINE_DEPTH 256
 #define CHECKED_FUNCTIONS 32
@@ -59,6 +60,7 @@ static const struct go_layout layout_1_20 = { 44, 16, 4, 36, 12 };
 
 struct go_table {
 	const struct go_layout *layout;
+	uint8_t quantum;
 	uint64_t text;
 	size_t count;
 	struct cursor names, units, files, runs, functions;
@@ -78,8 +80,10 @@ static uint64_t peek_word(struct cursor cursor, uint64_t index)
 
 static const struct go_layout *layout_of(struct cursor header)
 {
+	uint32_t quantum = cursor_peek(header, HEADER_QUANTUM_BYTE, 1);
+
 	/* After the magic: two zeros, the shortest instruction and the size of a pointer. */
-	if (peek32(header, 4) != (1 << 16 | WORD << 24))
+	if ((quantum != 1 && quantum != 4) || peek32(header, 4) != (quantum << 16 | WORD << 24))
 		return NULL;
 	if (peek32(header, 0) == MAGIC_1_18)
 		return &layout_1_18;
@@ -178,6 +182,7 @@ static struct go_table *read_table(const struct module_search *search)
 	struct cursor header = load_image_at(&search->image, search->words[MODULE_HEADER]);
 	struct go_table table = {
 		.layout = layout_of(header),
+		.quantum = cursor_peek(header, HEADER_QUANTUM_BYTE, 1),
 		.count = peek_word(header, HEADER_FUNCTION_COUNT),
 		.names = cursor_at(header, peek_word(header, HEADER_NAMES)),
 		.units = cursor_at(header, peek_word(header, HEADER_UNITS)),
@@ -263,6 +268,7 @@ static struct go_run run_at(const struct go_table *table, const struct go_functi
 	return (struct go_run){
 		.range = { function->range.start, function->range.start },
 		.value = -1,
+		.quantum = table->quantum,
 		.function_start = function->range.start,
 		.program = offset ? cursor_at(table->runs, offset) : CURSOR_FAILED,
 	};
@@ -277,7 +283,7 @@ struct go_run go_table_stack_sizes(const struct go_table *table, const struct go
 bool go_run_next(struct go_run *run)
 {
 	uint32_t change = cursor_read_uleb128(&run->program);
-	uint32_t length = cursor_read_uleb128(&run->program);
+	uint32_t length = cursor_read_uleb128(&run->program) * run->quantum;
 
 	if (run->program.failed || (!change && run->range.end != run->function_start))
 		return false;

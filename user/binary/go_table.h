@@ -33,6 +33,8 @@ struct go_frame {
 struct go_run {
 	struct address_range range;
 	int32_t value;
+	/* Lengths are stored in units of the shortest instruction. */
+	uint8_t quantum;
 	uint64_t function_start;
 	struct cursor program;
 };

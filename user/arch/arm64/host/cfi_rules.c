@@ -1,7 +1,7 @@
-/* Rules from DWARF call frame information. */
+/* Rules from DWARF call frame information, with its known faults corrected. */
 #include <dwarf.h>
 
-#include "arch/arm64/host/rules.h"
+#include "arch/arm64/host/frame_model.h"
 #include "arch/cfi_place.h"
 #include "base/memory.h"
 
@@ -160,6 +160,51 @@ static bool ends_without_call(const struct code_file *file, const struct cfi_row
 	return last == ARM64_RETURN || last == ARM64_JUMP;
 }
 
+/* Before release 15, LLVM describes a function's body alone, as if it began and ended at once. */
+static bool may_hide_frame_changes(const struct cfi_row *row, struct unwind_rule rule)
+{
+	if (!row->may_doubt || rule.kind != UNWIND_OFFSET ||
+	    (rule.base != UNWIND_SP && rule.base != UNWIND_FP))
+		return false;
+	if (rule.base == UNWIND_SP && !rule.offset)
+		return row->range.end != row->function.end;
+	return row->range.end == row->function.end;
+}
+
+static bool differs(const struct frame_model *model, const struct frame_model *told)
+{
+	return model->saved_lr != told->saved_lr || model->saved_fp != told->saved_fp ||
+	       (told->fp_depth == DEPTH_UNKNOWN ? model->sp_depth != told->sp_depth :
+						  model->fp_depth != told->fp_depth);
+}
+
+/* Follows each run of instructions up to a jump. Returns where @rule holds again for good. */
+static uint64_t add_hidden_changes(struct code_file *file, struct address_range range,
+				   struct unwind_rule rule)
+{
+	const struct frame_model told = frame_model_of_rule(rule);
+	struct cursor code = file->bytes_at(file, range.start);
+	struct frame_model model = told;
+	uint64_t done = range.start;
+
+	for (uint64_t at = range.start; at < range.end && code.left;
+	     at += ARM64_INSTRUCTION_BYTES) {
+		struct arm64_instruction next = arm64_decode(code, at);
+
+		code = cursor_at(code, ARM64_INSTRUCTION_BYTES);
+		if (differs(&model, &told) && frame_model_rule(&model).kind == UNWIND_OFFSET) {
+			file->add_rule(file, (struct address_range){ done, at }, rule);
+			done = MIN(at + ARM64_INSTRUCTION_BYTES, range.end);
+			file->add_rule(file, (struct address_range){ at, done },
+				       frame_model_rule(&model));
+		}
+		if (!frame_model_apply(&model, &next) || next.kind == ARM64_RETURN ||
+		    next.kind == ARM64_JUMP)
+			model = told;
+	}
+	return done;
+}
+
 bool arm64_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
 {
 	struct unwind_rule rule = frame_rule(row);
@@ -179,6 +224,8 @@ bool arm64_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
 	if (has_record(file, row, rule))
 		rule.flags |= UNWIND_HAS_RECORD;
 	range.end -= ends_without_call(file, row);
+	if (may_hide_frame_changes(row, rule))
+		range.start = add_hidden_changes(file, range, rule);
 	file->add_rule(file, range, rule);
 	file->add_rule(file, (struct address_range){ range.end, row->range.end }, NO_CALL_RULE);
 	return true;

@@ -13,6 +13,20 @@ struct frame_model frame_model_at_entry(void)
 	};
 }
 
+struct frame_model frame_model_of_rule(struct unwind_rule rule)
+{
+	struct frame_model model = frame_model_at_entry();
+
+	model.sp_depth = rule.base == UNWIND_SP ? rule.offset : DEPTH_UNKNOWN;
+	model.fp_depth = rule.base == UNWIND_FP ? rule.offset : DEPTH_UNKNOWN;
+	model.saved_lr = rule.flags & UNWIND_RETURN_IN_REGISTER ? 0 : rule.saved_lr;
+	model.saved_fp = rule.saved_fp ? rule.saved_lr + rule.saved_fp : 0;
+	model.fp_is_intact = !model.saved_fp;
+	if (rule.flags & UNWIND_RETURN_IN_REGISTER)
+		model.return_register = rule.return_register;
+	return model;
+}
+
 /* How far below the CFA the sum of @base and @offset is. Negative if above, or unknown. */
 static int32_t depth_of(const struct frame_model *model, uint8_t base, int64_t offset)
 {
@@ -41,9 +55,15 @@ static void write_register(struct frame_model *model, uint8_t number, int32_t de
 	}
 }
 
+/* A helper in assembly may keep its return address in its caller's frame, above the CFA. */
+static bool is_slot(int32_t depth)
+{
+	return depth && !(depth % 8);
+}
+
 static void store(struct frame_model *model, uint8_t number, int32_t depth)
 {
-	if (depth <= 0 || number == ARM64_NO_REGISTER)
+	if (!is_slot(depth) || number == ARM64_NO_REGISTER)
 		return;
 	if (number == model->return_register && !model->saved_lr)
 		model->saved_lr = -depth;
@@ -54,11 +74,11 @@ static void store(struct frame_model *model, uint8_t number, int32_t depth)
 static void load(struct frame_model *model, uint8_t number, int32_t depth)
 {
 	write_register(model, number, DEPTH_UNKNOWN);
-	if (depth > 0 && number == UNWIND_LR && model->saved_lr == -depth) {
+	if (is_slot(depth) && number == UNWIND_LR && model->saved_lr == -depth) {
 		model->return_register = UNWIND_LR;
 		model->saved_lr = 0;
 	}
-	if (depth > 0 && number == UNWIND_FP && model->saved_fp == -depth) {
+	if (is_slot(depth) && number == UNWIND_FP && model->saved_fp == -depth) {
 		model->fp_is_intact = true;
 		model->saved_fp = 0;
 	}

@@ -22,6 +22,8 @@ struct frame_model {
 };
 
 struct frame_model frame_model_at_entry(void);
+/* For one of UNWIND_OFFSET that counts from the stack pointer or the frame pointer. */
+struct frame_model frame_model_of_rule(struct unwind_rule rule);
 /* Returns false if no sound function would run @instruction in this state. */
 bool frame_model_apply(struct frame_model *model, const struct arm64_instruction *instruction);
 struct unwind_rule frame_model_rule(const struct frame_model *model);
