@@ -272,8 +272,10 @@ SEC("raw_tp")
 int start(void *ctx)
 {
 	control.start_ns = bpf_ktime_get_ns();
+	fence();
 	control.listing = settings.first_waits;
-	barrier();
+	/* A switch that sees these two in the other order counts as one from before the start. */
+	fence();
 	control.sampling = true;
 	return 0;
 }
