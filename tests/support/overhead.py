@@ -2,7 +2,6 @@
 
 from support import pythons, workloads
 from support.recording import checked_profile, through
-from support.tool import BINARY
 
 
 def storms():
@@ -24,7 +23,7 @@ def record_in(guest, *arguments, before=":", after=":"):
     """Returns the profile, with the finished shell as its `run`."""
     path = guest.new_folder() / "out.pb.gz"
     words = " ".join(f"'{word}'" for word in arguments)
-    run = guest.run(f"{before}\n{BINARY} record -o {path} {words}\n"
+    run = guest.run(f"{before}\n{guest.binary} record -o {path} {words}\n"
                     f"status=$?\n{after}\nexit $status", status=0)
     profile = checked_profile(path)
     profile.run, profile.path = run, path
