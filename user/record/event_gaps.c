@@ -14,8 +14,9 @@ static void count_time_off(struct event_gap *gap)
 	gap->unreported_ns += now - TAKE_LEAVING(gap->checked_ns, now);
 }
 
-static uint64_t check_event(struct event_gap *gap, size_t event, double percent,
-			    struct sampler *sampler, struct cpu_events *events)
+static uint64_t check_event(struct event_gap *gap, size_t event,
+			    const struct record_options *options, struct sampler *sampler,
+			    struct cpu_events *events)
 {
 	uint64_t now = monotonic_ns();
 	uint64_t due = gap->off_until_ns ?: gap->checked_ns + CHECK_INTERVAL_NS;
@@ -36,9 +37,14 @@ static uint64_t check_event(struct event_gap *gap, size_t event, double percent,
 	/* A short burst is over before a gap could begin, and keeps its exact totals. */
 	gap->rises = before && gap->debt_ns > before ? gap->rises + 1 : 0;
 	if (gap->rises == RISES_BEFORE_GAP) {
+		double percent = options->max_overhead / options->event_count;
+
+		cpu_events_switch(events, event, false);
+		/* It goes on trapping, unseen, while the kernel waits to remove it. */
+		if (event_is_uprobe(&options->events[event]))
+			gap->debt_ns += monotonic_ns() - now;
 		gap->off_until_ns = now + gap->debt_ns * 100 / percent;
 		gap->debt_ns = 0;
-		cpu_events_switch(events, event, false);
 	}
 	return now;
 }
@@ -46,12 +52,11 @@ static uint64_t check_event(struct event_gap *gap, size_t event, double percent,
 uint64_t event_gaps_check(struct event_gaps *gaps, const struct record_options *options,
 			  struct sampler *sampler, struct cpu_events *events)
 {
-	double percent = options->max_overhead / options->event_count;
 	uint64_t next_ns = UINT64_MAX;
 
 	/* Waits would be left open. The BPF program sums them up instead: see depart(). */
 	for (size_t i = 0; i < options->event_count && options->mode == MODE_EVENT; i++) {
-		uint64_t due_ns = check_event(&gaps->events[i], i, percent, sampler, events);
+		uint64_t due_ns = check_event(&gaps->events[i], i, options, sampler, events);
 
 		next_ns = MIN(next_ns, due_ns);
 	}

@@ -89,11 +89,15 @@ static char *describe_gaps(const struct profile *profile)
 		return NULL;
 
 	AUTO_FREE char *events = list_events_with_gaps(profile);
+	const char *names = events ?: profile_fact(profile, FACT_EVENT) ?: "";
+	/* -c spares no trap. */
+	bool has_traps = strstr(names, "uprobe:") || strstr(names, "usdt:");
 
 	return xasprintf("%s came too often to count, and was off for %.2f s of %.2f s. "
-			 "Use -c, or raise --max-overhead.",
+			 "%s --max-overhead.",
 			 events ?: "the event", (double)gap_ns / NS_PER_SECOND,
-			 (double)profile->duration_ns / NS_PER_SECOND);
+			 (double)profile->duration_ns / NS_PER_SECOND,
+			 has_traps ? "Probe a rarer place, or raise" : "Use -c, or raise");
 }
 
 static char *describe_lost_times(const struct profile *profile)
