@@ -43,8 +43,8 @@ static int refuse_untimed(void)
 	return log_failure(
 		ENODATA,
 		"the profile has no times\n"
-		"  This needs a recording made without --no-timeline. Folded stacks, other tools' pprof\n"
-		"  and the files of an older stacktally have none.");
+		"  This needs a recording made without --no-timeline or --memory. Folded stacks,\n"
+		"  other tools' pprof and the files of an older stacktally have none.");
 }
 
 int period_require_times(const struct profile *profile)
