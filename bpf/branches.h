@@ -1,5 +1,4 @@
-/* Counts the taken branches that the CPU recorded before a sample, each as a stack of two frames.
- */
+/* Counts the branches that the CPU recorded before a sample, each as a stack of two frames. */
 #pragma once
 
 #include "bpf/budget.h"
@@ -46,8 +45,7 @@ static __always_inline int count_branch(struct scratch *scratch)
 }
 DEFINE_LOOP(count_branch)
 
-/* Follows take_sample(). The branches of a walked sample stand for those of the thinned ones too.
- */
+/* Follows take_sample(). A walked sample's branches stand for those of thinned ones too. */
 static __always_inline void take_branches(struct bpf_perf_event_data *ctx,
 					  const struct workplace *place, struct budget *budget)
 {

@@ -169,6 +169,5 @@ void drain_deinit(struct drain *drain);
 /* The lost samples that never reached the maps. */
 uint64_t drain_missed(const struct drain *drain);
 
-/* The largest debt of any CPU on which counting @event has passed its budget since the last call.
- */
+/* The largest debt of any CPU where counting @event has passed its budget since the last call. */
 uint64_t sampler_overflowing_debt_ns(struct sampler *sampler, size_t event);

@@ -64,8 +64,7 @@ static void join(struct side_by_side *table, const struct side_row *sorted, size
 	}
 }
 
-/* The two must be of one PMU and one side of the kernel, as "cpu_core/cycles/u" is with its like.
- */
+/* The names must agree in their PMU and modes, as in "cpu_core/cycles/u". */
 static bool are_partners(const char *cycles, const char *instructions)
 {
 	const char *word = strstr(instructions, "instructions");
