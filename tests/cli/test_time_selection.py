@@ -137,6 +137,29 @@ def test_at_makes_a_row_for_each_thread(wall):
     assert ["50.00%", "io", "8", "sleeping", "[.]", "poll"] in rows
 
 
+def test_at_says_so_when_no_thread_was_sampled_then():
+    text = perf_text([(0, 0, "main"), (2, 0, "main")])
+    assert "no thread was sampled" in stacktally("report", "-", "--at", "1", input=text).stderr
+
+
+@pytest.mark.parametrize("period, warns", [("0.5,0.6", True), ("0,2", False)])
+def test_a_period_of_few_ticks_is_said_to_be_blurred(tmp_path, period, warns):
+    times = bytearray(two_threads().times())
+    times[2] = 6  # The header's halvings, after its size and the number of rows.
+    (tmp_path / "coarse.pb").write_bytes(two_threads().with_times(bytes(times)))
+    result = stacktally("report", tmp_path / "coarse.pb", "--time", period)
+    assert ("only to 64 ms" in result.stderr) == warns
+
+
+@pytest.mark.parametrize("command, reads", [
+    ("report", False), ("calls", False), ("info", False), ("export", False),
+    ("report -s process", True), ("summary", True), ("export -f html", True)])
+def test_times_are_decoded_only_where_they_are_used(tmp_path, command, reads):
+    (tmp_path / "damaged.pb").write_bytes(two_threads().with_times(b"\xff"))
+    result = stacktally(*command.split(), tmp_path / "damaged.pb")
+    assert ("without its times" in result.stderr) == reads
+
+
 def test_a_period_spans_windows_and_opens_no_others(tmp_path):
     for number in range(6):
         path = add_window(tmp_path, EPOCH + 2 * number, 2, two_threads(EPOCH + 2 * number))

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from support.timelines import folded, perf_text, periods, replaced, steady
+from support.timelines import TimedProfile, folded, perf_text, periods, replaced, steady
 from support.tool import stacktally
 
 STALL = [(4, 4.2)]
@@ -112,6 +112,25 @@ def test_the_time_between_two_recordings_is_no_pause(tmp_path):
     later = [(5 + at, thread, stack) for at, thread, stack in steady(2, 4)]
     (tmp_path / "later.txt").write_text(perf_text(later))
     assert periods(write(tmp_path, steady(1, 4)), tmp_path / "later.txt") == []
+
+
+@pytest.mark.parametrize("count, warning, expected", [
+    ("lost_times=200", "200 samples or their times", []),
+    ("lost.maps_full=200", "200 samples or their times", []),
+    ("gap_ns=200000000", "off for 0.20 s", []),
+    ("lost_times=3", "3 samples or their times", STALL),
+])
+def test_what_the_recorder_missed_is_no_pause(tmp_path, count, warning, expected):
+    """200 samples are under 1% of these."""
+    profile = TimedProfile(1_800_000_000, 30, "cpu")
+    profile.add_events(["work"], [(at, 1, 1, 10**6) for at in range(30000)
+                                  if not 4000 <= at < 4200], comm="app", tid=1)
+    path = tmp_path / "missed.pb"
+    path.write_bytes(bytes(profile.comment(f"stacktally.count.{count}")))
+    result = stacktally("timeline", "--json", path)
+    assert times(json.loads(result.stdout)["periods"]) == expected and warning in result.stderr
+    if count.startswith("lost_times"):
+        assert times(periods(path, "--time", "0,25")) == expected
 
 
 def test_names_cannot_drive_the_terminal():

@@ -212,7 +212,7 @@ static int run_annotate(int argc, char **argv)
 		"Show a function's samples by source line, inlined code included, and by instruction.",
 		children
 	};
-	struct annotate_job job = {};
+	struct annotate_job job = { .input.ignores_times = true };
 	AUTO_PROFILE struct profile *profile = NULL;
 
 	command_parse(&argp, argc, argv, 0, &job);

@@ -77,7 +77,7 @@ static int run_calls(int argc, char **argv)
 		"Show each function, or those of -S, with its callers above and its callees below.",
 		children
 	};
-	struct calls_job job = {};
+	struct calls_job job = { .input.ignores_times = true };
 	AUTO_PROFILE struct profile *profile = NULL;
 
 	command_parse(&argp, argc, argv, 0, &job);

@@ -220,6 +220,7 @@ static int load_period_and_rest(struct diff_job *job)
 
 static int load_two(struct diff_job *job)
 {
+	job->input.ignores_times = !sort_keys_have_scope(&job->options.rows.keys, KEY_PROCESS);
 	job->titles[BEFORE] = job->input.paths[BEFORE];
 	job->titles[AFTER] = job->input.paths[AFTER];
 	return input_options_load_one(&job->input, BEFORE, &job->profiles[BEFORE]) ?:

@@ -216,6 +216,8 @@ static int run_export(int argc, char **argv)
 	if (job.picture.inverted && format->write != write_svg && format->write != write_html &&
 	    format->write != write_dot)
 		usage_error("--inverted is for pictures: svg, html or dot");
+	job.input.ignores_times = format->write == write_folded || format->write == write_svg ||
+				  format->write == write_dot;
 
 	int error = input_options_load(&job.input, &job.profile) ?:
 			    output_format_write(format, &job, job.path);

@@ -40,7 +40,7 @@ static int run_info(int argc, char **argv)
 		children
 	};
 	AUTO_PROFILE struct profile *profile = NULL;
-	struct info_job job = {};
+	struct info_job job = { .input.ignores_times = true };
 
 	command_parse(&argp, argc, argv, 0, &job);
 

@@ -237,6 +237,8 @@ static int load_files(const struct input_options *input, const struct input_time
 		error = add_paths(paths[i], time, &files);
 		for (; next < arrlenu(files); next++) {
 			files[next].optional = optional;
+			files[next].skips_times =
+				input->ignores_times && !period_is_given(&input->period);
 			files[next].is_window = window_file_parse(basename(files[next].path),
 								  &(struct window_file){});
 		}

@@ -26,6 +26,8 @@ struct input_options {
 	struct period_options period;
 	/* Fail on a directory's damaged window, which is otherwise left out with a warning. */
 	bool needs_every_window;
+	/* The command shows no times or processes, so only a period needs them read. */
+	bool ignores_times;
 };
 
 /* A child parser whose input is a zeroed struct input_options. */

@@ -13,6 +13,8 @@
 
 /* A window's ticks may reach this far beyond the times in its name. */
 #define WINDOW_MARGIN_MS 250
+/* A shorter period is blurred by a tenth or more. */
+#define LEAST_TICKS 10
 
 struct type_total {
 	char *name;
@@ -145,12 +147,27 @@ static int refuse_period(const struct cutting *cutting)
 	return log_failure(ENOENT, "the recording has nothing of that time\n  %s", extent);
 }
 
+static void warn_if_coarse(const struct profile *part)
+{
+	uint32_t tick_ms = timeline_resolution_ms(part);
+
+	if (tick_ms > 1 && part->duration_ns < LEAST_TICKS * (int64_t)NS_PER_MILLISECOND * tick_ms)
+		log_warning("times are kept only to %" PRIu32
+			    " ms, so this includes work from that far around it",
+			    tick_ms);
+}
+
 static void report_omissions(const struct cutting *cutting, const struct profile *part)
 {
 	AUTO_FREE char *extent = describe_extent(cutting);
 
 	if (!timeline_exists(part))
 		log_warning("the recording has nothing of that time\n  %s", extent);
+	else if (cutting->options->at && !part->samples.count)
+		log_warning(
+			"no thread was sampled at that moment\n  Give a period with --time. A recording with --wall also knows of threads that do not run.");
+	else
+		warn_if_coarse(part);
 	array_for_each(total, cutting->totals) {
 		if (total->untimed <= 0)
 			continue;

@@ -88,6 +88,11 @@ static int print_report(const struct report_request *request, const struct profi
 	return terminal_close(&terminal);
 }
 
+static bool uses_tui(const struct report_request *request)
+{
+	return !request->stdio && !request->json && !request->separator && tui_is_available();
+}
+
 static int show_report(const struct report_job *job, struct profile *profile)
 {
 	const struct report_request *request = &job->request;
@@ -98,7 +103,7 @@ static int show_report(const struct report_job *job, struct profile *profile)
 	if (job->input.sample_type &&
 	    !sample_types_find(profile, job->input.sample_type, &columns) && arrlen(columns) > 1)
 		return side_by_side_report(request, profile, columns);
-	if (request->stdio || request->json || request->separator || !tui_is_available())
+	if (!uses_tui(request))
 		return print_report(request, profile, true);
 	return tui_run(profile, &options);
 }
@@ -142,6 +147,8 @@ static int run_report(int argc, char **argv)
 	AUTO_PROFILE struct profile *profile = NULL;
 
 	command_parse(&argp, argc, argv, 0, &job);
+	job.input.ignores_times = !uses_tui(&job.request) &&
+				  !sort_keys_have_scope(&job.request.report.rows.keys, KEY_PROCESS);
 
 	int error = input_options_load(&job.input, &profile)  ?:
 			    choose_edge_source(&job, profile) ?:

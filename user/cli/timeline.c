@@ -1,10 +1,14 @@
 /* stacktally timeline: activity over time, and the periods that stand out. */
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/filter_options.h"
 #include "cli/input.h"
+#include "profile/facts.h"
+#include "profile/quality.h"
 #include "view/timeline_view.h"
 
 /* Each is marked with one digit. */
@@ -67,6 +71,22 @@ static int require_times(const struct timeline_job *job, const struct profile *p
 	return period_require_times(profile);
 }
 
+static void warn_of_blanks(const struct profile *profile)
+{
+	uint64_t gap_ns = profile_count(profile, COUNT_GAP_NS);
+	uint64_t missed = profile_missed_in_time(profile);
+
+	if (gap_ns)
+		log_warning(
+			"the event was off for %.2f s to keep to --max-overhead, so a blank need not be a pause, and none is listed",
+			(double)gap_ns / NS_PER_SECOND);
+	else if (missed)
+		log_warning(
+			"%" PRIu64
+			" samples or their times were lost, so a pause that they could fill is not listed",
+			missed);
+}
+
 static int print_timeline(const struct timeline_job *job, const struct profile *profile,
 			  const char *arguments)
 {
@@ -76,6 +96,7 @@ static int print_timeline(const struct timeline_job *job, const struct profile *
 
 	if (error)
 		return error;
+	warn_of_blanks(profile);
 
 	struct period *periods = periods_find(selection, MOST_PERIODS);
 	CLEANUP(activity_deinit) struct activity activity;

@@ -14,6 +14,8 @@ struct input {
 	/* What messages call it. */
 	const char *name;
 	FILE *stream;
+	/* Its times and processes are not wanted, so a reader may leave them out. */
+	bool skips_times;
 	/* The bytes that are read and not yet consumed. A zero byte follows them. */
 	char *next;
 	size_t available;

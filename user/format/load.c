@@ -36,12 +36,13 @@ static int check_totals(const struct profile *profile, const char *name)
 	return 0;
 }
 
-int profile_load_stream(FILE *stream, const char *name, struct profile **result)
+static int load_stream(FILE *stream, const char *name, bool skips_times, struct profile **result)
 {
 	CLEANUP(input_deinit) struct input input = {};
 	AUTO_PROFILE struct profile *profile = profile_create();
 	int error = input_init(&input, stream, name);
 
+	input.skips_times = skips_times;
 	if (!error)
 		error = detect_and_read(&input, profile);
 	if (!error)
@@ -51,16 +52,21 @@ int profile_load_stream(FILE *stream, const char *name, struct profile **result)
 	return error;
 }
 
-static int load_path(const char *path, struct profile **profile)
+int profile_load_stream(FILE *stream, const char *name, struct profile **result)
+{
+	return load_stream(stream, name, false, result);
+}
+
+static int load_path(const char *path, bool skips_times, struct profile **profile)
 {
 	if (is_standard_input(path))
-		return profile_load_stream(stdin, display_name(path), profile);
+		return load_stream(stdin, display_name(path), skips_times, profile);
 
 	AUTO_FCLOSE FILE *stream = fopen(path, "re");
 
 	if (!stream)
 		return log_failure(errno, "cannot read %s: %s", path, strerror(errno));
-	return profile_load_stream(stream, path, profile);
+	return load_stream(stream, path, skips_times, profile);
 }
 
 int profile_load_memory(const void *data, size_t size, const char *name, struct profile **profile)
@@ -116,7 +122,7 @@ static int load_file(struct profile_file *file, struct profile **profile)
 {
 	*profile = TAKE(file->profile);
 
-	int error = *profile ? 0 : load_path(file->path, profile);
+	int error = *profile ? 0 : load_path(file->path, file->skips_times, profile);
 
 	/* Who may not read one window may not read the next either. */
 	if (!error || !file->optional || error == -EACCES)

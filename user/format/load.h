@@ -12,6 +12,8 @@ struct profile_file {
 	bool optional;
 	/* An agent's windows may differ in their sample types. */
 	bool is_window;
+	/* As in struct input. */
+	bool skips_times;
 	/* Set if it was read already. profile_load() may take it. */
 	struct profile *profile;
 };

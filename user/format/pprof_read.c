@@ -176,7 +176,7 @@ static void read_function(struct pprof_reader *reader, const void *entry)
 		function.start_line = message->start_line;
 	define_id(reader, &reader->function_ids, "function", message->id);
 	arrput(reader->functions, function);
-	if (message->times.len)
+	if (message->times.len && !reader->input->skips_times)
 		memcpy(arraddnptr(reader->times, message->times.len), message->times.data,
 		       message->times.len);
 }

@@ -290,6 +290,19 @@ static struct scan_result scan_rate(const struct search *search, const float *am
 	return scan_test(&series, &options);
 }
 
+/* A full map or log misses every sample until the next drain, so even a few can make a pause. */
+static void add_pauses(struct search *search, struct scan_result pauses)
+{
+	double missed = (double)profile_missed_in_time(search->selection->source);
+	AUTO_ARRFREE struct stretch *kept = NULL;
+
+	array_for_each(pause, pauses.stretches) {
+		if (pauses.usual * pause->total - pause->amount > 2 * missed)
+			arrput(kept, *pause);
+	}
+	add_period(search, PERIOD_PAUSE, kept);
+}
+
 static void scan_activity(struct search *search)
 {
 	AUTO_FREE float *active =
@@ -303,7 +316,7 @@ static void scan_activity(struct search *search)
 	if (pauses.stretches && !bursts.stretches)
 		bursts = scan_rate(search, search->running, BURST_BAR, LEAST_MS, pauses.stretches);
 	add_bursts(search, bursts);
-	add_period(search, PERIOD_PAUSE, pauses.stretches);
+	add_pauses(search, pauses);
 	arrfree(bursts.stretches);
 	arrfree(pauses.stretches);
 }
@@ -313,10 +326,10 @@ static bool shows_activity(const struct selection *selection)
 {
 	const struct profile *profile = selection->source;
 	struct quality quality = profile_quality(profile);
-	uint64_t missed = quality.lost + profile_count(profile, COUNT_LOST_TIMES);
 
 	return profile_find_type(profile, SAMPLE_TYPE_OFF_CPU) < 0 &&
-	       !profile_count(profile, COUNT_GAP_NS) && missed * 100 <= quality.recorded.samples;
+	       !profile_count(profile, COUNT_GAP_NS) &&
+	       profile_missed_in_time(profile) * 100 <= quality.recorded.samples;
 }
 
 static int compare_strengths(const void *left, const void *right)

@@ -103,6 +103,9 @@ static double part_of_count(const char *name, const struct quality *part,
 		return ratio(part->truncated.samples, whole->truncated.samples);
 	if (starts_with(name, "truncated_ns."))
 		return ratio(part->truncated.weight, whole->truncated.weight);
+	/* They belong where the timeline is blank, so a share by its samples would hide them. */
+	if (starts_with(name, COUNT_LOST_TIMES))
+		return 1;
 	if (starts_with(name, COUNT_GAP_NS))
 		return of_duration;
 	return strstr(name, "_ns") ? ratio(part->recorded.weight, whole->recorded.weight) :

@@ -34,6 +34,11 @@ static uint64_t lost_samples(const struct profile *profile)
 	return lost;
 }
 
+uint64_t profile_missed_in_time(const struct profile *profile)
+{
+	return lost_samples(profile) + profile_count(profile, COUNT_LOST_TIMES);
+}
+
 char *count_time_name(const char *count, const char *cause)
 {
 	return xasprintf("%.*s_ns.%s", (int)strlen(count) - 1, count, cause);

@@ -87,6 +87,8 @@ char *count_time_name(const char *count, const char *cause);
 char *count_gap_name(const struct profile *profile, size_t column);
 
 struct quality profile_quality(const struct profile *profile);
+/* The samples that the timeline lacks: those that were lost, and those whose time was. */
+uint64_t profile_missed_in_time(const struct profile *profile);
 
 /* The columns that a portion is read from; -1 where each sample counts as one. */
 struct portion_columns {
