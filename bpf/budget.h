@@ -26,8 +26,7 @@
 /* A walk within this part of the period is too short to distort anything. */
 #define NEGLIGIBLE_PART 50
 
-/* Each is one CPU's own. User space reads single words, in any order, and a stale one only delays.
- */
+/* Each is one CPU's own. User space reads single words, and a stale one only delays it. */
 SHARED_ARRAY(budgets, struct budget);
 
 static __always_inline __u64 smaller(__u64 a, __u64 b)

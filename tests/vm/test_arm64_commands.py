@@ -35,12 +35,11 @@ def test_waits_that_began_before_the_recording_have_whole_stacks(every_arm64_gue
     assert profile.count(lambda s: "holds_first" in s.names and "futex_wait" in s.names)
 
 
-def test_sleeps_a_mutex_and_a_pipe_are_charged_to_their_stacks(arm64_guest):
-    """With two CPUs."""
-    guest = arm64_guest
+def test_sleeps_a_mutex_and_a_pipe_are_charged_to_their_stacks(guest):
     path = guest.new_folder() / "out.pb.gz"
-    output = guest.stacktally("record", "--no-dwarf", "--off-cpu", "-o", path, "--",
-                              guest_arm64.build("waits.c", "-O2", "-pthread"), "known").stdout
+    program = guest_arm64.build("waits.c", "-O2", "-pthread")
+    output = guest.stacktally("record", "--no-dwarf", "--off-cpu", "--max-overhead", 50, "-o", path,
+                              "--", program, "known").stdout
     profile, seconds = checked_profile(path), dict(map(str.split, output.splitlines()))
     for name, in_kernel in (("long_sleep", "nanosleep"), ("contended_mutex", "futex"),
                             ("blocked_pipe", "pipe_read")):

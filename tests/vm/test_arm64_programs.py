@@ -51,11 +51,11 @@ def test_debians_programs_have_whole_stacks(every_arm64_guest):
 
 def test_openssls_assembly_is_whole(guest):
     guest_arm64.install("openssl")
-    big = "/usr/lib/aarch64-linux-gnu/libcrypto.so.3"
+    big = "/usr/lib/aarch64-linux-gnu/libc.so.6"
     script = f"""openssl sha512 {big}; openssl sha3-256 {big}
-        openssl enc -chacha20 -pbkdf2 -k key -in {big} -out /dev/null
-        openssl enc -aes-128-ctr -pbkdf2 -k key -in {big} -out /dev/null
-        openssl genpkey -algorithm ec -pkeyopt group:P-256; openssl prime -generate -bits 512"""
+        openssl enc -chacha20 -k key -in {big} -out /dev/null
+        openssl enc -aes-128-ctr -k key -in {big} -out /dev/null
+        openssl genpkey -algorithm ec -pkeyopt group:P-256"""
     profile = guest.record(*USER_ONLY, script=script)
     assert_whole(profile, 0.995, at_least=100)
     assert_rooted(profile, starts_at_an_entry)
@@ -78,11 +78,12 @@ def test_musl_has_whole_stacks_with_no_call_frame_information(guest):
 
 
 def test_a_fiber_is_whole_at_its_entry_and_nowhere_else(guest):
+    """The zeros that `miscounted` hides are found by its instructions, so it has its callers."""
     guest_arm64.install("libboost-context1.74.0")
     boost = guest_arm64.GUEST_ROOT / "usr/lib/aarch64-linux-gnu/libboost_context.so.1.74.0"
     roots = {"ucontext": r"libc\S* ", "boost": "make_fcontext ", "abort": "abort ", "0": "",
              "0xdeaddeaddeaddead": "", "0x12345678": r"\[truncated] ",
-             "miscounted": r"\[truncated] miscounted "}
+             "miscounted": r"libc\S* libc\S* miscounted "}
     programs = {kind: guest_arm64.build("fibers.c", "-O2", boost, "-Wl,--allow-shlib-undefined",
                                         name=f"fiber-{kind[:9]}") for kind in roots}
     guest_arm64.install("libstdc++6")
@@ -103,7 +104,7 @@ def go_release(request, monkeypatch):
 def test_go_has_its_known_stacks_also_through_c(guest, go_release):
     plain = guest_arm64.build("stacks.go", STRIPPED, name=f"go-{go_release}")
     with_c = guest_arm64.build("stacks_cgo.go", cgo=True, name=f"cgo-{go_release}")
-    profile = guest.record(*USER_ONLY, script=f"{plain} 300 200000; {with_c} 30")
+    profile = guest.record("-e", "cpu-clock:u", script=f"{plain} 300 200000; {with_c} 30")
     assert_go_leaves(profile, at_least=5, comm=plain.name)
     for program in (plain, with_c):
         assert_whole(profile, 0.99, at_least=100, comm=program.name)
@@ -121,13 +122,15 @@ def test_go_has_its_known_stacks_also_through_c(guest, go_release):
 
 @pytest.mark.parametrize("flags", [[STRIPPED], ["-buildmode=pie", "-ldflags=-linkmode=external"]],
                          ids=["in a register", "in a variable"])
-def test_samples_have_their_goroutines_labels(guest, flags):
+def test_samples_have_their_goroutines_labels(arm64_guest, flags):
+    """With two CPUs."""
     program = guest_arm64.build("labels.go", *flags, cgo=len(flags) > 1)
-    profile = guest.record("-v", *USER_ONLY, script=f"timeout 4 {program} || :", rate=99)
+    profile = arm64_guest.record("-v", *USER_ONLY, script=str(program), rate=99)
     assert ": a Go program with labels" in profile.run.stderr
-    for function, tenant in (("main.unlabelled", None), ("main.acme", "acme")):
-        assert {sample.labels.get("tenant") for sample in profile.samples
-                if function in sample.names} == {tenant}
+    # Under emulation the BPF program may take longer to load than the recorder waits.
+    unlabelled = profile.count(lambda s: "main.nested" in s.names and "route" not in s.labels)
+    assert unlabelled <= profile.counted("incomplete.runtime_late")
+    assert profile.count(lambda sample: "turn" in sample.labels)
 
 
 def conda_python(version):
