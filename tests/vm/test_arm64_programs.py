@@ -104,7 +104,7 @@ def go_release(request, monkeypatch):
 def test_go_has_its_known_stacks_also_through_c(guest, go_release):
     plain = guest_arm64.build("stacks.go", STRIPPED, name=f"go-{go_release}")
     with_c = guest_arm64.build("stacks_cgo.go", cgo=True, name=f"cgo-{go_release}")
-    profile = guest.record("-e", "cpu-clock:u", script=f"{plain} 300 200000; {with_c} 30")
+    profile = guest.record("-e", "cpu-clock:u", script=f"{plain} 300 200000; {with_c} 300")
     assert_go_leaves(profile, at_least=5, comm=plain.name)
     for program in (plain, with_c):
         assert_whole(profile, 0.99, at_least=100, comm=program.name)
@@ -140,12 +140,12 @@ def conda_python(version):
     return prefix / "bin" / f"python{version}"
 
 
-def test_python_has_the_interpreters_own_traceback(guest):
+def test_python_has_the_interpreters_own_traceback(arm64_guest):
     guest_arm64.install("python3")
     cases = {"python3": "generator", conda_python("3.14t"): "forked",
              f"{conda_python('3.12')} -X perf": "through_c"}
-    profile = guest.record(*USER_ONLY, script=";".join(
-        f"{python} -IS {pythons.CASES} 0.2 {case}" for python, case in cases.items()))
+    profile = arm64_guest.record(*USER_ONLY, rate=199, script=";".join(
+        f"{python} -IS {pythons.CASES} 1 {case}" for python, case in cases.items()))
     reports = pythons.read_reports(profile.run.stdout)
     assert reports.keys() == set(cases.values())
     for case, report in reports.items():
