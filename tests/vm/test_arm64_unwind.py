@@ -37,7 +37,7 @@ def profile(every_arm64_guest):
     """One recording a machine, since loading the walker is slow under emulation."""
     places = guest_arm64.build("places.c", "-O2", "-fno-optimize-sibling-calls", SIGNED)
     programs = [f"{build_tree(name)[1]} 100" for name in TREES]
-    programs.append(f"{places} 30 vdso plt {' '.join(SPIN_STACKS)}")
+    programs.append(f"{places} 30 vdso {' '.join(SPIN_STACKS)}; LD_BIND_NOT=1 {places} 30 plt")
     return every_arm64_guest.record("-e", "cpu-clock:u", "--no-dwarf", script=";".join(programs))
 
 
@@ -58,6 +58,13 @@ def test_the_vdso_has_its_callers(profile):
     assert total(samples) >= 5
     for sample in samples:
         assert physical_names(sample)[-4:-1] == ["main", "in_vdso", "clock_gettime"], sample.names
+
+
+def test_lazy_binding_has_its_callers(profile):
+    samples = [sample for sample in with_user_stack(profile, "places")
+               if "in_plt" in sample.names and "ld-linux" in sample.frames[-1].mapping]
+    assert total(samples) >= 5
+    assert {tuple(physical_names(sample)[3:5]) for sample in samples} == {("main", "in_plt")}
 
 
 @pytest.mark.full

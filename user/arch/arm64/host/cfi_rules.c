@@ -10,6 +10,7 @@
 #define PROLOGUE_BYTES 1024
 #define RECORD_SETUP_BYTES 256
 #define BLANK_PROLOGUE_BYTES 24
+#define PLT_PUSH_BYTES 16
 
 static struct unwind_rule cfa_rule(Dwarf_Frame *frame)
 {
@@ -59,6 +60,12 @@ static struct unwind_rule frame_rule(const struct cfi_row *row)
 			lr.kind == CFI_UNCHANGED ? row->return_column % UNWIND_REGISTERS : lr.base;
 	} else if (!saved_offset(lr)) {
 		return NO_RULE;
+	}
+	/* glibc's _dl_runtime_resolve() counts the two words that the PLT pushed as its caller's.
+	 */
+	if (saved_offset(lr) == PLT_PUSH_BYTES - 8 && fp.kind == CFI_UNCHANGED) {
+		rule.offset += PLT_PUSH_BYTES;
+		lr.offset -= PLT_PUSH_BYTES;
 	}
 	set_saved_registers(&rule, saved_offset(lr), saved_offset(fp));
 	if (fp.kind != CFI_UNCHANGED && !saved_offset(fp))

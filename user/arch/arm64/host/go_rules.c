@@ -13,6 +13,8 @@
 struct go_context {
 	struct code_file *file;
 	enum go_role role;
+	/* What the prologue takes. Assembly may take more later, around a call of C. */
+	int32_t frame_size;
 	/* The instructions so far have loaded the stack pointer. */
 	bool has_switched;
 	/* The frame pointer has come from elsewhere too, and shows no way back. */
@@ -24,7 +26,8 @@ static struct unwind_rule sized_rule(const struct go_context *context, int32_t s
 	struct unwind_rule rule = leaf_rule(size);
 
 	if (size)
-		set_saved_registers(&rule, -size, has_fp ? -size + SAVED_FP : 0);
+		set_saved_registers(&rule, -context->frame_size,
+				    has_fp ? -context->frame_size + SAVED_FP : 0);
 	if (size && has_fp && context->role != GO_INJECTED)
 		rule.flags |= UNWIND_HAS_RECORD;
 	if (context->role == GO_INJECTED)
@@ -58,7 +61,7 @@ static struct unwind_rule switched_rule(const struct go_context *context, int32_
 	if (!size || context->has_lost_fp)
 		return (struct unwind_rule){ .kind = UNWIND_DEAD_END };
 	rule.base = UNWIND_FP;
-	rule.offset = size - SAVED_FP;
+	rule.offset = context->frame_size - SAVED_FP;
 	return rule;
 }
 
@@ -116,7 +119,7 @@ static bool has_own_layout(const struct code_file *file, const struct go_code *f
 			instruction_at(file, run->range.start - ARM64_INSTRUCTION_BYTES);
 
 		return last.kind == ARM64_SUM && last.base == UNWIND_SP &&
-		       function->role != GO_INJECTED;
+		       function->role == GO_ORDINARY && !function->writes_sp;
 	}
 	return false;
 }
@@ -132,6 +135,7 @@ void arm64_add_go_rules(struct code_file *file, const struct go_code *function)
 		struct go_stack_size run = *size;
 		struct arm64_instruction first = instruction_at(file, run.range.start);
 
+		context.frame_size = context.frame_size ?: run.bytes;
 		if (run.bytes && moves_fp_below_sp(&first, ARM64_STORE)) {
 			add_instruction_rule(file, run.range.start,
 					     sized_rule(&context, run.bytes, false));
