@@ -242,3 +242,13 @@ def test_the_agent_keeps_wakers_and_its_windows_add_up(tmp_path):
     assert sum(sample.weight for sample in waits) == pytest.approx(
         1e9 * sum(map(float, run.stdout.split()[1:4:2])), rel=0.05)
     assert "table_lock" in stacktally("report", "-s", "lock", tmp_path / "windows").stdout
+
+
+@pytest.mark.full
+def test_wakers_beyond_the_budget_are_thinned_and_their_time_stays(tmp_path):
+    copies = f"for i in 1 2 3 4; do {program()} mutex 400 1100 & done; wait"
+    profile = record(tmp_path, *WAKERS, "--max-overhead", 0.5, "--", "sh", "-c", copies)
+    woken = list(filter(waker, profile.samples))
+    assert percent(woken, lambda sample: "[thinned]" in waker(sample)) > 0
+    # Each CPU's share, and the bursts of its three buckets.
+    assert profile.counted("overhead_ns") < os.cpu_count() * (0.005 * profile.duration_ns + 6e6)
