@@ -149,3 +149,22 @@ def test_what_cannot_be_probed_is_explained(tmp_path, event, flags, words):
     copy_of(tmp_path, *flags)
     os.mkfifo(tmp_path / "fifo")
     assert words in stacktally("record", "-e", event, "--", "true", status=125, cwd=tmp_path).stderr
+
+
+def test_a_probe_that_is_hit_without_pause_is_taken_out_and_spares_the_clock(tmp_path, probed):
+    profile = record(tmp_path, "-e", f"cpu-clock,uprobe:{probed}:target", "--", probed, "storm",
+                     20000000)
+    assert f"uprobe:{probed}:target came too often to count" in profile.run.stderr
+    assert profile.counted("gap_ns.uprobe") > 0 and profile.counted("gap_ns.cpu") == 0
+
+
+@pytest.mark.full
+def test_a_name_from_a_report_covers_all_instances_of_a_template(tmp_path):
+    source = tmp_path / "pairs.cc"
+    source.write_text("""
+        namespace shop { template <class A, class B> [[gnu::noipa]] void pair(A, B) {} }
+        int main() { shop::pair(1, 2); shop::pair(1, 2); shop::pair('a', 2.0); }""")
+    subprocess.run(["g++", "-O2", source, "-o", tmp_path / "pairs"], check=True)
+    profile = record(tmp_path, "-e", "uprobe:pairs:shop::pair,uprobe:pairs:shop::pair<int, int>",
+                     "--", "./pairs", cwd=tmp_path)
+    assert [sum(sample.values[i] for sample in profile.samples) for i in (1, 2)] == [3, 2]
