@@ -13,6 +13,9 @@ static __always_inline void count_throttled(struct budget *budget, bool ran_thro
 	__u64 interval = settings_of(budget)->interval_ns ?: last->interval_ns;
 	__u64 gap = budget->began_ns - last->time_ns;
 
+	/* Throttled at every sample so far, it has not shown its pace. */
+	if (!interval)
+		budget->totals.throttled++;
 	if (!interval || gap < interval)
 		return;
 	last->throttled_ns +=

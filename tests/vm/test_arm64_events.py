@@ -1,4 +1,4 @@
-"""Hardware events on the emulated PMU, where an instruction always takes the same time."""
+"""Hardware events on the emulated PMU. :u leaves out interrupts, whose work is not known."""
 
 import json
 
@@ -11,15 +11,26 @@ from support.recording import through
 from support.tool import stacktally
 
 pytestmark = pytest.mark.full
-SECONDS = 0.5
+INSTRUCTIONS = 200_000_000
 SHARES = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
 # Its clock is 1 GHz.
-TOTALS = {"cycles": SECONDS * 1e9, "instructions": SECONDS * 1e9 / 2 ** ICOUNT_SHIFT}
+TOTALS = {"cycles": INSTRUCTIONS * 2 ** ICOUNT_SHIFT, "instructions": INSTRUCTIONS}
+LIMITS = "/proc/sys/kernel/perf_"
 
 
-def record_shares(guest, *options, **shell):
-    return record_in(guest, "--no-dwarf", "--max-overhead", 50, *options, "--",
-                     guest_arm64.build("shares.c", "-O2"), SECONDS, **shell)
+def work():
+    return guest_arm64.build("known_work.c", "-O2")
+
+
+def record_shares(guest, *options, most_rate=100000, before=":", after=":"):
+    """On so slow a CPU the kernel would lower its limit on the rate, and throttle the events."""
+    def limit(rate, percent):
+        return (f"echo 25 >{LIMITS}cpu_time_max_percent; echo {rate} >{LIMITS}event_max_sample_rate"
+                f"; echo {percent} >{LIMITS}cpu_time_max_percent")
+
+    return record_in(guest, "--no-dwarf", "--max-overhead", 50, *options, "--", work(),
+                     INSTRUCTIONS, before=f"{limit(most_rate, 0)}\n{before}",
+                     after=f"{limit(100000, 25)}\n{after}")
 
 
 def assert_known_shares(profile, column, total, within):
@@ -30,7 +41,7 @@ def assert_known_shares(profile, column, total, within):
 
 @pytest.mark.parametrize("rate", [("-F", 999), ("-c", 500000)], ids=["frequency", "period"])
 def test_cycles_and_instructions_have_known_shares(arm64_icount_guest, rate):
-    profile = record_shares(arm64_icount_guest, "-e", "cycles,instructions", *rate)
+    profile = record_shares(arm64_icount_guest, "-e", "cycles:u,instructions:u", *rate)
     for column, total in enumerate(TOTALS.values(), 1):
         assert_known_shares(profile, column, total, 0.05)
     rows = json.loads(stacktally("report", profile.path, "--sample-type", "cycles,instructions",
@@ -41,8 +52,12 @@ def test_cycles_and_instructions_have_known_shares(arm64_icount_guest, rate):
 def test_a_scope_that_shares_its_cpu_gets_only_its_own(arm64_icount_guest):
     """By a raw number and by sysfs's name, which are Arm's for instructions and cycles."""
     pmu = arm64_icount_guest.run("cd /sys/bus/event_source/devices && echo armv8*").stdout.strip()
-    profile = record_shares(arm64_icount_guest, "-e", f"{pmu}/cpu_cycles/,r8", "-c", 500000,
-                            before=f"{guest_arm64.build('shares.c', '-O2')} 600 & rival=$!",
-                            after="kill $rival")
+    profile = record_shares(arm64_icount_guest, "-e", f"{pmu}/cpu_cycles/u,r8:u", "-c", 500000,
+                            before=f"{work()} {1000 * INSTRUCTIONS} & rival=$!", after="kill $rival")
     for column, total in enumerate(TOTALS.values(), 1):
         assert_known_shares(profile, column, total, 0.07)
+
+
+def test_an_event_that_is_throttled_at_every_sample_says_so(arm64_icount_guest):
+    profile = record_shares(arm64_icount_guest, "-e", "instructions", "-c", 500000, most_rate=100)
+    assert profile.weight() < 0.8 * INSTRUCTIONS and profile.counted("lost.throttled") > 0
