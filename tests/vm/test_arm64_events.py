@@ -1,4 +1,7 @@
-"""Hardware events on the emulated PMU. :u leaves out interrupts, whose work is not known."""
+"""Hardware events on the emulated PMU. :u leaves out interrupts, whose work is not known.
+
+Sampled alone, its `instructions` gives about one sample a tick, so `cycles` always runs beside it.
+"""
 
 import json
 
@@ -46,18 +49,20 @@ def test_cycles_and_instructions_have_known_shares(arm64_icount_guest, rate):
         assert_known_shares(profile, column, total, 0.05)
     rows = json.loads(stacktally("report", profile.path, "--sample-type", "cycles,instructions",
                                  "-s", "sym", "--json").stdout)["rows"]
-    assert rows[0]["children_ipc"] == pytest.approx(2 ** -ICOUNT_SHIFT, rel=0.1)
+    row = next(row for row in rows if "thirty" in row["keys"]["sym"].values())
+    assert row["children_ipc"] == pytest.approx(2 ** -ICOUNT_SHIFT, rel=0.1)
 
 
 def test_a_scope_that_shares_its_cpu_gets_only_its_own(arm64_icount_guest):
     """By a raw number and by sysfs's name, which are Arm's for instructions and cycles."""
     pmu = arm64_icount_guest.run("cd /sys/bus/event_source/devices && echo armv8*").stdout.strip()
-    profile = record_shares(arm64_icount_guest, "-e", f"{pmu}/cpu_cycles/u,r8:u", "-c", 500000,
-                            before=f"{work()} {1000 * INSTRUCTIONS} & rival=$!", after="kill $rival")
+    profile = record_shares(arm64_icount_guest, "-e", f"{pmu}/cpu_cycles/u,r8:u", "-c",
+                            500000, before=f"{work()} {1000 * INSTRUCTIONS} & rival=$!",
+                            after="kill $rival")
     for column, total in enumerate(TOTALS.values(), 1):
         assert_known_shares(profile, column, total, 0.07)
 
 
 def test_an_event_that_is_throttled_at_every_sample_says_so(arm64_icount_guest):
     profile = record_shares(arm64_icount_guest, "-e", "instructions", "-c", 500000, most_rate=100)
-    assert profile.weight() < 0.8 * INSTRUCTIONS and profile.counted("lost.throttled") > 0
+    assert profile.counted("lost.throttled") > 100

@@ -8,6 +8,8 @@
 		__asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(rounds) : : "cc"); \
 	}
 
+/* While the recorder builds its tables on the same CPU, the emulated PMU is far from exact. */
+SHARE(warm_up, 100)
 SHARE(sixty, 60)
 SHARE(thirty, 30)
 SHARE(ten, 10)
@@ -16,6 +18,7 @@ int main(int argc, char **argv)
 {
 	long count = atol(argv[argc - 1]);
 
+	warm_up(count);
 	sixty(count);
 	thirty(count);
 	ten(count);
