@@ -169,6 +169,7 @@ static __always_inline void load_registers(struct copy_cursor *copy,
 	const __u32 first = PAGE_WORDS - UNWIND_REGISTERS;
 
 	copy->chain = unwind_chain_start(state);
+	copy->has_chain = FRAME_POINTER_IS_USUAL;
 	copy->page.address = 0;
 	copy->page_is_read = true;
 	copy->next_word = first;

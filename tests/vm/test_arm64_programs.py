@@ -24,7 +24,8 @@ def guest(arm64_icount_guest):
 def starts_at_an_entry(sample):
     """A stripped program's entry is named by its address. Threads start in libc."""
     first = sample.frames[0]
-    if first.name == "_start" or first.mapping.endswith(("/libc.so.6", "/ld-linux-aarch64.so.1")):
+    if (first.name in ("_start", "[thinned]")
+            or first.mapping.endswith(("/libc.so.6", "/ld-linux-aarch64.so.1"))):
         return True
     file = guest_arm64.GUEST_ROOT / first.mapping.lstrip("/")
     # e_entry

@@ -13,6 +13,8 @@
 
 /* The ABI has none, but Go keeps the caller's frame pointer below the stack pointer. */
 #define RED_ZONE_BYTES 16
+/* Whether the register is worth following before a frame is seen to link to it. */
+#define FRAME_POINTER_IS_USUAL true
 #define LARGEST_FRAME_BYTES (64U << 20)
 #define STACK_ALIGNMENT 16
 /* A frame pointer, then a return address. */

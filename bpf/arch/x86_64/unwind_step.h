@@ -15,6 +15,8 @@
 
 /* Below the stack pointer, a leaf function may keep this much. */
 #define RED_ZONE_BYTES 128
+/* Whether the register is worth following before a frame is seen to link to it. */
+#define FRAME_POINTER_IS_USUAL false
 #define LARGEST_FRAME_BYTES (64U << 20)
 /* Of the stack pointer at a call. */
 #define CALL_ALIGNMENT 16
