@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import random
+import subprocess
 
 import pytest
 
@@ -12,6 +13,13 @@ from support.tool import stacktally
 
 CLEAN = "main 1\nmain;parse;next token 20\nmain;run 300\n"
 ZIPPED = gzip.compress(CLEAN.encode())
+
+
+def zstd(data, program="zstd"):
+    return subprocess.check_output([program, "-qc"], input=data)
+
+
+ZSTD = zstd(CLEAN.encode())
 
 
 @pytest.fixture
@@ -30,6 +38,10 @@ SAVED = {
     "spacing": "  main\t1 \nmain ; parse; next token      20\t\nmain;run \t 300\n",
     "split and unsorted": "main;run 100\nmain 1.0\nmain;parse;next token 20\nmain;run 200\nx 0\n",
     "gzip": ZIPPED,
+    "zstd": ZSTD,
+    "joined zstd": zstd(CLEAN[:11].encode()) + zstd(CLEAN[11:].encode()),
+    "pzstd": zstd(CLEAN.encode(), "pzstd"),
+    "zstd of many blocks": zstd(b"# padding\n" * 100_000 + CLEAN.encode()),
     "joined gzip": gzip.compress(CLEAN[:11].encode()) + gzip.compress(CLEAN[11:].encode()),
 }
 
@@ -62,11 +74,6 @@ def test_skipped_lines_are_counted_in_a_warning(convert):
 def test_a_title_that_ends_in_a_number_is_pointed_out(convert):
     assert convert.folded("Results of run 3\n" + CLEAN) == "Results of run 3\n" + CLEAN
     assert "line 1 ends in a number" in convert.stderr
-
-
-def test_a_differential_file_is_pointed_out(convert):
-    convert.folded("a;b 1 2\na;c 3 4\n")
-    assert "two numbers" in convert.stderr
 
 
 def test_fractions_keep_their_weight(convert):
@@ -108,7 +115,15 @@ REFUSED = {
     "text after gzip": (ZIPPED + CLEAN.encode(), "the gzip data is damaged"),
     "gzip twice": (gzip.compress(ZIPPED), "gzipped twice"),
     "xz": (lzma.compress(CLEAN.encode()), "compressed with xz"),
-    "perf.data": (b"PERFILE2h" + bytes(99), "perf script -i 0 | stacktally report -"),
+    "cut zstd": (ZSTD[:-2], "the zstd data is cut off"),
+    "zstd checksum": (ZSTD[:-4] + bytes(4), "the zstd data is damaged"),
+    "perf.data": (b"PERFILE2h" + bytes(99), "0: `perf script` could not read"),
+    "two counts": ("a;b 1 2\na 3 4\n", "every line ends in two numbers"),
+    "two counts under a title": ("Run no. 3\na;b 1 2\na 3 4\n", "every line ends in two numbers"),
+    "thousands": ("a;b 30\na;c 1,500\n", "line 2: the weight 1,500 is ambiguous"),
+    "other thousands": ("a 1.500.000\na;c 3\n", "line 1: the weight 1.500.000 is ambiguous"),
+    "a letter with a year": ("Dear reader,\nit is 2024\n", "not a profile"),
+    "a log": ("12:00 request took 5\n12:01 request took 7\n", "not a profile"),
     "program": (b"\x7fELF\2\1" + bytes(99), "a program, not a profile"),
     "utf-16": (CLEAN.encode("utf-16"), "UTF-16"),
     "json": ('{"nodes": [], "startTime": 5}', "JSON"),
@@ -140,6 +155,10 @@ def test_a_line_past_the_limit_is_refused(convert):
 def test_a_gzip_bomb_is_refused(convert, unit):
     mebibyte = gzip.compress(unit * ((1 << 20) // len(unit)))
     assert "expands more than 200 times" in convert.refusal(mebibyte * 4096)
+
+
+def test_a_zstd_bomb_is_refused(convert):
+    assert "expands more than 200" in convert.refusal(zstd((b"a" * 1022 + b" 1\n") * 1024) * 4096)
 
 
 @pytest.mark.parametrize("path, cause", [

@@ -239,3 +239,51 @@ def test_what_perf_lost_is_counted(convert):
 ], ids=["cut comm", "cut event", "cut frame", "deep", "period", "sum", "events"])
 def test_bad_text_names_the_file_the_place_and_the_cause(convert, text, message):
     assert "0: " + message in convert.refusal(text)
+
+
+@pytest.mark.parametrize("comm", ["9.5: 7 e:", "1.5:", "a 1 2.5: b:", "x:y: 3", "PERF_RECORD_X"])
+@pytest.mark.parametrize("fields", [HEADER[3:], "  4242  1500.250000: cycles: \n"])
+def test_a_command_that_looks_like_a_header(convert, comm, fields):
+    assert convert.folded(comm + fields + CHAIN) == f"{comm};main;leaf 1\n"
+    assert convert.folded(f"{comm:>16}{fields[:-1]}{LEAF}\n") == f"{comm};leaf 1\n"
+
+
+@pytest.mark.parametrize("path", ["/a(b/app", "/a)b/app", "/a (b/app", "/a) (b/app", "/app :)"])
+@pytest.mark.parametrize("name", ["f(int)", "run (/x.js:1)"])
+def test_a_path_with_an_unbalanced_bracket(convert, path, name):
+    for text in (HEADER + frame(0x1155, f"{name}+0xc ({path})"),
+                 HEADER[:-1] + f" {0x1155:16x} {name}+0xc ({path})\n"):
+        [sample] = convert.profile(text).samples
+        assert [(frame.name, frame.mapping) for frame in sample.frames] == [(name, path)]
+
+
+def test_the_header_names_the_other_events():
+    text = SAMPLE + SAMPLE.replace("cpu-clock", "faults") + SAMPLE.replace("cpu-clock", "cs")
+    assert "# Other sample types: faults, cs " in stacktally("report", "-", input=text).stdout
+    assert "Other" not in stacktally("report", "-", input=SAMPLE).stdout
+
+
+HYBRID = "".join(
+    f"app  4242  {second}.000000: {period:10} {event}: \n{frame(16, f'{name} (/bin/app)')}\n"
+    for second, period, event, name in [
+        (1, 10, "cpu_atom/cycles/P", "start"), (2, 900, "cpu_core/cycles/P", "hot"),
+        (3, 90, "cpu_atom/cycles/P", "hot"), (4, 5, "cpu_core/instructions/", "hot")])
+
+
+@pytest.mark.parametrize("options, expected", [
+    ("", "app;hot 990\napp;start 10\n"),
+    ("--sample-type cpu_atom/cycles/P", "app;hot 90\napp;start 10\n"),
+    ("--time 0.5,2.5", "app;hot 990\n"),
+    ("--time 0.5,2.5 --sample-type cpu_core/cycles/P", "app;hot 900\n"),
+])
+def test_two_kinds_of_core_are_one_event_and_each_can_be_chosen(convert, options, expected):
+    assert convert.export([HYBRID], *options.split()) == expected
+    convert.profile(HYBRID)
+    saved = convert.directory / "out.pb.gz"
+    assert stacktally("export", saved, *options.split()).stdout == expected
+
+
+def test_the_header_counts_the_samples_of_both_kinds_of_core():
+    header = stacktally("report", "-", input=HYBRID).stdout
+    assert "Event 'cycles:P': 1000 in 3 samples" in header
+    assert "types: cpu_atom/cycles/P, cpu_core/cycles/P, cpu_core/instructions/ " in header

@@ -25,6 +25,15 @@ app 7/8 [001] 1.500000: 1000 cpu-clock:
 my app 9 2.000000: 1 cycles:u:  401000 main+0x0 (/bin/app) 0x401000/0x401020/P/-/-/0
 app 7 [000] 3.000000: sched:sched_switch: prev_comm=app prev_pid=7
 """
+PERF_REPORT = b"""# Samples: 2K of event 'cycles'
+# Event count (approx.): 9000
+# Children  Self  Command  Symbol
+    90.00%  50.00%  app  [.] f
+50.00% main;f
+40.00% f;g
+    40.00%  40.00%  app  [k] g
+30.00% main;f;g
+"""
 
 
 def output(*command, **options):
@@ -72,12 +81,15 @@ def seeds():
     pprof = [output("gzip", "-dcf", input=output(BINARY, "export", "-f", "pprof", "-", input=text))
              for text in (b"main;f;g 10\nmain;h 2\n", PERF_SCRIPT)]
     return {
+        "bcc": [b"Tracing off-CPU time (us)\n    f\n    --\n    b'g'\n    -  app (7)\n      3\n"],
+        "bpftrace": [b"@[\n    f+1\n    asm_g+2\n, \n\t401000 h+3 (/a)\n, app]: 3\n@b[, x]: 1\n"],
         "call_graph_option": [b"fractal,0.5,caller,function,percent", b"flat,5,10,callee,srcline"],
         "folded": [FOLDED],
         "go_table": [go],
         "jit_dump": [jit_dump()],
         "jit_map": [b"10 20 first\n0x18 8 JS:*second a.js:1\r\n"],
         "names": [*programs, *lines, b"ffffffff81000000 T start\nffffffffc0000000 t f\t[mod]\n"],
+        "perf_report": [PERF_REPORT],
         "perf_script": [PERF_SCRIPT],
         "pprof": pprof,
         "pprof_times": [times()],

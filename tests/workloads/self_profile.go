@@ -1,4 +1,4 @@
-// Writes one of the Go runtime's own profiles: self_profile cpu|allocs|goroutine FILE.
+// Writes one of the Go runtime's own profiles: self_profile cpu|allocs|goroutine FILE [DEBUG].
 package main
 
 import (
@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/pprof"
+	"strconv"
 	"syscall"
 )
 
@@ -36,7 +37,11 @@ func main() {
 		pprof.StartCPUProfile(out)
 		defer pprof.StopCPUProfile()
 	} else {
-		defer pprof.Lookup(os.Args[1]).WriteTo(out, 0)
+		debug := 0
+		if len(os.Args) > 3 {
+			debug, _ = strconv.Atoi(os.Args[3])
+		}
+		defer pprof.Lookup(os.Args[1]).WriteTo(out, debug)
 	}
 	pprof.Do(context.Background(), pprof.Labels("job", "burn"), burn)
 	runtime.GC()

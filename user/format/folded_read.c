@@ -1,4 +1,5 @@
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,6 +10,8 @@
 
 #define EXPECTED "a stack and its weight, such as `main;work 12`"
 #define DIGITS "0123456789"
+/* Between digits. The last are the bytes of the no-break spaces and of a curly apostrophe. */
+#define DIGIT_SEPARATORS ",.'\xc2\xa0\xe2\x80\xaf\x99"
 
 struct folded_reader {
 	struct input *input;
@@ -20,6 +23,8 @@ struct folded_reader {
 	uint64_t first_line;
 	/* Lines whose last name itself ends in a number. */
 	uint64_t two_number_lines;
+	/* Lines with several frames, and those with one that reads as a sentence. */
+	uint64_t deep_lines, sentences;
 	bool in_millionths;
 };
 
@@ -106,6 +111,15 @@ static frame_id frame_named(struct folded_reader *reader, struct span text)
 	return reader->frame_of_name[name];
 }
 
+/* Three words or more, without the brackets of a function's parameters. */
+static bool is_sentence(struct span name)
+{
+	struct span rest = span_trim(span_after(name, span_first_word(name)));
+
+	return span_first_word(rest).end < rest.end && !span_find(name, "(") &&
+	       !span_find(name, "<");
+}
+
 static int read_stack(struct folded_reader *reader, const char *line, const char *weight_text)
 {
 	int64_t weight;
@@ -115,6 +129,10 @@ static int read_stack(struct folded_reader *reader, const char *line, const char
 	if (!reader->tally.understood++)
 		reader->first_line = reader->input->line_number;
 	reader->two_number_lines += folded_recognize((struct span){ line, weight_text });
+	if (strchr(line, ';'))
+		reader->deep_lines++;
+	else
+		reader->sentences += is_sentence((struct span){ line, weight_text });
 	arrclear(reader->stack);
 	for (const char *end; line < weight_text; line = end + 1) {
 		if (arrlen(reader->stack) == MAX_STACK_DEPTH)
@@ -150,16 +168,49 @@ static bool first_stack_resembles_title(const struct profile *profile)
 	return others_are_deeper;
 }
 
-static void warn_of_ambiguity(const struct folded_reader *reader)
+/* To skip "main;work 1,500" would leave only the light stacks. */
+static int skip_line(struct folded_reader *reader, struct span line)
 {
-	if (reader->tally.understood > 1 && reader->two_number_lines == reader->tally.understood)
-		log_warning("%s: every line ends in two numbers; only the last is taken as weight\n"
-			    "  To compare two profiles, give each to `stacktally diff`.",
-			    reader->input->name);
-	if (first_stack_resembles_title(reader->profile))
+	struct span word = span_last_word(line), name = span_trim(span_before(line, word));
+	bool is_stack =
+		span_find(name, ";") || (span_size(name) && span_first_word(name).end == name.end &&
+					 !span_ends_with(name, ":"));
+
+	if (is_stack && isdigit(*word.start) && isdigit(word.end[-1]) &&
+	    strspn(word.start, DIGITS DIGIT_SEPARATORS) == span_size(word))
+		return input_line_failure(
+			reader->input,
+			"the weight %.*s is ambiguous: its separator may mark thousands or a fraction\n"
+			"  Write weights as 1500 or 1.5.",
+			(int)MIN(span_size(word), 40), word.start);
+	return line_tally_skip(&reader->tally, reader->input, EXPECTED);
+}
+
+static int finish(const struct folded_reader *reader)
+{
+	const struct line_tally *tally = &reader->tally;
+	bool has_title = tally->understood && first_stack_resembles_title(reader->profile);
+	uint64_t stacks = tally->understood - has_title;
+
+	/* Any text has lines that end in a number. */
+	if (!reader->deep_lines && tally->understood && tally->understood + tally->skipped > 1 &&
+	    tally->skipped + reader->sentences >= tally->understood - reader->sentences)
+		return reader_refuse_text(reader->input, tally->first_skipped ?: reader->first_line,
+					  EXPECTED);
+	if (reader->two_number_lines >= stacks && (stacks > 1 || reader->deep_lines))
+		return log_failure(
+			EINVAL,
+			"%s: every line ends in two numbers, as the before and after of difffolded.pl do\n"
+			"  Keep one weight on each line. `stacktally diff` compares two such files.",
+			reader->input->name);
+
+	int error = line_tally_finish(tally, reader->input, EXPECTED);
+
+	if (!error && has_title)
 		log_warning("%s: line %" PRIu64 " ends in a number, so it counts as a stack\n"
 			    "  If it is a title, start it with #.",
 			    reader->input->name, reader->first_line);
+	return error;
 }
 
 int folded_read(struct input *input, struct profile *profile)
@@ -178,13 +229,9 @@ int folded_read(struct input *input, struct profile *profile)
 		const char *weight = last_number(span_of(line)).start;
 
 		status = weight ? read_stack(&reader, line, weight) :
-				  line_tally_skip(&reader.tally, input, EXPECTED);
+				  skip_line(&reader, span_of(line));
 		if (status)
 			return status;
 	}
-	if (!status)
-		status = line_tally_finish(&reader.tally, input, EXPECTED);
-	if (!status)
-		warn_of_ambiguity(&reader);
-	return status;
+	return status ?: finish(&reader);
 }

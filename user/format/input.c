@@ -9,6 +9,9 @@
 
 #define CHUNK_SIZE (64UL << 10)
 #define GZIP_MAGIC "\x1f\x8b"
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+/* The skippable frame that pzstd starts with. */
+#define PZSTD_MAGIC "\x50\x2a\x4d\x18"
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 static ssize_t read_stream(const struct input *input, void *data, size_t size)
@@ -20,45 +23,71 @@ static ssize_t read_stream(const struct input *input, void *data, size_t size)
 	return (ssize_t)count;
 }
 
-/* Not gzread(), which cannot tell how much of a pipe it has used: a bomb shows only in that. */
-static ssize_t read_zipped(struct input *input, char *data, size_t size)
+/* Each of these two unpacks some of what is unread. It returns what is wrong, or NULL. */
+static const char *unpack_gzip(struct input *input, ZSTD_outBuffer *out)
 {
 	z_stream *gzip = &input->gzip;
 
-	gzip->next_out = (Bytef *)data;
-	gzip->avail_out = size;
-	while (gzip->avail_out == size) {
-		if (!gzip->avail_in) {
-			ssize_t count = read_stream(input, input->zipped, CHUNK_SIZE);
+	gzip->next_in = input->compressed + input->unread.pos;
+	gzip->avail_in = input->unread.size - input->unread.pos;
+	gzip->next_out = out->dst;
+	gzip->avail_out = out->size;
 
-			if (count < 0 || (!count && !input->inside_gzip_member))
+	int status = inflate(gzip, Z_NO_FLUSH);
+
+	input->unread.pos = input->unread.size - gzip->avail_in;
+	out->pos = out->size - gzip->avail_out;
+	input->inside_frame = status != Z_STREAM_END;
+	if (status == Z_STREAM_END)
+		inflateReset(gzip);
+	else if (status != Z_OK && status != Z_BUF_ERROR)
+		return gzip->msg ?: zError(status);
+	return NULL;
+}
+
+static const char *unpack_zstd(struct input *input, ZSTD_outBuffer *out)
+{
+	size_t status = ZSTD_decompressStream(input->zstd, out, &input->unread);
+
+	input->inside_frame = status;
+	return ZSTD_isError(status) ? ZSTD_getErrorName(status) : NULL;
+}
+
+/* Not gzread(), which cannot tell how much of a pipe it has used: a bomb shows only in that. */
+static ssize_t read_compressed(struct input *input, void *data, size_t size)
+{
+	const char *kind = input->zstd ? "zstd" : "gzip";
+	ZSTD_outBuffer out = { data, size };
+
+	while (!out.pos) {
+		if (input->unread.pos == input->unread.size) {
+			ssize_t count = read_stream(input, input->compressed, CHUNK_SIZE);
+
+			if (count < 0 || (!count && !input->inside_frame))
 				return count;
-			gzip->next_in = input->zipped;
-			gzip->avail_in = count;
+			input->unread = (ZSTD_inBuffer){ input->compressed, count };
 		}
 
-		int status = inflate(gzip, Z_NO_FLUSH);
-		uLong used = gzip->total_in;
+		size_t start = input->unread.pos;
+		const char *damage =
+			input->zstd ? unpack_zstd(input, &out) : unpack_gzip(input, &out);
 
-		if (status == Z_BUF_ERROR)
-			return log_failure(EINVAL, "%s: byte %lu: the gzip data is cut off",
-					   input->name, used);
-		if (status != Z_OK && status != Z_STREAM_END)
-			return log_failure(EINVAL, "%s: byte %lu: the gzip data is damaged (%s)",
-					   input->name, used, gzip->msg ?: zError(status));
-		input->inside_gzip_member = status == Z_OK;
-		if (status == Z_STREAM_END) {
-			inflateReset(gzip);
-			gzip->total_in = used;
-		}
+		input->compressed_size += input->unread.pos - start;
+		if (damage)
+			return log_failure(EINVAL,
+					   "%s: byte %" PRIu64 ": the %s data is damaged (%s)",
+					   input->name, input->compressed_size, kind, damage);
+		if (!input->unread.size && !out.pos && input->inside_frame)
+			return log_failure(EINVAL, "%s: byte %" PRIu64 ": the %s data is cut off",
+					   input->name, input->compressed_size, kind);
 	}
-	if (input->total_size > MAX(FREE_EXPANSION_SIZE, gzip->total_in * MAX_EXPANSION))
-		return log_failure(
-			EFBIG,
-			"%s: byte %lu: the gzip data expands more than %d times, which is the limit\n"
-			"  If it really is a profile, unzip it first.",
-			input->name, gzip->total_in, MAX_EXPANSION);
-	return (ssize_t)(size - gzip->avail_out);
+	if (input->total_size > MAX(FREE_EXPANSION_SIZE, input->compressed_size * MAX_EXPANSION))
+		return log_failure(EFBIG,
+				   "%s: byte %" PRIu64
+				   ": the %s data expands more than %d times, which is the limit\n"
+				   "  If it really is a profile, unpack it first.",
+				   input->name, input->compressed_size, kind, MAX_EXPANSION);
+	return (ssize_t)out.pos;
 }
 
 static void make_room_for_chunk(struct input *input)
@@ -78,8 +107,8 @@ int input_fill(struct input *input, size_t size)
 		make_room_for_chunk(input);
 
 		char *end = input->next + input->available;
-		ssize_t count = input->zipped ? read_zipped(input, end, CHUNK_SIZE) :
-						read_stream(input, end, CHUNK_SIZE);
+		ssize_t count = input->compressed ? read_compressed(input, end, CHUNK_SIZE) :
+						    read_stream(input, end, CHUNK_SIZE);
 
 		if (count < 0)
 			return (int)count;
@@ -97,19 +126,30 @@ void input_consume(struct input *input, size_t size)
 	input->available -= size;
 }
 
+static bool has_magic(const struct input *input, const char *magic)
+{
+	return strncmp(input->next, magic, strlen(magic)) == 0;
+}
+
 int input_init(struct input *input, FILE *stream, const char *name)
 {
 	*input = (struct input){ .name = name, .stream = stream };
 
 	int error = input_fill(input, CHUNK_SIZE);
 
-	if (error || strncmp(input->next, GZIP_MAGIC, strlen(GZIP_MAGIC)) != 0)
+	if (error)
 		return error;
-	if (inflateInit2(&input->gzip, GZIP_WINDOW_BITS) != Z_OK)
+	if (has_magic(input, ZSTD_MAGIC) || has_magic(input, PZSTD_MAGIC)) {
+		input->zstd = ZSTD_createDStream();
+		if (!input->zstd)
+			out_of_memory();
+	} else if (!has_magic(input, GZIP_MAGIC)) {
+		return 0;
+	} else if (inflateInit2(&input->gzip, GZIP_WINDOW_BITS) != Z_OK) {
 		out_of_memory();
-	input->zipped = memcpy(xmalloc(CHUNK_SIZE), input->next, input->available);
-	input->gzip.next_in = input->zipped;
-	input->gzip.avail_in = input->available;
+	}
+	input->compressed = memcpy(xmalloc(CHUNK_SIZE), input->next, input->available);
+	input->unread = (ZSTD_inBuffer){ input->compressed, input->available };
 	input->available = input->total_size = 0;
 	input->ended = false;
 	return input_fill(input, CHUNK_SIZE);
@@ -117,9 +157,10 @@ int input_init(struct input *input, FILE *stream, const char *name)
 
 void input_deinit(struct input *input)
 {
-	if (input->zipped)
+	if (input->compressed && !input->zstd)
 		inflateEnd(&input->gzip);
-	free(input->zipped);
+	ZSTD_freeDStream(input->zstd);
+	free(input->compressed);
 	free(input->buffer);
 }
 

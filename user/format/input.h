@@ -1,10 +1,11 @@
-/* The bytes of one file, unzipped where they are gzip. Every failure here is worded. */
+/* The bytes of one file, unpacked where they are gzip or zstd. Every failure here is worded. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "base/log.h"
 
@@ -28,10 +29,15 @@ struct input {
 	char *buffer;
 	size_t capacity;
 	uint64_t total_size;
+	/* The file's own bytes, in a buffer that is NULL for a plain file. */
+	unsigned char *compressed;
+	ZSTD_inBuffer unread;
+	uint64_t compressed_size;
+	/* A gzip member or a zstd frame has begun and not ended. */
+	bool inside_frame;
+	/* NULL for gzip. */
+	ZSTD_DStream *zstd;
 	z_stream gzip;
-	/* NULL for a plain file. */
-	unsigned char *zipped;
-	bool inside_gzip_member;
 };
 
 /* Reads the file's first part. @stream stays the caller's. Deinit follows even a failure. */

@@ -19,7 +19,7 @@
 #define MAX_RECORDED_INTERVALS MIB
 #define MAX_PROCESSES (4 * MIB)
 
-/* Gzip may expand freely up to this size, and beyond it by this factor. */
+/* Compressed data may expand freely up to this size, and beyond it by this factor. */
 #define FREE_EXPANSION_SIZE (64 * MIB)
 #define MAX_EXPANSION 200
 

@@ -185,19 +185,47 @@ static bool is_time_or_event(struct span line, struct span word)
 	return is_time(word) || is_untimed_event(line, word);
 }
 
+/* Whether all before @word, a time or an event, is a comm that holds @earlier, and then an id. */
+static bool comm_holds(struct span line, struct span earlier, struct span word)
+{
+	struct perf_header task = {};
+	struct span before = span_before(line, word);
+
+	if (is_time(word))
+		parse_task(before, &task);
+	else
+		parse_task_and_period(before, &task);
+	if (task.comm.end < earlier.end || span_size(task.comm) >= COMM_WIDTH)
+		return false;
+	if (is_time(word))
+		return task.has_tid || is_cpu(span_last_word(before));
+
+	/* In "1.5: 70 cycles:" the number is a period, unless it is padded as an id. */
+	size_t width = padded_size(line, span_first_word(span_after(line, task.comm)));
+
+	return task.has_tid && width >= ID_WIDTH && width < PERIOD_WIDTH &&
+	       !(is_time(earlier) && span_size(earlier) >= strlen("0.000000:"));
+}
+
+/* The first time or event that is not part of the comm, as in "worker 1 io:" or "9.5: 7 e:". */
+static struct span find_time_or_event(struct span line)
+{
+	struct span found = find_leading_word(line, is_time_or_event);
+	const char *start = span_first_word(line).start;
+
+	for (struct span word = found; span_size(word) && word.end - start < COMM_WIDTH;) {
+		word = find_leading_word(span_after(line, word), is_time_or_event);
+		if (span_size(word) && comm_holds(line, found, word))
+			found = word;
+	}
+	return found;
+}
+
 struct perf_header perf_parse_header(struct span line)
 {
 	struct perf_header header = {};
-	struct span word = find_leading_word(line, is_time_or_event);
+	struct span word = find_time_or_event(line);
 
-	/* What looked like an event may have been in the comm, as in "worker 1 io:". */
-	if (span_size(word) && !is_time(word)) {
-		struct span later = find_leading_word(span_after(line, word), is_time_or_event);
-
-		if (is_time(later) && word.end - span_first_word(line).start < ADDRESS_WIDTH &&
-		    is_ids_or_cpu(span_last_word(span_before(line, later))))
-			word = later;
-	}
 	if (is_time(word)) {
 		parse_timed_header(line, word, &header);
 		return header;

@@ -32,6 +32,27 @@ static const char *find_opening_bracket(struct span text)
 	return NULL;
 }
 
+/* The bracket before the file that ends a frame, or NULL. A path's own need not be balanced. */
+static const char *find_file_bracket(struct span text)
+{
+	const char *bracket = find_opening_bracket(text);
+
+	/* Without a blank before them, brackets hold a function's parameters. */
+	if (bracket && !isblank(bracket[-1]))
+		bracket = NULL;
+	if ((bracket && strchr("/[", bracket[1])) || !span_ends_with(text, ")") ||
+	    span_ends_with(text, INLINED_MARK))
+		return bracket;
+	for (const char *c = text.end - 1; c-- > text.start;) {
+		if (c[0] == '(' && c[1] == '/' && isblank(c[-1]))
+			return c;
+		/* What is before the offset is the symbol. */
+		if (span_starts_with((struct span){ c, text.end }, ")+0x"))
+			break;
+	}
+	return bracket;
+}
+
 static void split_at_bracket(struct span text, const char *bracket, struct perf_place *place)
 {
 	uint64_t symbol_offset;
@@ -57,12 +78,8 @@ bool perf_parse_frame(struct span line, struct perf_place *place)
 		return false;
 
 	struct span text = span_trim(span_after(line, address));
-	const char *bracket = find_opening_bracket(text);
 
-	/* Without a blank before them, brackets hold a function's parameters. */
-	if (bracket && !isblank(bracket[-1]))
-		bracket = NULL;
-	split_at_bracket(text, bracket, place);
+	split_at_bracket(text, find_file_bracket(text), place);
 	return true;
 }
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "format/limits.h"
+#include "format/perf_cores.h"
 #include "format/perf_sample.h"
 #include "format/reader.h"
 #include "profile/facts.h"
@@ -147,9 +148,7 @@ static int begin_sample(struct perf_reader *reader, const struct perf_header *he
 	if (header->period > INT64_MAX)
 		return input_line_failure(reader->input, CAUSE_WEIGHT_OVERFLOW);
 	if (!perf_sample_begin(&reader->sample, header))
-		return input_line_failure(reader->input,
-					  "more than %d sample types, which is the limit",
-					  MAX_SAMPLE_TYPES);
+		return input_line_failure(reader->input, CAUSE_TOO_MANY_TYPES, MAX_SAMPLE_TYPES);
 	if (header->has_time && header->seconds < MAX_SECONDS) {
 		reader->first_second = MIN(reader->first_second, header->seconds);
 		reader->last_second = MAX(reader->last_second, header->seconds);
@@ -286,7 +285,8 @@ static int read_fields(struct perf_reader *reader, struct span line, bool has_br
 
 	if (*text.start == '#' && (!header.has_time || span_is(span_first_word(text), "#")))
 		return 0;
-	if (span_find(line, SIDE_BAND_MARK) && !is_other_field(line))
+	if (span_find(header.has_time ? span_after(line, header.comm) : line, SIDE_BAND_MARK) &&
+	    !is_other_field(line))
 		return read_side_band(reader, line);
 	if (!(is_header && is_named) && is_frame_without_tab(reader, line, &place))
 		return read_chain_frame(reader, &place);
@@ -365,6 +365,8 @@ int perf_script_read(struct input *input, struct profile *profile)
 		status = finish_sample(&reader);
 	if (status)
 		return status;
+	if (!perf_cores_add_sums(profile))
+		return input_line_failure(input, CAUSE_WEIGHT_OVERFLOW);
 	if (reader.last_second > reader.first_second)
 		profile->duration_ns =
 			(int64_t)((reader.last_second - reader.first_second) * NS_PER_SECOND + 0.5);

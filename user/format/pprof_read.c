@@ -79,7 +79,7 @@ PRINTF_LIKE(2) static void fail(struct pprof_reader *reader, const char *format,
 	AUTO_FREE char *cause = xvasprintf(format, arguments);
 	va_end(arguments);
 	log_error("%s: byte %td%s: %s", reader->input->name, reader->place - reader->start,
-		  reader->input->zipped ? " after unzipping" : "", cause);
+		  reader->input->compressed ? " after unzipping" : "", cause);
 	reader->failed = true;
 }
 
