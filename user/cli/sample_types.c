@@ -5,20 +5,21 @@
 
 #include "base/containers.h"
 #include "base/log.h"
+#include "profile/labels.h"
 
 /* Each sample is labelled with its event, and `samples` counts them all. */
 static bool has_several_events(const struct profile *profile)
 {
-	string_id seen = 0;
+	int seen = -1;
 
 	for (label_set_id set = 0; set < profile->label_sets.count; set++) {
-		const struct label *event = profile_find_label(profile, set, LABEL_EVENT);
+		int event = label_event_column(profile, set);
 
-		if (!event || profile_find_type(profile, profile_string(profile, event->text)) < 0)
+		if (event < 0)
 			continue;
-		if (seen && seen != event->text)
+		if (seen >= 0 && seen != event)
 			return true;
-		seen = event->text;
+		seen = event;
 	}
 	return false;
 }

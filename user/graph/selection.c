@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "graph/time_slice.h"
 #include "profile/facts.h"
+#include "profile/labels.h"
 #include "profile/quality.h"
 #include "profile/wakers.h"
 
@@ -67,7 +68,10 @@ static int find_count_column(const struct profile *profile, int column)
 		for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
 			const int64_t *values = profile_sample_values(profile, sample);
 
-			if (values[column] && values[other])
+			/* A sample of one event may also be in a sum, as of two kinds of core. */
+			if (values[column] && values[other] &&
+			    label_event_column(profile, profile_sample(profile, sample)->labels) <
+				    0)
 				return -1;
 		}
 	}

@@ -25,3 +25,10 @@ const char *label_text(const struct profile *profile, label_set_id labels, const
 
 	return profile_string(profile, label ? label->text : 0);
 }
+
+int label_event_column(const struct profile *profile, label_set_id labels)
+{
+	const char *event = label_text(profile, labels, LABEL_EVENT);
+
+	return *event ? profile_find_type(profile, event) : -1;
+}

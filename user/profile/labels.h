@@ -8,3 +8,6 @@ bool label_is_the_recorders(const char *name);
 
 /* "" where @labels has no such text. */
 const char *label_text(const struct profile *profile, label_set_id labels, const char *name);
+
+/* The column of the one event that a sample with @labels is of, or -1 where they name none. */
+int label_event_column(const struct profile *profile, label_set_id labels);

@@ -11,6 +11,7 @@
 #include "format/folded.h"
 #include "graph/short_name.h"
 #include "profile/facts.h"
+#include "profile/labels.h"
 #include "profile/quality.h"
 
 #define HOT_PERCENT 5
@@ -101,6 +102,32 @@ static void print_event(FILE *out, const struct selection *selection)
 	fputc('\n', out);
 }
 
+static void print_other_events(FILE *out, const struct selection *selection)
+{
+	const struct profile *profile = selection->source;
+	AUTO_FREE bool *is_event = xcalloc(profile_type_count(profile), sizeof(*is_event));
+	bool any = false;
+
+	for (label_set_id set = 0; set < profile->label_sets.count; set++) {
+		int column = label_event_column(profile, set);
+
+		if (column >= 0)
+			is_event[column] = true;
+	}
+	for (size_t column = 0; column < profile_type_count(profile); column++) {
+		if (!is_event[column] || column == selection->column)
+			continue;
+
+		AUTO_FREE char *name =
+			text_printable(profile_string(profile, profile->types[column].name));
+
+		fprintf(out, "%s%s", any ? ", " : "Other sample types: ", name);
+		any = true;
+	}
+	if (any)
+		fputs(" (--sample-type)\n", out);
+}
+
 static void print_quality(FILE *out, const struct selection *selection)
 {
 	struct quality quality = profile_quality(selection->source);
@@ -140,6 +167,7 @@ char *wording_summary(const struct selection *selection)
 	if (!out)
 		out_of_memory();
 	print_event(out, selection);
+	print_other_events(out, selection);
 	print_quality(out, selection);
 	if (selection->kept.weight != selection->whole.weight) {
 		AUTO_FREE char *kept = wording_weight(selection, selection->kept.weight);
