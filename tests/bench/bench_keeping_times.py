@@ -1,10 +1,14 @@
 """What the timeline adds to a recording: BPF time, and bytes in the file."""
 
+import sys
+
 from bench.bench_answer import call_paths
 from bench.bench_sample import bpf_statistics, program_time, samplers
 from support import workloads
 from support.recorded_times import size_of_times
 from support.recording import record
+
+FAULTS = "for turn in range(150): bytearray(b'x') * ((33 + turn * turn % 31) << 20)"
 
 
 def bench_program_time(bench):
@@ -31,6 +35,8 @@ def bench_file_bytes(bench):
         "--wall, with waits of 1 to 9 ms": [
             "--wall", "--", stopwatch,
             *(step for turn in range(600) for step in (f"nap:{turn * turn % 9 + 1}", "first:2"))],
+        "page faults at -F 999, whose periods vary": [
+            "-e", "page-faults", "-F", 999, "--", sys.executable, "-c", FAULTS],
         "2,000 short processes": ["--", "bash", "-c", "for i in {1..2000}; do /bin/true; done"],
     }.items():
         bench.figure(name, added_bytes(bench, *arguments), at_most=3)

@@ -103,6 +103,11 @@ def test_a_regular_cycle_is_steady_and_does_not_hide_a_stall():
     assert_times(periods("-", input=perf_text(replaced(cycle, STALL, "main;c"))), STALL)
 
 
+@pytest.mark.parametrize("seed", [6, 26, 30])
+def test_a_short_run_among_a_few_dozen_long_ones_is_no_period(seed):
+    assert periods("-", input=perf_text(steady(seed, hertz=500, run_ms=200), 500)) == []
+
+
 def test_a_neighbour_that_takes_half_the_cpu_for_a_while_is_no_period():
     work = [sample for sample in steady(1) if not 1 < sample[0] < 5 or sample[0] * 1000 % 8 < 4]
     assert periods("-", input=perf_text(work)) == []

@@ -29,6 +29,7 @@ static const struct steady_work kinds[] = {
 	{ 3, 999, 1, 2, .run_ms = 20 },
 	{ 3, 999, 1, 100, .run_ms = 5 },
 	{ 6, 499, 1, 30, .run_ms = 20 },
+	{ 6, 499, 1, 8, .run_ms = 200 },
 	{ 6, 99, 4, 8, .run_ms = 10, .idle = 0.5 },
 	{ 6, 999, 1, 4, .run_ms = 10, .idle = 0.9 },
 	{ 6, 499, 1, 8, .run_ms = 15, .idle = 0.2 },

@@ -9,6 +9,9 @@
 #define BLOCK_LAG 3
 /* A median of skewed differences is below their mean by about this much. */
 #define MEDIAN_MARGIN 1.5
+#define LONG_BLOCKS 32
+#define LEAST_ALIKE_PART 0.25
+#define LEAST_MAIN_PART 0.75
 
 static void set_apart(struct series_rest *rest, const struct stretch *stretches)
 {
@@ -116,8 +119,9 @@ static double block_difference(double *const *common, const double *totals, size
 	return cells > 1 ? sum / (cells - 1) : 0;
 }
 
-/* By the median over nearby blocks, which other unusual periods do not move. */
-static double common_dispersion(const struct series_rest *rest, double size)
+/* By the median over nearby blocks, which other unusual periods do not move. @alike is the part of
+ * the pairs that do not differ. */
+static double common_dispersion(const struct series_rest *rest, double size, double *alike)
 {
 	AUTO_ARRFREE double *totals = sum_blocks(rest, rest->series->totals, size);
 	AUTO_ARRFREE double *differences = NULL;
@@ -129,6 +133,9 @@ static double common_dispersion(const struct series_rest *rest, double size)
 		arrput(differences, block_difference(common, totals, block));
 	array_for_each(blocks, common)
 		arrfree(*blocks);
+	*alike = 0;
+	array_for_each(difference, differences)
+		*alike += !*difference / (double)arrlen(differences);
 	return 1 + MEDIAN_MARGIN * (median(differences) - 1);
 }
 
@@ -153,9 +160,27 @@ double series_rest_dispersion(const struct series_rest *rest, double total)
 	return rest->series->is_share ? unsaturated(dispersion, size) : dispersion;
 }
 
+/* Then the others are rare, and their runs are unusual periods and not the program's way. */
+static bool has_main_function(const struct series_rest *rest)
+{
+	array_for_each(values, rest->series->common) {
+		double sum = 0;
+
+		for (size_t bin = 0; bin < rest->series->count; bin++)
+			sum += rest->is_apart[bin] ? 0 : (*values)[bin];
+		if (sum >= LEAST_MAIN_PART * rest->total)
+			return true;
+	}
+	return false;
+}
+
 double series_rest_common_dispersion(const struct series_rest *rest, double total)
 {
-	double size = block_size(rest, total);
+	double size = block_size(rest, total), long_size = rest->total / LONG_BLOCKS, alike;
+	double dispersion = unsaturated(common_dispersion(rest, size, &alike), size);
 
-	return unsaturated(common_dispersion(rest, size), size);
+	/* Blocks that lie in one run do not differ at all, so longer ones must measure it. */
+	if (size >= long_size || alike < LEAST_ALIKE_PART || has_main_function(rest))
+		return dispersion;
+	return fmax(dispersion, unsaturated(common_dispersion(rest, long_size, &alike), long_size));
 }
