@@ -66,3 +66,9 @@ def test_a_scope_that_shares_its_cpu_gets_only_its_own(arm64_icount_guest):
 def test_an_event_that_is_throttled_at_every_sample_says_so(arm64_icount_guest):
     profile = record_shares(arm64_icount_guest, "-e", "instructions", "-c", 500000, most_rate=100)
     assert profile.counted("lost.throttled") > 100
+
+
+def test_a_uprobe_finds_its_caller_in_the_link_register(arm64_icount_guest):
+    profile = record_in(arm64_icount_guest, "--no-dwarf", "--call-graph", "fp", "-e",
+                        f"uprobe:{work()}:ten", "--", work(), 1000)
+    assert [sample.names[-2:] for sample in profile.samples] == [["main", "ten"]]
