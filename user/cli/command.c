@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "cli/perf_usage.h"
 
 static const struct argp_option verbosity_options[] = {
 	{ "verbose", 'v', NULL, 0, "Say more on standard error", -1 },
@@ -24,6 +25,7 @@ void command_parse(const struct argp *argp, int argc, char **argv, unsigned int 
 	/* With no parser of its own, argp hands @input to the first child. */
 	const struct argp root = { .children = children };
 
+	perf_usage_check(&root, argc, argv, flags);
 	argp_err_exit_status = EXIT_USAGE;
 	if (argp_parse(&root, argc, argv, flags, NULL, input))
 		exit(EXIT_USAGE);

@@ -250,6 +250,10 @@ static int compare_profiles(struct diff_job *job)
 				   "  --sample-type chooses a type that both have.",
 				   job->titles[BEFORE], before->event, before->unit,
 				   job->titles[AFTER], after->event, after->unit);
+	if (job->has_fail_above && !before->kept.weight && !after->kept.weight)
+		return log_failure(
+			ENODATA,
+			"--fail-above has compared nothing: the filter leaves no sample on either side");
 	/* A share of memory can fall while its size grows. */
 	job->absolute |= after->is_memory;
 	job->diff =
