@@ -2,9 +2,11 @@
 
 import json
 import shlex
+import time
 
 import pytest
 
+from support.agents import add_window
 from support.timelines import TimedProfile, folded, perf_text, periods, replaced, steady
 from support.tool import stacktally
 
@@ -136,6 +138,19 @@ def test_what_the_recorder_missed_is_no_pause(tmp_path, count, warning, expected
     assert times(json.loads(result.stdout)["periods"]) == expected and warning in result.stderr
     if count.startswith("lost_times"):
         assert times(periods(path, "--time", "0,25")) == expected
+
+
+@pytest.mark.parametrize("since", [["--since", "10m"], ["--since=10m"]])
+def test_the_command_for_a_directory_does_not_depend_on_when_it_is_run(tmp_path, since):
+    start = int(time.time()) - 60
+    window = TimedProfile(start, 6, "cpu")
+    for name, ticks in ("work", [*range(4000), *range(4200, 6000)]), ("stall", range(4000, 4200)):
+        window.add_events([name], [(at, 1, 1, 10**6) for at in ticks], comm="app", tid=1)
+    add_window(tmp_path, start, 6, window)
+    (period,) = periods(*since, tmp_path)
+    arguments = shlex.split(period["command"])[2:]
+    assert arguments == [str(tmp_path), "--time", f"@{start + 4}.000,@{start + 4}.200"]
+    assert folded(*arguments, "--sample-type", "samples") == {"app;stall": 200}
 
 
 def test_names_cannot_drive_the_terminal():

@@ -289,20 +289,21 @@ int input_options_load_one(const struct input_options *input, size_t position,
 		    &input->paths[position], 1, profile);
 }
 
-static bool is_among(const char *word, const struct argp_option *flags)
+/* How many words, from @word on, give one of @flags. */
+static int words_of_flag(const char *word, const struct argp_option *flags)
 {
-	size_t dashes = strlen("--");
+	size_t dashes = strlen("--"), length = strcspn(word, "=");
 
-	if (strlen(word) <= dashes || strncmp(word, "--", dashes) != 0)
-		return false;
+	if (length <= dashes || strncmp(word, "--", dashes) != 0)
+		return 0;
 	/* It stands for --tid. */
-	if (!strcmp(word, "--t"))
-		return false;
+	if (!strncmp(word, "--t", length))
+		return 0;
 	for (; flags->name; flags++) {
-		if (!strncmp(word + dashes, flags->name, strlen(word) - dashes))
-			return true;
+		if (!strncmp(word + dashes, flags->name, length - dashes))
+			return flags->arg && !word[length] ? 2 : 1;
 	}
-	return false;
+	return 0;
 }
 
 char *input_quote_arguments(int argc, char **argv, const struct argp_option *own_flags)
@@ -310,8 +311,12 @@ char *input_quote_arguments(int argc, char **argv, const struct argp_option *own
 	char *text = xstrdup("");
 
 	for (int i = 1; i < argc; i++) {
-		if (is_among(argv[i], own_flags))
+		int words = words_of_flag(argv[i], own_flags);
+
+		if (words) {
+			i += words - 1;
 			continue;
+		}
 
 		AUTO_FREE char *before = text;
 		AUTO_FREE char *word = shell_quoted(argv[i]);

@@ -34,6 +34,11 @@ static const struct argp_option options[] = {
 	{},
 };
 
+/* A period's command gives clock times, which "--since 10m" would soon leave behind. */
+static const struct argp_option not_repeated[] = {
+	{ "json" }, { "threads" }, { "since", .arg = "TIME" }, { "until", .arg = "TIME" }, {},
+};
+
 static error_t parse_option(int key, UNUSED char *argument, struct argp_state *state)
 {
 	struct timeline_job *job = state->input;
@@ -127,7 +132,7 @@ static int run_timeline(int argc, char **argv)
 	};
 	struct timeline_job job = {};
 	AUTO_PROFILE struct profile *profile = NULL;
-	AUTO_FREE char *arguments = input_quote_arguments(argc, argv, options);
+	AUTO_FREE char *arguments = input_quote_arguments(argc, argv, not_repeated);
 
 	command_parse(&argp, argc, argv, 0, &job);
 
