@@ -123,6 +123,11 @@ REFUSED = {
     "thousands": ("a;b 30\na;c 1,500\n", "line 2: the weight 1,500 is ambiguous"),
     "other thousands": ("a 1.500.000\na;c 3\n", "line 1: the weight 1.500.000 is ambiguous"),
     "a letter with a year": ("Dear reader,\nit is 2024\n", "not a profile"),
+    "counters": ("count 5\nunhandled 0\nlast 0 ms\n", "line 3: not a profile"),
+    "perf stat": (" Performance counter stats for 'true':\n\n"
+                  "              0.41 msec task-clock     #    0.512 CPUs utilized\n"
+                  "                 0      context-switches   #    0.000 /sec\n\n"
+                  "       0.000800 seconds time elapsed\n", "not a profile"),
     "a log": ("12:00 request took 5\n12:01 request took 7\n", "not a profile"),
     "program": (b"\x7fELF\2\1" + bytes(99), "a program, not a profile"),
     "utf-16": (CLEAN.encode("utf-16"), "UTF-16"),

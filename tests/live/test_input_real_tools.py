@@ -58,6 +58,13 @@ def folded(data):
     return stacktally("export", data).stdout
 
 
+@pytest.fixture
+def sleeper():
+    with subprocess.Popen(["sh", "-c", "while sleep 0.05; do :; done"]) as process:
+        yield process
+        process.kill()
+
+
 def test_perf_data_has_perfs_own_counts(program, data, folded):
     symbols = run("perf", "script", "-i", data, "-G", "-F", "ip,sym", text=True).splitlines()
     expected = Counter(line.split()[1] for line in symbols)
@@ -106,6 +113,14 @@ def test_bpftraces_stacks(program, tmp_path, keys):
     ours = stacktally("export", "-", input=text).stdout
     assert sum(stacks(ours).values()) == sum(map(int, re.findall(r"\]: (\d+)$", text, re.M)))
     assert shares(ours)[0] > 0.4
+
+
+@pytest.mark.full
+def test_bccs_stacks(sleeper):
+    text = run("/usr/sbin/offcputime", "-p", str(sleeper.pid), "1", text=True)
+    ours = stacks(stacktally("export", "-", input=text).stdout)
+    assert sum(ours.values()) == sum(map(int, re.findall(r"^ +(\d+)$", text, re.M)))
+    assert re.match("sh;.*;schedule;__schedule", max(ours, key=ours.get))
 
 
 @pytest.mark.parametrize("kind, debug", [("goroutine", "1"), ("goroutine", "2"), ("allocs", "1")])

@@ -139,8 +139,8 @@ static int run_report(int argc, char **argv)
 					       {} };
 	const struct argp argp = {
 		NULL, parse_option, "[FILE...]",
-		"Show where the weight is, and who calls what. A FILE is pprof, folded stacks or "
-		"`perf script` text; several are merged.",
+		"Show where the weight is, and who calls what. A FILE is pprof, folded stacks, "
+		"perf.data, or the stacks that perf, bpftrace or bcc print; several are merged.",
 		children
 	};
 	struct report_job job = { .input.takes_several_types = true };

@@ -6,6 +6,7 @@
 #include "format/reader.h"
 
 #define EXPECTED "an indented frame or count, as bcc's tools print them"
+#define PROFILE_TITLE "Sampling at "
 #define OFF_CPU_TITLE "Tracing off-CPU time (us)"
 
 struct bcc_reader {
@@ -37,7 +38,7 @@ static bool parse_task(struct span text, struct span *comm, uint64_t *pid)
 
 static bool is_title(struct span line)
 {
-	return (span_starts_with(line, "Sampling at ") || span_starts_with(line, "Tracing ")) &&
+	return (span_starts_with(line, PROFILE_TITLE) || span_starts_with(line, "Tracing ")) &&
 	       !folded_recognize(line);
 }
 
@@ -141,7 +142,10 @@ int bcc_read(struct input *input, struct profile *profile)
 	if (reader_head_has(input, OFF_CPU_TITLE))
 		profile_add_type(profile, "off-cpu", "microseconds");
 	else
-		profile_add_type(profile, SAMPLE_TYPE_SAMPLES, UNIT_COUNT);
+		profile_add_type(profile,
+				 reader_head_has(input, PROFILE_TITLE) ? SAMPLE_TYPE_SAMPLES :
+									 "weight",
+				 UNIT_COUNT);
 	while ((status = input_read_line(input, &line)) > 0) {
 		status = read_line(&reader, span_of(line));
 		if (status)

@@ -9,6 +9,7 @@
 #include "format/reader.h"
 
 #define EXPECTED "a stack and its weight, such as `main;work 12`"
+#define STRAY_LINE_RATIO 10
 #define DIGITS "0123456789"
 /* Between digits. The last are the bytes of the no-break spaces and of a curly apostrophe. */
 #define DIGIT_SEPARATORS ",.'\xc2\xa0\xe2\x80\xaf\x99"
@@ -186,15 +187,26 @@ static int skip_line(struct folded_reader *reader, struct span line)
 	return line_tally_skip(&reader->tally, reader->input, EXPECTED);
 }
 
+/* Any text has lines that end in a number, so stacks of one frame must be nearly all there is. */
+static bool resembles_other_text(const struct folded_reader *reader)
+{
+	const struct line_tally *tally = &reader->tally;
+
+	if (reader->deep_lines || !tally->understood || tally->understood + tally->skipped == 1)
+		return false;
+	if (tally->first_skipped > reader->first_line &&
+	    tally->skipped * STRAY_LINE_RATIO > tally->understood)
+		return true;
+	return tally->skipped + reader->sentences >= tally->understood - reader->sentences;
+}
+
 static int finish(const struct folded_reader *reader)
 {
 	const struct line_tally *tally = &reader->tally;
 	bool has_title = tally->understood && first_stack_resembles_title(reader->profile);
 	uint64_t stacks = tally->understood - has_title;
 
-	/* Any text has lines that end in a number. */
-	if (!reader->deep_lines && tally->understood && tally->understood + tally->skipped > 1 &&
-	    tally->skipped + reader->sentences >= tally->understood - reader->sentences)
+	if (resembles_other_text(reader))
 		return reader_refuse_text(reader->input, tally->first_skipped ?: reader->first_line,
 					  EXPECTED);
 	if (reader->two_number_lines >= stacks && (stacks > 1 || reader->deep_lines))

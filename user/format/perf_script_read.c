@@ -365,6 +365,9 @@ int perf_script_read(struct input *input, struct profile *profile)
 		status = finish_sample(&reader);
 	if (status)
 		return status;
+	/* Without times, a line of any table may pass for a sample. */
+	if (!reader.timed && reader.tally.skipped > reader.tally.understood)
+		return reader_refuse_text(input, reader.tally.first_skipped, EXPECTED);
 	if (!perf_cores_add_sums(profile))
 		return input_line_failure(input, CAUSE_WEIGHT_OVERFLOW);
 	if (reader.last_second > reader.first_second)
