@@ -8,7 +8,9 @@ SHELL_SCRIPTS = $(shell grep -rlE '^#!/bin/(ba)?sh' .ci packaging tests)
 
 TIDY_FLAGS = -std=gnu11 $(WARNINGS) $(PREPROCESS)
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
-$(BUILD)/tidy/tests/workloads/%: TIDY_FLAGS = -Wall
+# GCC builds the workloads, and has attributes that clang lacks.
+$(BUILD)/tidy/tests/workloads/%: TIDY_FLAGS = -Wall -Wno-unknown-attributes -iquote .
+$(BUILD)/tidy/tests/workloads/%.bpf.c.ok: TIDY_FLAGS = $(BPF_FLAGS)
 
 .PHONY: lint-includes lint-format lint-python lint-shell lint-go lint-rust lint-warnings lint-tidy
 

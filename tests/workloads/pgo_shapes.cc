@@ -4,7 +4,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-namespace shapes {
+namespace shapes
+{
 
 struct Shape {
 	virtual uint64_t area(uint64_t scale) const = 0;

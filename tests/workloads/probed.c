@@ -41,7 +41,7 @@ inline __attribute__((always_inline)) void half_melted(void)
 extern void half_melted(void);
 void (*volatile call_half_melted)(void) = half_melted;
 
-static void *choose(void)
+__attribute__((used)) static void *choose(void)
 {
 	return half_melted;
 }

@@ -103,9 +103,10 @@ static inline __attribute__((always_inline, nodebug)) void hold(int microseconds
 	while (ended != -round || !waiter_sleeps())
 		usleep(100);
 
-	double due = (round + 1) / 2 * microseconds - (*sum + now() - asleep_since) * 1e6;
+	int turns = (round + 1) / 2, shortest = microseconds / 2;
+	double due = turns * microseconds - (*sum + now() - asleep_since) * 1e6;
 
-	usleep(due > microseconds / 2 ? due : microseconds / 2);
+	usleep(due > shortest ? due : shortest);
 	*sum += now() - asleep_since;
 	if (ends[1]) {
 		write(ends[1], "", 1);
@@ -135,11 +136,13 @@ static void connect_ends(void)
 	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
 	int listener = socket(AF_INET, SOCK_STREAM, 0);
 
-	bind(listener, (void *)&address, sizeof(address));
+	if (bind(listener, (void *)&address, sizeof(address)))
+		exit(1);
 	listen(listener, 1);
 	getsockname(listener, (void *)&address, &(socklen_t){ sizeof(address) });
 	ends[1] = socket(AF_INET, SOCK_STREAM, 0);
-	connect(ends[1], (void *)&address, sizeof(address));
+	if (connect(ends[1], (void *)&address, sizeof(address)))
+		exit(1);
 	ends[0] = accept(listener, NULL, NULL);
 }
 
