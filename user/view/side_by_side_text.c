@@ -109,7 +109,7 @@ static void print_totals(const struct page *page)
 	struct tally totals[MOST_SIDES];
 
 	for (size_t side = 0; side < table->count; side++) {
-		wording_print_summary(page->terminal, "", table->selections[side]);
+		wording_print_side_summary(page->terminal, table->selections[side]);
 		totals[side] = table->selections[side]->kept;
 	}
 	if (side_by_side_ipc(table, totals) >= 0)

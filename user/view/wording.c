@@ -158,7 +158,7 @@ static void print_quality(FILE *out, const struct selection *selection)
 		fputc('\n', out);
 }
 
-char *wording_summary(const struct selection *selection)
+static char *word_summary(const struct selection *selection, bool names_other_events)
 {
 	char *text = NULL;
 	size_t size;
@@ -167,7 +167,8 @@ char *wording_summary(const struct selection *selection)
 	if (!out)
 		out_of_memory();
 	print_event(out, selection);
-	print_other_events(out, selection);
+	if (names_other_events)
+		print_other_events(out, selection);
 	print_quality(out, selection);
 	if (selection->kept.weight != selection->whole.weight) {
 		AUTO_FREE char *kept = wording_weight(selection, selection->kept.weight);
@@ -181,14 +182,30 @@ char *wording_summary(const struct selection *selection)
 	return text;
 }
 
+char *wording_summary(const struct selection *selection)
+{
+	return word_summary(selection, true);
+}
+
+static void print_as_comments(const struct terminal *terminal, const char *prefix, char *lines)
+{
+	for (const char *line; *(line = strsep(&lines, "\n"));)
+		fprintf(terminal->stream, "# %s%s\n", prefix, line);
+}
+
 void wording_print_summary(const struct terminal *terminal, const char *prefix,
 			   const struct selection *selection)
 {
 	AUTO_FREE char *summary = wording_summary(selection);
-	char *rest = summary;
 
-	for (const char *line; *(line = strsep(&rest, "\n"));)
-		fprintf(terminal->stream, "# %s%s\n", prefix, line);
+	print_as_comments(terminal, prefix, summary);
+}
+
+void wording_print_side_summary(const struct terminal *terminal, const struct selection *selection)
+{
+	AUTO_FREE char *summary = word_summary(selection, false);
+
+	print_as_comments(terminal, "", summary);
 }
 
 int wording_width(const char *text)

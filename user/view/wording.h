@@ -27,6 +27,8 @@ char *wording_summary(const struct selection *selection);
 /* Those lines, each after "# " and @prefix. */
 void wording_print_summary(const struct terminal *terminal, const char *prefix,
 			   const struct selection *selection);
+/* For one of several events that are shown together, so it does not name the others. */
+void wording_print_side_summary(const struct terminal *terminal, const struct selection *selection);
 
 /* The columns that printable @text takes on a terminal. */
 int wording_width(const char *text);
