@@ -50,3 +50,16 @@ def test_an_interpreter_whose_functions_were_read_is_not_called_unsupported(prof
     found = findings(profile((f"{new};main@[python]", [90]), (new, [3]), (old, [7]), **RECORDED))
     assert list(found) == ["interpreted"]
     assert found["interpreted"][0] == 7 and "python3.8" in found["interpreted"][1]
+
+
+def test_a_runtime_that_came_late_is_not_called_unsupported(profile):
+    def advice(loop, *counts):
+        path = profile((loop, [9]), comments=[*RECORDED["comments"], *counts])
+        return findings(path)["interpreted"][1]
+
+    python, perl = "_PyEval_EvalFrameDefault@/usr/bin/python3.12", "Perl_runops_standard@/bin/perl"
+    late = "stacktally.count.incomplete.runtime_late=9"
+    assert "not supported" in advice(python)
+    assert "start it before the recording" in advice(python, late)
+    assert "not supported" not in advice(python, late)
+    assert "Perl's functions are not supported" in advice(perl, late)

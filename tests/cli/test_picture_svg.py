@@ -89,9 +89,11 @@ def test_several_commands_each_have_a_box(profile):
 
 
 def test_each_kind_of_code_has_a_colour_in_the_legend(profile):
-    picture = Picture("export", profile((f"f;~f;f@[jit];f@[python];f{KERNEL}", [1])))
-    assert len({box.colour for box in picture.boxes}) == 6
-    assert {"user", "inlined", "kernel", "JIT", "Python"} < set(picture.notes)
+    scripts = "f@[python];f@[java];f@[js];f@[php];f@[ruby]"
+    picture = Picture("export", profile((f"f;~f;f@[jit];{scripts};f{KERNEL}", [1])))
+    assert len({box.colour for box in picture.boxes}) == 10
+    assert {"user", "inlined", "kernel", "JIT", "Python", "Java", "JavaScript", "PHP",
+            "Ruby"} < set(picture.notes)
     assert "kernel" not in Picture("export", profile(("f", [1]))).notes
 
 

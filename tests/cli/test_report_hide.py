@@ -49,6 +49,12 @@ def test_script_frames_charges_native_time_to_the_calling_script(profile):
         "<module>": (70, 10), "fit": (60, 60), "JS:render": (20, 20)}
 
 
+@pytest.mark.parametrize("mapping", ["[java]", "[js]", "[php]", "[ruby]"])
+def test_script_frames_keeps_each_runtimes_frames_and_their_inlined_calls(profile, mapping):
+    path = profile((f"main;serve@{mapping};~price;write@/lib/libc.so.6", [3]), ("main;gc", [1]))
+    assert shares(path, "--script-frames") == {"serve": (75, 0), "price (inlined)": (75, 75)}
+
+
 def test_script_frames_says_when_there_are_none(profile):
     assert "interpreted or JIT" in stacktally("report", profile(*SAMPLES), "--script-frames").stderr
 
