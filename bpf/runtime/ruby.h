@@ -190,7 +190,10 @@ VERIFIED_ONCE int ruby_read_frame(struct scratch *scratch)
 	return ruby_read_environment(scratch, cursor->frame.environment);
 }
 
-/* A method keeps its instructions and those of its blocks, so one's address tells the rest. */
+/*
+ * A method keeps its instructions and those of its blocks, so their addresses tell the rest. The
+ * instruction's is not enough: until JIT code makes a call, it is that of the slot's last frame.
+ */
 static __always_inline __u64 ruby_frame_key(struct scratch *scratch)
 {
 	const struct ruby_cursor *cursor = RUNTIME_CURSOR(ruby, scratch);
@@ -201,6 +204,7 @@ static __always_inline __u64 ruby_frame_key(struct scratch *scratch)
 	__u64 key = hash_mix(hash_mix(scratch->thread.drain_key, cursor->owner),
 			     cursor->frame.instruction);
 
+	key = hash_mix(key, cursor->frame.iseq);
 	return hash_mix(hash_mix(key, cursor->definition.serial), cursor->definition.id);
 }
 

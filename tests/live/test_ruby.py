@@ -55,6 +55,22 @@ def test_code_at_a_reused_address_has_its_own_name_and_file(ruby, tmp_path):
     assert len(seen) > 70
 
 
+def test_a_block_does_not_take_the_name_of_the_one_that_ran_before(ruby, tmp_path):
+    profile = record(tmp_path, *scripts.QUICK, "--", *ruby.command, "--yjit",
+                     "--yjit-call-threshold=1", SOURCES / "ruby_siblings.rb", 0.2)
+    source = (SOURCES / "ruby_siblings.rb").read_text().splitlines()
+    calling = ["block in Object#siblings", str(SOURCES / "ruby_siblings.rb"),
+               source.index("  pass { count; nil }") + 1]
+    in_count = in_block = 0
+    for sample in profile.samples:
+        frames = scripts.stack(sample, RUBY)
+        if frames and frames[-1][0] == "Object#count":
+            assert frames[-2] == calling
+            in_count += sample.count
+        in_block += sample.count * (frames[-1:] == [calling])
+    assert in_count > max(10, in_block)
+
+
 def test_a_collection_that_was_asked_for_is_the_collectors(ruby, tmp_path):
     script = "kept = Array.new(200_000) { [] }; def collect = GC.start; 40.times { collect }"
     profile = record(tmp_path, *scripts.QUICK, "--", *ruby.command, "-e", script)
