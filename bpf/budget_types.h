@@ -78,7 +78,9 @@ struct budget {
 	/* Within the counted period that is under way. */
 	__u64 events_passed;
 	__u64 chosen_event;
-	__u64 line_padding[2];
+	/* Spent on checks that cannot be thinned, and not yet in the bucket. */
+	__u64 unpaid_ns;
+	__u64 line_padding;
 };
 
 _Static_assert(sizeof(struct budget) == 256, "whole cache lines");

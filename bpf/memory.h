@@ -17,6 +17,9 @@
 /* More than the kernel's count of file pages jumps by when they come a few at a time. */
 #define LARGE_FOLIO_BYTES (4 * (__s64)BLOCK_BYTES)
 
+/* An event's way through the kernel to a program that only looks. Measured in a KVM guest. */
+#define CHECK_NS 150
+
 struct memory_control memory_control = {};
 
 /* The pages for user space that a thread has had since its last fault or system call. */
@@ -57,6 +60,28 @@ static __always_inline struct allocations *allocations_of(struct task_struct *ta
 	return had && had->tid == tid ? had : NULL;
 }
 
+/* It costs the same in scope or not, and less than reading the clock would. */
+static __always_inline void count_check(void)
+{
+	struct budget *budget = cpu_budget();
+
+	if (budget) {
+		budget->totals.spent_ns += CHECK_NS;
+		budget->unpaid_ns += CHECK_NS;
+	}
+}
+
+/* Checks take at most half the share. Or a storm of them would leave no stacks, and go on. */
+static __always_inline void begin_after_checks(struct budget *budget)
+{
+	__u64 passed = smaller(bpf_ktime_get_ns() - budget->began_ns, LONGEST_REFILL_NS);
+
+	budget->buckets[PRIORITY_USUAL].debt_ns += smaller(
+		budget->unpaid_ns, passed * settings.budget_share >> (BUDGET_SHARE_SHIFT + 1));
+	budget->unpaid_ns = 0;
+	budget_begin(budget);
+}
+
 /*
  * Not a raw tracepoint: from Linux 7.0 a program there can be preempted, and then misses all that
  * the CPU does meanwhile. Returning 0 would hide the event from others.
@@ -66,6 +91,7 @@ int on_page_allocated(struct trace_event_raw_mm_page_alloc *ctx)
 {
 	__u32 order = ctx->order, flags = ctx->gfp_flags;
 
+	count_check();
 	/* Only transparent huge pages, of any size, keep out of the reserves. */
 	if (!(flags & GFP_BIT_MOVABLE) || ctx->pfn == -1UL ||
 	    (order && !(flags & GFP_BIT_NOMEMALLOC)))
@@ -341,6 +367,7 @@ int on_fault(struct bpf_perf_event_data *ctx)
 	struct workplace place;
 	struct budget *budget;
 
+	count_check();
 	if (had) {
 		had->tid = in_kernel && had->bytes > bytes ? had->tid : 0;
 		had->bytes -= bytes;
@@ -355,7 +382,7 @@ int on_fault(struct bpf_perf_event_data *ctx)
 		return 0;
 	if (!current_in_scope(task) || !(budget = cpu_budget()))
 		return 0;
-	budget_begin(budget);
+	begin_after_checks(budget);
 	if (in_kernel && !is_fresh && is_writing_file())
 		bytes = 0;
 	if (plan_fault(place.scratch, address, bytes) && find_first_page(place.scratch))

@@ -70,6 +70,7 @@ int enter_call(struct trace_event_raw_sys_exit *ctx)
 {
 	struct allocations *had = allocations_of(bpf_get_current_task_btf());
 
+	count_check();
 	if (may_change_pages(ctx->id) || (had && had->fresh_bytes))
 		bpf_tail_call(ctx, &tracepoint_walkers, 0);
 	if (had)
@@ -207,7 +208,7 @@ int on_call(struct trace_event_raw_sys_exit *ctx)
 	if (!control.sampling || (!process && !is_in_scope) ||
 	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || !(budget = cpu_budget()))
 		return 1;
-	budget_begin(budget);
+	begin_after_checks(budget);
 	begin_range(place.scratch, 0, 0);
 	follow_unmapping(place.scratch, ctx->ret);
 	if (process)

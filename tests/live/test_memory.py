@@ -1,16 +1,24 @@
 """--memory, against programs that know what they hold and against the kernel's own count."""
 
+import re
+import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from support import workloads
 from support.agents import agent, profiles
-from support.recording import finish, record, recording, running, through
+from support.otlp import Collector
+from support.pyroscope import Pyroscope
+from support.recording import finish, inside, new_cgroup, record, recording, running, through
 from support.resident import (CASES, HELD, MB, ROUNDING, SIZE, TOUCHED, assert_case,
                               assert_leak_is_found, program, total)
+from support.terminal import terminal
 from support.tool import stacktally
+
+__all__ = ["terminal"]
 
 
 def resident_bytes(pid):
@@ -47,6 +55,21 @@ def test_a_leak_in_python(tmp_path):
     profile = record(tmp_path, "--memory", "--no-dwarf", "--", sys.executable,
                      workloads.SOURCES / "resident.py")
     assert_leak_is_found(profile, int(profile.run.stdout))
+
+
+def test_a_program_that_frees_all_as_it_ends_is_told_to_stop_earlier(tmp_path):
+    """One string in 4,096 stays, which keeps Python from giving some of its arenas back."""
+    script = ("import ctypes; cache = [str(i) * 12 for i in range(400000)]\n"
+              "ctypes.pythonapi.Py_IncRef(ctypes.py_object(cache[:80000:4096]))")
+    profile = record(tmp_path, "--memory", "--no-dwarf", "--", sys.executable, "-c", script)
+    for text in profile.run.stderr, stacktally("summary", profile.path).stdout:
+        assert "stop earlier with -d" in " ".join(text.split())
+
+
+def test_the_checks_of_system_calls_are_charged(tmp_path):
+    profile = record(tmp_path, "--memory", "--no-dwarf", "--", "dd", "if=/dev/zero", "of=/dev/null",
+                     "bs=1", "count=500000")
+    assert profile.counted("overhead_ns") > 500000 * 100
 
 
 def test_a_leak_in_go(tmp_path):
@@ -137,6 +160,83 @@ def test_a_child_that_ended_in_a_later_window_is_forgotten(tmp_path):
                 pass
             recorder.stop()
     assert not folded_bytes("sets_aside", tmp_path)
+
+
+@pytest.mark.full
+def test_visitors_of_a_cgroup_do_not_add_up(tmp_path):
+    """As a container's health checks: their parent is outside, so each is kept as it exits."""
+    with new_cgroup() as cgroup:
+        with agent(tmp_path, "--memory", "--no-dwarf", "--max-overhead", 50, "--cgroup",
+                   cgroup) as recorder:
+            for _ in range(3):
+                subprocess.run([*inside(cgroup), program(), "sets_aside"], check=True)
+                recorder.wait_for_windows(3)
+            recorder.stop()
+    assert folded_bytes("sets_aside", tmp_path) == pytest.approx(SIZE, abs=ROUNDING)
+    assert folded_bytes("sets_aside", tmp_path, "--sample-type", "touched") == pytest.approx(
+        3 * SIZE, abs=3 * ROUNDING)
+
+
+@pytest.mark.full
+def test_top_shows_what_is_held_now(terminal):
+    def shown(text):
+        size = re.search(r"([0-9.]+) MB in", text.splitlines()[0])
+        return float(size[1]) * MB if size else 0
+
+    with running(program(), "waits", "sets_aside", "waits", "keeps", "waits", "gives_back",
+                 "waits") as process:
+        process.stdout.readline()
+        terminal.run("top", "--memory", "--no-dwarf", "-p", process.pid, "-d", "100ms",
+                     until="[live]")
+        go_on(process)
+        terminal.wait_until(lambda text: shown(text) > SIZE - ROUNDING)
+        go_on(process)
+        text = terminal.wait_until(lambda text: shown(text) > SIZE + MB - ROUNDING)
+        assert shown(text) < SIZE + MB + 2 * ROUNDING
+        go_on(process)
+        terminal.wait_until(lambda text: 0 < shown(text) < MB + 2 * ROUNDING)
+        terminal.press("q")
+        assert terminal.status() == 0
+
+
+def grow_under_agent(folder, *arguments):
+    with running(program(), "waits", "sets_aside", "waits", "gives_back", "waits") as process:
+        process.stdout.readline()
+        with agent(folder, "--memory", "--no-dwarf", "-p", process.pid, *arguments) as recorder:
+            for _ in range(2):
+                go_on(process)
+                recorder.wait_for_windows(3)
+            recorder.stop()
+
+
+def assert_windows_arrived(held_by_start, folder):
+    local = Counter({window.start_ns: total(window, HELD) for window in profiles(folder)})
+    assert +held_by_start == +local and max(local.values()) > SIZE - ROUNDING
+
+
+@pytest.mark.full
+def test_pyroscope_gets_what_each_window_holds(tmp_path):
+    with Pyroscope() as server:
+        grow_under_agent(tmp_path, "--push", server.url)
+    held = Counter()
+    for series in server.series:
+        assert series.labels["__name__"] == "held"
+        held[series.profile.start_ns] += total(series.profile,
+                                               series.profile.types.index(("held", "bytes")))
+    assert_windows_arrived(held, tmp_path)
+
+
+@pytest.mark.full
+@pytest.mark.timeout(1800)
+def test_the_collector_gets_what_each_window_holds(tmp_path):
+    collector, folder = Collector(tmp_path), tmp_path / "windows"
+    with collector.running():
+        grow_under_agent(folder, "--otlp", collector.url)
+    held = Counter()
+    for profile in collector.profiles():
+        if profile.type == ("held", "bytes"):
+            held[profile.start_ns] += sum(sample.value for sample in profile.samples)
+    assert_windows_arrived(held, folder)
 
 
 @pytest.mark.full

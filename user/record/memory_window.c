@@ -1,5 +1,7 @@
 #include "record/memory_window.h"
 
+#include <string.h>
+
 #include "base/containers.h"
 #include "profile/facts.h"
 #include "profile/merge.h"
@@ -13,6 +15,7 @@ _Static_assert(BYTES_PER_CHOSEN_PAGE == BLOCK_BYTES, "readers count chosen pages
 void memory_windows_deinit(struct memory_windows *windows)
 {
 	interner_deinit(&windows->holders);
+	interner_deinit(&windows->exited);
 }
 
 /* A program's own label of that name makes way. */
@@ -75,36 +78,48 @@ static label_set_id copy_lasting_labels(struct profile_copier *copier, label_set
 	return profile_add_label_set(copier->into, labels, arrlenu(labels));
 }
 
-static void add_marker(struct profile *profile, struct label pid)
+/* Marks each pid of @before that is not among @holders. */
+static void add_markers(struct profile *profile, const struct interner *before,
+			const struct interner *holders)
 {
-	frame_id frame = profile_add_reserved_frame(profile, FRAME_NAME_NOTHING_HELD);
+	for (uint32_t i = 0; i < before->count; i++) {
+		struct label pid = { profile_add_string(profile, LABEL_PID),
+				     .number = *(const int64_t *)interner_key(before, i) };
 
-	profile_add_sample(profile, profile_add_stack(profile, &frame, 1),
-			   profile_add_label_set(profile, &pid, 1));
+		if (interner_find(holders, &pid.number, sizeof(pid.number)) != INTERNER_MISSING)
+			continue;
+
+		frame_id frame = profile_add_reserved_frame(profile, FRAME_NAME_NOTHING_HELD);
+
+		profile_add_sample(profile, profile_add_stack(profile, &frame, 1),
+				   profile_add_label_set(profile, &pid, 1));
+	}
 }
 
-/* Or, read with the window before, a process that has ended or freed all would seem to hold on. */
+/*
+ * Or, read with the windows before, a process that has ended or freed all would seem to hold on,
+ * and a container's health checks would add up for ever.
+ */
 static void mark_emptied_processes(struct memory_windows *windows, struct profile *profile)
 {
-	CLEANUP(interner_deinit)
-	struct interner before = TAKE_LEAVING(windows->holders, (struct interner){});
+	CLEANUP(memory_windows_deinit)
+	struct memory_windows before = TAKE_LEAVING(*windows, (struct memory_windows){});
 
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
 		label_set_id labels = profile_sample(profile, i)->labels;
 		const struct label *pid = profile_find_label(profile, labels, LABEL_PID);
+		const struct label *ended = profile_find_label(profile, labels, LABEL_ENDED);
 
 		if (pid && profile_sample_values(profile, i)[profile->default_type] &&
-		    !profile_find_label(profile, labels, LABEL_ENDED))
-			interner_add(&windows->holders, &pid->number, sizeof(pid->number));
+		    (!ended || !strcmp(profile_string(profile, ended->text), ENDED_BY_EXIT)))
+			interner_add(ended ? &windows->exited : &windows->holders, &pid->number,
+				     sizeof(pid->number));
 	}
-	for (uint32_t i = 0; i < before.count; i++) {
-		struct label pid = { profile_add_string(profile, LABEL_PID),
-				     .number = *(const int64_t *)interner_key(&before, i) };
-
-		if (interner_find(&windows->holders, &pid.number, sizeof(pid.number)) ==
-		    INTERNER_MISSING)
-			add_marker(profile, pid);
-	}
+	add_markers(profile, &before.holders, &windows->holders);
+	if (windows->holders.count || windows->exited.count)
+		add_markers(profile, &before.exited, &windows->holders);
+	else
+		windows->exited = TAKE_LEAVING(before.exited, windows->exited);
 }
 
 struct profile *memory_window_complete(struct memory_windows *windows, struct profile *profile)

@@ -8,6 +8,8 @@
 struct memory_windows {
 	/* The pids that held something at the last window's end, and had not ended. */
 	struct interner holders;
+	/* Those that were kept as they exited. They stand until a later window holds anything. */
+	struct interner exited;
 };
 
 void memory_windows_deinit(struct memory_windows *windows);

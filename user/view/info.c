@@ -92,12 +92,15 @@ static char *describe_gaps(const struct profile *profile)
 	const char *names = events ?: profile_fact(profile, FACT_EVENT) ?: "";
 	/* -c spares no trap. */
 	bool has_traps = strstr(names, "uprobe:") || strstr(names, "usdt:");
+	const char *advice = has_traps ? "Probe a rarer place, or raise" : "Use -c, or raise";
+
+	if (memory_find_column(profile, SAMPLE_TYPE_HELD) >= 0)
+		advice = "The pages that came meanwhile are missing. Raise";
 
 	return xasprintf("%s came too often to count, and was off for %.2f s of %.2f s. "
 			 "%s --max-overhead.",
 			 events ?: "the event", (double)gap_ns / NS_PER_SECOND,
-			 (double)profile->duration_ns / NS_PER_SECOND,
-			 has_traps ? "Probe a rarer place, or raise" : "Use -c, or raise");
+			 (double)profile->duration_ns / NS_PER_SECOND, advice);
 }
 
 static char *describe_lost_times(const struct profile *profile)
@@ -134,6 +137,7 @@ void info_log_closing_lines(const struct profile *profile, const char *path)
 		log_warning("%s", gaps);
 	if (lost_times)
 		log_warning("%s", lost_times);
+	memory_notes_add_endings(profile, &notes);
 	memory_notes_add_losses(profile, false, &notes);
 	array_for_each(note, notes) {
 		log_warning("%s", *note);

@@ -8,9 +8,8 @@
 #include "profile/quality.h"
 #include "view/wording.h"
 
-/* Below this, and this part of what was touched, a program has probably cleaned up. */
+/* A program that gave back more than this, and more than it kept, may have cleaned up. */
 #define LITTLE_BYTES (8 << 20)
-#define LITTLE_PART 4
 /* Most events that are missed are of other processes, or change nothing. */
 #define MISSED_PART 10
 
@@ -61,14 +60,17 @@ void memory_notes_add_endings(const struct profile *profile, char ***notes)
 {
 	int64_t at_exit = memory_total(profile, SAMPLE_TYPE_HELD, LABEL_ENDED, ENDED_BY_EXIT);
 	int64_t held = memory_total(profile, SAMPLE_TYPE_HELD, LABEL_PAGE, PAGE_ANONYMOUS);
-	int64_t touched = memory_total(profile, SAMPLE_TYPE_TOUCHED, LABEL_PAGE, PAGE_ANONYMOUS);
+	int64_t given_back =
+		memory_total(profile, SAMPLE_TYPE_TOUCHED, LABEL_PAGE, PAGE_ANONYMOUS) - held;
 
 	add_bytes(notes, memory_total(profile, SAMPLE_TYPE_HELD, LABEL_ENDED, ENDED_BY_OOM_KILL),
 		  "of this is what a process held when the OOM killer ended it.");
-	if (at_exit && held < LITTLE_BYTES && touched > LITTLE_BYTES &&
-	    held < touched / LITTLE_PART)
-		arrput(*notes,
-		       xstrdup("Little was left at the exit: a program may free all before "
-			       "it ends, and children that ended are forgotten. Stop earlier "
-			       "with -d, or see --sample-type " SAMPLE_TYPE_TOUCHED "."));
+	if (at_exit > memory_total(profile, SAMPLE_TYPE_HELD, NULL, NULL) / 2 &&
+	    given_back > MAX(held, LITTLE_BYTES))
+		add_bytes(
+			notes, given_back,
+			"were given back before the exit. Python and others free all as they "
+			"end, and children that ended are forgotten. To see what it held while "
+			"it ran, stop earlier with -d, or read with --sample-type " SAMPLE_TYPE_TOUCHED
+			".");
 }
