@@ -22,7 +22,7 @@
 
 struct memory_control memory_control = {};
 
-/* The pages for user space that a thread has had since its last fault or system call. */
+/* The pages for user space that a thread has had in one system call, or in faults. */
 struct allocations {
 	/* 0 if there are none. */
 	__u32 tid;
@@ -31,7 +31,9 @@ struct allocations {
 	__u64 last_bytes;
 	__u64 fresh_bytes;
 	__u64 bytes;
-	__u64 line_padding[4];
+	/* The call's number. Negative for a fault of the program's own. */
+	__s64 call;
+	__u64 line_padding[3];
 };
 
 /* By the low bits of the thread's id. */
@@ -52,12 +54,37 @@ static __always_inline __u64 page_end(__u64 address)
 	return (address + page_size() - 1) & -page_size();
 }
 
-static __always_inline struct allocations *allocations_of(struct task_struct *task)
+static __always_inline void count_memory_loss(__u64 *total, __u64 amount)
 {
-	__u32 tid = task->pid;
+	if (amount)
+		__sync_fetch_and_add(total, amount);
+}
+
+static __always_inline int current_call_number(void)
+{
+	return system_call_number((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+}
+
+static __always_inline struct allocations *own_allocations(void)
+{
+	__u32 tid = bpf_get_current_task_btf()->pid;
 	struct allocations *had = array_at(&allocations, tid % ALLOCATION_SLOTS);
 
 	return had && had->tid == tid ? had : NULL;
+}
+
+/* Those of @call. What an earlier call has left is dropped, since its end was not followed. */
+static __always_inline struct allocations *allocations_in(int call)
+{
+	struct allocations *had = own_allocations();
+
+	if (!had || had->call == call)
+		return had;
+	if (had->call >= 0 && had->fresh_bytes && control.sampling &&
+	    current_in_scope(bpf_get_current_task_btf()))
+		count_memory_loss(&memory_control.losses.unplaced_bytes, had->fresh_bytes);
+	had->tid = 0;
+	return NULL;
 }
 
 /* It costs the same in scope or not, and less than reading the clock would. */
@@ -102,9 +129,13 @@ int on_page_allocated(struct trace_event_raw_mm_page_alloc *ctx)
 
 	if (!had)
 		return 1;
-	if (had->tid != tid)
+
+	int call = current_call_number();
+
+	if (!allocations_in(call))
 		had->bytes = had->fresh_bytes = 0;
 	had->tid = tid;
+	had->call = call;
 	had->last_is_fresh = order || flags & GFP_BIT_ZERO;
 	had->last_bytes = page_size() << order;
 	had->bytes += had->last_bytes;
@@ -148,12 +179,6 @@ VERIFIED_ONCE __u64 allowed_file_bytes(struct memory_process *process)
 	__s64 allowed = process->file_growth + settings.memory.rss_lag;
 
 	return allowed > 0 ? allowed : 0;
-}
-
-static __always_inline void count_memory_loss(__u64 *total, __u64 amount)
-{
-	if (amount)
-		__sync_fetch_and_add(total, amount);
 }
 
 static __always_inline void begin_range(struct scratch *scratch, __u64 start, __u64 end)
@@ -350,7 +375,7 @@ static __always_inline void count_skipped_faults(struct bpf_perf_event_data *ctx
 /* A fault in such a call only reads, so the page that was allocated before it is the file's. */
 VERIFIED_ONCE int is_writing_file(void)
 {
-	int number = system_call_number((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	int number = current_call_number();
 
 	return number == SYSTEM_CALL_WRITE || number == SYSTEM_CALL_PWRITE ||
 	       number == SYSTEM_CALL_WRITEV;
@@ -361,9 +386,10 @@ SEC("perf_event")
 int on_fault(struct bpf_perf_event_data *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct allocations *had = allocations_of(task);
+	bool in_kernel = !is_user_mode(&ctx->regs);
+	struct allocations *had = allocations_in(in_kernel ? current_call_number() : -1);
 	__u64 address = ctx->addr, bytes = had ? had->last_bytes : 0;
-	bool is_fresh = bytes && had->last_is_fresh, in_kernel = !is_user_mode(&ctx->regs);
+	bool is_fresh = bytes && had->last_is_fresh;
 	struct workplace place;
 	struct budget *budget;
 

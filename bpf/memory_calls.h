@@ -64,14 +64,16 @@ static __always_inline bool may_change_pages(long number)
 	       number == SYSTEM_CALL_MLOCK || number == SYSTEM_CALL_MLOCK2;
 }
 
-/* Every system call of the machine comes here, so it only looks and passes on. */
+/* Every system call of the machine may come here, so it only looks and passes on. */
 SEC("tracepoint")
 int enter_call(struct trace_event_raw_sys_exit *ctx)
 {
-	struct allocations *had = allocations_of(bpf_get_current_task_btf());
+	/* The tracepoints of single calls have another layout. */
+	int number = settings.memory.traces_all_calls ? ctx->id : current_call_number();
+	struct allocations *had = allocations_in(number);
 
 	count_check();
-	if (may_change_pages(ctx->id) || (had && had->fresh_bytes))
+	if (may_change_pages(number) || (had && had->fresh_bytes))
 		bpf_tail_call(ctx, &tracepoint_walkers, 0);
 	if (had)
 		had->tid = 0;
@@ -194,10 +196,11 @@ VERIFIED_ONCE int plan_call(struct scratch *scratch, __u64 result, __u64 bytes, 
 }
 
 SEC("tracepoint")
-int on_call(struct trace_event_raw_sys_exit *ctx)
+int on_call(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct allocations *had = allocations_of(task);
+	__u64 result = system_call_result((void *)bpf_task_pt_regs(task));
+	struct allocations *had = own_allocations();
 	struct memory_process *process = find_process(process_key(task, task->self_exec_id));
 	bool is_in_scope = current_in_scope(task);
 	struct workplace place;
@@ -210,11 +213,11 @@ int on_call(struct trace_event_raw_sys_exit *ctx)
 		return 1;
 	begin_after_checks(budget);
 	begin_range(place.scratch, 0, 0);
-	follow_unmapping(place.scratch, ctx->ret);
+	follow_unmapping(place.scratch, result);
 	if (process)
 		process->brk = task->mm->brk;
 	if (is_in_scope &&
-	    plan_call(place.scratch, ctx->ret, had ? had->bytes : 0, had ? had->fresh_bytes : 0) &&
+	    plan_call(place.scratch, result, had ? had->bytes : 0, had ? had->fresh_bytes : 0) &&
 	    find_first_page(place.scratch))
 		sample_pages(ctx, &place, budget, false);
 	budget_end(budget);
@@ -225,7 +228,7 @@ SEC("raw_tp/sched_process_exec")
 int on_memory_replaced(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct allocations *had = allocations_of(task);
+	struct allocations *had = own_allocations();
 	__u64 key = process_key(task, task->self_exec_id - 1);
 	const struct memory_process *process = find_process(key);
 
@@ -245,6 +248,7 @@ int on_memory_exit(void *ctx)
 	struct memory_process *process =
 		BPF_CORE_READ(task, signal, live.counter) ? NULL : find_process(key);
 
+	allocations_in(-1);
 	if (!process || !control.sampling)
 		return 0;
 	if (BPF_CORE_READ(task, signal, oom_mm))

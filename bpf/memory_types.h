@@ -26,7 +26,9 @@ enum page_state {
 struct memory_settings {
 	/* Of regions or of owners, whichever is less. 0 without --memory. */
 	__u32 capacity;
-	__u32 page_shift;
+	__u16 page_shift;
+	/* Or only those that change pages, each by its own tracepoint. */
+	__u16 traces_all_calls;
 	/* By how many bytes the kernel's count of a process's pages can lag. */
 	__u64 rss_lag;
 	__u64 salt;

@@ -30,10 +30,11 @@ def test_each_way_to_get_pages_and_to_give_them_up(guest):
 def test_huge_pages_and_unmapping(guest):
     path = guest.new_folder() / "out.pb.gz"
     guest.stacktally("record", "--memory", "--no-dwarf", "-o", path, "--", program(),
-                     "takes_huge_pages", "unmaps")
+                     "takes_huge_pages", "unmaps", "moves", "populates", "has_kernel_write")
     profile = checked_profile(path)
     assert_case(profile, "takes_huge_pages", *HUGE_CASES["takes_huge_pages"])
-    assert_case(profile, "unmaps", *CASES["unmaps"])
+    for name in "unmaps", "moves", "populates", "has_kernel_write":
+        assert_case(profile, name, *CASES[name])
 
 
 @pytest.mark.full

@@ -109,6 +109,16 @@ bool host_passes_prev_state(void)
 	return passes;
 }
 
+bool host_preempts_call_programs(void)
+{
+	struct btf *types = btf__parse_raw(KERNEL_BTF_PATH);
+	bool preempts = !types || btf__find_by_name_kind(types, "trace_call_bpf_faultable",
+							 BTF_KIND_FUNC) >= 0;
+
+	btf__free(types);
+	return preempts;
+}
+
 long kernel_release_parse(const char *release, const char *version, const char *signature)
 {
 	long parts[3] = {};

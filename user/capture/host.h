@@ -35,6 +35,9 @@ const char *host_missing_bpf_helper(void);
 bool host_passes_prev_state(void);
 bool kernel_passes_prev_state(const struct btf *types);
 
+/* Whether a program on a single system call's tracepoint can be preempted, as from Linux 7.2. */
+bool host_preempts_call_programs(void);
+
 /* The upstream release that the running kernel is based on. Only for what is unsafe to probe. */
 long host_kernel_release(void);
 

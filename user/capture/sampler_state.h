@@ -34,7 +34,8 @@ struct sampler {
 	struct budget_totals drained_totals;
 	uint64_t missed_execs;
 	struct memory_losses drained_memory_losses;
-	struct attachment allocations, calls;
+	/* An stb_ds array. */
+	struct attachment *memory_tracepoints;
 	/* Our monotonic clock less the kernel's: 0 outside a time namespace. */
 	int64_t namespace_offset_ns;
 	/* For each budget, when a program had last run at the last look at its debt. */

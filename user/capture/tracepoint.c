@@ -72,6 +72,28 @@ static int refuse_unknown(int events, const char *name, const char *group)
 			   groups ? groups : "none");
 }
 
+static char *read_id(int events, const char *name)
+{
+	int group_length = strcspn(name, ":");
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d/%.*s/%s/id", events, group_length, name,
+					 name + group_length + 1);
+
+	return host_read_line(path);
+}
+
+bool tracepoints_exist(const char *const *names, size_t count)
+{
+	AUTO_CLOSE int events = open_events();
+
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *id = read_id(events, names[i]);
+
+		if (!id)
+			return false;
+	}
+	return true;
+}
+
 int tracepoint_attach(const char *name, int program_fd, uint64_t cookie,
 		      struct attachment *attachment)
 {
@@ -83,9 +105,7 @@ int tracepoint_attach(const char *name, int program_fd, uint64_t cookie,
 				   "  Run it with sudo, or mount tracefs on /sys/kernel/tracing.");
 
 	AUTO_FREE char *group = xstrndup(name, strcspn(name, ":"));
-	AUTO_FREE char *path =
-		xasprintf("/proc/self/fd/%d/%s/%s/id", events, group, name + strlen(group) + 1);
-	AUTO_FREE char *id = host_read_line(path);
+	AUTO_FREE char *id = read_id(events, name);
 
 	if (!id)
 		return refuse_unknown(events, name, group);

@@ -48,3 +48,12 @@ static __always_inline __u64 system_call_argument(const struct pt_regs *register
 			      position ? &registers->user.regs[position] : &registers->orig_x0);
 	return value;
 }
+
+/* Once the call has ended. */
+static __always_inline __u64 system_call_result(const struct pt_regs *registers)
+{
+	__u64 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), &registers->user.regs[0]);
+	return value;
+}

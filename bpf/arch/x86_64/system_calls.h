@@ -52,3 +52,9 @@ static __always_inline __u64 system_call_argument(const struct pt_regs *register
 
 	return read_saved_register(arguments[position]);
 }
+
+/* Once the call has ended. */
+static __always_inline __u64 system_call_result(const struct pt_regs *registers)
+{
+	return read_saved_register(&registers->rax);
+}
