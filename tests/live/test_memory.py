@@ -191,8 +191,8 @@ def test_top_shows_what_is_held_now(terminal):
         go_on(process)
         terminal.wait_until(lambda text: shown(text) > SIZE - ROUNDING)
         go_on(process)
-        text = terminal.wait_until(lambda text: shown(text) > SIZE + MB - ROUNDING)
-        assert shown(text) < SIZE + MB + 2 * ROUNDING
+        terminal.wait_until(lambda text: shown(text) > SIZE + MB - ROUNDING)
+        assert shown(terminal.text()) < SIZE + MB + 2 * ROUNDING
         go_on(process)
         terminal.wait_until(lambda text: 0 < shown(text) < MB + 2 * ROUNDING)
         terminal.press("q")
