@@ -3,13 +3,6 @@
 
 #include "bpf/runtime/steps.h"
 
-#define UNPORTED(name)         \
-	struct name##_layout { \
-	};                     \
-	struct name##_cursor { \
-	};                     \
-	static const struct runtime_steps name##_steps;
-
 /* Made from the table. */
 #include <runtime_steps.h>
 

@@ -418,7 +418,9 @@ struct runtime_part {
 struct runtime_stack {
 	struct record_header header;
 	__u32 depth;
-	__u32 part_count;
+	__u16 part_count;
+	/* JIT code runs in the loop's frame, so its frame pointer would lead past the loop. */
+	__u16 jit_shares_frame;
 	struct runtime_part parts[MAX_RUNTIME_PARTS];
 	/* The stack_mark() of each native frame, and one for where the last step led. */
 	__u32 marks[MAX_USER_FRAMES + 2];

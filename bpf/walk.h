@@ -91,6 +91,7 @@ static __always_inline void walk_reset(struct scratch *scratch, __u64 mappings_v
 	scratch->walk.gap_count = 0;
 	scratch->runtime.stack.depth = 0;
 	scratch->runtime.stack.part_count = 0;
+	scratch->runtime.stack.jit_shares_frame = false;
 }
 
 /* Has the walk take the @count plain addresses in @scratch->walk.frames in place of any step. */

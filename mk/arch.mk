@@ -1,12 +1,6 @@
 # Every architecture's files can be read, and only the host's programs recorded.
 SOURCES += $(wildcard user/arch/$(ARCH)/host/*.c)
 
-# The runtimes that have no steps for this architecture. They keep their native frames.
-UNPORTED_RUNTIMES := $(if $(filter arm64,$(ARCH)),java node php ruby)
-$(BUILD)/obj/user/runtime/runtime.o: mk/arch.mk
-PREPROCESS += -DUNPORTED_RUNTIMES='($(foreach name,$(UNPORTED_RUNTIMES),1U<<RUNTIME_$(name)|)0)' \
-	-DARCH_NAME='"$(ARCH)"'
-
 # Zydis comes without a pkg-config file. Of Capstone only the modules in use are linked: its shared
 # library has thirteen, and relocating them would delay every start.
 CAPSTONE_LEFT_OUT := ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore

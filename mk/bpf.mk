@@ -3,10 +3,9 @@ BPF_FLAGS = -target bpf -D__TARGET_ARCH_$(ARCH:x86_64=x86) -mcpu=v3 -std=gnu11 -
 	$(if $(WERROR),-Werror) -iquote . -isystem $(BUILD)/generated $(SYSROOT:%=--sysroot=%) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 GENERATED_HEADERS += $(BUILD)/generated/sampler.skel.h
 
-$(BUILD)/generated/runtime_steps.h: bpf/runtime/table.h mk/arch.mk
+$(BUILD)/generated/runtime_steps.h: bpf/runtime/table.h
 	@mkdir -p $(@D)
-	$(Q)sed -n $(foreach name,$(UNPORTED_RUNTIMES),-e 's|^\tX.$(name),.*|UNPORTED($(name))|p') \
-		-e 's|^\tX(\([a-z0-9_]*\),.*|#include "bpf/runtime/\1.h"|p' $< >$@
+	$(Q)sed -n 's|^\tX(\([a-z0-9_]*\),.*|#include "bpf/runtime/\1.h"|p' $< >$@
 
 $(BUILD)/bpf/sampler.compiled.o: bpf/sampler.bpf.c $(BUILD)/generated/runtime_steps.h
 	$(call say,BPF,$<)

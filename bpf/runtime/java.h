@@ -11,6 +11,18 @@
 
 #define JAVA_LOWEST_POINTER 0x10000
 
+/* Whether the interpreter was interrupted in the frame that was read. Updates its position. */
+static __always_inline bool java_runs_bytecode(struct scratch *scratch)
+{
+	__u64 bytecode = java_live_bytecode(scratch);
+	__u32 position = java_position_of(scratch, bytecode);
+
+	if (!bytecode || position == CODE_POSITION_UNKNOWN)
+		return false;
+	JAVA_CURSOR(scratch)->position = position;
+	return true;
+}
+
 static __always_inline int java_step_interpreted(struct scratch *scratch)
 {
 	struct java_cursor *java = JAVA_CURSOR(scratch);

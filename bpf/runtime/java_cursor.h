@@ -68,7 +68,7 @@ struct java_cursor {
 	__u64 name_words[JAVA_NAME_WORDS];
 	__u8 body_bytes[JAVA_BODY_BYTES + sizeof(__u64)];
 	/* The bytes before an address, and then those from it on. */
-	__u8 code[2 * JAVA_CODE_WINDOW];
+	__u8 code[2 * JAVA_CODE_WINDOW] __attribute__((aligned(8)));
 	union {
 		__u8 header[JAVA_HEADER_BYTES + sizeof(__u64)];
 		__u64 key_words[2 * JAVA_THREAD_KEYS];

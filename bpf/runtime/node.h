@@ -8,6 +8,15 @@
 #include "bpf/runtime/node_links.h"
 #include "bpf/runtime/node_native.h"
 
+/* From the frame pointer. The first has a frame's type, or else a JavaScript frame's context. */
+#define NODE_SLOT_MARKER (-8)
+#define NODE_SLOT_FUNCTION (-16)
+#define NODE_SLOT_BYTECODE (-32)
+#define NODE_SLOT_BYTECODE_OFFSET (-40)
+
+/* A frame that has pushed less than this has not called anything. */
+#define NODE_SMALLEST_CALLER_BYTES 24
+
 /* Before regular expressions had a frame type, this kind of code told them. */
 #define NODE_REGEXP_KIND 3
 /* How far a builtin without a frame may have pushed its return address up. */
@@ -126,27 +135,21 @@ static __always_inline enum node_tier node_classify_compiled(struct scratch *scr
 	return tier;
 }
 
-/* The word that is @index above the stack pointer, if it may be the innermost return address. */
+/* The candidate with that @index, if it may be the innermost return address. */
 VERIFIED_ONCE __u64 node_return_address(struct scratch *scratch, __u64 index)
 {
 	if (!scratch)
 		return 0;
 
-	const struct unwind_state *state = &scratch->cursor.state;
-	__u64 slot = unwind_stack_pointer(state) + index * sizeof(__u64);
+	__u64 address = node_return_candidate(scratch, index);
 
-	if (slot >= unwind_chain_start(state) || !read_window(scratch, slot))
-		return 0;
-
-	__u64 address = scratch->window.value;
-
-	return address > NODE_HEAP_PAGE_BYTES && address < 1ULL << 47 &&
+	return address > NODE_HEAP_PAGE_BYTES && address < 1ULL << NODE_ADDRESS_BITS &&
 			       node_ends_in_call(node_word(scratch, address - sizeof(__u64))) ?
 		       address :
 		       0;
 }
 
-/* A builtin that has no frame was called by compiled code, whose place is on top of the stack. */
+/* A builtin that has no frame was called by compiled code, whose return address is near at hand. */
 static __always_inline enum node_tier node_find_caller(struct scratch *scratch)
 {
 	for (__u32 i = 0; i < NODE_RETURN_SEARCH_WORDS; i++) {
@@ -242,8 +245,11 @@ static __always_inline void node_find_place(struct scratch *scratch, enum node_t
 						    NODE_LAYOUT(scratch)->bytecode_header_bytes);
 	} else if (tier == NODE_OPTIMIZED) {
 		cursor->outer_shared = node_optimized_function(scratch);
-		if (!node_is_deoptimization_exit(
-			    node_word(scratch, cursor->code.start + cursor->code.offset + 1)))
+
+		__u64 next = (cursor->code.start + cursor->code.offset + 1) &
+			     -(__u64)NODE_INSTRUCTION_ALIGNMENT;
+
+		if (!node_is_deoptimization_exit(node_word(scratch, next)))
 			node_find_position(scratch, cursor->code.table, cursor->code.offset);
 	}
 }
@@ -274,15 +280,16 @@ VERIFIED_ONCE int node_leave_frame(struct scratch *scratch, __u64 frame)
 		return WALK_TOO_DEEP;
 	if (NODE(scratch)->is_frameless &&
 	    unwind_chain_start(state) - sp >= NODE_SMALLEST_CALLER_BYTES &&
-	    read_window(scratch, sp)) {
-		__u64 slot = node_return_slot(state, scratch->window.value);
-
-		if (read_window(scratch, slot)) {
-			node_return_to(state, slot, scratch->window.value);
-			return WALK_GOES_ON;
-		}
-	}
+	    node_leave_frameless(scratch))
+		return WALK_GOES_ON;
 	return unwind_frame_pointer(state, read_stack, scratch);
+}
+
+static __always_inline void node_stay_in_interpreter(struct unwind_state *state)
+{
+	state->known |=
+		UNWIND_BIT(NODE_BYTECODE_REGISTER) | UNWIND_BIT(NODE_BYTECODE_OFFSET_REGISTER);
+	state->after_call = false;
 }
 
 /*

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/runtime/node_heap.h"
+#include ARCH_HEADER(node_frame.h)
 
-#define NODE_CODE_ALIGNMENT 64
 /* Code starts in the same page of V8's heap as all its instructions, unless it is huge. */
 #define NODE_HEAP_PAGE_BYTES (256 << 10)
 #define NODE_SEARCH_STEPS (NODE_HEAP_PAGE_BYTES / NODE_BLOCK_BYTES + 8)
@@ -34,7 +34,7 @@ VERIFIED_ONCE __u64 node_search_block(struct scratch *scratch)
 		__u64 word = *(__u64 *)(node_buffer(scratch) + (address & (NODE_BLOCK_BYTES - 8)));
 
 		cursor->code.search -= NODE_CODE_ALIGNMENT;
-		if ((word & 0xffff800000000007) == 1 && word > NODE_HEAP_PAGE_BYTES)
+		if ((word & (~0ULL << NODE_ADDRESS_BITS | 7)) == 1 && word > NODE_HEAP_PAGE_BYTES)
 			return address;
 		if (cursor->code.search < block)
 			break;

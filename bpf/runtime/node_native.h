@@ -2,11 +2,9 @@
 #pragma once
 
 #include "bpf/runtime/node_code.h"
-#include ARCH_HEADER(node_frame.h)
 
 #define NODE_RESUME_FILES 4
 #define NODE_RESUME_FRAMES 64
-#define NODE_EXIT_SEARCH_WORDS 320
 
 static __always_inline __u64 node_file_frame(const struct scratch *scratch)
 {
@@ -77,30 +75,6 @@ VERIFIED_ONCE __u64 node_leave_range(struct scratch *scratch)
 			return address;
 	}
 	return 0;
-}
-
-/* Mends a chain that a library has broken, if an exit from JavaScript is near the stack's top. */
-VERIFIED_ONCE int node_find_exit(struct scratch *scratch)
-{
-	if (!scratch)
-		return false;
-
-	const __u64 *words = (const __u64 *)node_buffer(scratch);
-	__u64 top = unwind_stack_pointer(&scratch->cursor.state);
-
-	if (!read_user(scratch, node_buffer(scratch), NODE_EXIT_SEARCH_WORDS * sizeof(__u64), top))
-		return false;
-	for (__u32 i = 0; i + NODE_EXIT_WORDS < NODE_EXIT_SEARCH_WORDS; i++) {
-		__u64 address = top + i * sizeof(__u64), size = words[i] - address;
-
-		OPAQUE(size);
-		if (size < NODE_EXIT_WORDS * sizeof(__u64) &&
-		    node_is_exit_frame(address, words + i, size)) {
-			node_restart_chain(&NODE(scratch)->resumed, address);
-			return true;
-		}
-	}
-	return false;
 }
 
 /* Node's own C++ keeps frame pointers too, so they lead back to the JavaScript that called it. */

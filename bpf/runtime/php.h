@@ -40,6 +40,7 @@ VERIFIED_ONCE int php_begin(struct scratch *scratch)
 
 	struct php_cursor *cursor = RUNTIME_CURSOR(php, scratch);
 
+	scratch->runtime.stack.jit_shares_frame = RUNTIME_LAYOUT(php, scratch)->inside_loop != 0;
 	cursor->was_run = false;
 	cursor->is_innermost = true;
 	cursor->generator = cursor->function = cursor->class = 0;

@@ -18,7 +18,7 @@ VERIFIED_ONCE int ruby_holds_return(struct scratch *scratch, __u64 slot)
 		return false;
 
 	const struct ruby_layout *layout = RUNTIME_LAYOUT(ruby, scratch);
-	__u64 address = scratch->window.value;
+	__u64 address = unwind_plain_address(&scratch->cursor.state, scratch->window.value);
 
 	return address - RUNTIME_STATE(ruby, scratch)->file_address - layout->code_start <
 		       layout->code_size &&
@@ -30,6 +30,8 @@ VERIFIED_ONCE int ruby_step(struct scratch *scratch)
 {
 	if (!scratch || frame_tag(scratch->cursor.frame) != FRAME_JIT)
 		return WALK_DECLINED;
+	if (ruby_jit_leave_edge(scratch))
+		return WALK_GOES_ON;
 
 	__u64 slot = ruby_jit_first_slot(&scratch->cursor.state);
 

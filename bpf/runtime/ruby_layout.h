@@ -26,6 +26,8 @@ struct ruby_layout {
 	__u8 collecting_bit;
 
 	__u16 ractor_running_thread;
+	/* With RUBY_IN_SHAPE. */
+	__u16 vm_shapes;
 	__u16 class_singleton_flag;
 	__u8 class_storage;
 	__u8 class_name;
@@ -73,7 +75,6 @@ struct ruby_layout {
 #define RUBY_EXTENSION_VARIABLES 8
 #define RUBY_TABLE_BOUND 40
 #define RUBY_CLASS_VARIABLES 32
-#define RUBY_VM_SHAPES 376
 #define RUBY_SHORT_STRING_SHIFT 14
 
 /* The starts of rb_execution_context_t, rb_control_frame_t and rb_iseq_constant_body. */

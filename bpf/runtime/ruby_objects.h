@@ -130,7 +130,8 @@ VERIFIED_ONCE int ruby_try_variable(struct scratch *scratch)
 		cursor->variable.found = cursor->variable.values + 16;
 		cursor->variable.values += 24;
 	} else {
-		__u64 shapes = ruby_read_word(scratch, cursor->vm + RUBY_VM_SHAPES);
+		__u64 shapes = ruby_read_word(
+			scratch, cursor->vm + RUNTIME_LAYOUT(ruby, scratch)->vm_shapes);
 
 		read_user(scratch, shape, sizeof(*shape), shapes + shape->parent * sizeof(*shape));
 		if (!shape->variable_count)

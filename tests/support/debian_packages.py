@@ -11,9 +11,9 @@ from support.tool import BUILD
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
 
-def download(folder, packages, suite):
+def download(folder, packages, suite, architecture):
     """From another suite they come with the libraries that they need."""
-    options = private_apt(suite, folder) if suite else []
+    options = private_apt(suite, folder, architecture) if suite else []
     if suite:
         needed = output_of("apt-cache", *options, "depends", "--recurse", "--important", *packages)
         libraries = re.findall(r"^(?:lib|zlib)\S+", needed, re.MULTILINE)
@@ -21,14 +21,14 @@ def download(folder, packages, suite):
     output_of("apt-get", *options, "download", *packages, cwd=folder)
 
 
-def unpack(directory, *packages, suite=None):
-    """Returns their root, build/DIRECTORY."""
+def unpack(directory, *packages, suite=None, architecture="amd64"):
+    """Returns their root, build/DIRECTORY. Another architecture needs a suite."""
     root = BUILD / directory
     root.parent.mkdir(parents=True, exist_ok=True)
     with open(f"{root}.lock", "w") as lock, tempfile.TemporaryDirectory(dir=root.parent) as scratch:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not root.exists():
-            download(Path(scratch), packages, suite)
+            download(Path(scratch), packages, suite, architecture)
             for package in Path(scratch).glob("*.deb"):
                 output_of("dpkg", "-x", package, f"{scratch}/root")
             Path(scratch, "root").rename(root)

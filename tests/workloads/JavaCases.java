@@ -124,6 +124,7 @@ public class JavaCases {
         LockSupport.parkNanos(nanoseconds);
     }
 
+    static final int BATCH = Integer.getInteger("batch", 200);
     static long nanoseconds;
 
     static long cpuTime() {
@@ -136,7 +137,7 @@ public class JavaCases {
     static void repeat(Runnable step) {
         reporting = true;
         for (long end = cpuTime() + nanoseconds; cpuTime() < end;) {
-            for (int i = 0; i < 200; i++) {
+            for (int i = 0; i < BATCH; i++) {
                 step.run();
                 reporting = false;
             }

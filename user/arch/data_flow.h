@@ -43,6 +43,9 @@ struct data_flow_arch {
 	/* False where @code starts with no instruction. */
 	bool (*decode)(struct cursor code, uint64_t address, struct data_operation *operation);
 	uint8_t argument_register, result_register;
+	/* No one instruction has a variable's address: an earlier one puts its page in a register.
+	 */
+	bool addresses_by_page;
 
 	/* The relocations of a GOT slot, for TLS_INITIAL_EXEC, TLS_DYNAMIC and TLS_DESCRIPTOR. */
 	uint32_t tls_offset_relocation, tls_module_relocation, tls_descriptor_relocation;

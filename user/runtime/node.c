@@ -15,13 +15,14 @@
 /* Further to the right, a line is taken to be a minified one with many functions. */
 #define LAST_USUAL_COLUMN 160
 
-/* What V8 does not export, by the V8 of each major release. */
+/* What V8 does not export, by the V8 of each major release. The first two do export the size of
+ * their header, which depends on the processor. */
 static const struct release {
 	int v8, last_v8, node;
 	uint8_t instructions_header_bytes, code_start, code_data, code_flags_byte, code_size_byte;
 } releases[] = {
-	{ V8(10, 1), V8(10, 2), 18, 128, 0, 2, 48, 40 },
-	{ V8(10, 7), V8(10, 8), 19, 128, 0, 2, 48, 40 },
+	{ V8(10, 1), V8(10, 2), 18, 0, 0, 2, 48, 40 },
+	{ V8(10, 7), V8(10, 8), 19, 0, 0, 2, 48, 40 },
 	{ V8(11, 3), V8(11, 3), 20, 16, 5, 2, 48, 56 },
 	{ V8(11, 8), V8(11, 8), 21, 32, 4, 1, 40, 44 },
 	{ V8(12, 4), V8(12, 4), 22, 32, 5, 1, 48, 52 },
@@ -205,7 +206,9 @@ static struct node_layout read_layout(struct metadata *metadata, const struct re
 		.bytecode_positions = version < V8(12, 4) ? 4 : 3,
 		.bytecode_header_bytes = constant(metadata, "class_BytecodeArray__data__"),
 		.position_flag_bits = version < V8(14, 1) ? 1 : 2,
-		.instructions_header_bytes = release->instructions_header_bytes,
+		.instructions_header_bytes =
+			release->instructions_header_bytes ?:
+				constant(metadata, "class_Code__instruction_start__"),
 		.code_start = release->code_start,
 		.code_data = release->code_data,
 		.code_flags_byte =

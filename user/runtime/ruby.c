@@ -2,6 +2,8 @@
  * Ruby: which build a file is, and where that keeps things. Distributions strip it, so its private
  * variables and functions are found through the instructions of those that it exports.
  */
+#include <pthread.h>
+
 #include "base/containers.h"
 #include "binary/eh_frame.h"
 #include "bpf/runtime/ruby_layout.h"
@@ -14,25 +16,29 @@
 #define MOST_CALLEES 64
 /* In ruby_global_symbols, after a counter. */
 #define SYMBOLS_ID_NAMES 16
+/* The offsets below are for a pthread_mutex_t of this size, which is musl's on every processor. */
+#define MUTEX_BYTES 40
+#define MUTEXES_BEFORE_SHAPES 2
 
 /* clang-format off */
 static const struct {
-	uint32_t major, minor;
+	uint32_t major, minor, mutexes_before_running_thread;
 	struct ruby_layout layout;
 } versions[] = {
-	{ 3, 1, { .class_storage = RUBY_IN_TABLE, .class_singleton_flag = 0x1000,
-		  .frame_size = 64, .body_lines = 120, .ractor_running_thread = 336 } },
-	{ 3, 2, { .class_storage = RUBY_IN_SHAPE, .class_singleton_flag = 0x1000,
-		  .frame_size = 64, .body_lines = 112, .ractor_running_thread = 336 } },
-	{ 3, 3, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x1000,
-		  .class_name = 152, .class_attached = 128,
-		  .frame_size = 56, .body_lines = 112, .ractor_running_thread = 328 } },
-	{ 3, 4, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x2000,
-		  .class_name = 152, .class_attached = 128,
-		  .frame_size = 56, .body_lines = 112, .ractor_running_thread = 328 } },
-	{ 4, 0, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x2000,
-		  .class_name = 152, .class_attached = 136,
-		  .frame_size = 56, .body_lines = 112, .ractor_running_thread = 256 } },
+	{ 3, 1, 1, { .class_storage = RUBY_IN_TABLE, .class_singleton_flag = 0x1000,
+		     .frame_size = 64, .body_lines = 120, .ractor_running_thread = 336 } },
+	{ 3, 2, 1, { .class_storage = RUBY_IN_SHAPE, .class_singleton_flag = 0x1000,
+		     .vm_shapes = 376,
+		     .frame_size = 64, .body_lines = 112, .ractor_running_thread = 336 } },
+	{ 3, 3, 2, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x1000,
+		     .class_name = 152, .class_attached = 128,
+		     .frame_size = 56, .body_lines = 112, .ractor_running_thread = 328 } },
+	{ 3, 4, 2, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x2000,
+		     .class_name = 152, .class_attached = 128,
+		     .frame_size = 56, .body_lines = 112, .ractor_running_thread = 328 } },
+	{ 4, 0, 2, { .class_storage = RUBY_IN_FIELDS, .class_singleton_flag = 0x2000,
+		     .class_name = 152, .class_attached = 136,
+		     .frame_size = 56, .body_lines = 112, .ractor_running_thread = 256 } },
 };
 /* clang-format on */
 
@@ -163,6 +169,30 @@ static void locate_collector_flag(const struct ruby_file *file, struct ruby_layo
 	}
 }
 
+/* On some processors, Ruby reads the variable only in a function of its own. */
+static bool locate_context(const struct ruby_file *file, struct tls_variable *context)
+{
+	if (thread_local_find(file->elf, "ruby_current_ec", context))
+		return true;
+
+	AUTO_ARRFREE struct address_range *functions =
+		with_callees(file, find_export(file->elf, "rb_profile_frames"));
+
+	return thread_local_find_at(file->elf, functions[0].start, context) ||
+	       (arrlen(functions) > 1 &&
+		thread_local_find_at(file->elf, functions[1].start, context));
+}
+
+static struct ruby_layout layout_of_version(Elf *elf, size_t index)
+{
+	struct ruby_layout layout = versions[index].layout;
+	size_t extra = runtime_needs_glibc(elf) ? sizeof(pthread_mutex_t) - MUTEX_BYTES : 0;
+
+	layout.ractor_running_thread += versions[index].mutexes_before_running_thread * extra;
+	layout.vm_shapes += MUTEXES_BEFORE_SHAPES * extra;
+	return layout;
+}
+
 static bool describe_layout(struct ruby_file *file, struct ruby_layout layout,
 			    struct runtime *runtime)
 {
@@ -172,8 +202,7 @@ static bool describe_layout(struct ruby_file *file, struct ruby_layout layout,
 	file->functions = eh_frame_functions(file->elf);
 	file->bias = runtime_load_bias(file->elf, &(struct runtime_process){});
 	if (!code || !locate_loop(file, runtime) || !locate_id_names(file, &layout) ||
-	    (!thread_local_find(file->elf, "ruby_current_ec", &layout.context) &&
-	     !thread_local_find_by_use(file->elf, "rb_profile_frames", &layout.context)))
+	    !locate_context(file, &layout.context))
 		return false;
 	locate_collector_flag(file, &layout);
 	layout.code_start = file->bias + code->range.start;
@@ -206,7 +235,8 @@ static bool inspect(Elf *elf, struct runtime_finding *finding)
 	for (size_t i = 0; is_release && i < ARRAY_SIZE(versions); i++) {
 		if (versions[i].major != major || versions[i].minor != minor)
 			continue;
-		finding->supported = describe_layout(&file, versions[i].layout, &finding->runtime);
+		finding->supported =
+			describe_layout(&file, layout_of_version(elf, i), &finding->runtime);
 		build = finding->supported ? "" : "an unfamiliar build of ";
 	}
 	snprintf(finding->title, sizeof(finding->title), "%sRuby %u.%u", build, major, minor);

@@ -30,26 +30,14 @@ bool runtime_may_be_in(const char *path, uint64_t size)
 	return size >= SMALLEST_RUNTIME_FILE || runtimes_named_by(path);
 }
 
-static void refuse_if_unported(struct runtime_finding *finding)
-{
-	size_t length = strlen(finding->title);
-
-	if (!(UNPORTED_RUNTIMES & 1U << finding->runtime.kind))
-		return;
-	finding->supported = finding->needs_process = false;
-	snprintf(finding->title + length, sizeof(finding->title) - length, " for " ARCH_NAME);
-}
-
 bool runtime_inspect(Elf *elf, struct runtime_finding *finding)
 {
 	if (arch_of_elf(elf) != host_arch.arch)
 		return false;
 	for (int kind = 0; kind < RUNTIME_KINDS; kind++) {
 		*finding = (struct runtime_finding){ .runtime.kind = kind };
-		if (supports[kind]->inspect(elf, finding)) {
-			refuse_if_unported(finding);
+		if (supports[kind]->inspect(elf, finding))
 			return true;
-		}
 	}
 	return false;
 }
@@ -103,4 +91,13 @@ bool runtime_find_local_symbol(Elf *elf, const char *name, GElf_Sym *symbol)
 
 	return runtime_find_symbol(elf, name, symbol) ||
 	       (section && find_in_table(elf, section, header.sh_link, name, symbol));
+}
+
+bool runtime_needs_glibc(Elf *elf)
+{
+	static const char name[] = "GLIBC_";
+	GElf_Shdr header;
+	Elf_Data *names = elf_getdata(load_image_section(elf, ".dynstr", &header), NULL);
+
+	return names && names->d_buf && memmem(names->d_buf, names->d_size, name, strlen(name));
 }

@@ -92,6 +92,9 @@ bool runtime_inspect(Elf *elf, struct runtime_finding *finding);
 void runtime_inspect_process(Elf *elf, const struct runtime_process *process,
 			     struct runtime_finding *finding);
 
+/* For inspect(): by the versions of its symbols. */
+bool runtime_needs_glibc(Elf *elf);
+
 /* For inspect(): a symbol that @elf defines. */
 bool runtime_find_symbol(Elf *elf, const char *name, GElf_Sym *symbol);
 /* The same, but also one that it does not export, unless it is stripped. */

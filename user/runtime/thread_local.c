@@ -66,21 +66,11 @@ static struct tls_slot *read_slots(Elf *elf, const struct load_image *image)
 	return slots;
 }
 
-/* By the versions of its symbols. */
-static bool needs_glibc(Elf *elf)
-{
-	static const char name[] = "GLIBC_";
-	GElf_Shdr header;
-	Elf_Data *names = elf_getdata(load_image_section(elf, ".dynstr", &header), NULL);
-
-	return names && names->d_buf && memmem(names->d_buf, names->d_size, name, strlen(name));
-}
-
 static bool describe(Elf *elf, enum tls_model model, uint64_t slot, uint64_t offset,
 		     struct tls_variable *variable)
 {
 	const struct data_flow_arch *arch = host_arch.data_flow;
-	bool is_glibc = needs_glibc(elf);
+	bool is_glibc = runtime_needs_glibc(elf);
 
 	*variable = (struct tls_variable){
 		.slot = runtime_load_bias(elf, &(struct runtime_process){}) + slot,

@@ -135,7 +135,8 @@ static enum walk_ending take_frame(struct finishing *walk, __u64 frame)
 static bool needs_runtime(const struct finishing *walk, __u64 frame, enum walk_ending ending)
 {
 	return walk->copy->interpreted && frame_tag(frame) == FRAME_JIT &&
-	       (ending == WALK_NO_FRAME_POINTER || ending == WALK_BAD_FRAME);
+	       (ending == WALK_NO_FRAME_POINTER || ending == WALK_BAD_FRAME ||
+		walk->copy->interpreted->jit_shares_frame);
 }
 
 /* Returns WALK_GOES_ON if it has come to where a runtime took the walk up again. */
@@ -143,6 +144,7 @@ static enum walk_ending fill_gap(struct finishing *walk, const struct walk_gap *
 {
 	walk->state = gap->state;
 	for (__u64 frame = walk->copy->frames[gap->depth - 1];;) {
+		__u64 record_end = unwind_chain_start(&walk->state) + 2 * sizeof(__u64);
 		enum walk_ending ending = take_frame(walk, frame);
 
 		if (ending == WALK_WHOLE && gap->resumed_at)
@@ -159,9 +161,12 @@ static enum walk_ending fill_gap(struct finishing *walk, const struct walk_gap *
 
 		if (reached == gap->resumed_at || frame_tag(frame) == FRAME_JIT)
 			return WALK_GOES_ON;
-		/* The runtime took a stale frame for a live one. */
+		/*
+		 * The runtime followed a frame record, which need not be at the top of its frame,
+		 * or else it took a stale frame for a live one.
+		 */
 		if (reached > gap->resumed_at)
-			return WALK_BAD_FRAME;
+			return record_end == gap->resumed_at ? WALK_GOES_ON : WALK_BAD_FRAME;
 	}
 }
 

@@ -4,29 +4,9 @@
  */
 #pragma once
 
-#include "bpf/runtime/java_blob.h"
-#include "bpf/runtime/java_method.h"
+#include "bpf/runtime/java_caller.h"
 
-/* Below the frame pointer of an interpreted frame. Java 8 has one word fewer before the last. */
-#define JAVA_CALLER_SP_SLOT 8
-#define JAVA_METHOD_SLOT 24
-#define JAVA_BYTECODE_SLOT 64
-/* Below that of the call stub. */
-#define JAVA_CALL_WRAPPER_SLOT 48
-/* Around its call. */
-#define JAVA_CALL_STUB_BYTES 256UL
-
-/* In the interpreter. At a method's entry they are its Method and its caller's stack pointer. */
-#define JAVA_METHOD_REGISTER UNWIND_BX
-#define JAVA_BYTECODE_REGISTER (UNWIND_R8 + 5)
-
-#define JAVA_LARGEST_FRAME_BYTES (512U << 10)
-#define JAVA_LARGEST_STUB_FRAME_BYTES 4096
-#define JAVA_ADAPTER_BYTES 128
-#define JAVA_SEARCHED_WORDS 96
-
-/* How the names of two kinds of stub begin: "I2C/" and "jni_". */
-#define JAVA_NAME_OF_ADAPTER 0x2f433249
+/* How the name of one kind of stub begins: "jni_". */
 #define JAVA_NAME_OF_FIELD_GETTER 0x5f696e6a
 
 #define JAVA_PUSH_BP 0x55
@@ -35,11 +15,6 @@
 #define JAVA_RET 0xc3
 #define JAVA_POP 0x58
 #define JAVA_UPPER_REGISTER 0x41
-#define JAVA_CALL 0xe8
-#define JAVA_CALL_REGISTER 0xd0ff
-#define JAVA_ANY_REGISTER 0xf8ff
-/* How far before the end of `mov r10, TARGET; call r10` that target is. */
-#define JAVA_FAR_TARGET 11
 /* The first three bytes of each, lowest first. A short operand is one byte, and a long one four. */
 #define JAVA_SUB_SP_SHORT 0xec8348
 #define JAVA_SUB_SP_LONG 0xec8148
@@ -52,145 +27,9 @@
 #define JAVA_TEST_AT_R10 0x028541
 #define JAVA_LOAD_SP_FROM_THREAD 0xa78b49
 
-#define JAVA_SP(scratch) ((scratch)->cursor.state.registers[UNWIND_SP])
-#define JAVA_BP(scratch) ((scratch)->cursor.state.registers[UNWIND_BP])
-
-/* 0 where it is not known. */
-static __always_inline __u64 java_register(const struct scratch *scratch, __u8 number)
-{
-	const struct unwind_state *state = &scratch->cursor.state;
-
-	return state->known & UNWIND_BIT(number) ? state->registers[number] : 0;
-}
-
-/* Nests two calls. 0 where it cannot be read. */
-static __always_inline __u64 java_stack_word(struct scratch *scratch, __u64 address)
-{
-	return read_window(scratch, address) ? scratch->window.value : 0;
-}
-
-/* Returns the cursor's copy of the code at @address. What is before it is there too. */
-static __always_inline const __u8 *java_read_code(struct scratch *scratch, __u64 address)
-{
-	__u8 *code = JAVA_CURSOR(scratch)->code;
-
-	read_user(scratch, code, 2UL * JAVA_CODE_WINDOW, address - JAVA_CODE_WINDOW);
-	return code + JAVA_CODE_WINDOW;
-}
-
 static __always_inline __u32 java_opcode(const __u8 *code)
 {
 	return code[0] | code[1] << 8 | code[2] << 16;
-}
-
-enum java_return {
-	JAVA_NO_RETURN,
-	JAVA_RETURN,
-	/* It follows a call into the blob at hand. */
-	JAVA_RETURN_FROM_BLOB,
-};
-
-/* Whether generated code could be returned to at @address. */
-VERIFIED_ONCE int java_is_return(struct scratch *scratch, __u64 address)
-{
-	if (!scratch || !java_heap_of(JAVA_CURSOR(scratch), address))
-		return JAVA_NO_RETURN;
-
-	struct java_cursor *java = JAVA_CURSOR(scratch);
-	__u64 before = java_word(scratch, address - sizeof(before)), target;
-
-	if ((__u8)(before >> 24) == JAVA_CALL)
-		target = address + (__s32)(before >> 32);
-	else if ((before >> 48 & JAVA_ANY_REGISTER) == JAVA_CALL_REGISTER)
-		target = java_word(scratch, address - JAVA_FAR_TARGET);
-	else /* The interpreter also pushes an address and jumps. */
-		return java_in_interpreter(java, address);
-	return target - java->blob < JAVA_BLOB(__u32, scratch, blob_size) ? JAVA_RETURN_FROM_BLOB :
-									    JAVA_RETURN;
-}
-
-static __always_inline enum walk_ending java_enter_caller(struct scratch *scratch, __u64 ip,
-							  __u64 sp, __u64 bp)
-{
-	struct unwind_state *state = &scratch->cursor.state;
-
-	if (!ip)
-		return WALK_UNREADABLE;
-	if (sp - state->registers[UNWIND_SP] > LARGEST_FRAME_BYTES)
-		return WALK_BAD_FRAME;
-	state->ip = ip;
-	state->registers[UNWIND_SP] = sp;
-	state->registers[UNWIND_BP] = bp;
-	state->known = UNWIND_BIT(UNWIND_SP) | UNWIND_BIT(UNWIND_BP);
-	state->after_call = true;
-	state->in_chain = false;
-	return WALK_GOES_ON;
-}
-
-/* Through a saved frame pointer at @link, and the return address above it. */
-static __always_inline enum walk_ending java_follow_link(struct scratch *scratch, __u64 link)
-{
-	__u64 bp = java_stack_word(scratch, link);
-
-	return java_enter_caller(scratch, java_stack_word(scratch, link + 8), link + 16, bp);
-}
-
-/* Goes on at the last frame that Java code had when it called out. */
-static __always_inline bool java_enter_anchor(struct scratch *scratch, __u64 anchor)
-{
-	const struct java_layout *layout = JAVA_LAYOUT(scratch);
-	__u64 sp = java_word(scratch, anchor + layout->anchor_sp);
-
-	if (sp <= JAVA_SP(scratch))
-		return false;
-
-	__u64 ip = java_word(scratch, anchor + layout->anchor_pc) ?: java_word(scratch, sp - 8);
-
-	return java_heap_of(JAVA_CURSOR(scratch), ip) &&
-	       java_enter_caller(scratch, ip, sp, java_word(scratch, anchor + layout->anchor_fp)) ==
-		       WALK_GOES_ON;
-}
-
-static __always_inline __u64 java_call_wrapper(struct scratch *scratch)
-{
-	return java_word(scratch, JAVA_CURSOR(scratch)->call_stub_frame - JAVA_CALL_WRAPPER_SLOT);
-}
-
-VERIFIED_ONCE int java_leave_call_stub(struct scratch *scratch)
-{
-	if (!scratch)
-		return WALK_BAD_FRAME;
-	JAVA_CURSOR(scratch)->call_stub_frame = JAVA_BP(scratch);
-	return java_follow_link(scratch, JAVA_BP(scratch));
-}
-
-static __always_inline int java_try_return(struct scratch *scratch)
-{
-	struct java_cursor *java = JAVA_CURSOR(scratch);
-
-	java->high = java_is_return(scratch, java_stack_word(scratch, java->search_start));
-	java->search_start += 8;
-	return java->high;
-}
-DEFINE_LOOP(java_try_return)
-
-VERIFIED_ONCE int java_take_return(struct scratch *scratch)
-{
-	if (!scratch || !JAVA_CURSOR(scratch)->high)
-		return WALK_BAD_FRAME;
-
-	__u64 sp = JAVA_CURSOR(scratch)->search_start, bp = java_stack_word(scratch, sp - 16);
-
-	if (sp - 8 == JAVA_SP(scratch) || bp - sp > JAVA_LARGEST_FRAME_BYTES)
-		bp = JAVA_BP(scratch);
-	return java_enter_caller(scratch, java_stack_word(scratch, sp - 8), sp, bp);
-}
-
-/* Takes the first return address from the cursor's @search_start on. Nests three calls. */
-static __always_inline int java_search_return(struct scratch *scratch)
-{
-	java_try_return_loop(scratch, JAVA_SEARCHED_WORDS);
-	return java_take_return(scratch);
 }
 
 /* Whether all that is left of a compiled frame is its return address. */
@@ -290,7 +129,7 @@ VERIFIED_ONCE int java_leave_compiled(struct scratch *scratch)
 	java->search_start = JAVA_SP(scratch) + built;
 
 	__u64 bp = built && java->high ? java_stack_word(scratch, java->search_start - 8) :
-					 JAVA_BP(scratch);
+					 JAVA_FP(scratch);
 	__u64 ip = java_stack_word(scratch, java->search_start);
 
 	/* Slow paths save registers below the frame. A safepoint's has removed the frame. */
@@ -309,23 +148,12 @@ static __always_inline bool java_is_return_barrier(struct scratch *scratch)
 	       java_peek(scratch, JAVA_CURSOR(scratch)->pc, 3) == JAVA_LOAD_SP_FROM_THREAD;
 }
 
-static __always_inline bool java_in_call_stub(const struct java_cursor *java)
-{
-	return java->pc + JAVA_CALL_STUB_BYTES - java->call_stub_return < 2 * JAVA_CALL_STUB_BYTES;
-}
-
-/* The JVM's code lies before its variables. */
-static __always_inline bool java_in_jvm(const struct scratch *scratch, __u64 address)
-{
-	return address - RUNTIME_STATE(java, scratch)->file_address < JAVA_LAYOUT(scratch)->heaps;
-}
-
 static __always_inline enum walk_ending java_leave_calling_stub(struct scratch *scratch, __u64 link)
 {
 	if (JAVA_CURSOR(scratch)->frame_size &&
 	    java_heap_of(JAVA_CURSOR(scratch), java_stack_word(scratch, link + 8)))
 		return java_follow_link(scratch, link);
-	link = JAVA_BP(scratch);
+	link = JAVA_FP(scratch);
 	if (link - JAVA_SP(scratch) >= JAVA_LARGEST_STUB_FRAME_BYTES)
 		return JAVA_SEARCH;
 	/* A method's entry barrier has pushed a -1 first. */
@@ -346,7 +174,7 @@ static __always_inline enum walk_ending java_leave_adapter(struct scratch *scrat
 		return JAVA_SEARCH;
 	if (sp - JAVA_SP(scratch) > JAVA_ADAPTER_BYTES)
 		sp = JAVA_SP(scratch) + 8;
-	return java_enter_caller(scratch, ip, sp, JAVA_BP(scratch));
+	return java_enter_caller(scratch, ip, sp, JAVA_FP(scratch));
 }
 
 /* A stub has a frame of a known size, one with a frame pointer, or none. Few say which. */
@@ -368,58 +196,28 @@ VERIFIED_ONCE int java_leave_stub(struct scratch *scratch)
 		return java_leave_adapter(scratch);
 	if (java->high == JAVA_NAME_OF_FIELD_GETTER || java_is_return(scratch, java->low))
 		return java_enter_caller(scratch, java->low, JAVA_SP(scratch) + 8,
-					 JAVA_BP(scratch));
+					 JAVA_FP(scratch));
 	if (java->frame_size && java_is_return(scratch, java_stack_word(scratch, link + 8)))
 		return java_follow_link(scratch, link);
-	java->high = JAVA_BP(scratch) - JAVA_SP(scratch) < JAVA_LARGEST_STUB_FRAME_BYTES ?
-			     java_stack_word(scratch, JAVA_BP(scratch) + 8) :
+	java->high = JAVA_FP(scratch) - JAVA_SP(scratch) < JAVA_LARGEST_STUB_FRAME_BYTES ?
+			     java_stack_word(scratch, JAVA_FP(scratch) + 8) :
 			     0;
 	if (java_is_return(scratch, java->high) == JAVA_RETURN_FROM_BLOB)
-		return java_follow_link(scratch, JAVA_BP(scratch));
+		return java_follow_link(scratch, JAVA_FP(scratch));
 	/* The JVM calls some stubs itself. */
 	if (!java->frame_size && java_in_jvm(scratch, java->low))
 		return java_enter_caller(scratch, java->low, JAVA_SP(scratch) + 8,
-					 JAVA_BP(scratch));
+					 JAVA_FP(scratch));
 	if (!java_in_jvm(scratch, java->high))
 		return JAVA_SEARCH;
 	return java_in_call_stub(java) ? JAVA_CALL_STUB :
-					 java_follow_link(scratch, JAVA_BP(scratch));
+					 java_follow_link(scratch, JAVA_FP(scratch));
 }
 
-static __always_inline __u64 java_bytecode_slot(struct scratch *scratch)
+/* The bytecode that the interpreter was interrupted at, if it is that of the frame at hand. */
+static __always_inline __u64 java_live_bytecode(struct scratch *scratch)
 {
-	return JAVA_BYTECODE_SLOT - (JAVA_LAYOUT(scratch)->version == 8 ? 8 : 0);
-}
-
-/* Reads the body and the position of the interpreted frame that the frame pointer points to. */
-VERIFIED_ONCE int java_read_interpreted(struct scratch *scratch)
-{
-	if (!scratch)
-		return false;
-
-	struct java_cursor *java = JAVA_CURSOR(scratch);
-	__u64 slot = JAVA_BP(scratch) - java_bytecode_slot(scratch);
-
-	if (slot - JAVA_SP(scratch) > JAVA_LARGEST_FRAME_BYTES)
-		return false;
-	java->bytecode = java_stack_word(scratch, slot);
-	java->method = java_stack_word(scratch, JAVA_BP(scratch) - JAVA_METHOD_SLOT);
-	if (!java_read_body(scratch))
-		return false;
-	java->position = java_position_of(scratch, java->bytecode);
-	return java->position != CODE_POSITION_UNKNOWN;
-}
-
-/* Whether the interpreter was interrupted in the frame that was read. Updates its position. */
-static __always_inline bool java_runs_bytecode(struct scratch *scratch)
-{
-	__u64 bytecode = java_register(scratch, JAVA_BYTECODE_REGISTER);
-	__u32 position = java_position_of(scratch, bytecode);
-
-	if (!bytecode || position == CODE_POSITION_UNKNOWN)
-		return false;
-	JAVA_CURSOR(scratch)->position = position;
-	return true;
+	return java_register(scratch, JAVA_BYTECODE_REGISTER);
 }
 
 VERIFIED_ONCE int java_leave_interpreted(struct scratch *scratch)
@@ -427,7 +225,7 @@ VERIFIED_ONCE int java_leave_interpreted(struct scratch *scratch)
 	if (!scratch)
 		return WALK_BAD_FRAME;
 
-	__u64 link = JAVA_BP(scratch);
+	__u64 link = JAVA_FP(scratch);
 
 	if (link - JAVA_SP(scratch) > JAVA_LARGEST_FRAME_BYTES)
 		return WALK_BAD_FRAME;
@@ -453,8 +251,8 @@ VERIFIED_ONCE int java_leave_unfinished(struct scratch *scratch)
 	__u64 r13 = java_register(scratch, JAVA_BYTECODE_REGISTER);
 
 	java->method = java_register(scratch, JAVA_METHOD_REGISTER);
-	if (JAVA_BP(scratch) - JAVA_SP(scratch) < java_bytecode_slot(scratch) &&
-	    java_is_return(scratch, java_stack_word(scratch, JAVA_BP(scratch) + 8)) &&
+	if (JAVA_FP(scratch) - JAVA_SP(scratch) < java_bytecode_slot(scratch) &&
+	    java_is_return(scratch, java_stack_word(scratch, JAVA_FP(scratch) + 8)) &&
 	    java_read_body(scratch))
 		return JAVA_HALF_BUILT;
 	java->search_start = java_stack_word(scratch, JAVA_SP(scratch));
@@ -462,12 +260,12 @@ VERIFIED_ONCE int java_leave_unfinished(struct scratch *scratch)
 		/* The return address is on top, in rax while locals are pushed, or second. */
 		if (!java_is_return(scratch, java->search_start))
 			java->search_start =
-				java->search_start == JAVA_BP(scratch) ?
+				java->search_start == JAVA_FP(scratch) ?
 					java_stack_word(scratch, JAVA_SP(scratch) + 8) :
 					java_register(scratch, UNWIND_AX);
 		if (java_is_return(scratch, java->search_start))
 			return java_enter_caller(scratch, java->search_start, r13,
-						 JAVA_BP(scratch));
+						 JAVA_FP(scratch));
 	}
 
 	/* The exit is: leave; pop r13; mov rsp, rbx; jmp r13. */
@@ -476,8 +274,8 @@ VERIFIED_ONCE int java_leave_unfinished(struct scratch *scratch)
 
 	java->method = 0;
 	if (code[-1] == JAVA_LEAVE && java_opcode(code + 2) == JAVA_MOV_SP_BX)
-		return java_enter_caller(scratch, java->search_start, sp, JAVA_BP(scratch));
+		return java_enter_caller(scratch, java->search_start, sp, JAVA_FP(scratch));
 	if (sp - JAVA_SP(scratch) < JAVA_LARGEST_FRAME_BYTES && java_is_return(scratch, r13))
-		return java_enter_caller(scratch, r13, sp, JAVA_BP(scratch));
+		return java_enter_caller(scratch, r13, sp, JAVA_FP(scratch));
 	return WALK_DECLINED;
 }

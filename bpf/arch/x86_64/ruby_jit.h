@@ -5,9 +5,16 @@
 #pragma once
 
 #include "bpf/arch/x86_64/unwind_step.h"
+#include "bpf/scratch.h"
 
 #define RUBY_JIT_SAVED_BYTES 24
 #define RUBY_JIT_MOST_WORDS 20
+
+/* The search for the return address covers the entry and the exit too. */
+UNWIND_INLINE bool ruby_jit_leave_edge(struct scratch *scratch)
+{
+	return false;
+}
 
 /* Where the return address is at the least. The entry and the exit have pushed less. */
 UNWIND_INLINE __u64 ruby_jit_first_slot(const struct unwind_state *state)

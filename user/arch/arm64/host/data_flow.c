@@ -54,6 +54,7 @@ const struct data_flow_arch arm64_data_flow = {
 	.decode = decode,
 	.argument_register = X0,
 	.result_register = X0,
+	.addresses_by_page = true,
 	.tls_offset_relocation = R_AARCH64_TLS_TPREL,
 	.tls_module_relocation = R_AARCH64_TLS_DTPMOD,
 	.tls_descriptor_relocation = R_AARCH64_TLSDESC,
