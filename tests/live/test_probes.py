@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from support import workloads
-from support.recording import (checked_profile, finish, is_truncated, record, recording, running,
-                               through, wait_for)
+from support.recording import (checked_profile, finish, inside, is_truncated, new_cgroup, record,
+                               recording, running, through, wait_for)
 from support.tool import stacktally
 
 CALLS = 100
@@ -117,6 +117,36 @@ def test_the_file_is_looked_up_in_the_targets_root(tmp_path):
             let_go(process)
             process.wait()
             assert finish(recorder, path).weight() == 4 * CALLS
+
+
+def test_the_file_is_looked_up_in_the_root_of_a_cgroups_process(tmp_path):
+    root, path = tmp_path / "root", tmp_path / "out.pb.gz"
+    (root / "bin").mkdir(parents=True)
+    copy_of(root / "bin", "-static")
+    with new_cgroup() as cgroup:
+        (cgroup / "below").mkdir()
+        with running(*inside(cgroup / "below"), "chroot", root, "/bin/probed", "calls", CALLS,
+                     "wait") as process:
+            process.stdout.readline()
+            with recording(path, "-e", "uprobe:/bin/probed:target", *AMPLE, "--cgroup",
+                           cgroup) as recorder:
+                let_go(process)
+                process.wait()
+                assert finish(recorder, path).weight() == 4 * CALLS
+
+
+@pytest.mark.parametrize("flags", [[], pytest.param(["-ldflags=-s -w"], marks=pytest.mark.full)])
+def test_each_call_in_go_counts_once(tmp_path, flags):
+    """roomy() grows its stack, two are generic, and the last has a wrapper of its own name."""
+    program = shutil.copy(workloads.build("probed.go", *flags), tmp_path)
+    names = ["main.roomy", "main.same", "main.(*Box[...]).Open", "runtime.osinit"]
+    profile = record(tmp_path, *(f"-euprobe:{program}:{name}" for name in names), *AMPLE, "--",
+                     program)
+    totals = [sum(sample.values[i] for sample in profile.samples) for i in range(1, 5)]
+    assert totals == [20, 21, 2, 1]
+    called = sum(sample.values[1] for sample in profile.samples
+                 if sample.names[-2:] == ["main.caller", "main.roomy"])
+    assert called == pytest.approx(20, abs=profile.counted("thinned"))
 
 
 def test_no_probe_outlives_a_killed_recorder(tmp_path, probed):

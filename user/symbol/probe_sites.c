@@ -8,6 +8,7 @@
 #include "binary/go_table.h"
 #include "symbol/demangle.h"
 #include "symbol/dwarf_names.h"
+#include "symbol/go_probes.h"
 
 #define USDT_NOTE_TYPE 3
 #define USDT_NOTE_OWNER "stapsdt"
@@ -138,7 +139,8 @@ static bool is_wanted(const struct search *search, const char *symbol)
 
 	AUTO_FREE char *plain = plain_symbol(symbol);
 
-	if (!strcmp(plain, search->name) || !strcmp(symbol, search->name))
+	if (!strcmp(plain, search->name) || !strcmp(symbol, search->name) ||
+	    go_is_instance_of_generic(symbol, search->name))
 		return true;
 	if (strstr(plain, ".cold") || strstr(plain, ".part."))
 		return false;
@@ -154,9 +156,9 @@ static bool is_wanted(const struct search *search, const char *symbol)
 	return false;
 }
 
-static void add_function(struct search *search, struct address_range body)
+static void add_function(struct search *search, struct address_range body, uint64_t entry)
 {
-	add_site(search, body.start, 0);
+	add_site(search, entry, 0);
 	if (search->finding->verdict == PROBE_FOUND)
 		arrput(search->bodies, body);
 }
@@ -182,7 +184,8 @@ static void search_table(struct search *search, Elf *elf, Elf_Scn *section, size
 		else
 			add_function(search,
 				     (struct address_range){ symbol.st_value,
-							     symbol.st_value + symbol.st_size });
+							     symbol.st_value + symbol.st_size },
+				     symbol.st_value);
 	}
 }
 
@@ -197,16 +200,31 @@ static void search_symbols(struct search *search, const struct elf_file *file)
 	}
 }
 
-/* Returns whether @elf has Go's table, which survives stripping. */
+static void add_go_functions(struct search *search, const struct go_table *table, bool wrappers)
+{
+	struct go_function function;
+
+	for (size_t i = 0; i < go_table_count(table); i++) {
+		if (go_table_function(table, i, &function) && is_wanted(search, function.name) &&
+		    go_is_wrapper(table, &function) == wrappers)
+			add_function(search, function.range,
+				     go_probe_address(table, &function, &search->image));
+	}
+}
+
+/*
+ * Returns whether @elf has Go's table, which survives stripping. A wrapper between calling
+ * conventions has the name of the function that it calls, and sees only some of the calls.
+ */
 static bool search_go_table(struct search *search, Elf *elf)
 {
 	struct go_table *table = go_table_create(elf);
-	struct go_function function;
 
 	if (!table)
 		return false;
-	if (!search->finding->site_count && go_table_find_named(table, search->name, &function))
-		add_function(search, function.range);
+	add_go_functions(search, table, false);
+	if (!search->finding->site_count)
+		add_go_functions(search, table, true);
 	go_table_destroy(table);
 	return true;
 }
@@ -269,7 +287,7 @@ static enum probe_verdict explain_absence(const struct search *search, bool has_
 
 static char *last_identifier(const char *name)
 {
-	AUTO_FREE char *qualified = xstrndup(name, strcspn(name, "<(@"));
+	AUTO_FREE char *qualified = xstrndup(name, strcspn(name, "<([@"));
 	const char *colon = strrchr(qualified, ':');
 	const char *last = colon ? colon + 1 : qualified;
 
@@ -287,12 +305,15 @@ static void find_function(struct search *search, struct elf_file *program, const
 	AUTO_ELF_FILE struct elf_file *embedded =
 		looks_further && !debug.file ? debug_file_embedded(program) : NULL;
 
-	search_symbols(search, program);
-	search_symbols(search, debug.file);
-	search_symbols(search, embedded);
-
 	bool has_names = search_go_table(search, program->elf) || debug.file || embedded ||
 			 elf_file_has_symtab(program);
+
+	if (!search->finding->site_count) {
+		search_symbols(search, program);
+		search_symbols(search, debug.file);
+		search_symbols(search, embedded);
+	}
+
 	struct dwarf_names *dwarf =
 		detail == ELF_DETAIL_LINES ?
 			dwarf_names_create(debug.file ?: program, debug.path ?: path, path,
