@@ -228,3 +228,14 @@ def test_a_copy_with_file_capabilities_opens_files_only_for_its_own_recorder(nea
     with ours, theirs:
         assert subprocess.run(["sh", "-c", ": | ./stacktally open_files 3<&1 4<&0"], stdout=theirs,
                               **options).returncode == 2
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("what", ["all", "reads"])
+def test_a_probe_on_a_mount_that_has_stalled_is_refused(what, mount, tmp_path):
+    shutil.copy(build("names.c", *FLAGS), mount.files / "far")
+    mount.stall(what)
+    run = subprocess.run([*mount.enter, BINARY, "record", "-o", tmp_path / "out", "-e",
+                          f"uprobe:{mount.path}/far:main", "--", "true"], capture_output=True,
+                         text=True, timeout=25)
+    assert run.returncode == 125 and "far: its filesystem does not answer" in run.stderr

@@ -3,11 +3,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/containers.h"
 #include "base/log.h"
 #include "base/root_path.h"
+#include "symbol/elf_names.h"
+#include "worker/channel.h"
+#include "worker/helper.h"
 
 #define DELETED " (deleted)"
 #define USUAL_PATH "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
@@ -17,6 +21,8 @@ struct viewpoint {
 	pid_t pid;
 	/* -1 for our own. */
 	int root_fd;
+	/* The scope has no process yet, so @pid is the recorder. */
+	bool is_own;
 };
 
 /* 0 where neither the cgroup nor one below it has any. */
@@ -59,7 +65,7 @@ static int find_viewpoint(const struct target *target, struct viewpoint *view)
 
 	if (root < 0)
 		return log_failure(errno, "cannot look for the file to probe in %s: %m", path);
-	*view = (struct viewpoint){ pid ?: getpid(), is_own_root(root) ? -1 : TAKE_FD(root) };
+	*view = (struct viewpoint){ pid ?: getpid(), is_own_root(root) ? -1 : TAKE_FD(root), !pid };
 	return 0;
 }
 
@@ -129,7 +135,7 @@ static int open_program(const struct viewpoint *view, const char *name, char **p
 /* Our own libraries serve for a command's, but a file here goes before them. */
 static int open_named_file(const struct viewpoint *view, const char *name, char **path)
 {
-	bool is_own = view->pid == getpid();
+	bool is_own = view->is_own;
 	int fd = is_own ? -ENOENT : open_mapped(view, name, path);
 
 	if (fd < 0)
@@ -189,30 +195,67 @@ static int judge(const struct event *event, const char *path)
 	return 0;
 }
 
+struct lookup {
+	const struct viewpoint *view;
+	const char *name;
+	int envelope;
+};
+
+/* Runs in a fork. Answers with the path, and a descriptor that is safe to close on a stall. */
+static struct message look_up(const void *context)
+{
+	const struct lookup *lookup = context;
+	char *path = NULL;
+	int fd = open_named_file(lookup->view, lookup->name, &path);
+
+	if (fd < 0)
+		return (struct message){ .value = fd, .fd = -1 };
+	/* A worker that dies of the file is followed by one that reads less of it. */
+	for (int detail = 0; detail <= ELF_DETAIL_LINES; detail++)
+		channel_send(lookup->envelope, &(struct message){ .fd = fd }, CHANNEL_NO_DEADLINE);
+
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+	int place = open(link, O_PATH | O_CLOEXEC);
+
+	return (struct message){ 0, place < 0 ? -errno : 0, path, strlen(path), place };
+}
+
+static const char *describe_error(int error)
+{
+	if (error == -ESTALLED)
+		return "its filesystem does not answer";
+	return error == -EINVAL ? "it is not a regular file" : strerror(-error);
+}
+
 static int open_probe_file(struct event *event, uint32_t id, const struct viewpoint *view,
 			   struct worker *worker)
 {
-	AUTO_FREE char *name = event_probe_file(event), *path = NULL;
-	AUTO_CLOSE int fd = open_named_file(view, name, &path);
+	AUTO_FREE char *name = event_probe_file(event);
+	AUTO_MESSAGE struct message found = EMPTY_MESSAGE;
+	int ends[2];
 
-	if (fd < 0)
-		return log_failure(-fd, "cannot probe %s%s: %s", name,
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return log_failure(errno, "cannot probe %s: %m", name);
+
+	AUTO_CLOSE int envelope = ends[0];
+	int error = helper_call(look_up, &(struct lookup){ view, name, ends[1] }, &found);
+
+	close(ends[1]);
+	if (error)
+		return log_failure(-error, "cannot probe %s%s: %s", name,
 				   view->root_fd < 0 ? "" : " in the target's root directory",
-				   fd == -EINVAL ? "it is not a regular file" : strerror(-fd));
+				   describe_error(error));
 
-	struct worker_file file = { id, WORKER_FILE_ELF, fd, view->root_fd, path };
-	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+	struct worker_file file = { id,		WORKER_FILE_ELF,
+				    envelope,	view->root_fd,
+				    found.data, .patience_ns = HELPER_PATIENCE_NS };
 
 	event->file = xcalloc(1, sizeof(*event->file));
-	event->file->fd = open(link, O_PATH | O_CLOEXEC);
-
-	int error = event->file->fd < 0 ?
-			    -errno :
-			    worker_find_probe(worker, &file, event->probe, event_probe_name(event),
-					      &event->file->finding);
-
-	return error ? log_failure(-error, "cannot read %s: %s", path, strerror(-error)) :
-		       judge(event, path);
+	event->file->fd = TAKE_FD(found.fd);
+	error = worker_find_probe(worker, &file, event->probe, event_probe_name(event),
+				  &event->file->finding);
+	return error ? log_failure(-error, "cannot read %s: %s", file.path, describe_error(error)) :
+		       judge(event, file.path);
 }
 
 int probe_files_open(struct record_options *options, const struct target *target)

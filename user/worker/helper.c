@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "base/containers.h"
+#include "worker/channel.h"
 #include "worker/protocol.h"
 
 #define FIRST_UNUSED_FD (HELPER_LIFELINE_FD + 1)
@@ -214,11 +216,11 @@ void helper_stop(struct helper *helper)
 	*helper = (struct helper){};
 }
 
-int helper_check_folder(const char *path)
+int helper_call(helper_function *function, const void *context, struct message *answer)
 {
-	int ends[2], result;
+	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
 
 	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
@@ -227,22 +229,37 @@ int helper_check_folder(const char *path)
 	if (pid < 0)
 		return -errno;
 	if (pid == 0) {
-		struct stat status;
-
 		/* Whoever reads our output must not wait for this process. */
 		for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
 			dup2(theirs, fd);
-		result = stat(path, &status) ? -errno : S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
-		_exit(write(theirs, &result, sizeof(result)) < 0);
+
+		struct message result = function(context);
+
+		_exit(channel_send(theirs, &result, CHANNEL_NO_DEADLINE) != 0);
 	}
 
-	struct helper checker = { pid, TAKE_FD(ours), TAKE_FD(theirs) };
+	struct helper child = { pid, TAKE_FD(ours), TAKE_FD(theirs) };
+	int error = helper_await(&child, HELPER_PATIENCE_NS, UINT64_MAX) ?:
+			    channel_receive(child.socket, answer, PATH_MAX,
+					    monotonic_ns() + HELPER_PATIENCE_NS);
 
-	result = helper_await(&checker, HELPER_PATIENCE_NS, UINT64_MAX);
-	if (!result && read(checker.socket, &result, sizeof(result)) < 0)
-		result = -errno;
-	helper_stop(&checker);
-	return result;
+	helper_stop(&child);
+	return error ?: answer->value;
+}
+
+static struct message check_folder(const void *path)
+{
+	struct stat status;
+	int error = stat(path, &status) ? -errno : S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+
+	return (struct message){ .value = error, .fd = -1 };
+}
+
+int helper_check_folder(const char *path)
+{
+	AUTO_MESSAGE struct message answer = EMPTY_MESSAGE;
+
+	return helper_call(check_folder, path, &answer);
 }
 
 bool helper_too_many_are_stuck(void)

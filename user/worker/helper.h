@@ -12,6 +12,7 @@
 #define ESTALLED EINPROGRESS
 #define HELPER_PATIENCE_NS (3 * NS_PER_SECOND)
 
+struct message;
 struct worker_options;
 
 /* Zeroed, it is not running. */
@@ -42,7 +43,15 @@ int helper_await(const struct helper *helper, uint64_t patience_ns, uint64_t dea
 /* Kills the process, if there is one. One that is stuck in the kernel is left, and reaped later. */
 void helper_stop(struct helper *helper);
 
-/* Returns 0 if @path is a folder, or a negative errno. It forks, so as to give up on a stall. */
+typedef struct message helper_function(const void *context);
+
+/*
+ * Runs @function in a fork, so as to give up on a stall. Returns the value of its @answer, which
+ * may hold a path, or a negative errno.
+ */
+int helper_call(helper_function *function, const void *context, struct message *answer);
+
+/* Returns 0 if @path is a folder, or a negative errno, such as -ESTALLED. */
 int helper_check_folder(const char *path);
 
 /* Whether so many were left that what stalled them should not be tried again. */

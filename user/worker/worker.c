@@ -245,9 +245,9 @@ static int run_attempt(struct attempt *attempt, attempt_function *try_once, void
 	AUTO_CLOSE int envelope = file->opener ? opener_take(file->opener, file->id) : -1;
 
 	attempt->fd = file->opener ? envelope : file->fd;
-	/* With no opener there is no recording to hold up. */
-	attempt->patience_ns =
-		file->opener ? opener_patience_ns(file->opener, file->id) : UINT64_MAX;
+	attempt->patience_ns = file->opener	 ? opener_patience_ns(file->opener, file->id) :
+			       file->patience_ns ?:
+						   UINT64_MAX;
 	attempt->deadline_ns = monotonic_ns() + attempt->worker->options.time_limit_ns;
 	attempt->result = file->opener && envelope < 0 ? envelope : start_process(attempt->worker);
 	return attempt->result ? 0 : try_once(attempt, context);
@@ -282,7 +282,8 @@ static int persist(struct worker *worker, const struct worker_file *file, enum m
 			uint64_t folder = hmget(worker->debug_folders, file->id);
 
 			if (!folder) {
-				opener_note_stall(file->opener, file->id);
+				if (file->opener)
+					opener_note_stall(file->opener, file->id);
 				return error;
 			}
 			note_stalled_folder(worker, folder, file->path);

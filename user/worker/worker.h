@@ -56,7 +56,7 @@ struct worker_file {
 	/* Names the content in the worker's cache. Never reused for other content. */
 	uint32_t id;
 	enum worker_file_kind kind;
-	/* A regular file, open for reading. */
+	/* A regular file, open for reading, or an envelope with one for each attempt. */
 	int fd;
 	/* The root directory of a process that maps it, for its debug files; -1 for our own. */
 	int root_fd;
@@ -67,6 +67,8 @@ struct worker_file {
 	const char *code_layout;
 	/* If set, it holds the file and its root under @id, and the two descriptors are unused. */
 	struct opener *opener;
+	/* With no opener, how long the worker may block on it; 0 for the whole time limit. */
+	uint64_t patience_ns;
 };
 
 struct symbol_frame {
