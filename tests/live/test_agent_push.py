@@ -295,6 +295,14 @@ def test_the_labels_of_goroutines_are_kept_as_the_server_takes_them(tmp_path, pu
     assert len(labels[4]) == 26 and "more labels than the server takes" in log
 
 
+def test_no_label_of_the_recorder_is_taken_for_a_goroutines(tmp_path, push):
+    ours = dict(waker="sh", lock="mutex", event="cpu", page="anon", ended="exit", state="running")
+    leave(tmp_path, PprofBuilder(TYPES).stack(["a"], [1, 1], tenant="acme", **ours))
+    with Pyroscope() as server:
+        push_all(push, server)
+    assert [sample.labels for sample in server.series[0].profile.samples] == [{"tenant": "acme"}]
+
+
 def test_a_refusal_is_logged_once_and_not_retried(tmp_path, push):
     for minutes_ago in (200, 100, 1):
         leave(tmp_path, minutes_ago=minutes_ago)

@@ -2,15 +2,16 @@
 
 #include <string.h>
 
+#include "profile/held_memory.h"
 #include "profile/quality.h"
 
 bool label_is_the_recorders(const char *name)
 {
-	static const char *const ours[] = { LABEL_COMM,	    LABEL_PID,	    LABEL_TID,
-					    LABEL_STATE,    LABEL_CGROUP,   LABEL_CONTAINER,
-					    LABEL_POD,	    LABEL_THINNING, LABEL_EVENT,
-					    LABEL_LOCK,	    LABEL_WAKER,    LABEL_WAKER_PID,
-					    LABEL_WAKER_TID };
+	static const char *const ours[] = { LABEL_COMM,	     LABEL_PID,	     LABEL_TID,
+					    LABEL_STATE,     LABEL_CGROUP,   LABEL_CONTAINER,
+					    LABEL_POD,	     LABEL_THINNING, LABEL_EVENT,
+					    LABEL_LOCK,	     LABEL_WAKER,    LABEL_WAKER_PID,
+					    LABEL_WAKER_TID, LABEL_PAGE,     LABEL_ENDED };
 
 	for (size_t i = 0; i < ARRAY_SIZE(ours); i++) {
 		if (strcmp(name, ours[i]) == 0)
