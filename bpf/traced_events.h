@@ -6,7 +6,7 @@
 
 #include "bpf/budget.h"
 
-/* The kernel's part of a hit, which the meter does not see. Measured in a KVM guest. */
+/* Estimates of the kernel's part of a hit, which the meter does not see. */
 #define UPROBE_TRAP_NS 2500
 #define KPROBE_TRAP_NS 100
 
