@@ -94,6 +94,19 @@ def test_a_process_outside_the_scope_is_not_trapped(tmp_path, probed, option):
     assert checked_profile(path).weight() == 4 * CALLS
 
 
+@pytest.mark.parametrize("option", ["-p", pytest.param("-t", marks=pytest.mark.full)])
+def test_a_task_that_is_named_twice_counts_once(tmp_path, probed, option):
+    path = tmp_path / "out.pb.gz"
+    with waiting(probed) as process:
+        process.stdout.readline()
+        with recording(path, "-e", f"uprobe:{probed}:target", *AMPLE, option,
+                       f"{process.pid},{process.pid}") as recorder:
+            let_go(process)
+            process.wait()
+            assert recorder.wait(120) == 0
+    assert checked_profile(path).weight() == 4 * CALLS
+
+
 def test_a_fork_widens_the_probe_and_no_call_counts_twice(tmp_path, probed):
     path = tmp_path / "out.pb.gz"
     with waiting(probed, "forks") as parent:
