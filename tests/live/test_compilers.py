@@ -122,6 +122,20 @@ def test_autofdo_has_the_counts_of_functions_and_of_inlined_calls(tmp_path, shap
     assert f"inlined callee: {STIR}: {own('shapes::stir')}, " in shown
 
 
+def test_nanoseconds_are_scaled_to_fit_a_compilers_weights(tmp_path, shapes):
+    def counts(*paths):
+        text = stacktally("export", "-f", "bolt", "--sample-type", "cpu", *paths).stdout
+        return [int(line.split()[-1]) for line in text.splitlines()[1:]]
+
+    once = counts(shapes.path)
+    copies = [tmp_path / f"{number}.pb.gz" for number in range(2**33 // sum(once) + 1)]
+    for copy in copies:
+        copy.write_bytes(shapes.path.read_bytes())
+    merged = counts(*copies)
+    assert sum(merged) < 2**32
+    assert max(merged) / sum(merged) == pytest.approx(max(once) / sum(once), rel=0.001)
+
+
 def test_bolt_s_places_are_symbols_and_offsets(shapes):
     text = stacktally("export", "-f", "bolt", shapes.path).stdout
     starts = {name: int(address, 16) for address, name in

@@ -77,6 +77,17 @@ static int compare_offsets(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+/* Clang caps a branch's weight at 32 bits, so both sides of a hot one would seem alike. */
+static void fit_counts(struct program_samples *found)
+{
+	uint64_t divisor = found->in_program / INT32_MAX + 1;
+
+	array_for_each(hit, found->hits)
+		hit->count /= divisor;
+	found->in_program /= divisor;
+	found->total /= divisor;
+}
+
 static void find_hits(struct program_samples *found, size_t column)
 {
 	const struct profile *profile = found->profile;
@@ -87,6 +98,7 @@ static void find_hits(struct program_samples *found, size_t column)
 		if (count > 0 && is_running(profile, profile_sample(profile, i)))
 			add_hit(found, profile_sample(profile, i), count);
 	}
+	fit_counts(found);
 	if (found->hits)
 		qsort(found->hits, arrlenu(found->hits), sizeof(*found->hits), compare_offsets);
 }
