@@ -14,7 +14,8 @@ def waits():
 @pytest.mark.parametrize("options, period", [(["-e", "page-faults"], 1),
                                              (["-e", "faults:u", "-c", 10], 10)])
 def test_page_faults_equal_the_pages_touched(tmp_path, options, period):
-    profile = record(tmp_path, *options, "--", waits(), "faults", 50000)
+    """Faults without pause can pass the default budget by their counting alone, and get gaps."""
+    profile = record(tmp_path, *options, "--max-overhead", 50, "--", waits(), "faults", 50000)
     assert profile.types[1] == ("page-faults", "count") and profile.period == period
     assert profile.weight(through("touch_pages")) == pytest.approx(50000, rel=0.01)
     assert profile.weight() == profile.count() * period
