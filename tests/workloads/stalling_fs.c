@@ -85,6 +85,8 @@ static void serve(const struct fuse_in_header *in, int flush_error)
 		if (!stall)
 			reply(in, 0, content,
 			      pread(files[in->nodeid], content, wanted->size, wanted->offset));
+	} else if (in->opcode == FUSE_STATFS) {
+		reply(in, 0, &(struct fuse_statfs_out){}, sizeof(struct fuse_statfs_out));
 	} else if (in->opcode == FUSE_FLUSH) {
 		reply(in, flush_error, NULL, 0);
 	} else if (in->opcode != FUSE_FORGET && in->opcode != FUSE_BATCH_FORGET) {

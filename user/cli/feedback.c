@@ -77,7 +77,7 @@ static int compare_offsets(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* Clang caps a branch's weight at 32 bits, so both sides of a hot one would seem alike. */
+/* Clang keeps 32 bits of a weight, which a few seconds in nanoseconds overflow. */
 static void fit_counts(struct program_samples *found)
 {
 	uint64_t divisor = found->in_program / INT32_MAX + 1;

@@ -119,13 +119,23 @@ static double parse_overhead(struct argp_state *state, const char *text)
 }
 
 /* Blanks and newlines separate too, as in the output of pidof and pgrep. */
+/* A task that was there twice would get two of each uprobe. */
+static void add_id(pid_t **ids, pid_t id)
+{
+	array_for_each(known, *ids) {
+		if (*known == id)
+			return;
+	}
+	arrput(*ids, id);
+}
+
 static void parse_ids(struct argp_state *state, const char *option, const char *text, pid_t **ids)
 {
 	AUTO_FREE char *copy = xstrdup(text);
 	char *rest = copy;
 
 	for (const char *word; (word = strtok_r(NULL, ", \t\r\n", &rest));)
-		arrput(*ids, option_number(state, option, word, PID_LIMIT - 1));
+		add_id(ids, option_number(state, option, word, PID_LIMIT - 1));
 	if (!*ids)
 		argp_error(state, "%s was given no id", option);
 }

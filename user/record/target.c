@@ -25,11 +25,6 @@ static int add_task(struct target *target, pid_t id)
 {
 	bool is_process = target->kind == SCOPE_PROCESSES;
 
-	/* Or it would get two of each uprobe. */
-	array_for_each(known, target->tasks) {
-		if (known->id == id)
-			return 0;
-	}
 	if (!task_exists(id))
 		return log_failure(ESRCH, "there is no %s %d\n  `ps -eLo pid,tid,comm` lists them.",
 				   is_process ? "process" : "thread", id);
