@@ -51,7 +51,7 @@ def test_every_flag_of_perf_is_taken_or_refused_with_advice(command, tmp_path):
 
 
 @pytest.mark.parametrize("line, advice", [
-    ("top -G true", "--cgroup PATH"), ("top -nG web -F 99", "--cgroup PATH"),
+    ("top -G web", "--cgroup PATH"), ("top -nG web -F 99", "--cgroup PATH"),
     ("top -G system.slice/web.service", "--cgroup PATH"), ("record -a -G web", "--cgroup PATH"),
     ("record -gd ./app", "takes a duration"), ("record -F 99 -agN", "build-id cache"),
     ("diff a b -cratio", "--absolute"), ("diff -c wdiff:1,2 a b", "--absolute"),
@@ -66,6 +66,7 @@ def test_the_use_that_can_only_be_perfs_is_caught(line, advice, tmp_path):
 
 @pytest.mark.parametrize("line", [
     "top -d 1ms -G -- true", "top -d 1ms -G /bin/true", "top -d 1ms -G sleep 1", "top -d 1ms -Gn",
+    "top -d 1ms -G true",
     "record -d 2 -F 0 true -N", "record -F 0 -- true --data", "record -F 0 -o -N",
     "report -S --header -s x", "report --source . -s x", "report -s x -- --header",
 ])

@@ -86,7 +86,7 @@ static bool is_program_in_path(const char *name)
 	return false;
 }
 
-/* A service's cgroup is often named after its program, so a bare name is not enough to run it. */
+/* A service's cgroup is often named after its program. Where both exist, nothing is run. */
 static bool has_cgroup(const struct flag_use *use)
 {
 	if (!use->value || *use->value == '-')
@@ -96,7 +96,7 @@ static bool has_cgroup(const struct flag_use *use)
 
 	AUTO_FREE char *cgroup = xasprintf("/sys/fs/cgroup/%s", use->value);
 
-	return use->value_is_last || is_directory(cgroup) || !is_program_in_path(use->value);
+	return is_directory(cgroup) || !is_program_in_path(use->value);
 }
 
 /* The first row that fits counts. */

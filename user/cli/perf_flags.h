@@ -12,7 +12,6 @@ struct flag_use {
 	bool is_ours;
 	/* Its value, or else the next word; NULL at the end. */
 	const char *value;
-	bool value_is_last;
 };
 
 /* What to do instead, where @use can only mean what it does to `perf @command`; else NULL. */

@@ -68,7 +68,6 @@ static bool check_flag(struct scan *scan, struct flag_use use, const char *attac
 		use.value = takes_value ? attached : NULL;
 	} else if (scan->next < scan->end) {
 		use.value = *scan->next;
-		use.value_is_last = scan->next + 1 == scan->end;
 		scan->next += takes_value && !(option->flags & OPTION_ARG_OPTIONAL);
 	}
 
