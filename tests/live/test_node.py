@@ -60,7 +60,7 @@ def assert_path(profile, case, *path):
 @pytest.mark.parametrize("tier", TIERS)
 def test_a_two_to_one_split_has_its_paths_and_lines(tmp_path, version, tier):
     flags = TIERS[tier]
-    if tier == "baseline" and version not in (nodes.OWN, nodes.DEBIAN, "18"):
+    if tier == "baseline" and version not in (nodes.OWN, nodes.DEBIAN, "18", "19"):
         flags = [*flags, "--no-maglev"]
     profile = record_node(tmp_path, version, *flags, CASES, 0.8, "split")
 

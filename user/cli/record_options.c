@@ -118,7 +118,6 @@ static double parse_overhead(struct argp_state *state, const char *text)
 	return percent;
 }
 
-/* Blanks and newlines separate too, as in the output of pidof and pgrep. */
 /* A task that was there twice would get two of each uprobe. */
 static void add_id(pid_t **ids, pid_t id)
 {
@@ -129,6 +128,7 @@ static void add_id(pid_t **ids, pid_t id)
 	arrput(*ids, id);
 }
 
+/* Blanks and newlines separate too, as in the output of pidof and pgrep. */
 static void parse_ids(struct argp_state *state, const char *option, const char *text, pid_t **ids)
 {
 	AUTO_FREE char *copy = xstrdup(text);
