@@ -12,6 +12,10 @@ from support.recording import cpu_seconds, finish, is_truncated, recording, runn
 from support.workloads import SOURCES
 
 VIEWS = {"/page": "show_page", "/orders": "list_orders", "/login": "log_in"}
+# py-spy samples a thread that waits for a CPU again and again, in one place. So neither may wait.
+FIRST_IN_LINE = ("nice", "-n", -19)
+# It pauses the service for longer where the stack is deep, and at a high rate sees those too often.
+PEER_RATE = 150
 FUNCTIONS = [*VIEWS.values(), "render_template", "jsonify"]
 
 
@@ -43,14 +47,15 @@ def read_py_spy(path):
 @pytest.mark.parametrize("version", [pythons.DEBIAN, "3.14"])
 def test_stacks_are_whole_and_named_and_shares_are_py_spys(tmp_path, version):
     packages = pythons.from_pypi("flask", "3.1.2")
-    with running("env", f"PYTHONPATH={packages}", pythons.find(version).program,
+    with running(*FIRST_IN_LINE, "env", f"PYTHONPATH={packages}", pythons.find(version).program,
                  SOURCES / "python_service.py") as service:
         port = int(service.stdout.readline())
         visit_all(port)
         with (recording(tmp_path / "profile", "--no-dwarf", "-p", service.pid) as recorder,
-              running(pythons.py_spy(), "record", "-r", 999, "-f", "raw", "-p",
-                      service.pid, "-o", tmp_path / "peer", stdout=subprocess.DEVNULL) as peer):
-            while cpu_seconds(service.pid) < 8:
+              running(*FIRST_IN_LINE, pythons.py_spy(), "record", "-r", PEER_RATE, "-f", "raw",
+                      "-p", service.pid, "-o", tmp_path / "peer",
+                      stdout=subprocess.DEVNULL) as peer):
+            while cpu_seconds(service.pid) < 24:
                 visit_all(port)
             peer.send_signal(signal.SIGINT)
             peer.wait()
