@@ -30,6 +30,10 @@ struct arch {
 	/* The GOT slot through which @code jumps, if it starts with such a jump; else 0. */
 	uint64_t (*plt_slot)(struct cursor code, uint64_t address);
 
+	/* The offset of the instruction with which Go's @prologue ends by making a frame; else 0.
+	 */
+	size_t (*go_frame_start)(struct cursor prologue);
+
 	/*
 	 * An stb_ds array of the instructions that start in the first @length bytes of @code,
 	 * without a gap: a byte that starts none is "(bad)".

@@ -19,6 +19,7 @@ struct search {
 	const char *name;
 	/* Its last identifier, which a mangled name holds as it is. */
 	char *identifier;
+	const struct arch *arch;
 	struct load_image image;
 	struct probe_finding *finding;
 	/* An stb_ds array of the functions that were found. */
@@ -207,8 +208,9 @@ static void add_go_functions(struct search *search, const struct go_table *table
 	for (size_t i = 0; i < go_table_count(table); i++) {
 		if (go_table_function(table, i, &function) && is_wanted(search, function.name) &&
 		    go_is_wrapper(table, &function) == wrappers)
-			add_function(search, function.range,
-				     go_probe_address(table, &function, &search->image));
+			add_function(
+				search, function.range,
+				go_probe_address(table, &function, &search->image, search->arch));
 	}
 }
 
@@ -343,7 +345,8 @@ void probe_sites_find(const struct elf_source *source, const struct debug_search
 		return;
 	}
 
-	struct search search = { name, last_identifier(name), .finding = finding };
+	struct search search = { name, last_identifier(name), arch_of_elf(program->elf),
+				 .finding = finding };
 
 	load_image_init(&search.image, program->elf);
 	if (kind == PROBE_USDT)

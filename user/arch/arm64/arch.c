@@ -47,6 +47,12 @@ static size_t plt_stub_size(struct cursor stubs)
 	return STUB_SIZE;
 }
 
+static size_t go_frame_start(struct cursor prologue)
+{
+	return prologue.left < ARM64_INSTRUCTION_BYTES ? 0 :
+							 prologue.left - ARM64_INSTRUCTION_BYTES;
+}
+
 const struct arch arch_arm64 = {
 	.machine = EM_AARCH64,
 	.relative_relocation = R_AARCH64_RELATIVE,
@@ -56,5 +62,6 @@ const struct arch arch_arm64 = {
 	.plt_header_size = plt_header_size,
 	.plt_stub_size = plt_stub_size,
 	.plt_slot = plt_slot,
+	.go_frame_start = go_frame_start,
 	.disassemble = arm64_disassemble,
 };
