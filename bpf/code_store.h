@@ -8,8 +8,6 @@
 #include "bpf/shared_cache.h"
 #include "bpf/user_memory.h"
 
-#define CODE_TEXT_BYTES (MAX_CODE_NAME_BYTES + MAX_CODE_FILE_BYTES + MAX_CODE_LINES_BYTES)
-
 static __always_inline void code_begin(struct scratch *scratch, __u32 first_line, __u8 lines_format)
 {
 	struct runtime_scratch *runtime = &scratch->runtime;
@@ -31,7 +29,8 @@ static __always_inline void code_allow_reads(struct scratch *scratch)
 
 /*
  * Adds a text from the process's memory, of at most the constant @limit. Returns its size, or 0 if
- * its page is not present: one that is swapped out, or part of a file and not yet touched.
+ * it has no room or its page is not present: one that is swapped out, or part of a file and not
+ * yet touched.
  */
 static __always_inline __u64 code_append(struct scratch *scratch, __u64 address, __u64 size,
 					 __u64 limit)
@@ -45,7 +44,7 @@ static __always_inline __u64 code_append(struct scratch *scratch, __u64 address,
 
 	OPAQUE(size);
 	OPAQUE(used);
-	if (size > limit || used > CODE_TEXT_BYTES - limit)
+	if (size > limit || used > CODE_TEXT_BYTES || used + size > CODE_TEXT_BYTES)
 		return 0;
 	if (!read_located(scratch, &runtime->record.texts[used], size, from)) {
 		runtime->code_is_partial = true;
@@ -142,7 +141,7 @@ static __always_inline void code_set_link(struct scratch *scratch, __u64 index, 
 {
 	OPAQUE(index);
 	if (index < MAX_CHAIN_LINKS)
-		scratch->runtime.chain[index] = (struct code_link){ hash, position };
+		scratch->runtime.stack.chain[index] = (struct code_link){ hash, position };
 }
 
 /*
@@ -152,15 +151,16 @@ static __always_inline void code_set_link(struct scratch *scratch, __u64 index, 
 static __always_inline __u64 code_chain_frame(struct scratch *scratch, __u64 count)
 {
 	struct runtime_scratch *runtime = &scratch->runtime;
-	__u64 size = count * sizeof(*runtime->chain);
+	__u64 size = count * sizeof(*runtime->stack.chain);
 
-	if (count == 1 && runtime->chain->position < CODE_POSITION_MASK)
-		return code_frame(scratch, runtime->chain->hash, runtime->chain->position);
+	if (count == 1 && runtime->stack.chain->position < CODE_POSITION_MASK)
+		return code_frame(scratch, runtime->stack.chain->hash,
+				  runtime->stack.chain->position);
 	code_begin(scratch, 0, 0);
 	OPAQUE(size);
-	if (size > sizeof(runtime->chain))
+	if (size > sizeof(runtime->stack.chain))
 		return 0;
-	bpf_probe_read_kernel(runtime->record.texts, size, runtime->chain);
+	bpf_probe_read_kernel(runtime->record.texts, size, runtime->stack.chain);
 	runtime->code_size = runtime->record.code.lines_size = size;
 	runtime->record.code.is_chain = true;
 	if (!code_end(scratch) || !code_announce(scratch))

@@ -55,11 +55,11 @@ static __always_inline bool begin_first_wait(struct lane *lane, struct scratch *
 	if (!begin_key(scratch, task, cgroup_id_of(address)))
 		return false;
 	scratch->key.state = waiting_state(task, task->__state);
-	set_kernel_depth(scratch, bpf_get_task_stack(task, scratch->kernel_frames,
-						     MAX_KERNEL_FRAMES * sizeof(__u64), 0));
 	scratch->key.ending = begin_user_walk(scratch, task);
 	if (scratch->key.ending == WALK_GOES_ON)
 		walk_foreign_stack(scratch, task);
+	set_kernel_depth(scratch, bpf_get_task_stack(task, scratch->kernel_frames,
+						     MAX_KERNEL_FRAMES * sizeof(__u64), 0));
 	if (settings.min_waker_ns && scratch->key.state == STATE_SLEEPING)
 		note_futex(scratch, address,
 			   futex_argument(saved_registers(address), FUTEX_ADDRESS_ARGUMENT));

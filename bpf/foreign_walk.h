@@ -14,6 +14,7 @@ struct foreign_store {
 	/* All that a turn which reads memory can change, as it was before the turn. */
 	struct walk_cursor cursor;
 	struct runtime_state runtimes[RUNTIME_KINDS];
+	struct runtime_cursors runtime_cursors;
 	__u32 depth;
 	__u32 runtime_depth;
 
@@ -42,6 +43,7 @@ VERIFIED_ONCE int save_turn(struct scratch *scratch)
 		return 0;
 	COPY_FIELD(store->cursor, scratch->cursor);
 	COPY_FIELD(store->runtimes, scratch->runtime.states);
+	COPY_FIELD(store->runtime_cursors, scratch->runtime.cursors);
 	store->depth = scratch->walk.depth;
 	store->runtime_depth = scratch->runtime.stack.depth;
 	return 0;
@@ -62,6 +64,7 @@ VERIFIED_ONCE int undo_turn(struct scratch *scratch)
 		return 0;
 	COPY_FIELD(scratch->cursor, store->cursor);
 	COPY_FIELD(scratch->runtime.states, store->runtimes);
+	COPY_FIELD(scratch->runtime.cursors, store->runtime_cursors);
 	scratch->walk.depth = store->depth;
 	scratch->runtime.stack.depth = store->runtime_depth;
 	/* Or a runtime that the turn adopted would not be noticed again. */

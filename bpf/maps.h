@@ -55,12 +55,6 @@ SHARED_ARRAY(count_index, __u64);
 SHARED_ARRAY(scope_bits, __u64);
 
 struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct scratch));
-} scratches SEC(".maps");
-
-struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);

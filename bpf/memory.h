@@ -400,7 +400,7 @@ int on_fault(struct bpf_perf_event_data *ctx)
 		had->fresh_bytes -= is_fresh ? bytes : 0;
 		had->last_bytes = 0;
 	}
-	if (!find_cpu_workplace(&place, CONTEXT_SAMPLE))
+	if (!find_cpu_workplace(&place))
 		return 0;
 	count_skipped_faults(ctx, place.scratch);
 	/* Most faults end here. */

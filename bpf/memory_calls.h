@@ -208,8 +208,8 @@ int on_call(void *ctx)
 
 	if (had)
 		had->tid = 0;
-	if (!control.sampling || (!process && !is_in_scope) ||
-	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || !(budget = cpu_budget()))
+	if (!control.sampling || (!process && !is_in_scope) || !find_cpu_workplace(&place) ||
+	    !(budget = cpu_budget()))
 		return 1;
 	begin_after_checks(budget);
 	begin_range(place.scratch, 0, 0);

@@ -3,8 +3,6 @@
 
 #include "bpf/weave.h"
 
-#define RUNTIME_CURSOR_BYTES 1536
-
 /* One runtime in the thread at hand. */
 struct runtime_state {
 	struct runtime file;
@@ -13,20 +11,25 @@ struct runtime_state {
 	__u64 file_address;
 	/* Set as each walk meets the runtime, for its steps to clear. */
 	bool is_new_walk;
-	/* A struct NAME_cursor. It keeps its contents from one sample to the next. */
-	__u64 cursor[RUNTIME_CURSOR_BYTES / sizeof(__u64)];
+};
+
+/* Each is a struct NAME_cursor, which keeps its contents from one sample to the next. */
+struct runtime_cursors {
+#define RUNTIME_CURSOR_ROOM(name, bytes, ...) __u64 name[(bytes) / sizeof(__u64)];
+	FOR_EACH_RUNTIME(RUNTIME_CURSOR_ROOM)
 };
 
 struct runtime_scratch {
+	/* Other uses share this memory: see struct scratch. */
+	union {
+		struct code_record record;
+		__u64 natives[MAX_USER_FRAMES];
+	};
 	struct runtime_state states[RUNTIME_KINDS];
+	struct runtime_cursors cursors;
 	struct weave weave;
 	struct runtime_stack stack;
 	__u64 code_size;
 	/* Some of its texts could not be read. */
 	bool code_is_partial;
-	struct code_link chain[MAX_CHAIN_LINKS];
-	union {
-		struct code_record record;
-		__u64 natives[MAX_USER_FRAMES];
-	};
 };

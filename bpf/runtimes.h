@@ -9,9 +9,9 @@
 /* Frames that are not shown take steps too. */
 #define RUNTIME_STEP_LIMIT (4 * MAX_USER_FRAMES)
 
-#define CHECK_SIZES(name, ...)                                                       \
-	_Static_assert(sizeof(struct name##_layout) <= RUNTIME_LAYOUT_BYTES &&       \
-			       sizeof(struct name##_cursor) <= RUNTIME_CURSOR_BYTES, \
+#define CHECK_SIZES(name, room, ...)                                           \
+	_Static_assert(sizeof(struct name##_layout) <= RUNTIME_LAYOUT_BYTES && \
+			       sizeof(struct name##_cursor) <= (room),         \
 		       "room for " #name);
 FOR_EACH_RUNTIME(CHECK_SIZES)
 

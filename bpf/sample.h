@@ -6,48 +6,7 @@
 #include "bpf/sources.h"
 #include "bpf/stack_store.h"
 #include "bpf/walk.h"
-
-/* What one run of a program works in. */
-struct workplace {
-	struct lane *lane;
-	struct scratch *scratch;
-	__u32 index;
-};
-
-static __always_inline bool find_workplace(struct workplace *place, __u32 index)
-{
-	*place = (struct workplace){ array_at(&lanes, index), array_at(&scratches, index), index };
-	/* The compiler would test both pointers with one OR, which the verifier forbids. */
-	if (!place->lane)
-		return false;
-	OPAQUE(place->scratch);
-	return place->scratch;
-}
-
-static __always_inline bool find_cpu_workplace(struct workplace *place, enum context context)
-{
-	return find_workplace(place, bpf_get_smp_processor_id() * CONTEXTS + context);
-}
-
-/*
- * After it switches generations, user space waits for each lane that is odd to move on. Each side
- * stores and then loads in that order, so one of them sees the other's store. What user space had
- * cleared is seen cleared, since every address in a generation comes from the number read here.
- */
-static __always_inline void enter(const struct workplace *place)
-{
-	__sync_fetch_and_add(&place->lane->sequence, 1);
-	fence();
-	place->scratch->walk.generation = *(volatile __u32 *)&control.generation;
-	place->scratch->walk.header.lane = place->index;
-}
-
-/* All that the run has written, in the lane and in the generation, is there for the drain. */
-static __always_inline void leave(const struct workplace *place)
-{
-	fence();
-	place->lane->sequence++;
-}
+#include "bpf/workplace.h"
 
 static __always_inline enum walk_ending without_user_stack(struct task_struct *task)
 {
@@ -148,13 +107,13 @@ static __always_inline void capture_sample(void *ctx, struct scratch *scratch, b
 
 	if (!begin_key(scratch, task, bpf_get_current_cgroup_id()))
 		return;
+	key->ending = begin_current_walk(scratch);
+	if (key->ending == WALK_GOES_ON) {
+		if (settings.method == WALK_BY_KERNEL)
+			take_kernels_walk(ctx, scratch);
+		walk_stack(scratch);
+	}
 	if (in_kernel)
 		set_kernel_depth(scratch, bpf_get_stack(ctx, scratch->kernel_frames,
 							MAX_KERNEL_FRAMES * sizeof(__u64), 0));
-	key->ending = begin_current_walk(scratch);
-	if (key->ending != WALK_GOES_ON)
-		return;
-	if (settings.method == WALK_BY_KERNEL)
-		take_kernels_walk(ctx, scratch);
-	walk_stack(scratch);
 }

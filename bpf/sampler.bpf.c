@@ -14,18 +14,16 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 const volatile struct settings settings = {};
 struct control control = {};
 
-static __always_inline void announce_code(struct task_struct *task, __u64 address,
-					  enum context context)
+static __always_inline void announce_code(const struct workplace *place, struct task_struct *task,
+					  __u64 address)
 {
-	struct workplace place;
-
-	if (!find_cpu_workplace(&place, context))
-		return;
-	enter(&place);
-	place.scratch->task = task;
-	vma_cursor_reset(&place.scratch->vmas, task->mm);
-	locate_code(place.scratch, address);
-	leave(&place);
+	enter(place);
+	place->scratch->task = task;
+	/* Or capture_admitted() would take the last key for this task's. */
+	place->scratch->key.is_thinned = false;
+	vma_cursor_reset(&place->scratch->vmas, task->mm);
+	locate_code(place->scratch, address);
+	leave(place);
 }
 
 static __always_inline struct budget *budget_of_attachment(void *ctx)
@@ -39,8 +37,8 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	struct workplace place;
 	struct budget *budget;
 
-	if (!current_in_scope(bpf_get_current_task_btf()) ||
-	    !find_cpu_workplace(&place, CONTEXT_SAMPLE) || !(budget = budget_of_attachment(ctx)))
+	if (!current_in_scope(bpf_get_current_task_btf()) || !find_cpu_workplace(&place) ||
+	    !(budget = budget_of_attachment(ctx)))
 		return 0;
 	budget_begin(budget);
 
@@ -55,7 +53,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	    (is_cpu_time && ran_throughout && is_own_sample(budget, event->interval_ns)))
 		return 0;
 	take_sample(ctx, &place, budget, !is_user_mode(&ctx->regs),
-		    settings.waits ? wall_weight(period) : period);
+		    settings.waits ? wall_weight(place.scratch, period) : period);
 	if (settings.has_branches && event->has_branches)
 		take_branches(ctx, &place, budget);
 	if (is_cpu_time) {
@@ -73,9 +71,11 @@ SEC("perf_event")
 int on_discovery_tick(struct bpf_perf_event_data *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	struct workplace place;
 
-	if (is_user_mode(&ctx->regs) && current_in_scope(task) && visible_tid(task))
-		announce_code(task, instruction_pointer(&ctx->regs), CONTEXT_SAMPLE);
+	if (is_user_mode(&ctx->regs) && current_in_scope(task) && visible_tid(task) &&
+	    find_cpu_workplace(&place))
+		announce_code(&place, task, instruction_pointer(&ctx->regs));
 	return 0;
 }
 
@@ -111,7 +111,7 @@ int on_switch(struct bpf_raw_tracepoint_args *ctx)
 	struct workplace place;
 	struct budget *budget;
 
-	if (!control.sampling || !find_cpu_workplace(&place, CONTEXT_SCHEDULER))
+	if (!control.sampling || !find_cpu_workplace(&place))
 		return 0;
 
 	if (settings.first_waits && control.listing)
@@ -160,7 +160,7 @@ int on_waking(struct bpf_raw_tracepoint_args *ctx)
 	struct budget *budget;
 
 	if (!wait || !control.sampling || task == bpf_get_current_task() ||
-	    !find_cpu_workplace(&place, CONTEXT_SCHEDULER))
+	    !find_cpu_workplace(&place))
 		return 0;
 	place.scratch->stack_address = (__u64)ctx;
 
@@ -195,8 +195,7 @@ int on_first_wakeup(struct bpf_raw_tracepoint_args *ctx)
 	struct workplace place;
 	struct budget *budget;
 
-	if (!control.sampling || settings.scope == SCOPE_THREADS ||
-	    !find_cpu_workplace(&place, CONTEXT_SCHEDULER) ||
+	if (!control.sampling || settings.scope == SCOPE_THREADS || !find_cpu_workplace(&place) ||
 	    !current_may_wait(bpf_get_current_task_btf(), place.lane) || !(budget = cpu_budget()))
 		return 0;
 	budget_begin(budget);
@@ -256,7 +255,7 @@ int find_first_waits(struct bpf_iter__task *ctx)
 	if (!task || !task_in_scope(task) || !find_workplace(&place, settings.recorder_lane))
 		return 0;
 
-	const struct lane *last_cpu = array_at(&lanes, task->wake_cpu * CONTEXTS);
+	const struct lane *last_cpu = array_at(&lanes, task->wake_cpu);
 
 	if (!last_cpu || last_cpu->excluded)
 		return 0;
@@ -325,20 +324,24 @@ int on_fork(struct bpf_raw_tracepoint_args *ctx)
 }
 
 /*
- * Announces the program now: by its first sample it may be deleted, and about to end. It can be
- * preempted, but stays on its CPU and is not run there again meanwhile, so its lane is its own.
+ * Announces the program now: by its first sample it may be deleted, and about to end. Where the
+ * pool has no lane free, that is left to the sample.
  */
 SEC("raw_tp/sched_process_exec")
 int on_exec(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = visible_pid(task);
+	struct workplace place;
 
 	if (pid == control.launched_pid)
 		set_mark(pid, true);
 	if (!pid || !current_in_scope(task))
 		return 0;
-	announce_code(task, task->mm->start_code, CONTEXT_EXEC);
+	if (claim_workplace(&place)) {
+		announce_code(&place, task, task->mm->start_code);
+		release_workplace(&place);
+	}
 	if (settings.processes)
 		announce_program(task, PROCESS_EXECUTED);
 	return 0;

@@ -282,7 +282,6 @@ struct scratch {
 	__u32 kernel_depth;
 	struct chunk_cursor chunking;
 	struct unwind_rule rule;
-	struct copy_cursor copy;
 	struct stack_window window;
 	struct foreign_memory foreign;
 	struct thread_facts thread;
@@ -290,7 +289,6 @@ struct scratch {
 	struct walk walk;
 	/* A chunk may be read from any index of the frames before it. */
 	__u64 walk_overrun[CHUNK_FRAMES];
-	__u64 kernel_frames[MAX_KERNEL_FRAMES + CHUNK_FRAMES];
 	struct cached_rule rules[1 << RULE_CACHE_BITS];
 	struct cached_place data_pages[CACHED_DATA_PAGES];
 	struct count_key saved_key;
@@ -302,6 +300,27 @@ struct scratch {
 	/* The events' counts when they last ran the program on this CPU. */
 	__u64 faults_seen[FAULT_EVENTS];
 	struct path_cursor path;
-	struct source_record source;
-	struct runtime_scratch runtime;
+	/*
+	 * The code record is in use only within a runtime's steps, and the native frames beside it
+	 * only while they are woven. A step may announce its process, which has no path.
+	 */
+	union {
+		struct {
+			struct source_record source;
+			struct copy_cursor copy;
+			/* They are read after the user's. */
+			__u64 kernel_frames[MAX_KERNEL_FRAMES + CHUNK_FRAMES];
+			__u64 end_of_shared[0];
+		};
+		struct {
+			__u8 source_without_path[__builtin_offsetof(struct source_record, names)];
+			struct runtime_scratch runtime;
+		};
+	};
 };
+
+_Static_assert(__builtin_offsetof(struct scratch, end_of_shared) <=
+		       __builtin_offsetof(struct scratch, runtime.states),
+	       "only the code record is shared");
+_Static_assert(sizeof(struct scratch) + sizeof(struct lane) + sizeof(struct budget) <= 64 << 10,
+	       "a CPU's working memory");

@@ -144,15 +144,7 @@ struct count_time {
 	__u32 samples;
 };
 
-/* A sample can interrupt a tracepoint's program, so each has its own working memory. */
-enum context {
-	CONTEXT_SAMPLE,
-	CONTEXT_EXEC,
-	CONTEXT_SCHEDULER,
-	CONTEXTS,
-};
-
-/* One for each CPU and context, a cache line apart, and a last for what the recorder runs. */
+/* A cache line each: one for each CPU, then a pool, and a last for what the recorder runs. */
 struct lane {
 	/* Odd while a program runs. */
 	__u64 sequence;
@@ -163,7 +155,9 @@ struct lane {
 	/* In the time log. */
 	__u32 next_time[GENERATIONS];
 	/* Its CPU is not among those of -C. */
-	__u64 excluded;
+	__u32 excluded;
+	/* The number of its working memory plus one, where not every CPU has one. 0 until taken. */
+	__u32 scratch;
 };
 
 struct generation {
@@ -215,9 +209,12 @@ struct settings {
 	/* The shortest wait that is given its waker, or 0 for none. */
 	__u64 min_waker_ns;
 	struct event_settings events[MAX_EVENTS];
-	/* These lanes stand before the recorder's. See traced_events.h. */
+	/* The possible ones, and how many the map of scratches has room for. See workplace.h. */
+	__u32 cpus;
+	__u32 cpu_scratches;
 	__u32 pooled_lanes;
-	__u16 has_probes;
+	__u8 traces_in_pool;
+	__u8 has_probes;
 	__u16 has_branches;
 	struct memory_settings memory;
 	__u64 jiffy_ns;
@@ -285,7 +282,9 @@ struct control {
 	/* They trap only in the processes that were in scope at the start, until that has grown. */
 	__u32 uprobes_are_narrow;
 	__u32 scope_has_grown;
-	__u64 second_line_padding[2];
+	__u64 scratches_taken;
+	/* Those in scope, on a CPU that had just come online and had none yet. */
+	__u64 events_without_scratch;
 
 	struct generation generations[GENERATIONS];
 	struct source_marks marks;
@@ -300,7 +299,7 @@ enum scheduler_walker {
 };
 
 enum record_type {
-	/* A generation is half full, or a budget overflows. */
+	/* A generation is half full, a budget overflows, or a CPU has taken a scratch. */
 	RECORD_WAKEUP,
 	RECORD_SOURCE,
 	RECORD_CODE,
@@ -398,9 +397,9 @@ struct walk {
 
 struct runtime_frame {
 	__u64 frame;
-	/* See weave.h. 0 where the frame before has the same. */
-	__u64 anchor;
-};
+	/* Its low half: see weave.h. 0 where the frame before has the same. */
+	__u32 anchor;
+} __attribute__((packed, aligned(4)));
 
 /* The frames of one runtime among a thread's. */
 struct runtime_part {
@@ -424,18 +423,23 @@ struct runtime_stack {
 	struct runtime_part parts[MAX_RUNTIME_PARTS];
 	/* The stack_mark() of each native frame, and one for where the last step led. */
 	__u32 marks[MAX_USER_FRAMES + 2];
-	/* Innermost first. */
-	struct runtime_frame frames[MAX_USER_FRAMES];
+	union {
+		/* Innermost first. */
+		struct runtime_frame frames[MAX_USER_FRAMES];
+		/* For the steps on the stack, which all come before those frames. */
+		struct code_link chain[MAX_CHAIN_LINKS];
+	};
 };
 
 #define CODE_HASH_BLOCK 32
+/* The longest line table leaves a name and a file the room that nearly all need. */
+#define CODE_TEXT_BYTES (MAX_CODE_NAME_BYTES + MAX_CODE_LINES_BYTES)
 
 /* It ends with the texts. */
 struct code_record {
 	struct record_header header;
 	struct code_text code;
-	__u8 texts[MAX_CODE_NAME_BYTES + MAX_CODE_FILE_BYTES + MAX_CODE_LINES_BYTES +
-		   CODE_HASH_BLOCK];
+	__u8 texts[CODE_TEXT_BYTES + CODE_HASH_BLOCK];
 };
 
 struct range_record {

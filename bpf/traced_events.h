@@ -20,24 +20,9 @@
 			bpf_tail_call(ctx, programs, 0); \
 	} while (0)
 
-/* Tries this CPU's, then the next one's. The exchanges order the lane's memory between CPUs. */
-VERIFIED_ONCE int claim_pooled_lane(void)
-{
-	for (__u32 i = 0; i < 2 * POOLED_LANES_PER_CPU; i++) {
-		__u32 index = settings.recorder_lane - settings.pooled_lanes +
-			      (bpf_get_smp_processor_id() * POOLED_LANES_PER_CPU + i) %
-				      settings.pooled_lanes;
-		struct scratch *scratch = array_at(&scratches, index);
-
-		if (scratch && !__sync_lock_test_and_set(&scratch->is_claimed, true))
-			return index;
-	}
-	return -1;
-}
-
 static __always_inline bool is_traced_here(void)
 {
-	const struct lane *lane = array_at(&lanes, bpf_get_smp_processor_id() * CONTEXTS);
+	const struct lane *lane = array_at(&lanes, bpf_get_smp_processor_id());
 
 	return lane && !lane->excluded && current_in_scope(bpf_get_current_task_btf());
 }
@@ -48,16 +33,17 @@ static __always_inline void take_traced_sample(void *ctx, struct budget *budget,
 	__u64 period = settings_of(budget)->counted_period;
 	struct workplace place;
 
-	if (!find_workplace(&place, settings.pooled_lanes ? claim_pooled_lane() :
-							    bpf_get_smp_processor_id() * CONTEXTS +
-								    CONTEXT_SAMPLE)) {
+	if (!settings.traces_in_pool) {
+		if (!find_cpu_workplace(&place))
+			return;
+	} else if (!claim_workplace(&place)) {
 		__sync_fetch_and_add(&budget->totals.skipped, period);
 		return;
 	}
 	place.scratch->is_at_entry = settings_of(budget)->is_at_entry;
 	take_sample(ctx, &place, budget, in_kernel, period);
-	if (settings.pooled_lanes)
-		(void)__sync_lock_test_and_set(&place.scratch->is_claimed, false);
+	if (settings.traces_in_pool)
+		release_workplace(&place);
 }
 
 /*

@@ -276,18 +276,12 @@ static __always_inline bool current_may_wait(struct task_struct *current, const 
  * The clock fires once after a stretch in which it could not, as when a hypervisor took the CPU
  * away. That time is part of the thread's life, so the sample stands for all the periods missed.
  */
-static __always_inline __u64 wall_weight(__u64 period)
+static __always_inline __u64 wall_weight(struct scratch *scratch, __u64 period)
 {
-	struct scratch *scheduler =
-		array_at(&scratches, bpf_get_smp_processor_id() * CONTEXTS + CONTEXT_SCHEDULER);
-
-	if (!scheduler)
-		return period;
-
-	__u64 since = scheduler->running_since_ns, now = bpf_ktime_get_ns();
+	__u64 since = scratch->running_since_ns, now = bpf_ktime_get_ns();
 	__u64 periods = since ? (now - since + period / 2) / period : 1;
 
-	scheduler->running_since_ns = now;
+	scratch->running_since_ns = now;
 	return periods > 1 ? periods * period : period;
 }
 

@@ -13,6 +13,8 @@
 
 /* For a run with no anchor, or too deep to be followed to it: it takes the loop's next frame. */
 #define ANCHOR_NEXT_LOOP 1
+/* For an address whose low half is 0. It lies in the same word. */
+#define ANCHOR_AT_ZERO 2
 
 /* Zero all but the first two fields. */
 struct weave {

@@ -62,6 +62,8 @@ static __always_inline void node_note_line_start(struct scratch *scratch)
 	struct node_cursor *cursor = NODE(scratch);
 	const __u8 *piece = node_buffer(scratch) + cursor->count.last_piece % NODE_BLOCK_BYTES;
 
+	/* Or the compiler would count down past the scratch's start, and add the offset last. */
+	OPAQUE(piece);
 	for (__u32 i = NODE_PIECE_BYTES; i--;) {
 		if (piece[i] == '\n' &&
 		    (cursor->source.width == 1 || (i % 2 == 0 && !piece[i + 1]))) {

@@ -12,7 +12,7 @@
 /*
  * Each is a VERIFIED_ONCE function, or is left out. It takes one small step and keeps the rest in
  * its cursor. It may nest calls three deep, of which read_user() takes one, and read_stack() and
- * code_end() two.
+ * code_end() two. It calls no find_range() while it has use for the code record.
  */
 struct runtime_steps {
 	/*
@@ -38,7 +38,7 @@ struct runtime_steps {
 #define RUNTIME_STATE(name, scratch) (&(scratch)->runtime.states[RUNTIME_##name])
 #define RUNTIME_LAYOUT(name, scratch) \
 	((const struct name##_layout *)RUNTIME_STATE(name, scratch)->file.layout)
-#define RUNTIME_CURSOR(name, scratch) ((struct name##_cursor *)RUNTIME_STATE(name, scratch)->cursor)
+#define RUNTIME_CURSOR(name, scratch) ((struct name##_cursor *)(scratch)->runtime.cursors.name)
 
 /* Adds the next frame outwards. Returns false if there is no room. */
 static __always_inline bool runtime_push(struct scratch *scratch, __u64 frame)
@@ -63,7 +63,7 @@ static __always_inline void runtime_end_run(struct scratch *scratch, __u64 ancho
 	if (!anchor)
 		stack->depth = start;
 	else if (start < stack->depth)
-		stack->frames[start % MAX_USER_FRAMES].anchor = anchor;
+		stack->frames[start % MAX_USER_FRAMES].anchor = (__u32)anchor ?: ANCHOR_AT_ZERO;
 	scratch->cursor.run_start = stack->depth;
 }
 

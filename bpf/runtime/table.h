@@ -1,6 +1,7 @@
 /*
  * The runtimes whose own frames are shown, one to a line. The columns are:
  * - the name of its two files, bpf/runtime/NAME.h and user/runtime/NAME.c, and of their functions;
+ * - room for its struct NAME_cursor, in bytes of each CPU's working memory;
  * - the mapping that marks its frames in a profile;
  * - its language, for people;
  * - its colour in pictures.
@@ -9,12 +10,12 @@
 
 /* clang-format off */
 #define FOR_EACH_RUNTIME(X) \
-	X(go, "[go]", "Go", 0x7fd5ea) \
-	X(java, "[java]", "Java", 0x7fd18b) \
-	X(node, "[js]", "JavaScript", 0xe8d44d) \
-	X(php, "[php]", "PHP", 0x8fa3e8) \
-	X(python, "[python]", "Python", 0xc39aeb) \
-	X(ruby, "[ruby]", "Ruby", 0xf08c9a)
+	X(go, 64, "[go]", "Go", 0x7fd5ea) \
+	X(java, 976, "[java]", "Java", 0x7fd18b) \
+	X(node, 1216, "[js]", "JavaScript", 0xe8d44d) \
+	X(php, 464, "[php]", "PHP", 0x8fa3e8) \
+	X(python, 920, "[python]", "Python", 0xc39aeb) \
+	X(ruby, 984, "[ruby]", "Ruby", 0xf08c9a)
 /* clang-format on */
 
 enum runtime_kind {

@@ -32,7 +32,7 @@ KERNEL_OPTIONS = [
     "mitigations=off", "cryptomgr.notests", "audit=0",
 ]
 PC_KERNEL_OPTIONS = ["console=ttyS0", "tsc=reliable", "no_timer_check", "i8042.nokbd",
-                     "i8042.noaux"]
+                     "i8042.noaux", "maxcpus=2"]
 # How the kernel begins a warning, an oops or a report of a stall.
 KERNEL_COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|Kernel panic|(?i:call trace:)"
                               r"|(?i:(soft|hard) lockup)"
@@ -59,7 +59,8 @@ class Guest:
 
     With `files`, a mapping from paths in the guest to files on the host, the guest is bare: it has
     busybox, those files and the shared folder, and no libc. `writable` lists further host folders
-    to share. With `icount`, each instruction takes 2**icount ns of the guest's time. Use it in a
+    to share. With `icount`, each instruction takes 2**icount ns of the guest's time. `cpus` gives
+    how many CPUs are plugged in, of which two start online, and how many could be. Use it in a
     `with` statement, which fails at its end if the kernel has complained.
     """
 
@@ -72,8 +73,8 @@ class Guest:
     modules = ("virtio_pci", "virtiofs", "overlay")
     jobs_terminal = "/dev/ttyS1"
 
-    def __init__(self, version, files=None, writable=(), icount=None):
-        self.version, self.files, self.icount = version, files, icount
+    def __init__(self, version, files=None, writable=(), icount=None, cpus=(2, 2)):
+        self.version, self.files, self.icount, self.cpus = version, files, icount, cpus
         self.kernel = Kernel(version, self.architecture)
         self.folder = Path(tempfile.mkdtemp(prefix="run-", dir=GUESTS))
         self.folder.chmod(0o755)
@@ -254,7 +255,8 @@ class Guest:
         command = [
             *self.machine_options(),
             # With -icount, a second CPU does not boot.
-            *(["-smp", 2] if self.icount is None else ["-icount", f"shift={self.icount}"]),
+            *(["-smp", "{},maxcpus={}".format(*self.cpus)] if self.icount is None else
+              ["-icount", f"shift={self.icount}"]),
             # With a thread for each CPU, QEMU 7.2 now and then leaves one of them stuck.
             "-accel", "tcg,thread=single",
             "-nodefaults", "-display", "none", "-no-reboot", "-m", MEMORY,

@@ -63,6 +63,9 @@ void sampler_take_overhead(struct sampler *sampler, struct drain *drain)
 		.throttled = now.throttled - before.throttled,
 		.skipped = now.skipped - before.skipped,
 	};
+	drain->missed_on_new_cpus =
+		sampler->control->events_without_scratch - sampler->events_without_scratch;
+	sampler->events_without_scratch += drain->missed_on_new_cpus;
 	drain->taken += drain_missed(drain);
 	drain->lost += drain_missed(drain);
 
@@ -75,7 +78,7 @@ void sampler_take_overhead(struct sampler *sampler, struct drain *drain)
 
 uint64_t drain_missed(const struct drain *drain)
 {
-	return drain->overhead.throttled + drain->overhead.skipped;
+	return drain->overhead.throttled + drain->overhead.skipped + drain->missed_on_new_cpus;
 }
 
 uint64_t sampler_overflowing_debt_ns(struct sampler *sampler, size_t event)

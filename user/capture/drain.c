@@ -101,6 +101,7 @@ void sampler_drain(struct sampler *sampler, struct drain *drain)
 	/* A record that a newer program has yet to finish would hide the older ones behind it. */
 	wait_for_running_programs(sampler);
 	sampler_consume(sampler);
+	sampler_follow_cpus(sampler);
 	take_generation(sampler, idle, drain);
 	sampler_take_overhead(sampler, drain);
 	memory_tables_take_losses(sampler, drain);

@@ -29,6 +29,7 @@ int sampler_read_record(void *context, void *data, size_t size)
 		add_code(sampler, data, size);
 		break;
 	case RECORD_WAKEUP:
+		sampler_follow_cpus(sampler);
 		break;
 	default:
 		if (stack_copy_take_record(copy, &sampler->recent_pages, data, size))

@@ -32,14 +32,6 @@ static uint64_t jiffy_ns(void)
 	return resolution.tv_nsec;
 }
 
-/* Among other events a tracepoint needs them too: from Linux 7.0 not all exclude other programs. */
-static size_t pooled_lanes(const struct sampler *sampler, const struct sampler_options *options)
-{
-	bool needs_pool = options->probes || (options->tracepoint && options->event_count > 1);
-
-	return needs_pool ? sampler->cpu_count * POOLED_LANES_PER_CPU : 0;
-}
-
 static void configure(struct sampler *sampler, const struct sampler_options *options)
 {
 	struct settings *settings = &sampler->settings;
@@ -58,10 +50,8 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.processes = options->processes,
 		.arguments = options->arguments,
 		.runtimes = options->runtimes,
-		.recorder_lane = sampler->lane_count - 1,
 		.min_block_ns = options->min_block_ns,
 		.min_waker_ns = options->min_waker_ns,
-		.pooled_lanes = pooled_lanes(sampler, options),
 		.has_probes = options->probes,
 		.has_branches = options->branches,
 		.event_count = options->event_count,
@@ -73,19 +63,18 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.has_prev_state = options->waits && host_passes_prev_state(),
 	};
 	memcpy(settings->events, options->events, sizeof(settings->events));
+	lanes_configure(sampler, options);
 	while (settings->index_slots < 2 * settings->capacity)
 		settings->index_slots *= 2;
 	/* A drain is due at half, by when every lane may have begun a block. */
 	if (options->timeline)
 		settings->time_blocks = TIMES_PER_COUNT * settings->capacity / TIME_BLOCK_ENTRIES +
-					2 * sampler->lane_count;
+					2 * bpf_map__max_entries(maps->scratches);
 	memory_tables_configure(sampler, options->memory_capacity);
 	sampler->bpf->rodata->settings = *settings;
 
-	bpf_map__set_max_entries(maps->lanes, sampler->lane_count);
 	bpf_map__set_max_entries(maps->budgets, sampler->budget_count);
 	bpf_map__set_max_entries(maps->branch_records, options->branches ? sampler->cpu_count : 1);
-	bpf_map__set_max_entries(maps->scratches, sampler->lane_count);
 	bpf_map__set_max_entries(maps->chunks, GENERATIONS * settings->capacity);
 	bpf_map__set_max_entries(maps->counts, GENERATIONS * settings->capacity);
 	bpf_map__set_max_entries(maps->chunk_index, GENERATIONS * settings->index_slots);
@@ -114,8 +103,8 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 
 static void exclude_cpus(struct sampler *sampler, const struct cpu_list *cpus)
 {
-	for (size_t lane = 0; cpus && lane < sampler->cpu_count * CONTEXTS; lane++)
-		sampler->lanes[lane].excluded = !cpus->has[lane / CONTEXTS];
+	for (size_t lane = 0; cpus && lane < sampler->cpu_count; lane++)
+		sampler->lanes[lane].excluded = !cpus->has[lane];
 }
 
 static size_t array_size(const struct bpf_map *map)
@@ -226,10 +215,8 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 
 	sampler->listener = *listener;
 	sampler->cpu_count = cpus;
-	sampler->lane_count = (size_t)cpus * CONTEXTS + pooled_lanes(sampler, options) + 1;
 	sampler->budget_count = (size_t)cpus * options->event_count;
 	sampler->seen_runs_ns = xcalloc(sampler->budget_count, sizeof(uint64_t));
-	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));
 	sampler->options = *options;
 	sampler->walkers = sampler->bpf = programs_open(options->runtimes);
 	pthread_mutex_init(&sampler->walkers_lock, NULL);

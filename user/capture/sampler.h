@@ -71,6 +71,8 @@ struct drain {
 	uint64_t short_wait_ns;
 	/* The samples that it gives as missed are among @taken and @lost. */
 	struct budget_totals overhead;
+	/* So are these, which came before their CPU had working memory. */
+	uint64_t missed_on_new_cpus;
 	uint64_t missed_execs;
 	struct memory_losses memory_losses;
 	/* An stb_ds array. A key may stand in it more than once. */
@@ -105,6 +107,9 @@ void sampler_add_task(struct sampler *sampler, pid_t id);
 void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid);
 /* Replaces the cgroup in scope. */
 int sampler_set_cgroup(struct sampler *sampler, int cgroup_fd);
+
+/* Gives working memory to CPUs that have come online. Drains do so too. */
+void sampler_follow_cpus(struct sampler *sampler);
 
 /* Chooses which uprobes count: those that are tied to a process, or those that are not. */
 void sampler_use_narrow_uprobes(struct sampler *sampler, bool narrow);

@@ -21,6 +21,8 @@ struct sampler {
 	struct ring_buffer *ring;
 	size_t cpu_count;
 	size_t lane_count;
+	/* Those for CPUs, with the ones added later. */
+	size_t scratch_count;
 	/* That of a CPU and an event is at CPU * settings.event_count + event. */
 	size_t budget_count;
 	/* For each lane, the copy whose records are arriving. */
@@ -33,6 +35,7 @@ struct sampler {
 	/* As of the last drain. */
 	struct budget_totals drained_totals;
 	uint64_t missed_execs;
+	uint64_t events_without_scratch;
 	struct memory_losses drained_memory_losses;
 	/* An stb_ds array. */
 	struct attachment *memory_tracepoints;
@@ -58,6 +61,8 @@ void sampler_take_overhead(struct sampler *sampler, struct drain *drain);
 
 /* How often the kernel has not run @program, because it or another was running on the CPU. */
 uint64_t program_recursion_misses(const struct bpf_program *program);
+
+void lanes_configure(struct sampler *sampler, const struct sampler_options *options);
 
 /* With a @capacity of 0, the tables are not created. */
 void memory_tables_configure(struct sampler *sampler, uint32_t capacity);

@@ -30,7 +30,7 @@ static const struct {
 		   [FIREFOX_SLEEPING] = { "Sleeping", "transparent" },
 		   [FIREFOX_DISK] = { "Disk", "red" },
 		   [FIREFOX_RUNNABLE] = { "Runnable", "lightblue" },
-#define RUNTIME_CATEGORY(kind, mapping, language, ...) \
+#define RUNTIME_CATEGORY(kind, room, mapping, language, ...) \
 	[FIREFOX_RUNTIME + RUNTIME_##kind] = { language, "purple" },
 		   FOR_EACH_RUNTIME(RUNTIME_CATEGORY) };
 

@@ -28,7 +28,8 @@ const struct palette_entry *picture_palette_entry(enum category category)
 		[CATEGORY_UNCHANGED] = { "no clear change", 0xd9dbdf },
 		[CATEGORY_WOKEN_BY] = { "woken by", 0x8a919c },
 		[CATEGORY_WAKER] = { "waker's stack", 0x5fd4c2 },
-#define RUNTIME_ENTRY(name, mapping, ...) [CATEGORY_RUNTIME + RUNTIME_##name] = { __VA_ARGS__ },
+#define RUNTIME_ENTRY(name, room, mapping, ...) \
+	[CATEGORY_RUNTIME + RUNTIME_##name] = { __VA_ARGS__ },
 		FOR_EACH_RUNTIME(RUNTIME_ENTRY)
 	};
 

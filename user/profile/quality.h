@@ -35,6 +35,7 @@
 #define CAUSE_MAPS_FULL "maps_full"
 #define CAUSE_THROTTLED "throttled"
 #define CAUSE_SKIPPED "skipped"
+#define CAUSE_NEW_CPU "new_cpu"
 #define CAUSE_USER_TOO_DEEP "too_deep"
 #define CAUSE_KERNEL_TOO_DEEP "kernel_too_deep"
 #define CAUSE_NO_FRAME_POINTER "no_frame_pointer"

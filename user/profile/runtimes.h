@@ -16,7 +16,7 @@ struct runtime_language {
 
 static inline const struct runtime_language *runtime_language(enum runtime_kind kind)
 {
-#define RUNTIME_LANGUAGE(name, ...) { __VA_ARGS__ },
+#define RUNTIME_LANGUAGE(name, room, ...) { __VA_ARGS__ },
 	static const struct runtime_language languages[] = { FOR_EACH_RUNTIME(RUNTIME_LANGUAGE) };
 #undef RUNTIME_LANGUAGE
 

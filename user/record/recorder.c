@@ -381,8 +381,10 @@ bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollf
 		ppoll(all, OWN_FDS + count,
 		      &(struct timespec){ wait / NS_PER_SECOND, wait % NS_PER_SECOND }, NULL);
 		cpu_events_follow_forks(recorder->events);
-		if (all[HOTPLUG].revents)
+		if (all[HOTPLUG].revents) {
+			sampler_follow_cpus(recorder->sampler);
 			cpu_events_follow_hotplug(recorder->events);
+		}
 		for (size_t i = 0; i < count; i++) {
 			fds[i].revents = all[OWN_FDS + i].revents;
 			ready |= fds[i].revents != 0;

@@ -188,6 +188,7 @@ static void add_losses(struct profile *profile, const struct drain *drain)
 	add_count_if_any(profile, COUNT_LOST CAUSE_MAPS_FULL, drain->lost - drain_missed(drain));
 	add_count_if_any(profile, COUNT_LOST CAUSE_THROTTLED, drain->overhead.throttled);
 	add_count_if_any(profile, COUNT_LOST CAUSE_SKIPPED, drain->overhead.skipped);
+	add_count_if_any(profile, COUNT_LOST CAUSE_NEW_CPU, drain->missed_on_new_cpus);
 	add_count_if_any(profile, COUNT_LOST_TIMES, drain->lost_times);
 	add_count_if_any(profile, COUNT_MISSED_EXECS, drain->missed_execs);
 }

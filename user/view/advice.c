@@ -22,6 +22,8 @@ static const struct advice by_cause[] = {
 	  "Lower the rate, or raise kernel.perf_event_max_sample_rate, which can fall by itself" },
 	{ CAUSE_SKIPPED, "the CPU was inside a BPF map call or another tracing program",
 	  "The kernel runs no BPF program there; perf can see that time" },
+	{ CAUSE_NEW_CPU, "many CPUs came online at once, and had no working memory yet",
+	  "Bring them online before recording" },
 	{ CAUSE_USER_TOO_DEEP, "the stack is deeper than 1,024 frames", "The innermost are kept" },
 	{ CAUSE_KERNEL_TOO_DEEP, "the kernel's stack is too deep",
 	  "Raise kernel.perf_event_max_stack" },
