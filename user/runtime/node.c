@@ -10,7 +10,9 @@
 #define V8(major, minor) ((major)*100 + (minor))
 #define WORD 8
 #define SMALLEST_BUILTINS (512 << 10)
-#define BUILTINS_ALIGNMENT 4096
+#define BUILTIN_ALIGNMENT 64
+#define BUILTINS_PAGE 4096
+#define MARKER_TRAP 0xcc
 #define ANONYMOUS "(anonymous)"
 /* Further to the right, a line is taken to be a minified one with many functions. */
 #define LAST_USUAL_COLUMN 160
@@ -142,8 +144,25 @@ static struct address_range find_builtins(Elf *elf, const struct load_image *ima
 	return largest;
 }
 
-static bool locate_builtins(Elf *elf, const struct load_image *image, struct node_layout *layout)
+/* The first builtin, with which a copy of them starts. From Node 19 it starts a page. */
+static uint64_t skip_padding(const struct metadata *metadata, struct address_range builtins)
 {
+	uint64_t step = metadata->version < V8(10, 7) ? BUILTIN_ALIGNMENT : BUILTINS_PAGE;
+	uint64_t address = roundup(builtins.start, step);
+
+	for (; address < builtins.end; address += step) {
+		uint64_t word = cursor_peek(load_image_at(&metadata->image, address), 0, WORD);
+
+		/* Padding has one byte all over, or is a marker that starts with a trap. */
+		if (word % (UINT64_MAX / UINT8_MAX) && (uint8_t)word != MARKER_TRAP)
+			break;
+	}
+	return address;
+}
+
+static bool locate_builtins(Elf *elf, const struct metadata *metadata, struct node_layout *layout)
+{
+	const struct load_image *image = &metadata->image;
 	struct address_range builtins = find_builtins(elf, image);
 	const struct load_segment *segment = load_image_segment(image, builtins.start);
 
@@ -151,17 +170,12 @@ static bool locate_builtins(Elf *elf, const struct load_image *image, struct nod
 		return false;
 
 	uint64_t to_offset = segment->offset - segment->range.start;
+	uint64_t first = skip_padding(metadata, builtins);
 
 	layout->builtins_offset = builtins.start + to_offset;
 	layout->builtins_end = builtins.end + to_offset;
-	/* A page of padding has one byte all over. */
-	for (uint64_t page = (builtins.start + BUILTINS_ALIGNMENT - 1) & -BUILTINS_ALIGNMENT;
-	     page < builtins.end; page += BUILTINS_ALIGNMENT) {
-		layout->builtins_page = page + to_offset;
-		layout->builtins_word = cursor_peek(load_image_at(image, page), 0, WORD);
-		if (layout->builtins_word % (UINT64_MAX / UINT8_MAX))
-			break;
-	}
+	layout->builtins_page = first + to_offset;
+	layout->builtins_word = cursor_peek(load_image_at(image, first), 0, WORD);
 	return true;
 }
 
@@ -258,7 +272,7 @@ static bool inspect(Elf *elf, struct runtime_finding *finding)
 
 	pack_bytecode_sizes(metadata.bytecode_sizes, &layout);
 	finding->supported = !is_compressed && !metadata.is_incomplete &&
-			     locate_builtins(elf, &metadata.image, &layout);
+			     locate_builtins(elf, &metadata, &layout);
 	snprintf(finding->title, sizeof(finding->title), "%sNode %d",
 		 finding->supported ? "" :
 		 is_compressed	    ? "a pointer-compressed build of " :
