@@ -10,9 +10,11 @@
 #include "base/containers.h"
 #include "base/root_path.h"
 #include "binary/code_layout.h"
+#include "binary/debug_file.h"
 #include "binary/debug_sections.h"
 #include "symbol/elf_names.h"
 #include "symbol/line_table.h"
+#include "symbol/lone_units.h"
 
 #define LIBC "/usr/lib/x86_64-linux-gnu/libc.so.6"
 
@@ -46,6 +48,55 @@ static void all_of_the_c_library_has_names_and_nothing_leaks(UNUSED void **state
 	}
 	assert_in_range(with_lines, asked * 9 / 10, asked);
 	elf_names_destroy(names);
+}
+
+static struct elf_file *open_c_librarys_dwarf(const struct debug_search *search)
+{
+	AUTO_CLOSE int fd = open(LIBC, O_RDONLY);
+	AUTO_ELF_FILE struct elf_file *program = elf_file_open(fd);
+	struct debug_file debug =
+		debug_file_find(search, program, LIBC, program->build_id, DEBUG_WORTH_DWARF);
+
+	free(debug.path);
+	return debug.file;
+}
+
+static void assert_same_frames(const struct source_frame *found, const struct source_frame *wanted)
+{
+	assert_int_equal(arrlen(found), arrlen(wanted));
+	for (ptrdiff_t i = 0; i < arrlen(found); i++) {
+		assert_string_equal(found[i].name ?: "", wanted[i].name ?: "");
+		assert_string_equal(found[i].file ?: "", wanted[i].file ?: "");
+		assert_string_equal(found[i].start_file ?: "", wanted[i].start_file ?: "");
+		assert_int_equal(found[i].line, wanted[i].line);
+		assert_int_equal(found[i].start_line, wanted[i].start_line);
+	}
+}
+
+static void units_read_alone_in_any_order_say_what_the_whole_says(UNUSED void **state)
+{
+	const struct debug_search search = { open_on_host };
+	AUTO_ELF_FILE struct elf_file *file = open_c_librarys_dwarf(&search);
+	AUTO_ELF_FILE struct elf_file *same_file = open_c_librarys_dwarf(&search);
+	struct lone_units *units = lone_units_create(file, LIBC, LIBC, &search);
+	struct dwarf_names *whole = dwarf_names_create(same_file, LIBC, LIBC, &search);
+	struct address_range code = elf_file_code_span(file);
+	size_t answered = 0;
+	unsigned int seed = 1;
+
+	assert_non_null(units);
+	for (int i = 0; i < 45; i++) {
+		uint64_t address = code.start + rand_r(&seed) % (code.end - code.start);
+		AUTO_ARRFREE struct source_frame *found = NULL;
+		AUTO_ARRFREE struct source_frame *wanted = NULL;
+
+		answered += lone_units_find(units, address, &found);
+		dwarf_names_find(whole, address, &wanted);
+		assert_same_frames(found, wanted);
+	}
+	assert_in_range(answered, 35, 45);
+	lone_units_destroy(units);
+	dwarf_names_destroy(whole);
 }
 
 static void a_damaged_line_table_is_read_within_its_bounds(UNUSED void **state)
@@ -84,6 +135,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(all_of_the_c_library_has_names_and_nothing_leaks),
+		cmocka_unit_test(units_read_alone_in_any_order_say_what_the_whole_says),
 		cmocka_unit_test(a_damaged_line_table_is_read_within_its_bounds),
 	};
 

@@ -89,6 +89,20 @@ void debug_sections_prepare(struct elf_file *file)
 	}
 }
 
+struct cursor debug_section_inflate(struct elf_file *file, const char *name)
+{
+	AUTO_FREE char *plain = xasprintf(SECTION_PREFIX "%s", name);
+	GElf_Shdr header;
+	Elf_Scn *section = load_image_section(file->elf, plain, &header);
+
+	if (section && header.sh_flags & SHF_COMPRESSED) {
+		if (!inflate_section(file, section, &header))
+			return CURSOR_FAILED;
+		gelf_update_shdr(section, &header);
+	}
+	return elf_file_section(file, plain);
+}
+
 struct cursor debug_section(const struct elf_file *file, const char *name)
 {
 	AUTO_FREE char *plain = xasprintf(SECTION_PREFIX "%s", name);

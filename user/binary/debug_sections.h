@@ -9,5 +9,8 @@
  */
 void debug_sections_prepare(struct elf_file *file);
 
+/* The section .debug_@name, which is inflated first if need be. Failed if it cannot be. */
+struct cursor debug_section_inflate(struct elf_file *file, const char *name);
+
 /* The section .debug_@name, in either spelling, after dwarf_begin_elf(). */
 struct cursor debug_section(const struct elf_file *file, const char *name);

@@ -123,6 +123,20 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	return has_section(file, ".debug_info") || has_section(file, ".zdebug_info");
 }
 
+struct address_range elf_file_code_span(const struct elf_file *file)
+{
+	struct address_range span = { UINT64_MAX, 0 };
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR)) {
+			span.start = MIN(span.start, header.sh_addr);
+			span.end = MAX(span.end, header.sh_addr + header.sh_size);
+		}
+	}
+	return span;
+}
+
 void elf_file_release_pages(const struct elf_file *file)
 {
 	size_t size;

@@ -32,6 +32,8 @@ void elf_file_close(struct elf_file *file);
 struct cursor elf_file_section(const struct elf_file *file, const char *name);
 bool elf_file_has_symtab(const struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);
+/* From the first address of its code to the last. */
+struct address_range elf_file_code_span(const struct elf_file *file);
 
 /* Takes the mapping's pages out of our resident set. They come back when they are read. */
 void elf_file_release_pages(const struct elf_file *file);

@@ -68,20 +68,6 @@ static void attach_shared_file(struct dwarf_names *names)
 		dwarf_setalt(names->dwarf, names->shared);
 }
 
-static struct address_range span_of_code(Elf *elf)
-{
-	struct address_range span = { UINT64_MAX, 0 };
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR)) {
-			span.start = MIN(span.start, header.sh_addr);
-			span.end = MAX(span.end, header.sh_addr + header.sh_size);
-		}
-	}
-	return span;
-}
-
 static void index_units(struct dwarf_names *names)
 {
 	AUTO_ARRFREE struct valued_range *ranges = NULL;
@@ -98,8 +84,9 @@ static void index_units(struct dwarf_names *names)
 	range_map_init(&names->unit_by_address, ranges, arrlen(ranges));
 }
 
-struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
-				       const char *program_path, const struct debug_search *search)
+struct dwarf_names *dwarf_names_create_in(struct elf_file *file, struct address_range code,
+					  const char *path, const char *program_path,
+					  const struct debug_search *search)
 {
 	Dwarf *dwarf = elf_file_has_dwarf(file) ? begin_dwarf(file) : NULL;
 
@@ -109,13 +96,18 @@ struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
 	struct dwarf_names *names = xcalloc(1, sizeof(*names));
 
 	*names = (struct dwarf_names){ search, path, program_path, file, dwarf };
-	names->sections =
-		(struct line_sections){ debug_section(file, "line"),
-					debug_section(file, "line_str"), debug_section(file, "str"),
-					span_of_code(file->elf) };
+	names->sections = (struct line_sections){ debug_section(file, "line"),
+						  debug_section(file, "line_str"),
+						  debug_section(file, "str"), code };
 	attach_shared_file(names);
 	index_units(names);
 	return names;
+}
+
+struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
+				       const char *program_path, const struct debug_search *search)
+{
+	return dwarf_names_create_in(file, elf_file_code_span(file), path, program_path, search);
 }
 
 Dwarf *dwarf_names_handle(const struct dwarf_names *names)

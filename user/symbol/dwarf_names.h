@@ -12,6 +12,10 @@ struct dwarf_names;
 /* NULL where @file, which was found at @path, has no DWARF. All four must outlive the result. */
 struct dwarf_names *dwarf_names_create(struct elf_file *file, const char *path,
 				       const char *program_path, const struct debug_search *search);
+/* The same for a view, which does not say where the program's @code is. */
+struct dwarf_names *dwarf_names_create_in(struct elf_file *file, struct address_range code,
+					  const char *path, const char *program_path,
+					  const struct debug_search *search);
 void dwarf_names_destroy(struct dwarf_names *names);
 
 /*

@@ -13,6 +13,7 @@
 #include "symbol/demangle.h"
 #include "symbol/dwarf_names.h"
 #include "symbol/linker_symbols.h"
+#include "symbol/lone_units.h"
 #include "symbol/plt.h"
 #include "symbol/static_functions.h"
 
@@ -32,14 +33,16 @@ struct elf_names {
 	char *layout_text;
 	struct plt plt;
 	struct go_table *go;
-	/* These five are read at first need. */
+	/* These are read at first need. */
 	struct symbol_table symbols;
 	struct address_range *functions;
+	struct lone_units *units;
 	struct dwarf_names *dwarf;
 	struct static_function *statics;
 	struct linker_symbol *linker_symbols;
 	struct data_names data;
 	bool linker_symbols_read, statics_read, symbols_read, functions_read, dwarf_read, data_read;
+	bool units_read;
 	/* The last name that had to be put together. */
 	char *composed;
 };
@@ -90,6 +93,7 @@ void elf_names_destroy(struct elf_names *names)
 {
 	if (!names)
 		return;
+	lone_units_destroy(names->units);
 	dwarf_names_destroy(names->dwarf);
 	if (names->go)
 		go_table_destroy(names->go);
@@ -159,6 +163,21 @@ static struct dwarf_names *dwarf_of(struct elf_names *names)
 		names->dwarf_read = true;
 	}
 	return names->dwarf;
+}
+
+static void find_dwarf_frames(struct elf_names *names, uint64_t address,
+			      struct source_frame **frames)
+{
+	if (!names->dwarf_read && names->detail == ELF_DETAIL_LINES) {
+		if (!TAKE_LEAVING(names->units_read, true))
+			names->units = lone_units_create(names->debug.file ?: names->program,
+							 names->debug.path ?: names->path,
+							 names->path, names->search);
+		if (names->units && lone_units_find(names->units, address, frames))
+			return;
+	}
+	if (dwarf_of(names))
+		dwarf_names_find(names->dwarf, address, frames);
 }
 
 static const char *static_source(struct elf_names *names, uint64_t address)
@@ -254,8 +273,7 @@ void elf_names_find(struct elf_names *names, uint64_t offset, struct source_fram
 		arrput(*frames, (struct source_frame){ unversioned(names, callee, PLT_SUFFIX) });
 		return;
 	}
-	if (dwarf_of(names))
-		dwarf_names_find(names->dwarf, address, frames);
+	find_dwarf_frames(names, address, frames);
 	if (!arrlen(*frames))
 		arrput(*frames,
 		       (struct source_frame){ .start_file = static_source(names, address) });

@@ -3,60 +3,10 @@
 #include <dwarf.h>
 
 #include "base/containers.h"
+#include "binary/section_view.h"
 
-#define NAMES_SIZE 128
 /* After the length: a version, two sizes and a count. */
 #define RANGE_LISTS_HEADER_REST 8
-
-/* An ELF file of section headers alone. The last is that of the names. */
-struct view_image {
-	Elf64_Ehdr header;
-	Elf64_Shdr sections[1 + SPLIT_SECTIONS + 1];
-	char names[NAMES_SIZE];
-};
-
-static void point_at(Elf_Data *data, struct cursor bytes)
-{
-	if (data) {
-		data->d_buf = (void *)bytes.next;
-		data->d_size = bytes.left;
-	}
-}
-
-/* Looks to libdw like a .dwo file with @sections, which are not copied. */
-static struct elf_file *create_view(const struct cursor *sections)
-{
-	struct view_image *image = xcalloc(1, sizeof(*image));
-	char *name = image->names + 1;
-
-	image->header = (Elf64_Ehdr){
-		{ ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-		.e_type = ET_REL,
-		.e_version = EV_CURRENT,
-		.e_shoff = offsetof(struct view_image, sections),
-		.e_shentsize = sizeof(Elf64_Shdr),
-		.e_shnum = ARRAY_SIZE(image->sections),
-		.e_shstrndx = ARRAY_SIZE(image->sections) - 1,
-	};
-	for (int i = 0; i < SPLIT_SECTIONS; i++) {
-		image->sections[1 + i] =
-			(Elf64_Shdr){ name - image->names, SHT_PROGBITS, .sh_size = 1 };
-		name = stpcpy(name, split_section_name(i)) + 1;
-	}
-	image->sections[image->header.e_shstrndx] =
-		(Elf64_Shdr){ .sh_type = SHT_STRTAB,
-			      .sh_offset = offsetof(struct view_image, names),
-			      .sh_size = NAMES_SIZE };
-
-	struct elf_file *view = elf_file_from_memory(image, sizeof(*image));
-
-	/* Which of the two libdw asks for depends on its version. */
-	for (int i = 0; view && i < SPLIT_SECTIONS; i++) {
-		point_at(elf_getdata(elf_getscn(view->elf, 1 + i), NULL), sections[i]);
-		point_at(elf_rawdata(elf_getscn(view->elf, 1 + i), NULL), sections[i]);
-	}
-	return view;
-}
 
 static bool find_top(struct split_unit *unit)
 {
@@ -76,6 +26,7 @@ static bool find_top(struct split_unit *unit)
 struct split_unit *split_unit_create(const struct elf_file *file, const struct skeleton *skeleton)
 {
 	struct cursor sections[SPLIT_SECTIONS];
+	const char *names[SPLIT_SECTIONS];
 
 	if (!dwarf_package_find(file, skeleton->id, sections))
 		return NULL;
@@ -83,7 +34,9 @@ struct split_unit *split_unit_create(const struct elf_file *file, const struct s
 	struct split_unit *unit = xcalloc(1, sizeof(*unit));
 
 	unit->skeleton = *skeleton;
-	unit->view = create_view(sections);
+	for (int i = 0; i < SPLIT_SECTIONS; i++)
+		names[i] = split_section_name(i);
+	unit->view = section_view_create(names, sections, SPLIT_SECTIONS);
 	unit->dwarf = unit->view ? dwarf_begin_elf(unit->view->elf, DWARF_C_READ, NULL) : NULL;
 	if (!find_top(unit)) {
 		split_unit_destroy(unit);
