@@ -57,14 +57,16 @@ static uint64_t samples_per_second(const struct record_options *options)
 }
 
 /*
- * The half that is left when a drain is called for lasts a second if every stack is new. On a large
- * machine that would take hundreds of megabytes, so there it lasts an eighth of that.
+ * The half that is left when a drain is called for lasts half a second if every stack is new, and a
+ * second where a sweep must fit too. On a large machine that would take hundreds of megabytes, so
+ * there it lasts an eighth of a second.
  */
 static uint32_t map_entries(const struct record_options *options)
 {
 	uint64_t rate = samples_per_second(options);
+	uint64_t wanted = (options->mode == MODE_EVENT ? 2 : 4) * rate;
 
-	return clamp(MAX(MIN(4 * rate, AMPLE_ENTRIES), rate / 2), FEWEST_ENTRIES, MOST_ENTRIES);
+	return clamp(MAX(MIN(wanted, AMPLE_ENTRIES), rate / 2), FEWEST_ENTRIES, MOST_ENTRIES);
 }
 
 /* Each covers 2 MB. Those at the ends of mappings are used only in part. */
