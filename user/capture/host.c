@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "capture/kernel_types.h"
 
 #define INITIAL_USER_NAMESPACE_INODE 0xeffffffd
 
@@ -101,7 +102,7 @@ bool kernel_passes_prev_state(const struct btf *types)
 
 bool host_passes_prev_state(void)
 {
-	struct btf *types = btf__parse_raw(KERNEL_BTF_PATH);
+	struct btf *types = kernel_types_read();
 	bool passes = types && kernel_passes_prev_state(types);
 
 	btf__free(types);
@@ -111,7 +112,7 @@ bool host_passes_prev_state(void)
 
 bool host_preempts_call_programs(void)
 {
-	struct btf *types = btf__parse_raw(KERNEL_BTF_PATH);
+	struct btf *types = kernel_types_read();
 	bool preempts = !types || btf__find_by_name_kind(types, "trace_call_bpf_faultable",
 							 BTF_KIND_FUNC) >= 0;
 

@@ -3,17 +3,20 @@
  * Verifying every runtime's steps at each start would take most of the start-up.
  */
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <errno.h>
 
 #include "base/memory.h"
 #include "capture/host.h"
+#include "capture/kernel_types.h"
 #include "capture/runtime_calls.h"
 #include "capture/sampler_state.h"
 
-struct sampler_bpf *programs_open(uint64_t runtimes)
+struct sampler_bpf *programs_open(const struct sampler *sampler, uint64_t runtimes)
 {
-	/* Or libbpf would look in modules for other kernels' types, which takes CAP_SYS_ADMIN. */
-	LIBBPF_OPTS(bpf_object_open_opts, only_vmlinux, .btf_custom_path = KERNEL_BTF_PATH);
+	/* It also keeps libbpf from looking in modules, which takes CAP_SYS_ADMIN. */
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", sampler->kernel_types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
 	struct sampler_bpf *bpf = xcalloc(1, sizeof(*bpf));
 	struct bpf_program *program;
 
@@ -24,11 +27,28 @@ struct sampler_bpf *programs_open(uint64_t runtimes)
 
 	runtime_calls_unlink(object, runtimes);
 	bpf->skeleton->data = object;
-	if (bpf_object__open_skeleton(bpf->skeleton, &only_vmlinux))
+	if (bpf_object__open_skeleton(bpf->skeleton, &options))
 		out_of_memory();
 	bpf_object__for_each_program(program, bpf->obj)
 		bpf_program__set_autoload(program, false);
 	return bpf;
+}
+
+int programs_write_kernel_types(const struct sampler *sampler)
+{
+	struct btf *kernel = kernel_types_read();
+
+	if (!kernel)
+		return -errno;
+
+	struct btf *few = kernel_types_select(kernel, bpf_object__btf(sampler->bpf->obj));
+	__u32 size;
+	const void *bytes = btf__raw_data(few, &size);
+	int error = write(sampler->kernel_types, bytes, size) == size ? 0 : -errno;
+
+	btf__free(few);
+	btf__free(kernel);
+	return error;
 }
 
 static void choose_walkers(struct sampler_bpf *bpf, const struct sampler_options *options)
@@ -123,7 +143,7 @@ int sampler_load_runtime(struct sampler *sampler, enum runtime_kind kind)
 		return 0;
 	settings.runtimes |= 1U << kind;
 
-	struct sampler_bpf *bpf = programs_open(settings.runtimes);
+	struct sampler_bpf *bpf = programs_open(sampler, settings.runtimes);
 
 	bpf->rodata->settings = settings;
 	choose_walkers(bpf, &sampler->options);
@@ -140,6 +160,13 @@ int sampler_load_runtime(struct sampler *sampler, enum runtime_kind kind)
 	if (bpf != sampler->bpf)
 		sampler_bpf__destroy(bpf);
 	return error;
+}
+
+int program_run(const struct bpf_program *program, __u64 argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
 }
 
 /* The descriptor keeps the program loaded. */

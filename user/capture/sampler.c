@@ -1,6 +1,7 @@
 /* Sizes, loads and attaches the BPF program. */
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -151,21 +152,13 @@ static void unmap_arrays(struct sampler *sampler)
 	munmap(sampler->scope_bits, array_size(maps->scope_bits));
 }
 
-/* Returns its result or a negative errno. */
-static int run_program(const struct bpf_program *program, __u64 argument)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
-
-	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
-}
-
 static int calibrate(struct sampler *sampler)
 {
 	/* The program and the C library lie far apart in the tree. */
 	const __u64 code[] = { (uintptr_t)calibrate, (uintptr_t)getpid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(code); i++) {
-		int found = run_program(sampler->bpf->progs.calibrate, code[i]);
+		int found = program_run(sampler->bpf->progs.calibrate, code[i]);
 
 		if (found < 0)
 			return host_explain_refusal("run the BPF program", -found);
@@ -180,15 +173,17 @@ static int calibrate(struct sampler *sampler)
 
 static int load(struct sampler *sampler, const struct sampler_options *options)
 {
-	if (sampler_bpf__load(sampler->bpf))
-		return host_explain_refusal("load the BPF program", errno);
+	int error = programs_write_kernel_types(sampler) ?: sampler_bpf__load(sampler->bpf);
+
+	if (error)
+		return host_explain_refusal("load the BPF program", -error);
+	/* libbpf has freed megabytes. */
+	malloc_trim(0);
 	map_arrays(sampler);
 	exclude_cpus(sampler, options->cpus);
 	for (size_t i = 0; i < sampler->budget_count; i++)
 		sampler->budgets[i].event = i % options->event_count;
-
-	int error = calibrate(sampler);
-
+	error = calibrate(sampler);
 	if (error)
 		return error;
 	sampler->ring = ring_buffer__new(bpf_map__fd(sampler->bpf->maps.ring), sampler_read_record,
@@ -218,7 +213,8 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 	sampler->budget_count = (size_t)cpus * options->event_count;
 	sampler->seen_runs_ns = xcalloc(sampler->budget_count, sizeof(uint64_t));
 	sampler->options = *options;
-	sampler->walkers = sampler->bpf = programs_open(options->runtimes);
+	sampler->kernel_types = memfd_create("kernel types", MFD_CLOEXEC);
+	sampler->walkers = sampler->bpf = programs_open(sampler, options->runtimes);
 	pthread_mutex_init(&sampler->walkers_lock, NULL);
 	configure(sampler, options);
 	programs_choose(sampler->bpf, options);
@@ -245,6 +241,7 @@ void sampler_destroy(struct sampler *sampler)
 	sampler_bpf__destroy(sampler->bpf);
 	for (size_t i = 0; i < sampler->lane_count; i++)
 		stack_copy_destroy(sampler->copies[i]);
+	close_indirect(&sampler->kernel_types);
 	free(sampler->copies);
 	free(sampler->seen_runs_ns);
 	recent_pages_deinit(&sampler->recent_pages);
@@ -301,7 +298,7 @@ void sampler_start(struct sampler *sampler, int64_t epoch_offset_ns)
 	uint64_t before_ns = monotonic_ns();
 
 	sampler_set_epoch_offset(sampler, epoch_offset_ns);
-	run_program(sampler->bpf->progs.start, 0);
+	program_run(sampler->bpf->progs.start, 0);
 
 	uint64_t after_ns = monotonic_ns(), kernel_ns = sampler->control->start_ns;
 
@@ -327,7 +324,7 @@ void sampler_end_first_waits(struct sampler *sampler)
 
 bool sampler_sweep(struct sampler *sampler, enum sweep_kind kind)
 {
-	return run_program(sampler->bpf->progs.sweep, kind) != 0;
+	return program_run(sampler->bpf->progs.sweep, kind) != 0;
 }
 
 void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost)

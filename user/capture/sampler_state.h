@@ -15,6 +15,8 @@ struct sampler {
 	/* @bpf, or the later object whose programs walk stacks over the same maps. */
 	struct sampler_bpf *walkers;
 	pthread_mutex_t walkers_lock;
+	/* A file in memory, for libbpf: see kernel_types.h. */
+	int kernel_types;
 	struct sampler_options options;
 	struct settings settings;
 	struct sampler_listener listener;
@@ -87,7 +89,11 @@ static inline bool scope_marks_tasks(enum scope_kind scope)
 }
 
 /* With the steps of these @runtimes, and no program chosen yet. */
-struct sampler_bpf *programs_open(uint64_t runtimes);
+struct sampler_bpf *programs_open(const struct sampler *sampler, uint64_t runtimes);
+/* Comes before the first load. */
+int programs_write_kernel_types(const struct sampler *sampler);
 void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *options);
 /* Has the attached programs pass their events to those of @bpf. */
 int programs_install_walkers(struct sampler_bpf *bpf);
+/* Returns its result or a negative errno. */
+int program_run(const struct bpf_program *program, __u64 argument);
