@@ -5,12 +5,21 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
+#include <sys/mman.h>
 
 #include "base/memory.h"
 #include "capture/host.h"
 #include "capture/kernel_types.h"
 #include "capture/runtime_calls.h"
 #include "capture/sampler_state.h"
+
+/* For constants of our own file, which come back when they are read. */
+static void release_pages(const char *bytes, size_t size)
+{
+	size_t page = getpagesize(), skipped = -(uintptr_t)bytes % page;
+
+	madvise((char *)bytes + skipped, (size - skipped) / page * page, MADV_DONTNEED);
+}
 
 struct sampler_bpf *programs_open(const struct sampler *sampler, uint64_t runtimes)
 {
@@ -25,6 +34,7 @@ struct sampler_bpf *programs_open(const struct sampler *sampler, uint64_t runtim
 
 	AUTO_FREE void *object = xmemdup(bpf->skeleton->data, bpf->skeleton->data_sz);
 
+	release_pages(bpf->skeleton->data, bpf->skeleton->data_sz);
 	runtime_calls_unlink(object, runtimes);
 	bpf->skeleton->data = object;
 	if (bpf_object__open_skeleton(bpf->skeleton, &options))
