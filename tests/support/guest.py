@@ -59,9 +59,9 @@ class Guest:
 
     With `files`, a mapping from paths in the guest to files on the host, the guest is bare: it has
     busybox, those files and the shared folder, and no libc. `writable` lists further host folders
-    to share. With `icount`, each instruction takes 2**icount ns of the guest's time. `cpus` gives
-    how many CPUs are plugged in, of which two start online, and how many could be. Use it in a
-    `with` statement, which fails at its end if the kernel has complained.
+    to share. With `icount`, each instruction takes 2**icount ns of the guest's time. Of its
+    `cpus`, two start online. Use it in a `with` statement, which fails at its end if the kernel
+    has complained.
     """
 
     in_use = set()
@@ -73,7 +73,7 @@ class Guest:
     modules = ("virtio_pci", "virtiofs", "overlay")
     jobs_terminal = "/dev/ttyS1"
 
-    def __init__(self, version, files=None, writable=(), icount=None, cpus=(2, 2)):
+    def __init__(self, version, files=None, writable=(), icount=None, cpus=2):
         self.version, self.files, self.icount, self.cpus = version, files, icount, cpus
         self.kernel = Kernel(version, self.architecture)
         self.folder = Path(tempfile.mkdtemp(prefix="run-", dir=GUESTS))
@@ -255,8 +255,7 @@ class Guest:
         command = [
             *self.machine_options(),
             # With -icount, a second CPU does not boot.
-            *(["-smp", "{},maxcpus={}".format(*self.cpus)] if self.icount is None else
-              ["-icount", f"shift={self.icount}"]),
+            *(["-smp", self.cpus] if self.icount is None else ["-icount", f"shift={self.icount}"]),
             # With a thread for each CPU, QEMU 7.2 now and then leaves one of them stuck.
             "-accel", "tcg,thread=single",
             "-nodefaults", "-display", "none", "-no-reboot", "-m", MEMORY,
