@@ -5,7 +5,9 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/memory.h"
 #include "capture/host.h"
@@ -44,6 +46,20 @@ struct sampler_bpf *programs_open(const struct sampler *sampler, uint64_t runtim
 	return bpf;
 }
 
+/* `ulimit -f` holds for a file in memory too. All the types serve as well, only slowly. */
+static int fill_file(int fd, const void *types, size_t size)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_FSIZE, &limit);
+	if (size <= limit.rlim_cur && write(fd, types, size) == (ssize_t)size)
+		return 0;
+
+	AUTO_CLOSE int all = open(KERNEL_BTF_PATH, O_RDONLY | O_CLOEXEC);
+
+	return all < 0 || dup3(all, fd, O_CLOEXEC) < 0 ? -errno : 0;
+}
+
 int programs_write_kernel_types(const struct sampler *sampler)
 {
 	struct btf *kernel = kernel_types_read();
@@ -54,7 +70,7 @@ int programs_write_kernel_types(const struct sampler *sampler)
 	struct btf *few = kernel_types_select(kernel, bpf_object__btf(sampler->bpf->obj));
 	__u32 size;
 	const void *bytes = btf__raw_data(few, &size);
-	int error = write(sampler->kernel_types, bytes, size) == size ? 0 : -errno;
+	int error = fill_file(sampler->kernel_types, bytes, size);
 
 	btf__free(few);
 	btf__free(kernel);
