@@ -66,8 +66,26 @@ def test_every_reading_command_takes_a_period(saved, command):
 
 
 def test_a_period_outside_the_recording_is_empty_and_says_so(saved):
-    result = stacktally("export", saved, "--time", f"{CLOCK_START},{CLOCK_START + 1}")
+    result = stacktally("export", saved, "--time", "50,51")
     assert result.stdout == "" and "It lasts 2.000 s" in result.stderr
+
+
+@pytest.mark.parametrize("start, stop", [(1.2, 1.4), (None, 0.5), (1.5, None), (-1, 3)])
+def test_perfs_time_stamps_are_refused_with_a_spelling_that_selects_them(saved, start, stop):
+    stamps = ",".join("" if end is None else f"{CLOCK_START + end:.6f}" for end in (start, stop))
+    error = stacktally("export", saved, "--time", stamps, status=1).stderr
+    assert folded(saved, *error.split()[-2:]) == expected((start or 0, stop or 2))
+
+
+def test_a_moment_that_is_a_time_stamp_is_refused_likewise(saved):
+    error = stacktally("export", saved, "--at", CLOCK_START + 1.3, status=1).stderr
+    assert folded(saved, *error.split()[-2:]) == {"app;main;stall": 2}
+
+
+def test_seconds_that_could_be_time_stamps_count_from_the_start_with_a_warning():
+    text = "".join(f"app 1 {at}.000000: 1 cycles:\n\t1 at{at} (/app)\n\n" for at in range(3, 12))
+    result = stacktally("export", "-", "--time", "4,5", input=text)
+    assert result.stdout == "app;at7 1\n" and "--time @4,@5" in result.stderr
 
 
 @pytest.mark.parametrize("option", [["--time", "0,1"], ["--at", "1"]])

@@ -66,11 +66,12 @@ static int choose_periods(struct cutting *cutting)
 {
 	const struct period_options *options = cutting->options;
 	struct interval extent = cutting->extent;
+	bool has_stamps = !cutting->is_on_the_clock;
 	int64_t moment;
 
 	if (options->time)
-		return time_choice_periods(options->time, extent, &cutting->periods);
-	if (time_choice_moment(options->at, extent, &moment))
+		return time_choice_periods(options->time, extent, has_stamps, &cutting->periods);
+	if (time_choice_moment(options->at, extent, has_stamps, &moment))
 		return -EINVAL;
 	moment -= moment == extent.end_ms;
 	if (moment >= extent.start_ms && moment < extent.end_ms)

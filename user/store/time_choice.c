@@ -25,6 +25,8 @@ struct choice {
 	struct interval extent;
 	/* @extent is made up, so times of different forms cannot be compared. */
 	bool only_checks;
+	/* @extent is on perf's clock, which counts from boot. */
+	bool has_stamps;
 	struct interval *periods;
 };
 
@@ -84,6 +86,54 @@ static int refuse(const struct choice *choice)
 		choice->text);
 }
 
+static bool holds(struct interval extent, int64_t time_ms)
+{
+	return time_ms >= extent.start_ms && time_ms < extent.end_ms;
+}
+
+/* What @text means to perf, or @otherwise if it is not in seconds. */
+static int64_t read_stamp(const char *text, int64_t otherwise)
+{
+	int64_t time_ms;
+
+	return read_offset(text, (struct interval){}, &time_ms) == FORM_SECONDS ? time_ms :
+										  otherwise;
+}
+
+/*
+ * perf takes time stamps where we take seconds from the start. Refuses those that lie past the end
+ * as seconds, and warns of those that could be either. @spelling is how to write them as stamps.
+ */
+static int check_for_stamps(struct interval extent, struct interval stamps, const char *spelling)
+{
+	int64_t length = extent.end_ms - extent.start_ms;
+	bool stops_inside = holds(extent, stamps.end_ms);
+
+	if (!extent.start_ms || stamps.start_ms >= extent.end_ms || stamps.end_ms < extent.start_ms)
+		return 0;
+
+	AUTO_FREE char *message =
+		xasprintf("seconds count from the first sample, whose time stamp is %.3f\n"
+			  "  For perf's time stamps, write %s",
+			  (double)extent.start_ms / 1e3, spelling);
+
+	if (stamps.start_ms > length || (stops_inside && stamps.end_ms > length))
+		return log_failure(EINVAL, "%s", message);
+	if (stops_inside || holds(extent, stamps.start_ms))
+		log_warning("%s", message);
+	return 0;
+}
+
+static int check_period_for_stamps(struct interval extent, const char *start, const char *stop)
+{
+	struct interval stamps = { read_stamp(start, INT64_MIN), read_stamp(stop, INT64_MAX) };
+	AUTO_FREE char *spelling =
+		xasprintf("--time %s%s,%s%s", stamps.start_ms == INT64_MIN ? "" : "@", start,
+			  stamps.end_ms == INT64_MAX ? "" : "@", stop);
+
+	return check_for_stamps(extent, stamps, spelling);
+}
+
 static int add_period(struct choice *choice, const char *start, const char *stop)
 {
 	struct interval period = ALL_TIME;
@@ -104,7 +154,7 @@ static int add_period(struct choice *choice, const char *start, const char *stop
 	if (period.start_ms > period.end_ms && (start_form == stop_form || !choice->only_checks))
 		return log_failure(EINVAL, "--time: '%s' ends before it starts", choice->text);
 	arrput(choice->periods, period);
-	return 0;
+	return choice->has_stamps ? check_period_for_stamps(choice->extent, start, stop) : 0;
 }
 
 /* "10%/2" or "10%-20%" */
@@ -186,9 +236,10 @@ static int compare_starts(const void *left, const void *right)
 	return (a->start_ms > b->start_ms) - (a->start_ms < b->start_ms);
 }
 
-int time_choice_periods(const char *text, struct interval extent, struct interval **periods)
+int time_choice_periods(const char *text, struct interval extent, bool has_stamps,
+			struct interval **periods)
 {
-	struct choice choice = { text, extent };
+	struct choice choice = { text, extent, .has_stamps = has_stamps };
 	int error = read_periods(&choice);
 	AUTO_ARRFREE struct interval *typed = choice.periods;
 
@@ -207,11 +258,17 @@ int time_choice_periods(const char *text, struct interval extent, struct interva
 	return 0;
 }
 
-int time_choice_moment(const char *text, struct interval extent, int64_t *time_ms)
+int time_choice_moment(const char *text, struct interval extent, bool has_stamps, int64_t *time_ms)
 {
 	AUTO_FREE char *copy = xstrdup(text);
 	enum time_form form = read_offset(trim(copy), extent, time_ms);
 
+	if (form == FORM_SECONDS && has_stamps) {
+		AUTO_FREE char *spelling = xasprintf("--at @%s", trim(copy));
+		int64_t stamp = *time_ms - extent.start_ms;
+
+		return check_for_stamps(extent, (struct interval){ stamp, stamp }, spelling);
+	}
 	if (form == FORM_SECONDS || form == FORM_PERCENT)
 		return 0;
 	return time_parse(text, now_ms(), latest_ms(extent), false, time_ms);
@@ -235,5 +292,5 @@ int time_choice_check_periods(const char *text)
 
 int time_choice_check_moment(const char *text)
 {
-	return time_choice_moment(text, last_half_day(), &(int64_t){ 0 });
+	return time_choice_moment(text, last_half_day(), false, &(int64_t){ 0 });
 }
