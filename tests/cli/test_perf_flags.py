@@ -58,6 +58,11 @@ def test_every_flag_of_perf_is_taken_or_refused_with_advice(command, tmp_path):
     ("diff --compute=delta a b", "--absolute"), ("diff -qo 1 a b", "./1"),
     ("diff -C app a b", "--comms"), ("report -g --no-demangle", "--full-names"),
     ("annotate --source -s main", "--source-dir"),
+    ("report -S file://names", "paste"), ("diff a b --dsos=libc.so.6,file://names", "paste"),
+    ("top --comms file://names", "paste"),
+    # Of releases after the perf that is installed.
+    ("report -H", "--hierarchy"), ("record --off-cpu-thresh 5", "--min-block"),
+    ("report --latency", "timeline"),
 ])
 def test_the_use_that_can_only_be_perfs_is_caught(line, advice, tmp_path):
     error = stacktally(*line.split(), status=2, cwd=tmp_path).stderr

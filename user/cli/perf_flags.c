@@ -9,6 +9,7 @@
 
 #define ALL "record report top diff annotate"
 #define LIVE "record top"
+#define LIST_THE_NAMES "file:// is not read. Give the names as a list: \"$(paste -sd, FILE)\"."
 
 struct perf_flags {
 	/* These three are lists: of words, of letters and of words. */
@@ -68,6 +69,11 @@ static bool has_column_number(const struct flag_use *use)
 	return use->value && strlen(use->value) == 1 && strchr("0123456789", *use->value);
 }
 
+static bool has_file_of_names(const struct flag_use *use)
+{
+	return use->value && strstr(use->value, "file://");
+}
+
 static bool is_program(const char *path)
 {
 	return !access(path, X_OK) && !is_directory(path);
@@ -119,6 +125,8 @@ static const struct perf_flags table[] = {
 	{ "report top annotate", "", "source",
 	  "Leave it out: annotations show source. Here it is short for --source-dir DIR.",
 	  has_no_folder },
+	{ "report diff annotate", "cdS", "comms dsos symbols", LIST_THE_NAMES, has_file_of_names },
+	{ "top", "", "comms dsos symbols", LIST_THE_NAMES, has_file_of_names },
 
 	/* What is sampled. */
 	{ "record", "G", "", "Use --cgroup PATH or --container NAME." },
@@ -133,6 +141,7 @@ static const struct perf_flags table[] = {
 	  "Both halves of a stack are recorded. `report --hide` and `--show` take frames away." },
 	{ "record", "D", "delay", "Record all of it, and choose with `report --time START,STOP`." },
 	{ "record", "", "switch-events", "Use --off-cpu or --wall." },
+	{ "record", "", "off-cpu-thresh", "Use --min-block DURATION." },
 	{ "record", "s", "stat", "Use `report -s tid -n` on the recording." },
 	{ "record", "",
 	  "switch-output switch-output-event switch-max-files timestamp-filename max-size overwrite tail-synthesize",
@@ -164,6 +173,9 @@ static const struct perf_flags table[] = {
 	  "A profile does not keep each sample's CPU. Use `record -C CPUS`." },
 	{ "report", "", "symbol-filter", "Use -S LIST or --focus REGEX." },
 	{ "report", "U", "hide-unresolved", "Use --hide REGEX, which takes matching frames away." },
+	{ "report top", "H", "", "Use --hierarchy." },
+	{ "record report", "", "latency parallelism",
+	  "Samples are not weighed by parallelism. `stacktally timeline` shows the cores in use." },
 	{ "report", "T", "threads tasks", "Use -s pid,tid,comm." },
 	{ "report", "", "show-cpu-utilization", "Use -s dso: the kernel has a row of its own." },
 	{ "report", "F", "", "Use -s KEYS, -n and --show-total-period." },
