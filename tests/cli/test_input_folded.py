@@ -124,6 +124,9 @@ REFUSED = {
     "other thousands": ("a 1.500.000\na;c 3\n", "line 1: the weight 1.500.000 is ambiguous"),
     "a letter with a year": ("Dear reader,\nit is 2024\n", "not a profile"),
     "counters": ("count 5\nunhandled 0\nlast 0 ms\n", "line 3: not a profile"),
+    "counters under a title": ("Name cat\npid 5\nuid 0\nsize 4 kB\nthreads 1\n", "not a profile"),
+    "keys and values": ("rchar: 6976\nwchar: 0\n", "line 1: not a profile"),
+    "thousands with underscores": ("a;b 30\na;c 1_500\n", "the weight 1_500 is ambiguous"),
     "perf stat": (" Performance counter stats for 'true':\n\n"
                   "              0.41 msec task-clock     #    0.512 CPUs utilized\n"
                   "                 0      context-switches   #    0.000 /sec\n\n"

@@ -105,7 +105,23 @@ def test_chains_under_perfs_threshold_still_count(convert):
         "a;[truncated];leaf 2400\na;[truncated];rare 1600\na;top;leaf 396000\n")
 
 
+def test_rows_that_perf_left_out_still_count(convert):
+    text = report(SELF, "    47.50%  a  app  [.] leaf\n190000 top;leaf\n")
+    assert convert.folded(text) == "[truncated] 210000\na;top;leaf 190000\n"
+
+
+def test_two_runs_of_one_bcc_tool_add_up(convert):
+    assert convert.profile(BCC + BCC).weight() == 68
+
+
 REFUSED = {
+    "bcc of two tools": (BCC + "Tracing off-CPU time (us) of all\n" + BCC.split("\n", 1)[1],
+                         "line 14: the numbers from here on are of another kind"),
+    "report as a hierarchy": (
+        report("Overhead  Command / Symbol",
+               "   100.00%     a\n      100.00%     [.] f\n100.00% f;main\n"), "add up to 200%"),
+    "report of two events, with no headers": (
+        "   100.00%  a  app  [.] f\n100.00% f;main\n" * 2, "add up to 200%"),
     "bpftrace cut": (BPFTRACE[:BPFTRACE.index("]: 7")], "cut off in the middle of a stack"),
     "bpftrace hist": (f"@[{USER}]: \n[1]   3 |@@@|\n", "line 4: the stack's value is not one"),
     "bpftrace without stacks": ("@[dd]: 3\n@[sh]: 4\n", "none has a stack"),

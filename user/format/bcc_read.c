@@ -6,6 +6,7 @@
 #include "format/reader.h"
 
 #define EXPECTED "an indented frame or count, as bcc's tools print them"
+#define PLAIN_TYPE "weight"
 #define PROFILE_TITLE "Sampling at "
 #define OFF_CPU_TITLE "Tracing off-CPU time (us)"
 
@@ -106,14 +107,36 @@ static int finish_stack(struct bcc_reader *reader, uint64_t count)
 	return reader_add_weight(reader->input, reader->profile, sample, 0, count);
 }
 
+/* Files get joined with cat, so there may be several. */
+static int read_title(struct bcc_reader *reader, struct span title)
+{
+	struct profile *profile = reader->profile;
+	bool is_off_cpu = span_starts_with(title, OFF_CPU_TITLE);
+	const char *other =
+		span_starts_with(title, PROFILE_TITLE) ? SAMPLE_TYPE_SAMPLES : PLAIN_TYPE;
+	struct sample_type type = { profile_add_string(profile, is_off_cpu ? "off-cpu" : other),
+				    profile_add_string(profile,
+						       is_off_cpu ? "microseconds" : UNIT_COUNT) };
+
+	if (profile->samples.count && profile->types[0].name != type.name)
+		return input_line_failure(
+			reader->input,
+			"the numbers from here on are of another kind than those above\n"
+			"  Give each tool's output a file of its own.");
+	profile->types[0] = type;
+	return 0;
+}
+
 static int read_line(struct bcc_reader *reader, struct span line)
 {
 	struct span text = span_trim(line), comm;
 	uint64_t number;
 
-	if (!span_size(text) || *line.start == '#' || span_is(text, "--") || is_title(text) ||
-	    span_is(text, "^C") || span_is(text, "Detaching..."))
+	if (!span_size(text) || *line.start == '#' || span_is(text, "--") || span_is(text, "^C") ||
+	    span_is(text, "Detaching..."))
 		return 0;
+	if (is_title(text))
+		return read_title(reader, text);
 	if (span_starts_with(text, "waker: "))
 		return input_line_failure(reader->input,
 					  "a waker's stack, which is read only in folded form\n"
@@ -139,13 +162,7 @@ int bcc_read(struct input *input, struct profile *profile)
 	char *line;
 	int status;
 
-	if (reader_head_has(input, OFF_CPU_TITLE))
-		profile_add_type(profile, "off-cpu", "microseconds");
-	else
-		profile_add_type(profile,
-				 reader_head_has(input, PROFILE_TITLE) ? SAMPLE_TYPE_SAMPLES :
-									 "weight",
-				 UNIT_COUNT);
+	profile_add_type(profile, PLAIN_TYPE, UNIT_COUNT);
 	while ((status = input_read_line(input, &line)) > 0) {
 		status = read_line(&reader, span_of(line));
 		if (status)

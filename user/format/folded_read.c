@@ -12,7 +12,7 @@
 #define STRAY_LINE_RATIO 10
 #define DIGITS "0123456789"
 /* Between digits. The last are the bytes of the no-break spaces and of a curly apostrophe. */
-#define DIGIT_SEPARATORS ",.'\xc2\xa0\xe2\x80\xaf\x99"
+#define DIGIT_SEPARATORS ",.'_\xc2\xa0\xe2\x80\xaf\x99"
 
 struct folded_reader {
 	struct input *input;
@@ -26,6 +26,8 @@ struct folded_reader {
 	uint64_t two_number_lines;
 	/* Lines with several frames, and those with one that reads as a sentence. */
 	uint64_t deep_lines, sentences;
+	/* Skipped lines that stand above the first stack, as a title does. */
+	uint64_t leading_lines;
 	bool in_millionths;
 };
 
@@ -112,11 +114,13 @@ static frame_id frame_named(struct folded_reader *reader, struct span text)
 	return reader->frame_of_name[name];
 }
 
-/* Three words or more, without the brackets of a function's parameters. */
+/* Three words or more without the brackets of a function's parameters, or a key with its colon. */
 static bool is_sentence(struct span name)
 {
 	struct span rest = span_trim(span_after(name, span_first_word(name)));
 
+	if (span_ends_with(span_trim(name), ":"))
+		return true;
 	return span_first_word(rest).end < rest.end && !span_find(name, "(") &&
 	       !span_find(name, "<");
 }
@@ -127,8 +131,10 @@ static int read_stack(struct folded_reader *reader, const char *line, const char
 
 	if (!parse_weight(reader, weight_text, &weight))
 		return input_line_failure(reader->input, CAUSE_WEIGHT_OVERFLOW);
-	if (!reader->tally.understood++)
+	if (!reader->tally.understood++) {
 		reader->first_line = reader->input->line_number;
+		reader->leading_lines = reader->tally.skipped;
+	}
 	reader->two_number_lines += folded_recognize((struct span){ line, weight_text });
 	if (strchr(line, ';'))
 		reader->deep_lines++;
@@ -194,8 +200,7 @@ static bool resembles_other_text(const struct folded_reader *reader)
 
 	if (reader->deep_lines || !tally->understood || tally->understood + tally->skipped == 1)
 		return false;
-	if (tally->first_skipped > reader->first_line &&
-	    tally->skipped * STRAY_LINE_RATIO > tally->understood)
+	if ((tally->skipped - reader->leading_lines) * STRAY_LINE_RATIO > tally->understood)
 		return true;
 	return tally->skipped + reader->sentences >= tally->understood - reader->sentences;
 }

@@ -11,7 +11,7 @@
 #include "format/reader.h"
 
 #define EXPECTED "a row or a chain as `perf report -g folded` prints them"
-#define WAY_OUT "\n  Give the perf.data file, or add: --no-children -g folded,0,caller,period"
+#define WAY_OUT "\n  Give the perf.data file, or use only: --no-children -g folded,0,caller,period"
 /* How far a printed percentage may be from the true one. */
 #define ROUNDING_PERCENT 0.005
 /* What percentages are of where the header is missing. */
@@ -212,6 +212,43 @@ static int check_order(const struct report_reader *reader)
 	return 0;
 }
 
+static label_set_id row_labels(const struct report_reader *reader, struct span keys)
+{
+	const struct table *table = &reader->table;
+	struct profile *profile = reader->profile;
+	struct label labels[2];
+	size_t count = 0;
+
+	if (table->has_more_keys)
+		keys.end = span_find(keys, "  ") ?: span_first_word(keys).end;
+	if (table->starts_with_comm && span_size(keys))
+		labels[count++] = (struct label){ profile_add_string(profile, LABEL_COMM),
+						  reader_add_span(profile, keys) };
+	if (table->event)
+		labels[count++] =
+			(struct label){ profile_add_string(profile, LABEL_EVENT), table->event };
+	return profile_add_label_set(profile, labels, count);
+}
+
+/* Adds a row for those that a limit or a filter left out, so that the shares stay perf's. */
+static int complete_rows(struct report_reader *reader)
+{
+	struct table *table = &reader->table;
+	double missing = 100, rounding = ROUNDING_PERCENT * (double)(arrlen(table->rows) + 1);
+
+	array_for_each(row, table->rows)
+		missing -= row->self_percent;
+	if (missing < -rounding)
+		return log_failure(
+			EINVAL,
+			"%s: the rows add up to %.0f%%, as with --hierarchy, or -q and several events" WAY_OUT,
+			reader->input->name, 100 - missing);
+	if (missing > rounding)
+		arrput(table->rows,
+		       ((struct row){ row_labels(reader, span_of("")), .self_percent = missing }));
+	return 0;
+}
+
 static int add_table(struct report_reader *reader)
 {
 	const struct table *table = &reader->table;
@@ -244,7 +281,7 @@ static int finish_table(struct report_reader *reader)
 	int error = 0;
 
 	if (reader->table.chains)
-		error = add_table(reader);
+		error = complete_rows(reader) ?: add_table(reader);
 	else if (reader->table.rows)
 		error = log_failure(EINVAL,
 				    "%s: the text of `perf report`, without folded chains" WAY_OUT,
@@ -294,24 +331,6 @@ static int read_comment(struct report_reader *reader, struct span text)
 		reader->table.has_more_keys = word.end < text.end;
 	}
 	return 0;
-}
-
-static label_set_id row_labels(const struct report_reader *reader, struct span keys)
-{
-	const struct table *table = &reader->table;
-	struct profile *profile = reader->profile;
-	struct label labels[2];
-	size_t count = 0;
-
-	if (table->has_more_keys)
-		keys.end = span_find(keys, "  ") ?: span_first_word(keys).end;
-	if (table->starts_with_comm && span_size(keys))
-		labels[count++] = (struct label){ profile_add_string(profile, LABEL_COMM),
-						  reader_add_span(profile, keys) };
-	if (table->event)
-		labels[count++] =
-			(struct label){ profile_add_string(profile, LABEL_EVENT), table->event };
-	return profile_add_label_set(profile, labels, count);
 }
 
 static void read_row(struct report_reader *reader, struct span text)
