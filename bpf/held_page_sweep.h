@@ -27,7 +27,7 @@ static long sweep_owner(void *map, const __u64 *id, struct page_owner *owner, st
 		return 0;
 	if (sweep_pauses(sweep))
 		return 1;
-	/* Its key was written before its process. All else that CPUs share here is atomic. */
+	/* Its key was written before its process. Its blocks change only atomically. */
 	fence();
 	owner->swept_ns = sweep->now;
 

@@ -20,6 +20,10 @@
 #define OWNER_PINNED (1LL << 32)
 #define OWNER_DELETED (-(1LL << 62))
 
+/*
+ * No field tells of another, so none needs a fence. Threads that race on the plain counts only blur
+ * an estimate. A zone's bit is set before its region is put in the map, which orders the two.
+ */
 struct memory_process {
 	/* When it ended, and its PAGE_AT_ bit, if it is kept until the window's end. */
 	__u64 ended_ns;

@@ -61,7 +61,7 @@ struct {
 	__type(value, __u32);
 } scope_cgroup SEC(".maps");
 
-/* By the source's key. */
+/* By the source's key. The ring's commit is a fence, so an id's record is there before the id. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, __u64);
@@ -76,7 +76,7 @@ struct unwind_table_map {
 	__uint(value_size, sizeof(__u64));
 };
 
-/* By source id. */
+/* By source id. No fence: a table is filled before it is put here, and never changes. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH_OF_MAPS);
 	__type(key, __u32);

@@ -199,9 +199,9 @@ static long sweep_task(void *map, const __u64 *task, struct wait *wait, struct s
 
 	if (!timeout)
 		return 0;
+	/* As in count_timeout(). What tells a retry was written before the time too. */
+	fence();
 	if (sweep->only_keeps && (is_retry(timeout, wait) || may_retry(timeout, *task))) {
-		/* As in count_timeout(). */
-		fence();
 		sweep->scratch->key = timeout->key;
 		count_wait(sweep->lane, sweep->scratch, 0, 0);
 	} else {

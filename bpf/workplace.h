@@ -118,14 +118,18 @@ static __always_inline void release_workplace(const struct workplace *place)
 
 /*
  * After it switches generations, user space waits for each lane that is odd to move on. Each side
- * stores and then loads in that order, so one of them sees the other's store. What user space had
- * cleared is seen cleared, since every address in a generation comes from the number read here.
+ * stores and then loads in that order, so one of them sees the other's store.
  */
 static __always_inline void enter(const struct workplace *place)
 {
 	__sync_fetch_and_add(&place->lane->sequence, 1);
 	fence();
 	place->scratch->walk.generation = *(volatile __u32 *)&control.generation;
+	/*
+	 * All that user space did before the switch must show. With an older count of drains, a
+	 * cache would put a retired id into the new generation.
+	 */
+	fence();
 	place->scratch->walk.header.lane = place->index;
 }
 

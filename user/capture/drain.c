@@ -5,7 +5,7 @@
 #include "base/containers.h"
 #include "capture/sampler_state.h"
 
-/* A mere acquire could pass the store that switches generations. See enter() in bpf/sample.h. */
+/* A mere acquire could pass the store that switches generations. See enter() in bpf/workplace.h. */
 #define READ_SHARED(value) __atomic_load_n(&(value), __ATOMIC_SEQ_CST)
 #define LANE_POLL_MICROSECONDS 20
 
