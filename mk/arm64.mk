@@ -12,7 +12,7 @@ arm64-full-build: arm64-build manual
 
 # Making rules is portable C, so it also runs here, under the sanitizers.
 ARM64_RULE_SOURCES := user/arch/cfi_place.c $(wildcard user/arch/arm64/host/*.c) \
-	$(addprefix user/unwind/,builder.c cfi_rules.c code_rules.c go_rules.c table.c)
+	$(addprefix user/unwind/,builder.c cfi_program.c cfi_rules.c code_rules.c go_rules.c table.c)
 ARM64_RULE_OBJECTS := $(ARM64_RULE_SOURCES:%.c=$(BUILD)/sanitized/as-arm64/%.o)
 
 $(BUILD)/unit/arm64_table_test: $(ARM64_RULE_OBJECTS)

@@ -5,12 +5,14 @@
 
 #include <cmocka.h>
 #include <dlfcn.h>
+#include <dwarf.h>
 #include <fcntl.h>
 #include <link.h>
 
 #include "arch/x86_64/host/instruction.h"
 #include "base/containers.h"
 #include "binary/eh_frame.h"
+#include "unwind/cfi_program.h"
 #include "unwind/cfi_rules.h"
 #include "unwind/code_rules.h"
 
@@ -83,6 +85,75 @@ static void function_ranges_are_those_of_the_symbols(UNUSED void **state)
 		checked++;
 	}
 	assert_true(checked > 50);
+}
+
+static void assert_same_ops(const Dwarf_Op *expected, const Dwarf_Op *ops, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		assert_int_equal(ops[i].atom, expected[i].atom);
+		assert_int_equal(ops[i].number, expected[i].number);
+		assert_int_equal(ops[i].number2, expected[i].number2);
+	}
+}
+
+static void assert_same_place(Dwarf_Frame *expected, int column, struct cfi_place place)
+{
+	const Dwarf_Op cfa = { DW_OP_call_frame_cfa };
+	const Dwarf_Op at_cfa[] = { cfa, { DW_OP_plus_uconst, place.offset } };
+	const Dwarf_Op at_register[] = { cfa, { DW_OP_breg0 + place.base, place.offset } };
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+
+	assert_int_equal(dwarf_frame_register(expected, column, storage, &ops, &count), 0);
+	if (place.kind == CFI_AT_CFA || place.kind == CFI_AT_REGISTER) {
+		assert_int_equal(count, 2);
+		assert_same_ops(ops, place.kind == CFI_AT_CFA ? at_cfa : at_register, count);
+	} else if (place.kind == CFI_IN_REGISTER) {
+		assert_int_equal(count, 1);
+		assert_same_ops(ops, &(Dwarf_Op){ DW_OP_regx, place.base }, count);
+	} else {
+		assert_int_equal(count > 0, place.kind == CFI_ELSEWHERE);
+	}
+}
+
+static void assert_row_is_libdws(Dwarf_CFI *cfi, const struct cfi_row *row)
+{
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	Dwarf_Op ops[CFI_MOST_OPS], *expected;
+	size_t count = cfi_cfa_ops(row->frame, ops), expected_count;
+	Dwarf_Addr end;
+	bool is_signal;
+
+	assert_int_equal(dwarf_cfi_addrframe(cfi, row->range.start, &frame), 0);
+	assert_int_equal(row->return_column, dwarf_frame_info(frame, NULL, &end, &is_signal));
+	assert_int_equal(row->range.end, MIN(end, row->function.end));
+	assert_int_equal(row->is_signal, is_signal);
+	assert_int_equal(dwarf_frame_cfa(frame, &expected, &expected_count), 0);
+	assert_int_equal(count, expected_count);
+	assert_same_ops(expected, ops, count);
+	/* libdw fills in that the caller's stack pointer is the CFA. */
+	for (int column = 0; column <= UNWIND_REGISTERS; column++)
+		if (column != UNWIND_SP)
+			assert_same_place(frame, column, row->frame->places[column]);
+}
+
+static void rows_of_call_frame_information_are_libdws(UNUSED void **state)
+{
+	CLEANUP(unload) struct library library = load("libc.so.6");
+	struct frame_section section = eh_frame_section(library.elf);
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(library.elf);
+	struct function_entry function;
+	struct cfi_program program;
+	size_t rows = 0;
+
+	cfi_program_init(&program, &section);
+	for (uint64_t offset = 0; frame_section_next(&section, &offset, &function);) {
+		for (cfi_program_start(&program, &function); cfi_program_next_row(&program); rows++)
+			assert_row_is_libdws(cfi, &program.row);
+		assert_int_equal(program.row.range.end, function.range.end);
+	}
+	dwarf_cfi_end(cfi);
+	assert_true(rows > 10000);
 }
 
 static void a_file_needs_no_section_headers(UNUSED void **state)
@@ -249,6 +320,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(function_ranges_are_those_of_the_symbols),
+		cmocka_unit_test(rows_of_call_frame_information_are_libdws),
 		cmocka_unit_test(a_file_needs_no_section_headers),
 		cmocka_unit_test(rules_from_instructions_are_the_compilers_own),
 		cmocka_unit_test(the_analysis_leaves_described_code_alone),

@@ -23,7 +23,8 @@ struct code_file {
 /* One row of a function's DWARF call frame information. */
 struct cfi_row {
 	struct address_range function, range;
-	Dwarf_Frame *frame;
+	const struct cfi_frame *frame;
+	/* A register's number, or UNWIND_REGISTERS. */
 	int return_column;
 	bool is_signal;
 	/* There is time to hold the row against the function's instructions. */

@@ -22,6 +22,15 @@ static inline struct cursor cursor_at(struct cursor cursor, uint64_t offset)
 	return (struct cursor){ cursor.next + offset, cursor.left - offset, cursor.failed };
 }
 
+/* Splits off the next @size bytes. */
+static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
+{
+	struct cursor taken = { cursor->next, size };
+
+	*cursor = cursor_at(*cursor, size);
+	return cursor->failed ? CURSOR_FAILED : taken;
+}
+
 /* @size is at most 8. */
 static inline uint64_t cursor_read(struct cursor *cursor, size_t size)
 {
@@ -53,6 +62,17 @@ static inline uint64_t cursor_read_uleb128(struct cursor *cursor)
 	}
 	*cursor = CURSOR_FAILED;
 	return 0;
+}
+
+static inline int64_t cursor_read_sleb128(struct cursor *cursor)
+{
+	size_t before = cursor->left;
+	uint64_t value = cursor_read_uleb128(cursor);
+	size_t bits = (before - cursor->left) * 7;
+
+	if (bits && bits < 64 && (value >> (bits - 1)))
+		value |= UINT64_MAX << bits;
+	return (int64_t)value;
 }
 
 /* NULL unless a string starts at @offset and ends within the bytes. */

@@ -9,13 +9,6 @@
 #define ENCODING_BASE 0xf0
 
 /* libdw splits a section into entries, but keeps the addresses in them to itself. */
-struct frame_section {
-	const unsigned char *identity;
-	Elf_Data data;
-	uint64_t address;
-	bool is_eh_frame;
-};
-
 static uint64_t read_number(const struct frame_section *section, struct cursor *cursor,
 			    uint8_t encoding)
 {
@@ -62,18 +55,14 @@ static int next_entry(struct frame_section *section, Dwarf_Off offset, Dwarf_Off
 			      entry);
 }
 
-/* How the FDEs of the CIE at @offset write their addresses. */
-static uint8_t address_encoding(struct frame_section *section, Dwarf_Off offset)
+/* How the FDEs of @cie write their addresses. */
+static uint8_t address_encoding(const struct frame_section *section, const Dwarf_CIE *cie)
 {
-	Dwarf_CFI_Entry entry;
-	struct cursor data;
+	struct cursor data = { cie->augmentation_data, cie->augmentation_data_size };
 
-	if (next_entry(section, offset, &offset, &entry) || !dwarf_cfi_cie_p(&entry))
-		return DW_EH_PE_omit;
-	if (entry.cie.augmentation[0] != 'z')
+	if (cie->augmentation[0] != 'z')
 		return DW_EH_PE_absptr;
-	data = (struct cursor){ entry.cie.augmentation_data, entry.cie.augmentation_data_size };
-	for (const char *letter = entry.cie.augmentation + 1; *letter && !data.failed; letter++) {
+	for (const char *letter = cie->augmentation + 1; *letter && !data.failed; letter++) {
 		if (*letter == 'R')
 			return cursor_read(&data, 1);
 		if (*letter == 'P')
@@ -86,37 +75,71 @@ static uint8_t address_encoding(struct frame_section *section, Dwarf_Off offset)
 	return data.failed ? DW_EH_PE_omit : DW_EH_PE_absptr;
 }
 
-static struct address_range *read_ranges(struct frame_section *section)
+static struct common_entry read_common_entry(struct frame_section *section, Dwarf_Off offset)
 {
-	struct address_range *ranges = NULL;
-	uint8_t encoding = DW_EH_PE_omit;
-	Dwarf_Off cie = UINT64_MAX;
+	Dwarf_CFI_Entry entry;
+	const Dwarf_CIE *cie = &entry.cie;
+	Dwarf_Off next;
 
-	for (Dwarf_Off offset = 0, next; offset < section->data.d_size; offset = next) {
+	if (next_entry(section, offset, &next, &entry) || !dwarf_cfi_cie_p(&entry) ||
+	    cie->initial_instructions > cie->initial_instructions_end)
+		return (struct common_entry){ offset, .address_encoding = DW_EH_PE_omit };
+	return (struct common_entry){
+		.offset = offset,
+		.instructions = { cie->initial_instructions,
+				  cie->initial_instructions_end - cie->initial_instructions },
+		.code_alignment = cie->code_alignment_factor,
+		.data_alignment = cie->data_alignment_factor,
+		.return_column = cie->return_address_register,
+		.address_encoding = address_encoding(section, cie),
+		.has_augmentation_data = cie->augmentation[0] == 'z',
+		.is_signal = strchr(cie->augmentation, 'S'),
+	};
+}
+
+uint64_t frame_section_read_address(const struct frame_section *section, struct cursor *cursor)
+{
+	uint64_t here = section->address + ((uintptr_t)cursor->next - (uintptr_t)section->data.d_buf);
+
+	return read_address(section, cursor, section->common.address_encoding, here);
+}
+
+static bool read_function(struct frame_section *section, const Dwarf_FDE *fde,
+			  struct function_entry *function)
+{
+	struct cursor fields = { fde->start, fde->end - fde->start };
+	struct address_range *range = &function->range;
+
+	if (fde->CIE_pointer != section->common.offset)
+		section->common = read_common_entry(section, fde->CIE_pointer);
+	range->start = frame_section_read_address(section, &fields);
+	range->end = range->start + read_number(section, &fields, section->common.address_encoding);
+	/* A linker leaves the entry of a function that it discarded at address 0. */
+	if (fields.failed || !range->start || range->end <= range->start)
+		return false;
+
+	uint64_t skipped = section->common.has_augmentation_data ? cursor_read_uleb128(&fields) : 0;
+
+	function->instructions = cursor_at(fields, skipped);
+	return true;
+}
+
+bool frame_section_next(struct frame_section *section, uint64_t *offset,
+			struct function_entry *function)
+{
+	while (*offset < section->data.d_size) {
 		Dwarf_CFI_Entry entry;
-		int result = next_entry(section, offset, &next, &entry);
-		struct address_range range;
-		struct cursor fields;
-		uint64_t here;
+		Dwarf_Off next;
+		int result = next_entry(section, *offset, &next, &entry);
 
-		if (result > 0 || next <= offset)
+		if (result > 0 || next <= *offset)
 			break;
-		if (result < 0 || dwarf_cfi_cie_p(&entry))
-			continue;
-		if (entry.fde.CIE_pointer != cie) {
-			cie = entry.fde.CIE_pointer;
-			encoding = address_encoding(section, cie);
-		}
-		fields = (struct cursor){ entry.fde.start, entry.fde.end - entry.fde.start };
-		here = section->address + (fields.next - (const uint8_t *)section->data.d_buf);
-		range.start = read_address(section, &fields, encoding, here);
-		range.end = range.start + read_number(section, &fields, encoding);
-		/* A linker leaves the entry of a function that it discarded at address 0. */
-		if (!fields.failed && range.start)
-			arrput(ranges, range);
+		function->offset = TAKE_LEAVING(*offset, next);
+		if (!result && !dwarf_cfi_cie_p(&entry) &&
+		    read_function(section, &entry.fde, function))
+			return true;
 	}
-	address_ranges_sort(ranges);
-	return ranges;
+	return false;
 }
 
 static bool find_by_name(Elf *elf, const char *name, struct frame_section *section)
@@ -151,26 +174,42 @@ static bool find_by_program_header(Elf *elf, struct frame_section *section)
 	return !index.failed && !bytes.failed;
 }
 
-struct address_range *eh_frame_functions(Elf *elf)
+static struct frame_section empty_section(Elf *elf, bool is_eh_frame)
 {
-	struct frame_section section = {
+	return (struct frame_section){
 		.identity = (const unsigned char *)elf_getident(elf, NULL),
-		.is_eh_frame = true,
+		.is_eh_frame = is_eh_frame,
+		.common = { UINT64_MAX, .address_encoding = DW_EH_PE_omit },
 	};
-
-	if (!section.identity ||
-	    !(find_by_name(elf, ".eh_frame", &section) || find_by_program_header(elf, &section)))
-		return NULL;
-	return read_ranges(&section);
 }
 
-struct address_range *debug_frame_functions(Elf *elf)
+struct frame_section eh_frame_section(Elf *elf)
 {
-	struct frame_section section = {
-		.identity = (const unsigned char *)elf_getident(elf, NULL),
-	};
+	struct frame_section section = empty_section(elf, true);
 
-	if (!section.identity || !find_by_name(elf, ".debug_frame", &section))
-		return NULL;
-	return read_ranges(&section);
+	if (section.identity && !find_by_name(elf, ".eh_frame", &section) &&
+	    !find_by_program_header(elf, &section))
+		section.data.d_size = 0;
+	return section;
+}
+
+struct frame_section debug_frame_section(Elf *elf)
+{
+	struct frame_section section = empty_section(elf, false);
+
+	if (section.identity)
+		find_by_name(elf, ".debug_frame", &section);
+	return section;
+}
+
+struct address_range *eh_frame_functions(Elf *elf)
+{
+	struct frame_section section = eh_frame_section(elf);
+	struct address_range *ranges = NULL;
+	struct function_entry function;
+
+	for (uint64_t offset = 0; frame_section_next(&section, &offset, &function);)
+		arrput(ranges, function.range);
+	address_ranges_sort(ranges);
+	return ranges;
 }

@@ -25,32 +25,12 @@ struct line_program {
 	struct cursor operand_counts;
 };
 
-/* Splits off the next @size bytes. */
-static struct cursor take_bytes(struct cursor *cursor, uint64_t size)
-{
-	struct cursor taken = { cursor->next, size };
-
-	*cursor = cursor_at(*cursor, size);
-	return cursor->failed ? CURSOR_FAILED : taken;
-}
-
 static const char *take_string(struct cursor *cursor)
 {
 	const char *text = cursor_string(*cursor, 0);
 
 	*cursor = text ? cursor_at(*cursor, strlen(text) + 1) : CURSOR_FAILED;
 	return text;
-}
-
-static int64_t take_sleb128(struct cursor *cursor)
-{
-	size_t before = cursor->left;
-	uint64_t value = cursor_read_uleb128(cursor);
-	size_t bits = (before - cursor->left) * 7;
-
-	if (bits && bits < 64 && (value >> (bits - 1)))
-		value |= UINT64_MAX << bits;
-	return (int64_t)value;
 }
 
 /* Yields a string or a number, by @form. */
@@ -81,7 +61,7 @@ static uint64_t take_field(const struct line_program *program, struct cursor *he
 		return cursor_read(header, 8);
 	case DW_FORM_data16:
 	case DW_FORM_block:
-		take_bytes(header, form == DW_FORM_block ? cursor_read_uleb128(header) : MD5_SIZE);
+		cursor_take(header, form == DW_FORM_block ? cursor_read_uleb128(header) : MD5_SIZE);
 		return 0;
 	default:
 		*header = CURSOR_FAILED;
@@ -152,21 +132,21 @@ static bool read_header(struct line_table *table, struct line_program *program, 
 	program->offset_size = length == LENGTH_OF_DWARF64 ? 8 : 4;
 	if (length == LENGTH_OF_DWARF64)
 		length = cursor_read(&unit, 8);
-	unit = take_bytes(&unit, length);
+	unit = cursor_take(&unit, length);
 	program->version = cursor_read(&unit, 2);
 	/* The sizes of an address and a segment selector. */
-	take_bytes(&unit, program->version >= 5 ? 2 : 0);
+	cursor_take(&unit, program->version >= 5 ? 2 : 0);
 
-	struct cursor header = take_bytes(&unit, cursor_read(&unit, program->offset_size));
+	struct cursor header = cursor_take(&unit, cursor_read(&unit, program->offset_size));
 
 	program->code = unit;
 	program->instruction_size = cursor_read(&header, 1);
 	/* The operations in an instruction, and whether rows start as statements. */
-	take_bytes(&header, program->version >= 4 ? 2 : 1);
+	cursor_take(&header, program->version >= 4 ? 2 : 1);
 	program->line_base = (int8_t)cursor_read(&header, 1);
 	program->line_range = cursor_read(&header, 1);
 	program->opcode_base = cursor_read(&header, 1);
-	program->operand_counts = take_bytes(&header, program->opcode_base - 1);
+	program->operand_counts = cursor_take(&header, program->opcode_base - 1);
 	if (header.failed || !program->line_range || program->version < 2 || program->version > 5)
 		return false;
 	take_files(table, program, header);
@@ -216,7 +196,7 @@ static void run_standard(struct line_table *table, struct line_program *program,
 		row->address += cursor_read_uleb128(code) * program->instruction_size;
 		break;
 	case DW_LNS_advance_line:
-		row->place.line += (uint32_t)take_sleb128(code);
+		row->place.line += (uint32_t)cursor_read_sleb128(code);
 		break;
 	case DW_LNS_set_file:
 		row->place.file = cursor_read_uleb128(code);
@@ -260,7 +240,7 @@ static void run_program(struct line_table *table, struct line_program *program)
 			continue;
 		}
 
-		struct cursor extended = take_bytes(code, cursor_read_uleb128(code));
+		struct cursor extended = cursor_take(code, cursor_read_uleb128(code));
 
 		opcode = cursor_read(&extended, 1);
 		if (opcode == DW_LNE_set_address) {

@@ -6,8 +6,15 @@
 
 /* Interned first. */
 #define NO_RULE_ID 0
-#define MANY_SPANS 100000
+#define MANY_ROWS 120000
 #define FUNCTION_ALIGNMENT 16
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+
+/* Offsets in the file. */
+struct span {
+	uint32_t start, end;
+	uint32_t rule;
+};
 
 static void find_code(struct unwind_builder *builder, Elf *elf)
 {
@@ -53,115 +60,142 @@ void unwind_builder_init(struct unwind_builder *builder, Elf *elf)
 	interner_add(&builder->rules, &none, sizeof(none));
 }
 
-static uint64_t end_of(const struct unwind_span *span)
+static void reserve_rows(struct row_list *list, size_t count)
 {
-	return span->start + span->size;
-}
-
-/* No table reaches further. */
-static struct unwind_span make_span(uint64_t start, uint64_t end, uint32_t rule)
-{
-	return (struct unwind_span){ start, MIN(end - start, UINT32_MAX), rule };
-}
-
-/* Keeps what lies past the last span. */
-static void append_span(struct unwind_span **spans, uint64_t start, uint64_t end, uint32_t rule)
-{
-	struct unwind_span *last = arrlen(*spans) ? &arrlast(*spans) : NULL;
-
-	if (last)
-		start = MAX(start, end_of(last));
-	if (start >= end)
+	if (count <= list->capacity)
 		return;
-	if (last && end_of(last) == start && last->rule == rule)
-		*last = make_span(last->start, end, rule);
-	else
-		arrput(*spans, make_span(start, end, rule));
+	list->capacity = MAX(count, 2 * list->capacity);
+	list->rows = xrealloc(list->rows, list->capacity * sizeof(*list->rows));
+}
+
+static uint32_t last_rule(const struct row_list *list)
+{
+	return list->count ? list->rows[list->count - 1].rule : NO_RULE_ID;
+}
+
+/* The last row always ends a span, so a span that starts there takes its place. */
+static void append_span(struct row_list *list, struct span span)
+{
+	reserve_rows(list, list->count + 2);
+	if (list->count && list->rows[list->count - 1].offset == span.start)
+		list->count--;
+	if (last_rule(list) != span.rule)
+		list->rows[list->count++] = (struct unwind_row){ span.start, span.rule };
+	list->rows[list->count++] = (struct unwind_row){ span.end, NO_RULE_ID };
+}
+
+static uint32_t end_of(const struct row_list *list)
+{
+	return list->count ? list->rows[list->count - 1].offset : 0;
+}
+
+static uint32_t intern_rule(struct unwind_builder *builder, const struct unwind_rule *rule)
+{
+	uint64_t words[2];
+
+	memcpy(words, rule, sizeof(words));
+
+	uint64_t hash = (words[0] * GOLDEN_RATIO + words[1]) * GOLDEN_RATIO;
+	struct recent_rule *recent = &builder->recent_rules[hash >> (64 - RECENT_RULE_BITS)];
+
+	if (memcmp(&recent->rule, rule, sizeof(*rule)) != 0)
+		*recent = (struct recent_rule){ *rule,
+						interner_add(&builder->rules, rule, sizeof(*rule)) };
+	return recent->id;
+}
+
+static uint64_t offset_of(const struct load_segment *segment, uint64_t address)
+{
+	return segment->offset + (address - segment->range.start);
 }
 
 void unwind_builder_add(struct unwind_builder *builder, struct address_range range,
 			struct unwind_rule rule)
 {
-	const struct load_segment *segment = load_image_segment(&builder->image, range.start);
+	const struct load_segment *segment = builder->recent_segment;
 
+	if (!segment || range.start < segment->range.start || range.start >= segment->range.end)
+		segment = builder->recent_segment = load_image_segment(&builder->image, range.start);
 	if (!segment || !(segment->flags & PF_X) || rule.kind == UNWIND_NO_RULE ||
 	    range.start >= range.end)
 		return;
 
-	uint64_t end = MIN(range.end, segment->range.end);
-	uint32_t id = interner_add(&builder->rules, &rule, sizeof(rule));
+	uint64_t start = offset_of(segment, range.start);
+	uint64_t end = offset_of(segment, MIN(range.end, segment->range.end));
 
-	if (builder->pending && end_of(&arrlast(builder->pending)) == range.start)
-		append_span(&builder->pending, range.start, end, id);
-	else
-		arrput(builder->pending, make_span(range.start, end, id));
+	/* No frame reaches further. */
+	if (end > UINT32_MAX)
+		return;
+	builder->pending_is_unsorted |= start < end_of(&builder->pending);
+	append_span(&builder->pending, (struct span){ start, end, intern_rule(builder, &rule) });
 }
 
 static int compare_spans(const void *left, const void *right)
 {
-	const struct unwind_span *a = left, *b = right;
+	const struct span *a = left, *b = right;
 
 	return (a->start > b->start) - (a->start < b->start);
 }
 
-/* The large sources come in order. */
-static void sort_spans(struct unwind_span *spans)
+/* The large sources come in order. Of two spans that overlap, the later loses its start. */
+static void sort_runs(struct row_list *list)
 {
-	for (size_t i = 1; i < arrlenu(spans); i++) {
-		if (compare_spans(&spans[i - 1], &spans[i]) > 0) {
-			qsort(spans, arrlenu(spans), sizeof(*spans), compare_spans);
-			return;
-		}
+	AUTO_FREE struct span *spans = xmalloc(list->count * sizeof(*spans));
+	size_t count = 0;
+
+	for (const struct unwind_row *row = list->rows; row < list->rows + list->count; row++) {
+		if (row->rule != NO_RULE_ID)
+			spans[count++] = (struct span){ row->offset, row[1].offset, row->rule };
+	}
+	qsort(spans, count, sizeof(*spans), compare_spans);
+	list->count = 0;
+	for (struct span *span = spans; span < spans + count; span++) {
+		span->start = MAX(span->start, end_of(list));
+		if (span->start < span->end)
+			append_span(list, *span);
 	}
 }
 
-/* Empties *@spans, and returns where its @count spans now lie, with @room before them. */
-static const struct unwind_span *set_aside(struct unwind_span **spans, size_t count, size_t room)
+/* In place: a second copy of a large library's rows would be the profiler's peak of memory. */
+static void lay_over(struct row_list *list, const struct row_list *added)
 {
-	arrsetcap(*spans, room + count);
-	memmove(*spans + room, *spans, count * sizeof(**spans));
-	arrclear(*spans);
-	return *spans + room;
+	reserve_rows(list, list->count + added->count);
+
+	const struct unwind_row *old =
+		memmove(list->rows + added->count, list->rows, list->count * sizeof(*old));
+	const struct unwind_row *old_end = old + list->count;
+	const struct unwind_row *new = added->rows, *new_end = new + added->count;
+	uint32_t under = NO_RULE_ID, over = NO_RULE_ID;
+
+	for (list->count = 0; old < old_end || new < new_end;) {
+		uint32_t offset = MIN(old < old_end ? old->offset : UINT32_MAX,
+				      new < new_end ? new->offset : UINT32_MAX);
+
+		if (old < old_end && old->offset == offset)
+			under = old++->rule;
+		if (new < new_end && new->offset == offset)
+			over = new++->rule;
+
+		uint32_t rule = over == NO_RULE_ID ? under : over;
+
+		if (rule != last_rule(list))
+			list->rows[list->count++] = (struct unwind_row){ offset, rule };
+	}
 }
 
-/* In place: a second copy of a large library's spans would be the profiler's peak of memory. */
 void unwind_builder_commit(struct unwind_builder *builder)
 {
-	AUTO_ARRFREE struct unwind_span *pending = TAKE(builder->pending);
-	size_t old_count = arrlenu(builder->spans), new_count = arrlenu(pending), next = 0;
-	const struct unwind_span *added = pending, *old = NULL;
+	struct row_list added = TAKE_LEAVING(builder->pending, (struct row_list){});
 
-	if (!pending)
+	if (TAKE_LEAVING(builder->pending_is_unsorted, false))
+		sort_runs(&added);
+	if (!builder->committed.rows) {
+		builder->committed = added;
 		return;
-	sort_spans(pending);
-	if (builder->spans) {
-		/* Each new span may split an old one. */
-		old = set_aside(&builder->spans, old_count, 2 * new_count);
-	} else {
-		builder->spans = TAKE(pending);
-		arrclear(builder->spans);
 	}
-	for (const struct unwind_span *span = added; span < added + new_count; span++) {
-		for (; next < old_count && old[next].start < span->start; next++) {
-			uint64_t end = end_of(&old[next]);
-
-			append_span(&builder->spans, old[next].start, MIN(end, span->start),
-				    old[next].rule);
-			if (end > span->start)
-				break;
-		}
-		append_span(&builder->spans, span->start, end_of(span), span->rule);
-	}
-	for (; next < old_count; next++)
-		append_span(&builder->spans, old[next].start, end_of(&old[next]), old[next].rule);
-}
-
-static int compare_address(const void *key, const void *element)
-{
-	const struct unwind_span *span = element;
-	const uint64_t *address = key;
-
-	return (*address >= end_of(span)) - (*address < span->start);
+	if (added.count)
+		lay_over(&builder->committed, &added);
+	free(added.rows);
 }
 
 static struct unwind_rule rule_of(const struct unwind_builder *builder, uint32_t id)
@@ -171,79 +205,65 @@ static struct unwind_rule rule_of(const struct unwind_builder *builder, uint32_t
 
 struct unwind_rule unwind_builder_find(const struct unwind_builder *builder, uint64_t address)
 {
-	const struct unwind_span *span = NULL;
+	const struct load_segment *segment = load_image_segment(&builder->image, address);
+	const struct row_list *list = &builder->committed;
+	size_t passed = 0;
 
-	if (builder->spans)
-		span = bsearch(&address, builder->spans, arrlenu(builder->spans), sizeof(*span),
-			       compare_address);
-	return rule_of(builder, span ? span->rule : NO_RULE_ID);
+	if (segment && (segment->flags & PF_X))
+		passed = unwind_rows_up_to(list->rows, list->count, offset_of(segment, address));
+	return rule_of(builder, passed ? list->rows[passed - 1].rule : NO_RULE_ID);
 }
 
 /* Most gaps only align the next function, and in a large file looking at each would read it all. */
 static bool is_worth_a_look(const struct unwind_builder *builder, struct address_range gap)
 {
-	return gap.start < gap.end &&
-	       (arrlen(builder->spans) < MANY_SPANS || gap.end - gap.start >= FUNCTION_ALIGNMENT ||
-		gap.end % FUNCTION_ALIGNMENT);
+	return builder->committed.count < MANY_ROWS || gap.end - gap.start >= FUNCTION_ALIGNMENT ||
+	       gap.end % FUNCTION_ALIGNMENT;
+}
+
+/* @code lies within one segment. */
+static void find_gaps(const struct unwind_builder *builder, struct address_range code,
+		      struct address_range **gaps)
+{
+	const struct row_list *list = &builder->committed;
+	uint64_t start = offset_of(load_image_segment(&builder->image, code.start), code.start);
+	uint64_t end = start + (code.end - code.start), shift = code.start - start;
+	size_t next = unwind_rows_up_to(list->rows, list->count, start);
+	uint32_t rule = next ? list->rows[next - 1].rule : NO_RULE_ID;
+
+	for (; next < list->count && list->rows[next].offset < end; next++) {
+		struct address_range gap = { start + shift, list->rows[next].offset + shift };
+
+		if (rule == NO_RULE_ID && is_worth_a_look(builder, gap))
+			arrput(*gaps, gap);
+		start = list->rows[next].offset;
+		rule = list->rows[next].rule;
+	}
+	if (rule == NO_RULE_ID)
+		arrput(*gaps, ((struct address_range){ start + shift, code.end }));
 }
 
 struct address_range *unwind_builder_gaps(const struct unwind_builder *builder)
 {
-	const struct unwind_span *spans = builder->spans;
 	struct address_range *gaps = NULL;
-	size_t next = 0;
 
-	array_for_each(code, builder->code) {
-		struct address_range gap = *code;
-
-		for (; next < arrlenu(spans) && spans[next].start < gap.end; next++) {
-			struct address_range before = { gap.start, spans[next].start };
-
-			if (is_worth_a_look(builder, before))
-				arrput(gaps, before);
-			gap.start = MAX(gap.start, end_of(&spans[next]));
-			if (gap.start > gap.end)
-				break;
-		}
-		if (gap.start < gap.end)
-			arrput(gaps, gap);
-	}
+	array_for_each(code, builder->code)
+		find_gaps(builder, *code, &gaps);
 	return gaps;
-}
-
-/* The last row always ends a span, so a span that starts there takes its place. */
-static void append_rows(struct unwind_table *table, uint64_t start, uint64_t end, uint32_t rule)
-{
-	const struct unwind_row *last =
-		table->row_count ? &table->rows[table->row_count - 1] : NULL;
-
-	if (end > UINT32_MAX || end <= start || (last && start < last->offset))
-		return;
-	if (last && start == last->offset)
-		table->row_count--;
-	table->rows[table->row_count++] = (struct unwind_row){ start, rule };
-	table->rows[table->row_count++] = (struct unwind_row){ end, NO_RULE_ID };
 }
 
 void unwind_builder_finish(struct unwind_builder *builder, struct unwind_table *table)
 {
 	unwind_builder_commit(builder);
 	*table = (struct unwind_table){
-		.rows = xcalloc(2 * arrlenu(builder->spans) + 1, sizeof(*table->rows)),
+		.rows = xrealloc(builder->committed.rows,
+				 builder->committed.count * sizeof(*table->rows)),
+		.row_count = builder->committed.count,
 		.rules = xcalloc(builder->rules.count, sizeof(*table->rules)),
 		.rule_count = builder->rules.count,
 	};
 	for (uint32_t id = 0; id < builder->rules.count; id++)
 		table->rules[id] = rule_of(builder, id);
-	array_for_each(span, builder->spans) {
-		const struct load_segment *segment =
-			load_image_segment(&builder->image, span->start);
-		uint64_t shift = segment->offset - segment->range.start;
-
-		append_rows(table, span->start + shift, end_of(span) + shift, span->rule);
-	}
-	table->rows = xrealloc(table->rows, (table->row_count + 1) * sizeof(*table->rows));
-	arrfree(builder->spans);
 	arrfree(builder->code);
 	interner_deinit(&builder->rules);
 	load_image_deinit(&builder->image);

@@ -6,11 +6,13 @@
 #include "binary/load_image.h"
 #include "unwind/table.h"
 
-/* A large library has a million. */
-struct unwind_span {
-	uint64_t start;
-	uint32_t size;
-	uint32_t rule;
+#define RECENT_RULE_BITS 9
+
+/* As in a table. A large library has a million, so the builder keeps no other form of them. */
+struct row_list {
+	struct unwind_row *rows;
+	size_t count;
+	size_t capacity;
 };
 
 struct unwind_builder {
@@ -20,9 +22,16 @@ struct unwind_builder {
 	/* An executable segment may hold data too. */
 	struct address_range *code;
 	struct interner rules;
-	/* Sorted and without overlap. Code that is in none has no rule yet. */
-	struct unwind_span *spans;
-	struct unwind_span *pending;
+	/* By a hash. Most rows have one of a few hundred rules. */
+	struct recent_rule {
+		struct unwind_rule rule;
+		uint32_t id;
+	} recent_rules[1 << RECENT_RULE_BITS];
+	const struct load_segment *recent_segment;
+	struct row_list committed;
+	/* Sorted runs, each of which ends with a row that has no rule. */
+	struct row_list pending;
+	bool pending_is_unsorted;
 };
 
 void unwind_builder_init(struct unwind_builder *builder, Elf *elf);

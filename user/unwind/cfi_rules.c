@@ -1,59 +1,89 @@
 #include "unwind/cfi_rules.h"
 
 #include "base/containers.h"
-#include "binary/eh_frame.h"
+#include "unwind/cfi_program.h"
 
 /* With more functions than this, reading the code of each would take too long. */
 #define MAX_DOUBTED_FUNCTIONS 20000
 
-static void add_function(struct unwind_builder *builder, Dwarf_CFI *cfi,
-			 struct address_range function, bool may_doubt)
-{
-	for (Dwarf_Addr address = function.start, end; address < function.end; address = end) {
-		AUTO_FREE Dwarf_Frame *frame = NULL;
-		struct cfi_row row = { function, .may_doubt = may_doubt };
+/* A large library has 100,000. */
+struct listed_function {
+	uint64_t start;
+	uint32_t size;
+	/* In the section. */
+	uint32_t offset;
+};
 
-		if (dwarf_cfi_addrframe(cfi, address, &frame))
-			return;
-		row.frame = frame;
-		row.return_column = dwarf_frame_info(frame, NULL, &end, &row.is_signal);
-		if (row.return_column < 0 || end <= address)
-			return;
-		row.range = (struct address_range){ address, MIN(end, function.end) };
-		if (!host_arch.add_cfi_rules(&builder->file, &row))
-			return;
+static int compare_functions(const void *left, const void *right)
+{
+	const struct listed_function *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return (a->size < b->size) - (a->size > b->size);
+}
+
+/* An stb_ds array, by rising address, which is the order that is cheapest for the builder. */
+static struct listed_function *list_functions(struct frame_section *section)
+{
+	struct listed_function *functions = NULL;
+	struct function_entry entry;
+
+	for (uint64_t offset = 0;
+	     frame_section_next(section, &offset, &entry) && entry.offset <= UINT32_MAX;) {
+		uint32_t size = MIN(entry.range.end - entry.range.start, UINT32_MAX);
+
+		arrput(functions, ((struct listed_function){ entry.range.start, size, entry.offset }));
 	}
+	if (functions)
+		qsort(functions, arrlenu(functions), sizeof(*functions), compare_functions);
+	return functions;
+}
+
+static void add_function(struct unwind_builder *builder, struct cfi_program *program,
+			 uint64_t offset, bool may_doubt)
+{
+	struct function_entry entry;
+
+	if (!frame_section_next(program->section, &offset, &entry))
+		return;
+	cfi_program_start(program, &entry);
+	program->row.may_doubt = may_doubt;
+	while (cfi_program_next_row(program) &&
+	       host_arch.add_cfi_rules(&builder->file, &program->row))
+		;
+}
+
+/* Leaves out the functions that have a rule, and those that begin within another. */
+static void add_section(struct unwind_builder *builder, struct frame_section section)
+{
+	AUTO_ARRFREE struct listed_function *functions = list_functions(&section);
+	bool may_doubt = section.is_eh_frame && arrlen(functions) <= MAX_DOUBTED_FUNCTIONS;
+	struct cfi_program program;
+	uint64_t covered = 0;
+
+	cfi_program_init(&program, &section);
+	array_for_each(function, functions) {
+		if (function->start < covered)
+			continue;
+		covered = function->start + function->size;
+		if (unwind_builder_find(builder, function->start).kind == UNWIND_NO_RULE)
+			add_function(builder, &program, function->offset, may_doubt);
+	}
+	unwind_builder_commit(builder);
 }
 
 void cfi_rules_add_eh_frame(struct unwind_builder *builder, Elf *elf)
 {
-	AUTO_ARRFREE struct address_range *functions = eh_frame_functions(elf);
-	Dwarf_CFI *cfi = functions ? dwarf_getcfi_elf(elf) : NULL;
-
-	if (!cfi)
-		return;
-	array_for_each(function, functions)
-		add_function(builder, cfi, *function, arrlen(functions) <= MAX_DOUBTED_FUNCTIONS);
-	dwarf_cfi_end(cfi);
-	unwind_builder_commit(builder);
+	add_section(builder, eh_frame_section(elf));
 }
 
 void cfi_rules_add_debug_frame(struct unwind_builder *builder, Elf *elf)
 {
-	AUTO_ARRFREE struct address_range *functions = NULL;
 	GElf_Shdr header;
-	Dwarf_CFI *cfi;
-	Dwarf *dwarf;
+	Elf_Scn *section = load_image_section(elf, ".debug_frame", &header);
 
-	if (!load_image_section(elf, ".debug_frame", &header))
-		return;
-	dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	cfi = dwarf_getcfi(dwarf);
-	if (cfi)
-		functions = debug_frame_functions(elf);
-	array_for_each(function, functions)
-		if (unwind_builder_find(builder, function->start).kind == UNWIND_NO_RULE)
-			add_function(builder, cfi, *function, false);
-	dwarf_end(dwarf);
-	unwind_builder_commit(builder);
+	if (section && (header.sh_flags & SHF_COMPRESSED))
+		elf_compress(section, 0, 0);
+	add_section(builder, debug_frame_section(elf));
 }

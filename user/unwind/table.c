@@ -82,19 +82,26 @@ bool unwind_table_is_sound(const struct unwind_table *table)
 	return true;
 }
 
-struct unwind_rule unwind_table_find(const struct unwind_table *table, uint32_t offset)
+size_t unwind_rows_up_to(const struct unwind_row *rows, size_t count, uint64_t offset)
 {
-	size_t low = 0, high = table->row_count;
+	size_t low = 0, high = count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (table->rows[middle].offset <= offset)
+		if (rows[middle].offset <= offset)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (!low)
+	return low;
+}
+
+struct unwind_rule unwind_table_find(const struct unwind_table *table, uint32_t offset)
+{
+	size_t passed = unwind_rows_up_to(table->rows, table->row_count, offset);
+
+	if (!passed)
 		return (struct unwind_rule){ .kind = UNWIND_NO_RULE };
-	return table->rules[table->rows[low - 1].rule];
+	return table->rules[table->rows[passed - 1].rule];
 }

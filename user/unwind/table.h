@@ -4,6 +4,7 @@
 #include <libelf.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "bpf/arch/unwind.h"
 
@@ -25,4 +26,6 @@ void unwind_table_deinit(struct unwind_table *table);
 /* Whether a table that came from the worker is sorted and refers only to rules that it has. */
 bool unwind_table_is_sound(const struct unwind_table *table);
 
+/* How many of the sorted @rows start at @offset or before it. */
+size_t unwind_rows_up_to(const struct unwind_row *rows, size_t count, uint64_t offset);
 struct unwind_rule unwind_table_find(const struct unwind_table *table, uint32_t offset);

@@ -12,15 +12,14 @@
 #define BLANK_PROLOGUE_BYTES 24
 #define PLT_PUSH_BYTES 16
 
-static struct unwind_rule cfa_rule(Dwarf_Frame *frame)
+static struct unwind_rule cfa_rule(const struct cfi_frame *frame)
 {
 	struct unwind_rule rule = { .kind = UNWIND_OFFSET };
 	int64_t offset;
-	Dwarf_Op *ops;
-	size_t count;
+	Dwarf_Op ops[CFI_MOST_OPS];
+	size_t count = cfi_cfa_ops(frame, ops);
 
-	if (dwarf_frame_cfa(frame, &ops, &count) || !count ||
-	    !cfi_register_offset(ops, &rule.base, &offset))
+	if (!count || !cfi_register_offset(ops, &rule.base, &offset))
 		return NO_RULE;
 	rule.offset = (int32_t)offset;
 	if (count == 1)
@@ -39,25 +38,23 @@ static struct unwind_rule cfa_rule(Dwarf_Frame *frame)
 static int32_t saved_offset(struct cfi_place place)
 {
 	return place.kind == CFI_AT_CFA && llabs(place.offset) < LARGEST_FRAME_BYTES ?
-		       (int32_t)place.offset :
+		       place.offset :
 		       0;
 }
 
 static struct unwind_rule frame_rule(const struct cfi_row *row)
 {
-	struct cfi_place lr = cfi_place_of(row->frame, row->return_column);
-	struct cfi_place fp = cfi_place_of(row->frame, UNWIND_FP);
+	struct cfi_place lr = cfi_return_address(row);
+	struct cfi_place fp = row->frame->places[UNWIND_FP];
 	struct unwind_rule rule = cfa_rule(row->frame);
 
-	/* libdw's default for a column other than the link register's. */
-	if (lr.kind == CFI_UNDEFINED && row->return_column < UNWIND_LR)
-		lr.kind = CFI_UNCHANGED;
 	if (lr.kind == CFI_UNDEFINED)
 		return (struct unwind_rule){ .kind = UNWIND_ENTRY };
-	if (lr.kind == CFI_UNCHANGED || lr.kind == CFI_IN_REGISTER) {
+	if ((lr.kind == CFI_UNCHANGED && row->return_column < UNWIND_REGISTERS) ||
+	    lr.kind == CFI_IN_REGISTER) {
 		rule.flags = UNWIND_RETURN_IN_REGISTER;
 		rule.return_register =
-			lr.kind == CFI_UNCHANGED ? row->return_column % UNWIND_REGISTERS : lr.base;
+			lr.kind == CFI_UNCHANGED ? row->return_column : lr.base;
 	} else if (!saved_offset(lr)) {
 		return NO_RULE;
 	}

@@ -12,12 +12,11 @@
 #define SHORT_FUNCTION_BYTES 96
 
 /* Returns the flag that the rule needs. */
-static uint8_t read_saved(Dwarf_Frame *frame, int number, __s16 *saved, uint8_t from_bp,
+static uint8_t read_saved(const struct cfi_frame *frame, int number, __s16 *saved, uint8_t from_bp,
 			  uint8_t lost)
 {
-	struct cfi_place place = cfi_place_of(frame, number);
+	struct cfi_place place = frame->places[number];
 
-	/* libdw's defaults for x86-64 leave out rbx, which then reads as undefined. */
 	if (place.kind == CFI_UNCHANGED || place.kind == CFI_UNDEFINED ||
 	    (place.kind == CFI_IN_REGISTER && place.base == number))
 		return 0;
@@ -73,16 +72,15 @@ static bool read_dereference(const Dwarf_Op **next, const Dwarf_Op *end, __s16 *
 	return true;
 }
 
-static struct unwind_rule cfa_rule(Dwarf_Frame *frame)
+static struct unwind_rule cfa_rule(const struct cfi_frame *frame)
 {
 	struct unwind_rule rule = { .kind = UNWIND_OFFSET };
 	int64_t offset;
 	const Dwarf_Op *next;
-	Dwarf_Op *ops;
-	size_t count;
+	Dwarf_Op ops[CFI_MOST_OPS];
+	size_t count = cfi_cfa_ops(frame, ops);
 
-	if (dwarf_frame_cfa(frame, &ops, &count) || !count ||
-	    !cfi_register_offset(ops, &rule.base, &offset))
+	if (!count || !cfi_register_offset(ops, &rule.base, &offset))
 		return NO_RULE;
 	rule.offset = (int32_t)offset;
 	if (count == 1)
@@ -116,14 +114,15 @@ static struct unwind_rule signal_rule(struct cfi_place return_address)
 	};
 }
 
-static struct unwind_rule frame_rule(Dwarf_Frame *frame, int return_column, bool is_signal)
+static struct unwind_rule frame_rule(const struct cfi_row *row)
 {
-	struct cfi_place return_address = cfi_place_of(frame, return_column);
+	const struct cfi_frame *frame = row->frame;
+	struct cfi_place return_address = cfi_return_address(row);
 	struct unwind_rule rule;
 
 	if (return_address.kind == CFI_UNDEFINED)
 		return (struct unwind_rule){ .kind = UNWIND_ENTRY };
-	if (is_signal && return_address.kind == CFI_AT_REGISTER)
+	if (row->is_signal && return_address.kind == CFI_AT_REGISTER)
 		return signal_rule(return_address);
 	rule = cfa_rule(frame);
 	if (return_address.kind == CFI_IN_REGISTER) {
@@ -199,7 +198,7 @@ static bool may_switch_stacks(const struct cfi_row *row, struct unwind_rule rule
 
 bool x86_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
 {
-	struct unwind_rule rule = frame_rule(row->frame, row->return_column, row->is_signal);
+	struct unwind_rule rule = frame_rule(row);
 	struct address_range range = row->range;
 	bool is_only_row = range.start == row->function.start && range.end == row->function.end;
 
