@@ -4,11 +4,13 @@
 
 #include "base/containers.h"
 
+#define FEWEST_SLOTS 64
+
 void stack_set_deinit(struct stack_set *set)
 {
 	arrfree(set->chunks);
-	hmfree(set->places);
-	set->indexed = 0;
+	free(set->slots);
+	*set = (struct stack_set){};
 }
 
 void stack_set_add_chunks(struct stack_set *set, const struct stack_chunk *chunks, size_t count)
@@ -17,14 +19,42 @@ void stack_set_add_chunks(struct stack_set *set, const struct stack_chunk *chunk
 		memcpy(arraddnptr(set->chunks, count), chunks, count * sizeof(*chunks));
 }
 
-static const struct stack_chunk *find_chunk(struct stack_set *set, __u64 id)
+/* The slot that has @id, or the empty one where it belongs. An id is a hash already. */
+static uint32_t *find_slot(const struct stack_set *set, __u64 id)
 {
-	for (; set->indexed < arrlenu(set->chunks); set->indexed++)
-		hmput(set->places, set->chunks[set->indexed].id, set->indexed);
+	for (size_t i = id >> 32;; i++) {
+		uint32_t *slot = &set->slots[i & (set->slot_count - 1)];
 
-	ptrdiff_t entry = hmgeti(set->places, id);
+		if (!*slot || set->chunks[*slot - 1].id == id)
+			return slot;
+	}
+}
 
-	return entry < 0 ? NULL : &set->chunks[set->places[entry].value];
+static void index_chunks(struct stack_set *set)
+{
+	size_t count = arrlenu(set->chunks);
+
+	/* Mostly empty, since passing a slot means reading its chunk. */
+	if (count > set->slot_count / 3) {
+		set->slot_count = FEWEST_SLOTS;
+		while (count > set->slot_count / 4)
+			set->slot_count *= 2;
+		free(set->slots);
+		set->slots = xcalloc(set->slot_count, sizeof(*set->slots));
+		set->indexed = 0;
+	}
+	for (; set->indexed < count; set->indexed++)
+		*find_slot(set, set->chunks[set->indexed].id) = set->indexed + 1;
+}
+
+const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id)
+{
+	if (set->indexed < arrlenu(set->chunks))
+		index_chunks(set);
+
+	uint32_t place = set->slots ? *find_slot(set, id) : 0;
+
+	return place ? &set->chunks[place - 1] : NULL;
 }
 
 __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth)
@@ -41,7 +71,7 @@ __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth)
 			id = hash_mix(id, chunk.frames[i]);
 		}
 		chunk.id = id;
-		if (!find_chunk(set, id))
+		if (!stack_set_find(set, id))
 			arrput(set->chunks, chunk);
 	}
 	return id;
@@ -50,8 +80,8 @@ __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth)
 bool stack_set_fetch(struct stack_set *set, struct stack_set *other, __u64 id)
 {
 	/* A set that has a chunk also has its parents. */
-	while (id && !find_chunk(set, id)) {
-		const struct stack_chunk *chunk = find_chunk(other, id);
+	while (id && !stack_set_find(set, id)) {
+		const struct stack_chunk *chunk = stack_set_find(other, id);
 
 		if (!chunk)
 			return false;
@@ -66,7 +96,7 @@ size_t stack_set_read(struct stack_set *set, __u64 id, __u64 frames[static MAX_U
 	const struct stack_chunk *chunk;
 	size_t depth = 0;
 
-	for (; id && depth < MAX_USER_FRAMES && (chunk = find_chunk(set, id)); id = chunk->parent) {
+	for (; id && depth < MAX_USER_FRAMES && (chunk = stack_set_find(set, id)); id = chunk->parent) {
 		for (size_t i = 0; i < CHUNK_FRAMES && chunk->frames[i] && depth < MAX_USER_FRAMES;
 		     i++)
 			frames[depth++] = chunk->frames[i];

@@ -2,21 +2,24 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "bpf/shared.h"
 
 struct stack_set {
-	/* An stb_ds array, and a map from id to place in it that is filled when first read. */
+	/* An stb_ds array. */
 	struct stack_chunk *chunks;
-	struct {
-		__u64 key;
-		size_t value;
-	} * places;
+	/* A hash table of places in it, counted from 1. It is filled when first read. */
+	uint32_t *slots;
+	size_t slot_count;
 	size_t indexed;
 };
 
 void stack_set_deinit(struct stack_set *set);
 void stack_set_add_chunks(struct stack_set *set, const struct stack_chunk *chunks, size_t count);
+
+/* The innermost chunk of stack @id, or NULL. It is valid until one is added. */
+const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id);
 
 /* Returns the id that the BPF program gives the same @frames, which are innermost first. */
 __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth);

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/containers.h"
 
+#define RECENT_TOUCHES 4096
+
 struct interval batch_window(const struct batch *batch)
 {
 	return (struct interval){ batch->window_start_ns / NS_PER_MILLISECOND,
@@ -10,25 +12,32 @@ struct interval batch_window(const struct batch *batch)
 					  NS_PER_MILLISECOND };
 }
 
+/* A touch takes a lock, and a batch uses the same few sources many times over. */
+struct touches {
+	struct sources *sources;
+	uint64_t now_ns;
+	uint32_t recent[RECENT_TOUCHES];
+};
+
+static void touch(struct touches *touches, uint32_t id)
+{
+	if (id && TAKE_LEAVING(touches->recent[id % RECENT_TOUCHES], id) != id)
+		sources_touch(touches->sources, id, touches->now_ns);
+}
+
 void batch_touch_sources(const struct batch *batch, struct sources *sources)
 {
-	const struct drain *drain = &batch->drain;
-	uint64_t now = monotonic_ns();
-	uint32_t last = 0;
+	struct touches touches = { sources, monotonic_ns() };
 
-	array_for_each(chunk, drain->stacks.chunks) {
-		for (size_t i = 0; i < CHUNK_FRAMES; i++) {
-			__u64 frame = chunk->frames[i];
-
-			if (frame_tag(frame) == FRAME_FILE && frame_source(frame) != last) {
-				last = frame_source(frame);
-				sources_touch(sources, last, now);
-			}
+	array_for_each(chunk, batch->drain.stacks.chunks) {
+		for (size_t i = 0; i < CHUNK_FRAMES && chunk->frames[i]; i++) {
+			if (frame_tag(chunk->frames[i]) == FRAME_FILE)
+				touch(&touches, frame_source(chunk->frames[i]));
 		}
 	}
-	array_for_each(count, drain->counts) {
-		sources_touch(sources, count->key.cgroup, now);
-		sources_touch(sources, count->key.process, now);
-		sources_touch(sources, frame_source(count->key.wakeup.futex_frame), now);
+	array_for_each(count, batch->drain.counts) {
+		touch(&touches, count->key.cgroup);
+		touch(&touches, count->key.process);
+		touch(&touches, frame_source(count->key.wakeup.futex_frame));
 	}
 }

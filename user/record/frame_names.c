@@ -19,11 +19,13 @@
 /* Keeps the messages small. */
 #define PLACES_PER_REQUEST 2048
 
-/* A run in chain_frames. No frame is 0, which marks an empty slot. */
+/* No frame is 0, which marks an empty slot. */
 struct frame_chain {
 	__u64 key;
+	/* The one frame's id, or where there are more, the start of a run in chain_frames. */
 	uint32_t first;
-	uint32_t depth;
+	uint32_t depth : 31;
+	uint32_t is_named : 1;
 };
 
 void frame_names_deinit(struct frame_names *names)
@@ -37,7 +39,7 @@ void frame_names_deinit(struct frame_names *names)
 /* The slot that holds @frame, or the empty one where it belongs. */
 static struct frame_chain *chain_of(const struct frame_names *names, __u64 frame)
 {
-	for (size_t i = hash_mix(0, frame);; i++) {
+	for (size_t i = (frame ^ frame >> 29) * GOLDEN_RATIO >> 32;; i++) {
 		struct frame_chain *chain = &names->chains[i & (names->chain_slots - 1)];
 
 		if (chain->key == frame || !chain->key)
@@ -60,7 +62,7 @@ static void grow_chains(struct frame_names *names)
 
 void frame_names_want(struct frame_names *names, __u64 frame)
 {
-	if (names->chain_count >= names->chain_slots / 4 * 3)
+	if (names->chain_count >= names->chain_slots / 2)
 		grow_chains(names);
 
 	struct frame_chain *chain = chain_of(names, frame);
@@ -83,18 +85,36 @@ static uint64_t origin_of(__u64 frame)
 	return frame_tag(frame) == FRAME_FILE ? frame >> 32 : frame_tag(frame);
 }
 
+static const frame_id *chain_frames(const struct frame_names *names, const struct frame_chain *chain)
+{
+	return chain->depth == 1 ? &chain->first : &names->chain_frames[chain->first];
+}
+
+static void extend_chain(struct frame_names *names, struct frame_chain *chain, frame_id frame)
+{
+	if (chain->depth == 1) {
+		arrput(names->chain_frames, chain->first);
+		chain->first = arrlenu(names->chain_frames) - 1;
+	}
+	if (chain->depth++)
+		arrput(names->chain_frames, frame);
+	else
+		chain->first = frame;
+}
+
 static void store_chain(struct frame_names *names, __u64 key, mapping_id mapping, uint64_t address,
 			const struct symbol_chain *chain)
 {
-	struct frame_chain stored = { key, arrlenu(names->chain_frames), chain->depth };
+	const char *name = chain->frames->name;
+	struct frame_chain *stored = chain_of(names, key);
 
+	stored->is_named = strcmp(name, FRAME_NAME_UNKNOWN) && strcmp(name, FRAME_NAME_KERNEL);
 	for (size_t i = 0; i < chain->depth; i++) {
 		struct frame frame = { address, mapping, .inlined = i > 0 };
 
 		symbol_frame_describe(&chain->frames[i], names->profile, &frame);
-		arrput(names->chain_frames, profile_add_frame(names->profile, &frame));
+		extend_chain(names, stored, profile_add_frame(names->profile, &frame));
 	}
-	*chain_of(names, stored.key) = stored;
 }
 
 static int ask_worker(struct frame_names *names, const struct worker_file *file,
@@ -287,13 +307,12 @@ static void resolve_interpreted(struct frame_names *names, const __u64 *frames, 
 	array_for_each(wanted, all) {
 		if (!chain || !wanted->is_inlined) {
 			chain = chain_of(names, *frames++);
-			chain->first = arrlenu(names->chain_frames);
+			chain->is_named = true;
 		}
 		if (!wanted->frames)
 			store_place(names, wanted, mapping, &unnamed);
 		array_for_each(frame, wanted->frames)
-			arrput(names->chain_frames, *frame);
-		chain->depth += arrlenu(wanted->frames);
+			extend_chain(names, chain, *frame);
 		arrfree(wanted->frames);
 	}
 }
@@ -327,15 +346,34 @@ void frame_names_resolve(struct frame_names *names)
 
 const char *frame_names_function(const struct frame_names *names, __u64 frame)
 {
-	frame_id physical = names->chain_frames[chain_of(names, frame)->first];
+	frame_id physical = *chain_frames(names, chain_of(names, frame));
 
 	return profile_string(names->profile, profile_frame(names->profile, physical)->name);
 }
 
-void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack)
+static void append_chain(const struct frame_names *names, const struct frame_chain *chain,
+			 frame_id **stack)
 {
-	const struct frame_chain *chain = chain_of(names, frame);
+	const frame_id *frames = chain_frames(names, chain);
 
 	for (uint32_t i = 0; i < chain->depth; i++)
-		arrput(*stack, names->chain_frames[chain->first + i]);
+		arrput(*stack, frames[i]);
+}
+
+void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack)
+{
+	append_chain(names, chain_of(names, frame), stack);
+}
+
+size_t frame_names_append_named(struct frame_names *names, const __u64 *frames, size_t depth,
+				frame_id **stack)
+{
+	for (; depth && names->chains; depth--) {
+		const struct frame_chain *chain = chain_of(names, frames[depth - 1]);
+
+		if (!chain->is_named)
+			break;
+		append_chain(names, chain, stack);
+	}
+	return depth;
 }

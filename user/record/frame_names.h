@@ -32,6 +32,11 @@ void frame_names_resolve(struct frame_names *names);
 /* The name of the physical function of a resolved @frame. */
 const char *frame_names_function(const struct frame_names *names, __u64 frame);
 
-/* Appends to the stb_ds array @stack the physical function of a resolved @frame, then its inlined
- * calls. */
+/* Appends to the stb_ds array @stack a resolved @frame's function, then its inlined calls. */
 void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack);
+/*
+ * The same for @frames, from the last one down. It stops at a JIT frame and at a frame without a
+ * name, and returns how many are left.
+ */
+size_t frame_names_append_named(struct frame_names *names, const __u64 *frames, size_t depth,
+				frame_id **stack);

@@ -8,7 +8,6 @@
 #define NO_RULE_ID 0
 #define MANY_ROWS 120000
 #define FUNCTION_ALIGNMENT 16
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 /* Offsets in the file. */
 struct span {

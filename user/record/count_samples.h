@@ -1,0 +1,23 @@
+/* Turns the counts of a batch into samples of the open window, and into its totals. */
+#pragma once
+
+#include "record/batch.h"
+#include "record/frame_names.h"
+#include "record/jit_stacks.h"
+#include "record/lock_names.h"
+#include "record/options.h"
+#include "record/runtime_finder.h"
+
+/* What outlasts a batch. */
+struct sample_context {
+	const struct record_options *options;
+	struct runtime_finder *runtime_finder;
+	size_t kernel_depth_limit;
+	/* Its profile is the open window's. */
+	struct frame_names names;
+	struct jit_stacks jit_stacks;
+	struct lock_names locks;
+};
+
+/* The frames must have been resolved. Stacks with JIT frames go to @context->jit_stacks. */
+void count_samples_add(struct sample_context *context, struct batch *batch);
