@@ -141,7 +141,7 @@ static struct elf_file *open_source(__u32 source)
 	return elf_file_open(fd);
 }
 
-static struct unwind_rule find_file_rule(UNUSED void *context, __u32 source, __u32 offset)
+static const struct unwind_table *find_file_table(UNUSED void *context, __u32 source)
 {
 	if (hmgeti(replay.tables, source) < 0) {
 		AUTO_ELF_FILE struct elf_file *file = open_source(source);
@@ -151,13 +151,14 @@ static struct unwind_rule find_file_rule(UNUSED void *context, __u32 source, __u
 			unwind_table_build(file->elf, &table);
 		hmput(replay.tables, source, table);
 	}
-	return unwind_table_find(&hmgetp(replay.tables, source)->value, offset);
+	return &hmgetp(replay.tables, source)->value;
 }
 
 VERIFIED_ONCE int search_table(struct scratch *scratch, __u64 frame)
 {
 	if (!replay.tables_are_late)
-		scratch->rule = find_file_rule(NULL, frame_source(frame), frame);
+		scratch->rule =
+			unwind_table_find(find_file_table(NULL, frame_source(frame)), frame);
 	return !replay.tables_are_late;
 }
 
@@ -273,7 +274,7 @@ int main(int count, char **arguments)
 	size_t depth = scratch->walk.depth;
 
 	if (ending == WALK_COPIED) {
-		ending = stack_copy_finish(replay.copy, find_file_rule, NULL);
+		ending = stack_copy_finish(replay.copy, find_file_table, NULL, &(__u32){ 0 });
 		frames = replay.copy->frames;
 		depth = arrlenu(frames);
 	}

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 
 #include "base/memory.h"
-#include "capture/kernel_table.h"
+#include "base/queue.h"
 #include "record/tables.h"
 
 static int held, in_outer_map;
@@ -25,9 +25,9 @@ int kernel_table_init(struct kernel_table *table, UNUSED const struct unwind_tab
 	return 0;
 }
 
-void kernel_table_deinit(UNUSED struct kernel_table *table)
+void kernel_table_deinit(struct kernel_table *table)
 {
-	held--;
+	held -= TAKE(table->memory) != NULL;
 }
 
 void sampler_install_tables(UNUSED struct sampler *sampler, UNUSED uint32_t *sources,
@@ -42,13 +42,56 @@ void sampler_remove_tables(UNUSED struct sampler *sampler, UNUSED uint32_t *sour
 	in_outer_map -= count;
 }
 
+static void receive(void *queue, struct built_table *built)
+{
+	queue_push(queue, built);
+}
+
+/* Returns its source. */
+static uint32_t add_next(struct tables *tables, struct queue *queue)
+{
+	AUTO_FREE struct built_table *built = queue_pop(queue);
+
+	tables_add(tables, built);
+	return built->source;
+}
+
+static void the_table_with_the_most_orders_comes_first(UNUSED void **state)
+{
+	static const uint32_t orders[] = { 2, 3, 4, 3, 4, 3 }, expected[] = { 3, 4, 2 };
+	const struct record_options options = { .table_bytes = 100 };
+	struct sources *sources = sources_create(NULL, 0, 8, NULL);
+	CLEANUP(queue_deinit) struct queue queue;
+
+	queue_init(&queue);
+
+	/* With room for none, all are ordered before any is begun. */
+	struct table_builders *builders =
+		table_builders_create(sources, &options, 0, receive, &queue);
+
+	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
+		table_builders_order(builders, orders[i]);
+	table_builders_release(builders, ARRAY_SIZE(expected));
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+		AUTO_FREE struct built_table *built = queue_pop(&queue);
+
+		assert_int_equal(built->source, expected[i]);
+	}
+	table_builders_destroy(builders);
+	assert_true(queue_is_empty(&queue));
+	sources_destroy(sources);
+}
+
 static void a_table_is_held_until_its_delete_has_returned(UNUSED void **state)
 {
 	const struct record_options options = { .table_bytes = 100 };
 	struct sources *sources = sources_create(NULL, 0, 8, NULL);
-	struct tables *tables = tables_create(NULL, sources, &options);
+	CLEANUP(queue_deinit) struct queue queue;
+	struct tables *tables = tables_create(NULL, sources, &options, receive, &queue);
 
-	tables_find_rule(tables, 1, 0);
+	queue_init(&queue);
+	tables_order(tables, 1);
+	assert_int_equal(add_next(tables, &queue), 1);
 	tables_publish(tables);
 	assert_int_equal(in_outer_map, 1);
 	tables_drop(tables, 1);
@@ -63,6 +106,7 @@ static void a_table_is_held_until_its_delete_has_returned(UNUSED void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_table_with_the_most_orders_comes_first),
 		cmocka_unit_test(a_table_is_held_until_its_delete_has_returned),
 	};
 

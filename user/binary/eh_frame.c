@@ -99,7 +99,8 @@ static struct common_entry read_common_entry(struct frame_section *section, Dwar
 
 uint64_t frame_section_read_address(const struct frame_section *section, struct cursor *cursor)
 {
-	uint64_t here = section->address + ((uintptr_t)cursor->next - (uintptr_t)section->data.d_buf);
+	uint64_t here =
+		section->address + ((uintptr_t)cursor->next - (uintptr_t)section->data.d_buf);
 
 	return read_address(section, cursor, section->common.address_encoding, here);
 }

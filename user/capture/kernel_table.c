@@ -15,7 +15,7 @@ size_t kernel_table_size(const struct unwind_table *rows)
 	       (rows->rule_count + 1) * sizeof(struct unwind_rule);
 }
 
-static void fill(struct kernel_table *table, const struct unwind_table *rows)
+static void lay_out(struct kernel_table *table, const struct unwind_table *rows)
 {
 	struct table_header *header = table->memory;
 	struct unwind_row *first_row = (void *)(header + 1);
@@ -25,10 +25,6 @@ static void fill(struct kernel_table *table, const struct unwind_table *rows)
 	table->view = *rows;
 	table->view.rows = first_row + 1;
 	table->view.rules = (void *)(first_row + header->row_count);
-	if (rows->row_count) {
-		memcpy(table->view.rows, rows->rows, rows->row_count * sizeof(*rows->rows));
-		memcpy(table->view.rules, rows->rules, rows->rule_count * sizeof(*rows->rules));
-	}
 }
 
 int kernel_table_init(struct kernel_table *table, const struct unwind_table *rows)
@@ -47,7 +43,7 @@ int kernel_table_init(struct kernel_table *table, const struct unwind_table *row
 	if (memory == MAP_FAILED)
 		return -errno;
 	*table = (struct kernel_table){ .memory = memory, .size = size, .fd = TAKE_FD(fd) };
-	fill(table, rows);
+	lay_out(table, rows);
 	return 0;
 }
 

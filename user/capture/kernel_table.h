@@ -16,6 +16,7 @@ struct kernel_table {
 /* What a table of @rows takes in the kernel. */
 size_t kernel_table_size(const struct unwind_table *rows);
 
+/* Makes room for as many as @rows has. The caller fills in @table->view. */
 int kernel_table_init(struct kernel_table *table, const struct unwind_table *rows);
 void kernel_table_deinit(struct kernel_table *table);
 

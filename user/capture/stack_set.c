@@ -96,7 +96,8 @@ size_t stack_set_read(struct stack_set *set, __u64 id, __u64 frames[static MAX_U
 	const struct stack_chunk *chunk;
 	size_t depth = 0;
 
-	for (; id && depth < MAX_USER_FRAMES && (chunk = stack_set_find(set, id)); id = chunk->parent) {
+	for (; id && depth < MAX_USER_FRAMES && (chunk = stack_set_find(set, id));
+	     id = chunk->parent) {
 		for (size_t i = 0; i < CHUNK_FRAMES && chunk->frames[i] && depth < MAX_USER_FRAMES;
 		     i++)
 			frames[depth++] = chunk->frames[i];

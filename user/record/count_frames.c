@@ -20,11 +20,13 @@ static size_t read_kernel_stack(struct drain *drain, __u64 id, __u64 *frames)
 	return depth;
 }
 
-void count_frames_read(struct count_frames *frames, struct drain *drain, const struct count_key *key)
+void count_frames_read(struct count_frames *frames, struct drain *drain,
+		       const struct count_key *key)
 {
 	frames->kernel_depth = read_kernel_stack(drain, key->kernel_stack, frames->frames);
-	frames->depth = frames->kernel_depth + stack_set_read(&drain->stacks, key->user_stack,
-							      frames->frames + frames->kernel_depth);
+	frames->depth =
+		frames->kernel_depth + stack_set_read(&drain->stacks, key->user_stack,
+						      frames->frames + frames->kernel_depth);
 }
 
 /* The chunk with @id, unless it has @mark among its @marks already. Then it gets that. */
@@ -88,6 +90,5 @@ void count_frames_drop_tracing(struct count_frames *frames, const struct frame_n
 		dropped--;
 	frames->kernel_depth -= dropped;
 	frames->depth -= dropped;
-	memmove(frames->frames, frames->frames + dropped,
-		frames->depth * sizeof(*frames->frames));
+	memmove(frames->frames, frames->frames + dropped, frames->depth * sizeof(*frames->frames));
 }

@@ -36,7 +36,8 @@ static bool repeats_hidden_kernel(const struct adding *adding)
 	const frame_id *end = adding->stack + arrlen(adding->stack);
 
 	return arrlen(adding->stack) > 1 && end[-1] == end[-2] &&
-	       !strcmp(profile_string(adding->profile, profile_frame(adding->profile, end[-1])->name),
+	       !strcmp(profile_string(adding->profile,
+				      profile_frame(adding->profile, end[-1])->name),
 		       FRAME_NAME_KERNEL);
 }
 
@@ -79,8 +80,8 @@ static void append_frame(struct adding *adding, __u64 frame, uint32_t pid, struc
 	if (adding->is_branch)
 		arrsetlen(adding->stack, physical + 1);
 
-	__u64 in_process =
-		jit_stacks_frame_in_process(&adding->context->jit_stacks, frame, pid, &jit->process);
+	__u64 in_process = jit_stacks_frame_in_process(&adding->context->jit_stacks, frame, pid,
+						       &jit->process);
 
 	if (in_process) {
 		move_stack(adding, &jit->entries);

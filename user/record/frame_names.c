@@ -85,7 +85,8 @@ static uint64_t origin_of(__u64 frame)
 	return frame_tag(frame) == FRAME_FILE ? frame >> 32 : frame_tag(frame);
 }
 
-static const frame_id *chain_frames(const struct frame_names *names, const struct frame_chain *chain)
+static const frame_id *chain_frames(const struct frame_names *names,
+				    const struct frame_chain *chain)
 {
 	return chain->depth == 1 ? &chain->first : &names->chain_frames[chain->first];
 }

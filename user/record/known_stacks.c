@@ -9,7 +9,7 @@ struct finished_walk {
 	enum walk_ending ending;
 };
 
-static void forget(struct stack_memory *memory)
+void stack_memory_deinit(struct stack_memory *memory)
 {
 	hmfree(memory->by_copy);
 	stack_set_deinit(&memory->stacks);
@@ -17,16 +17,13 @@ static void forget(struct stack_memory *memory)
 
 void known_stacks_deinit(struct known_stacks *known)
 {
-	for (int i = 0; i < GENERATIONS; i++)
-		forget(&known->copied[i]);
-	forget(&known->recent);
-	forget(&known->earlier);
+	stack_memory_deinit(&known->recent);
+	stack_memory_deinit(&known->earlier);
 }
 
-void known_stacks_add_copy(struct known_stacks *known, const struct stack_copy *copy,
+void stack_memory_add_copy(struct stack_memory *memory, const struct stack_copy *copy,
 			   enum walk_ending ending)
 {
-	struct stack_memory *memory = &known->copied[copy->generation];
 	struct finished_walk walk = { copy->id, .ending = ending };
 
 	walk.stack = stack_set_add(&memory->stacks, copy->frames, arrlenu(copy->frames));
@@ -63,15 +60,15 @@ static void remember_batch(struct known_stacks *known, struct stack_memory *copi
 	array_for_each(chunk, batch->drain.stacks.chunks)
 		stack_set_fetch(&known->recent.stacks, &batch->drain.stacks, chunk->id);
 	if (batch->swept) {
-		forget(&known->earlier);
+		stack_memory_deinit(&known->earlier);
 		known->earlier = TAKE_LEAVING(known->recent, (struct stack_memory){});
 	}
 }
 
-void known_stacks_complete(struct known_stacks *known, struct batch *batch, bool remember)
+void known_stacks_complete(struct known_stacks *known, struct stack_memory *copied,
+			   struct batch *batch, bool remember)
 {
 	struct drain *drain = &batch->drain;
-	struct stack_memory *copied = &known->copied[drain->generation];
 
 	stack_set_add_chunks(&drain->stacks, copied->stacks.chunks, arrlenu(copied->stacks.chunks));
 	array_for_each(count, drain->counts) {
@@ -91,5 +88,4 @@ void known_stacks_complete(struct known_stacks *known, struct batch *batch, bool
 	}
 	if (remember)
 		remember_batch(known, copied, batch);
-	forget(copied);
 }

@@ -12,16 +12,20 @@ struct stack_memory {
 };
 
 struct known_stacks {
-	struct stack_memory copied[GENERATIONS];
 	/* From the batches since the last sweep, and from those between it and the one before. */
 	struct stack_memory recent;
 	struct stack_memory earlier;
 };
 
-void known_stacks_deinit(struct known_stacks *known);
-
-void known_stacks_add_copy(struct known_stacks *known, const struct stack_copy *copy,
+void stack_memory_deinit(struct stack_memory *memory);
+void stack_memory_add_copy(struct stack_memory *memory, const struct stack_copy *copy,
 			   enum walk_ending ending);
 
-/* Gives @batch every stack that it uses. With @remember, later batches may use its stacks too. */
-void known_stacks_complete(struct known_stacks *known, struct batch *batch, bool remember);
+void known_stacks_deinit(struct known_stacks *known);
+
+/*
+ * Gives @batch every stack that it uses. @copied has the copies of its generation. With @remember,
+ * later batches may use its stacks too.
+ */
+void known_stacks_complete(struct known_stacks *known, struct stack_memory *copied,
+			   struct batch *batch, bool remember);

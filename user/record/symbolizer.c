@@ -30,8 +30,8 @@ struct symbolizer {
 static void release_retired(struct symbolizer *symbolizer, struct batch *batch)
 {
 	array_for_each(source, batch->retired) {
-		jit_stacks_forget(&symbolizer->samples.jit_stacks, symbolizer->samples.names.profile,
-				  (*source)->id);
+		jit_stacks_forget(&symbolizer->samples.jit_stacks,
+				  symbolizer->samples.names.profile, (*source)->id);
 		worker_forget(symbolizer->samples.names.worker, (*source)->id);
 		sources_release(symbolizer->samples.names.sources, *source);
 	}

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
-#include "capture/kernel_table.h"
 #include "worker/helper.h"
 
 /* Each unpublished table holds a descriptor. */
@@ -25,7 +24,7 @@ struct table_entry {
 struct tables {
 	struct sampler *sampler;
 	struct sources *sources;
-	struct worker *worker;
+	struct table_builders *builders;
 	struct table_entry *by_source;
 	size_t bytes;
 	size_t byte_limit;
@@ -40,7 +39,8 @@ struct tables {
 };
 
 struct tables *tables_create(struct sampler *sampler, struct sources *sources,
-			     const struct record_options *options)
+			     const struct record_options *options, table_receiver *receive,
+			     void *context)
 {
 	struct tables *tables = xcalloc(1, sizeof(*tables));
 
@@ -48,8 +48,8 @@ struct tables *tables_create(struct sampler *sampler, struct sources *sources,
 	tables->sampler = sampler;
 	tables->sources = sources;
 	tables->byte_limit = options->table_bytes;
-	tables->worker = worker_create(
-		&(struct worker_options){ .time_limit_ns = options->names.time_limit_ns });
+	tables->builders = table_builders_create(sources, options, tables->unpublished_limit,
+						 receive, context);
 	return tables;
 }
 
@@ -64,7 +64,7 @@ static void free_dropped(struct tables *tables)
 /* The outer map keeps what is in it for as long as a program can reach it. */
 void tables_destroy(struct tables *tables)
 {
-	worker_destroy(tables->worker);
+	table_builders_destroy(tables->builders);
 	map_for_each(entry, tables->by_source)
 		kernel_table_deinit(&entry->table);
 	hmfree(tables->by_source);
@@ -97,9 +97,9 @@ void tables_drop(struct tables *tables, uint32_t source)
 	(void)hmdel(tables->by_source, source);
 }
 
-static bool evict_one(struct tables *tables)
+static bool evict_one(struct tables *tables, const struct built_table *for_table)
 {
-	uint64_t oldest_use = monotonic_ns() - RECENT_USE_NS;
+	uint64_t oldest_use = for_table->ordered_ns - RECENT_USE_NS;
 	uint32_t oldest = 0;
 
 	map_for_each(entry, tables->by_source) {
@@ -114,33 +114,15 @@ static bool evict_one(struct tables *tables)
 	return oldest;
 }
 
-static bool make_room(struct tables *tables, size_t size)
+static bool make_room(struct tables *tables, const struct built_table *built)
 {
-	if (size > tables->byte_limit)
-		return false;
-	while (tables->bytes + size > tables->byte_limit) {
-		if (!evict_one(tables))
+	while (tables->bytes + built->table.size > tables->byte_limit) {
+		if (!evict_one(tables, built))
 			return false;
 		/* Until then its memory is not free. */
 		tables_publish(tables);
 	}
 	return true;
-}
-
-/* Leaves @rows empty where the file gives none. */
-static int read_rows(struct tables *tables, const struct source *source, struct unwind_table *rows)
-{
-	if (!source)
-		return -ENOENT;
-
-	struct worker_file file = source_worker_file(source);
-	int error = worker_unwind_table(tables->worker, &file, rows);
-
-	if (error == -ENOEXEC)
-		sources_note_jit_file(tables->sources, source->id);
-	log_debug("%s: %zu unwind rows in %zu bytes%s%s", source->path, rows->row_count,
-		  kernel_table_size(rows), error ? ": " : "", error ? strerror(-error) : "");
-	return error;
 }
 
 /* Those errors that may pass. */
@@ -163,44 +145,42 @@ static enum walk_ending failure_of(int error)
  * A file with no rows gets an empty table, which tells the BPF program to stop asking. CPUs cache
  * its rules, so another try needs another id.
  */
-static void build(struct tables *tables, uint32_t id)
+void tables_add(struct tables *tables, struct built_table *built)
 {
-	CLEANUP(unwind_table_deinit) struct unwind_table rows = {};
-	const struct unwind_table none = {};
-	struct table_entry entry = { .key = id };
-	uint64_t start_ns = monotonic_ns();
+	struct table_entry entry = { built->source, built->table,
+				     .failure = failure_of(built->read_error ?: built->map_error) };
+	bool has_room = !built->map_error && make_room(tables, built);
 
-	if (arrlen(tables->unpublished) >= tables->unpublished_limit)
-		tables_publish(tables);
-
-	int read_error = read_rows(tables, sources_find(tables->sources, id), &rows);
-	int error = make_room(tables, kernel_table_size(&rows)) ?
-			    kernel_table_init(&entry.table, &rows) :
-			    -ENOSPC;
-
-	entry.failure = failure_of(read_error ?: error);
 	if (entry.failure != WALK_GOES_ON) {
 		tables->failures++;
-		sources_retry_later(tables->sources, id, monotonic_ns() - start_ns);
-	} else if (error) {
+		sources_retry_later(tables->sources, entry.key, built->spent_ns);
+	} else if (!has_room) {
 		tables->refusals++;
 	}
-	if (error)
-		kernel_table_init(&entry.table, &none);
+	if (!has_room || built->read_error) {
+		kernel_table_deinit(&entry.table);
+		kernel_table_init(&entry.table, &(struct unwind_table){});
+	}
 	entry.built_ns = monotonic_ns();
 	tables->bytes += entry.table.size;
 	hmputs(tables->by_source, entry);
-	arrput(tables->unpublished, id);
+	table_builders_close_order(tables->builders, entry.key);
+	arrput(tables->unpublished, entry.key);
 	note_change(tables);
+	if (arrlen(tables->unpublished) >= tables->unpublished_limit)
+		tables_publish(tables);
 }
 
-struct unwind_rule tables_find_rule(void *context, __u32 source, __u32 offset)
+const struct unwind_table *tables_find(struct tables *tables, uint32_t source)
 {
-	struct tables *tables = context;
+	const struct table_entry *entry = hmgetp_null(tables->by_source, source);
 
-	if (hmgeti(tables->by_source, source) < 0)
-		build(tables, source);
-	return unwind_table_find(&hmgetp(tables->by_source, source)->table.view, offset);
+	return entry ? &entry->table.view : NULL;
+}
+
+void tables_order(struct tables *tables, uint32_t source)
+{
+	table_builders_order(tables->builders, source);
 }
 
 static bool may_be_for_want_of_a_table(enum walk_ending ending)
@@ -263,6 +243,7 @@ void tables_publish(struct tables *tables)
 		log_debug("%s: its table is in", source ? source->path : "a file");
 		close(fds[i]);
 	}
+	table_builders_release(tables->builders, arrlenu(tables->unpublished));
 	arrclear(tables->unpublished);
 	tables->first_change_ns = 0;
 }

@@ -11,11 +11,25 @@
 /* Publishing blocks, so it waits for a quiet moment, but no longer than this. */
 #define PUBLISH_DELAY_NS (50 * NS_PER_MILLISECOND)
 
-/* One of the three is set. */
+/* At most one is set. With none, it is the last but for tables. */
 struct job {
 	struct stack_copy *copy;
 	struct batch *batch;
-	uint32_t table;
+	uint32_t order;
+	struct built_table *built;
+};
+
+/* What belongs to one batch. The batch itself comes last. */
+struct batch_work {
+	struct stack_memory copied;
+	size_t waiters;
+	struct batch *batch;
+};
+
+/* For a table. One without a copy stands for an order, whose source no batch may retire yet. */
+struct waiter {
+	struct stack_copy *copy;
+	struct batch_work *work;
 };
 
 struct unwind_thread {
@@ -26,19 +40,104 @@ struct unwind_thread {
 	const struct record_options *options;
 	struct sources *sources;
 	struct known_stacks known;
+	/* An stb_ds array for each source whose table is being built. */
+	struct {
+		uint32_t key;
+		struct waiter *value;
+	} * waiters;
+	struct batch_work *open[GENERATIONS];
+	uint32_t next_generation;
+	/* An stb_ds array of those whose batches have come, oldest first. */
+	struct batch_work **drained;
 	/* Retired sources that a wait may still refer to, and when the last sweep was completed. */
 	struct source **lingering;
 	uint64_t swept_ns;
+	size_t orders_met;
 	_Atomic uint64_t progress;
 	_Atomic size_t tables_ordered;
+	_Atomic bool is_closing;
 };
 
-static void finish_copy(struct unwind_thread *unwind_thread, struct stack_copy *copy)
+static void add_job(struct unwind_thread *unwind_thread, struct job job)
 {
-	known_stacks_add_copy(&unwind_thread->known, copy,
-			      stack_copy_finish(copy, tables_find_rule, unwind_thread->tables));
+	queue_push(&unwind_thread->jobs, xmemdup(&job, sizeof(job)));
+}
+
+static void receive_table(void *context, struct built_table *built)
+{
+	add_job(context, (struct job){ .built = built });
+}
+
+static const struct unwind_table *find_table(void *tables, __u32 source)
+{
+	return tables_find(tables, source);
+}
+
+static void await_table(struct unwind_thread *unwind_thread, uint32_t source, struct waiter waiter)
+{
+	struct waiter *waiters = hmget(unwind_thread->waiters, source);
+
+	arrput(waiters, waiter);
+	hmput(unwind_thread->waiters, source, waiters);
+	waiter.work->waiters++;
+	tables_order(unwind_thread->tables, source);
+}
+
+static void finish_copy(struct unwind_thread *unwind_thread, struct stack_copy *copy,
+			struct batch_work *work)
+{
+	uint32_t missing = 0;
+	enum walk_ending ending =
+		stack_copy_finish(copy, find_table, unwind_thread->tables, &missing);
+
+	if (missing) {
+		await_table(unwind_thread, missing, (struct waiter){ copy, work });
+		return;
+	}
+	stack_memory_add_copy(&work->copied, copy, ending);
 	unwind_thread->progress += copy->cost - copy->shared_bytes;
 	stack_copy_destroy(copy);
+}
+
+static void take_order(struct unwind_thread *unwind_thread, uint32_t source)
+{
+	struct waiter order = { NULL, unwind_thread->open[unwind_thread->next_generation] };
+
+	if (tables_find(unwind_thread->tables, source))
+		unwind_thread->orders_met++;
+	else
+		await_table(unwind_thread, source, order);
+}
+
+static void take_table(struct unwind_thread *unwind_thread, struct built_table *built)
+{
+	AUTO_ARRFREE struct waiter *waiters = hmget(unwind_thread->waiters, built->source);
+
+	(void)hmdel(unwind_thread->waiters, built->source);
+	tables_add(unwind_thread->tables, built);
+	array_for_each(waiter, waiters) {
+		waiter->work->waiters--;
+		if (waiter->copy)
+			finish_copy(unwind_thread, waiter->copy, waiter->work);
+		else
+			unwind_thread->orders_met++;
+	}
+}
+
+static void take_batch(struct unwind_thread *unwind_thread, struct batch *batch)
+{
+	struct batch_work **open = &unwind_thread->open[batch->drain.generation];
+
+	(*open)->batch = batch;
+	arrput(unwind_thread->drained, *open);
+	*open = xcalloc(1, sizeof(**open));
+	unwind_thread->next_generation = !batch->drain.generation;
+}
+
+static void batch_work_destroy(struct batch_work *work)
+{
+	stack_memory_deinit(&work->copied);
+	free(work);
 }
 
 /* A wait or a page keeps the ids that it began with, so a source goes once a sweep shows no use. */
@@ -58,11 +157,12 @@ static void hold_back_used_sources(struct unwind_thread *unwind_thread, struct b
 	unwind_thread->swept_ns = monotonic_ns();
 }
 
-static void complete_batch(struct unwind_thread *unwind_thread, struct batch *batch)
+static void complete_batch(struct unwind_thread *unwind_thread, struct batch_work *work)
 {
+	struct batch *batch = work->batch;
 	bool has_sweeps = unwind_thread->options->mode != MODE_EVENT;
 
-	known_stacks_complete(&unwind_thread->known, batch, has_sweeps);
+	known_stacks_complete(&unwind_thread->known, &work->copied, batch, has_sweeps);
 	tables_correct_endings(unwind_thread->tables, &batch->drain);
 	batch_touch_sources(batch, unwind_thread->sources);
 	array_for_each(source, batch->retired)
@@ -73,24 +173,46 @@ static void complete_batch(struct unwind_thread *unwind_thread, struct batch *ba
 	symbolizer_add_batch(unwind_thread->symbolizer, batch);
 }
 
+static void complete_batches(struct unwind_thread *unwind_thread)
+{
+	while (arrlen(unwind_thread->drained) && !unwind_thread->drained[0]->waiters) {
+		complete_batch(unwind_thread, unwind_thread->drained[0]);
+		batch_work_destroy(unwind_thread->drained[0]);
+		arrdel(unwind_thread->drained, 0);
+	}
+}
+
+static void publish_if_due(struct unwind_thread *unwind_thread)
+{
+	uint64_t waited = tables_unpublished_ns(unwind_thread->tables);
+
+	if (waited && !unwind_thread->is_closing &&
+	    (waited > PUBLISH_DELAY_NS || queue_is_empty(&unwind_thread->jobs)))
+		tables_publish(unwind_thread->tables);
+}
+
 static void *run(void *argument)
 {
 	struct unwind_thread *unwind_thread = argument;
 
-	for (struct job *job; (job = queue_pop(&unwind_thread->jobs)); free(job)) {
+	for (bool more_may_come = true; more_may_come || hmlen(unwind_thread->waiters);) {
+		AUTO_FREE struct job *job = queue_pop(&unwind_thread->jobs);
+		AUTO_FREE struct built_table *built = job->built;
+
 		if (job->copy)
-			finish_copy(unwind_thread, job->copy);
+			finish_copy(unwind_thread, job->copy,
+				    unwind_thread->open[job->copy->generation]);
 		else if (job->batch)
-			complete_batch(unwind_thread, job->batch);
+			take_batch(unwind_thread, job->batch);
+		else if (job->order)
+			take_order(unwind_thread, job->order);
+		else if (built)
+			take_table(unwind_thread, built);
 		else
-			tables_find_rule(unwind_thread->tables, job->table, 0);
-
-		uint64_t waited = tables_unpublished_ns(unwind_thread->tables);
-
-		if (waited && !queue_is_closed(&unwind_thread->jobs) &&
-		    (waited > PUBLISH_DELAY_NS || queue_is_empty(&unwind_thread->jobs)))
-			tables_publish(unwind_thread->tables);
-		unwind_thread->tables_ordered -= job->table != 0;
+			more_may_come = false;
+		complete_batches(unwind_thread);
+		publish_if_due(unwind_thread);
+		unwind_thread->tables_ordered -= TAKE_LEAVING(unwind_thread->orders_met, 0);
 	}
 	return NULL;
 }
@@ -102,10 +224,13 @@ struct unwind_thread *unwind_thread_create(struct sampler *sampler, struct sourc
 	struct unwind_thread *unwind_thread = xcalloc(1, sizeof(*unwind_thread));
 
 	queue_init(&unwind_thread->jobs);
-	unwind_thread->tables = tables_create(sampler, sources, options);
+	unwind_thread->tables =
+		tables_create(sampler, sources, options, receive_table, unwind_thread);
 	unwind_thread->options = options;
 	unwind_thread->sources = sources;
 	unwind_thread->symbolizer = symbolizer;
+	for (int i = 0; i < GENERATIONS; i++)
+		unwind_thread->open[i] = xcalloc(1, sizeof(struct batch_work));
 	unwind_thread->thread = thread_start("stacktally-walk", run, unwind_thread);
 	return unwind_thread;
 }
@@ -114,11 +239,16 @@ void unwind_thread_destroy(struct unwind_thread *unwind_thread)
 {
 	if (!unwind_thread)
 		return;
-	queue_close(&unwind_thread->jobs);
+	unwind_thread->is_closing = true;
+	add_job(unwind_thread, (struct job){});
 	pthread_join(unwind_thread->thread, NULL);
-	queue_deinit(&unwind_thread->jobs);
 	tables_destroy(unwind_thread->tables);
+	queue_deinit(&unwind_thread->jobs);
 	known_stacks_deinit(&unwind_thread->known);
+	for (int i = 0; i < GENERATIONS; i++)
+		batch_work_destroy(unwind_thread->open[i]);
+	hmfree(unwind_thread->waiters);
+	arrfree(unwind_thread->drained);
 	arrfree(unwind_thread->lingering);
 	free(unwind_thread);
 }
@@ -126,21 +256,18 @@ void unwind_thread_destroy(struct unwind_thread *unwind_thread)
 void unwind_thread_add_copy(struct unwind_thread *unwind_thread, struct stack_copy *copy)
 {
 	unwind_thread->progress += copy->shared_bytes;
-	queue_push(&unwind_thread->jobs,
-		   xmemdup(&(struct job){ .copy = copy }, sizeof(struct job)));
+	add_job(unwind_thread, (struct job){ .copy = copy });
 }
 
 void unwind_thread_add_batch(struct unwind_thread *unwind_thread, struct batch *batch)
 {
-	queue_push(&unwind_thread->jobs,
-		   xmemdup(&(struct job){ .batch = batch }, sizeof(struct job)));
+	add_job(unwind_thread, (struct job){ .batch = batch });
 }
 
 void unwind_thread_order_table(struct unwind_thread *unwind_thread, uint32_t source)
 {
 	unwind_thread->tables_ordered++;
-	queue_push(&unwind_thread->jobs,
-		   xmemdup(&(struct job){ .table = source }, sizeof(struct job)));
+	add_job(unwind_thread, (struct job){ .order = source });
 }
 
 bool unwind_thread_has_orders(const struct unwind_thread *unwind_thread)

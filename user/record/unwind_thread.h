@@ -1,4 +1,4 @@
-/* The thread that builds unwind tables, and finishes the walks that had to wait for them. */
+/* The thread that orders unwind tables, and finishes the walks that had to wait for them. */
 #pragma once
 
 #include "record/symbolizer.h"

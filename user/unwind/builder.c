@@ -98,8 +98,8 @@ static uint32_t intern_rule(struct unwind_builder *builder, const struct unwind_
 	struct recent_rule *recent = &builder->recent_rules[hash >> (64 - RECENT_RULE_BITS)];
 
 	if (memcmp(&recent->rule, rule, sizeof(*rule)) != 0)
-		*recent = (struct recent_rule){ *rule,
-						interner_add(&builder->rules, rule, sizeof(*rule)) };
+		*recent = (struct recent_rule){ *rule, interner_add(&builder->rules, rule,
+								    sizeof(*rule)) };
 	return recent->id;
 }
 
@@ -114,7 +114,8 @@ void unwind_builder_add(struct unwind_builder *builder, struct address_range ran
 	const struct load_segment *segment = builder->recent_segment;
 
 	if (!segment || range.start < segment->range.start || range.start >= segment->range.end)
-		segment = builder->recent_segment = load_image_segment(&builder->image, range.start);
+		segment = builder->recent_segment =
+			load_image_segment(&builder->image, range.start);
 	if (!segment || !(segment->flags & PF_X) || rule.kind == UNWIND_NO_RULE ||
 	    range.start >= range.end)
 		return;
@@ -172,8 +173,8 @@ static void lay_over(struct row_list *list, const struct row_list *added)
 
 		if (old < old_end && old->offset == offset)
 			under = old++->rule;
-		if (new < new_end && new->offset == offset)
-			over = new++->rule;
+		if (new < new_end &&new->offset == offset)
+			over = new ++->rule;
 
 		uint32_t rule = over == NO_RULE_ID ? under : over;
 

@@ -33,7 +33,8 @@ static struct listed_function *list_functions(struct frame_section *section)
 	     frame_section_next(section, &offset, &entry) && entry.offset <= UINT32_MAX;) {
 		uint32_t size = MIN(entry.range.end - entry.range.start, UINT32_MAX);
 
-		arrput(functions, ((struct listed_function){ entry.range.start, size, entry.offset }));
+		arrput(functions,
+		       ((struct listed_function){ entry.range.start, size, entry.offset }));
 	}
 	if (functions)
 		qsort(functions, arrlenu(functions), sizeof(*functions), compare_functions);

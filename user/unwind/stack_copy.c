@@ -8,8 +8,10 @@
 /* The finished walk, as it grows. */
 struct finishing {
 	struct stack_copy *copy;
-	rule_finder *find_rule;
+	table_finder *find_table;
 	void *context;
+	/* The source whose table stopped it, or 0. */
+	__u32 missing;
 	struct unwind_state state;
 	/* An stb_ds array, and the stack_mark() of each. */
 	__u64 *frames;
@@ -123,8 +125,16 @@ static enum walk_ending take_frame(struct finishing *walk, __u64 frame)
 		return unwind_stray_ending(&walk->state);
 	if (frame_tag(frame) == FRAME_FILE && !frame_source(frame))
 		return WALK_TOO_MANY_FILES;
-	if (frame_tag(frame) == FRAME_FILE)
-		rule = walk->find_rule(walk->context, frame_source(frame), frame);
+	if (frame_tag(frame) == FRAME_FILE) {
+		const struct unwind_table *table =
+			walk->find_table(walk->context, frame_source(frame));
+
+		if (!table) {
+			walk->missing = frame_source(frame);
+			return WALK_COPIED;
+		}
+		rule = unwind_table_find(table, frame);
+	}
 	if (!add_frame(walk, frame + unwind_naming_shift(&walk->state, &rule),
 		       stack_mark(&walk->state)))
 		return WALK_TOO_DEEP;
@@ -197,6 +207,8 @@ static enum walk_ending fill_gaps(struct finishing *walk)
 
 		enum walk_ending filled = fill_gap(walk, gap);
 
+		if (walk->missing)
+			return WALK_COPIED;
 		if (ending == WALK_WHOLE && filled != WALK_GOES_ON)
 			ending = filled;
 		taken = gap->depth;
@@ -221,12 +233,15 @@ static enum walk_ending add_interpreted(struct finishing *walk, enum walk_ending
 	return weave_ending(&weave, ending);
 }
 
-enum walk_ending stack_copy_finish(struct stack_copy *copy, rule_finder *find_rule, void *context)
+enum walk_ending stack_copy_finish(struct stack_copy *copy, table_finder *find_table, void *context,
+				   __u32 *missing)
 {
-	struct finishing walk = { copy, find_rule, context };
+	struct finishing walk = { copy, find_table, context };
 	enum walk_ending ending = fill_gaps(&walk);
 
-	if (copy->interpreted)
+	if (walk.missing)
+		*missing = walk.missing;
+	else if (copy->interpreted)
 		ending = add_interpreted(&walk, ending);
 	else
 		walk.frames = TAKE_LEAVING(copy->frames, walk.frames);

@@ -5,6 +5,7 @@
 
 #include "bpf/shared.h"
 #include "unwind/stack_page.h"
+#include "unwind/table.h"
 
 /* @gaps, @frames, @ranges and @pages are stb_ds arrays. */
 struct stack_copy {
@@ -25,12 +26,17 @@ struct stack_copy {
 	struct runtime_stack *interpreted;
 };
 
-typedef struct unwind_rule rule_finder(void *context, __u32 source, __u32 offset);
+/* NULL where the source has no table yet. */
+typedef const struct unwind_table *table_finder(void *context, __u32 source);
 
 /* Puts a copy together from the records of one lane. Returns whether @copy is complete. */
 bool stack_copy_take_record(struct stack_copy **copy, struct recent_pages *recent,
 			    const void *record, size_t size);
 void stack_copy_destroy(struct stack_copy *copy);
 
-/* Adds the frames in its gaps, and the interpreted ones, to @copy->frames. */
-enum walk_ending stack_copy_finish(struct stack_copy *copy, rule_finder *find_rule, void *context);
+/*
+ * Adds the frames in its gaps, and the interpreted ones, to @copy->frames. Where it needs a table
+ * that is not there, it returns WALK_COPIED, sets @missing to the source, and changes nothing.
+ */
+enum walk_ending stack_copy_finish(struct stack_copy *copy, table_finder *find_table, void *context,
+				   __u32 *missing);

@@ -61,15 +61,27 @@ static int transfer(int socket, bool sending, struct iovec rest, union control *
 	return 0;
 }
 
+int channel_send_bytes(int socket, void *bytes, size_t size, uint64_t deadline_ns)
+{
+	return transfer(socket, true, (struct iovec){ bytes, size }, NULL, deadline_ns);
+}
+
+int channel_receive_bytes(int socket, void *bytes, size_t size, uint64_t deadline_ns)
+{
+	return transfer(socket, false, (struct iovec){ bytes, size }, NULL, deadline_ns);
+}
+
 int channel_send(int socket, const struct message *message, uint64_t deadline_ns)
 {
 	struct header header = { message->type, message->value, message->size };
 	union control control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
 
 	memcpy(CMSG_DATA(&control.header), &message->fd, sizeof(int));
-	return transfer(socket, true, (struct iovec){ &header, sizeof(header) }, message->fd >= 0 ? &control : NULL, deadline_ns) ?:
-		       transfer(socket, true, (struct iovec){ message->data, message->size }, NULL,
-				deadline_ns);
+
+	int error = transfer(socket, true, (struct iovec){ &header, sizeof(header) },
+			     message->fd >= 0 ? &control : NULL, deadline_ns);
+
+	return error ?: channel_send_bytes(socket, message->data, message->size, deadline_ns);
 }
 
 int channel_receive(int socket, struct message *message, size_t size_limit, uint64_t deadline_ns)
@@ -93,8 +105,7 @@ int channel_receive(int socket, struct message *message, size_t size_limit, uint
 	message->size = header.size;
 	message->data = xmalloc(header.size + 1);
 	((char *)message->data)[header.size] = '\0';
-	return transfer(socket, false, (struct iovec){ message->data, message->size }, NULL,
-			deadline_ns);
+	return channel_receive_bytes(socket, message->data, message->size, deadline_ns);
 }
 
 void message_deinit(struct message *message)

@@ -26,6 +26,10 @@ int channel_send(int socket, const struct message *message, uint64_t deadline_ns
 /* Replaces @message. Fails with -EMSGSIZE for more than @size_limit bytes. */
 int channel_receive(int socket, struct message *message, size_t size_limit, uint64_t deadline_ns);
 
+/* The same for bytes whose size an earlier message has told. */
+int channel_send_bytes(int socket, void *bytes, size_t size, uint64_t deadline_ns);
+int channel_receive_bytes(int socket, void *bytes, size_t size, uint64_t deadline_ns);
+
 /* For a received message. Leaves it empty. */
 void message_deinit(struct message *message);
 

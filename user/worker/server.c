@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "bpf/shared.h"
 #include "profile/profile.h"
 #include "runtime/code_text.h"
 #include "symbol/file_names.h"
@@ -268,8 +269,13 @@ static void serve_unwind_table(struct message *message)
 		send_answer(error, NULL, 0);
 		return;
 	}
-	send_answer(0, table.rules, table.rule_count * sizeof(*table.rules));
-	send_answer(0, table.rows, table.row_count * sizeof(*table.rows));
+	send_answer(0, &(struct table_header){ table.row_count, table.rule_count },
+		    sizeof(struct table_header));
+	if (channel_send_bytes(HELPER_SOCKET_FD, table.rules,
+			       table.rule_count * sizeof(*table.rules), CHANNEL_NO_DEADLINE) ||
+	    channel_send_bytes(HELPER_SOCKET_FD, table.rows, table.row_count * sizeof(*table.rows),
+			       CHANNEL_NO_DEADLINE))
+		_exit(EXIT_FAILURE);
 	unwind_table_deinit(&table);
 }
 

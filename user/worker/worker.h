@@ -119,12 +119,15 @@ int worker_symbolize_jit(struct worker *worker, const struct worker_file *file,
 			 const uint64_t *addresses, struct address_range *times,
 			 struct symbol_answer *answer);
 
+/* Points the arrays of @table at memory for its counts. It is called anew for each attempt. */
+typedef bool table_allocator(void *context, struct unwind_table *table);
+
 /*
- * Runs unwind_table_build() on @file and keeps nothing of it. The caller owns @table. Fails with
- * -ETIMEDOUT at the time limit.
+ * Runs unwind_table_build() on @file and keeps nothing of it. The table is left in the memory that
+ * @allocate gave, if it gave any. Fails with -ETIMEDOUT at the time limit.
  */
 int worker_unwind_table(struct worker *worker, const struct worker_file *file,
-			struct unwind_table *table);
+			table_allocator *allocate, void *context);
 
 /* The process whose memory a request may read: that behind a source. NULL or zeroed for none. */
 struct worker_process {

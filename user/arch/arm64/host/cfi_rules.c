@@ -53,8 +53,7 @@ static struct unwind_rule frame_rule(const struct cfi_row *row)
 	if ((lr.kind == CFI_UNCHANGED && row->return_column < UNWIND_REGISTERS) ||
 	    lr.kind == CFI_IN_REGISTER) {
 		rule.flags = UNWIND_RETURN_IN_REGISTER;
-		rule.return_register =
-			lr.kind == CFI_UNCHANGED ? row->return_column : lr.base;
+		rule.return_register = lr.kind == CFI_UNCHANGED ? row->return_column : lr.base;
 	} else if (!saved_offset(lr)) {
 		return NO_RULE;
 	}
