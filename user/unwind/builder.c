@@ -8,6 +8,9 @@
 #define NO_RULE_ID 0
 #define MANY_ROWS 120000
 #define FUNCTION_ALIGNMENT 16
+/* A fault maps the pages around it too. */
+#define READ_WINDOW_BYTES (64 << 10)
+#define MOST_READ_WINDOWS 48
 
 /* Offsets in the file. */
 struct span {
@@ -34,9 +37,23 @@ static void find_code(struct unwind_builder *builder, Elf *elf)
 	address_ranges_sort(builder->code);
 }
 
+static void release_pages(struct unwind_builder *builder)
+{
+	elf_file_release_pages(builder->mapping);
+	memset(builder->read_windows, 0, sizeof(builder->read_windows));
+	builder->read_window_count = 0;
+}
+
+/* A look at each gap would otherwise leave most of a large library's code resident. */
 static struct cursor bytes_at(const struct code_file *file, uint64_t address)
 {
-	return load_image_at(&((const struct unwind_builder *)file)->image, address);
+	struct unwind_builder *builder = (struct unwind_builder *)file;
+	bool *is_read = &builder->read_windows[address / READ_WINDOW_BYTES % READ_WINDOW_SLOTS];
+
+	if (!*is_read && ++builder->read_window_count > MOST_READ_WINDOWS)
+		release_pages(builder);
+	*is_read = true;
+	return load_image_at(&builder->image, address);
 }
 
 static struct unwind_rule find_rule(const struct code_file *file, uint64_t address)
@@ -187,6 +204,8 @@ void unwind_builder_commit(struct unwind_builder *builder)
 {
 	struct row_list added = TAKE_LEAVING(builder->pending, (struct row_list){});
 
+	if (added.count >= MANY_ROWS)
+		release_pages(builder);
 	if (TAKE_LEAVING(builder->pending_is_unsorted, false))
 		sort_runs(&added);
 	if (!builder->committed.rows) {

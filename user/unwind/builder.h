@@ -3,10 +3,11 @@
 
 #include "arch/host.h"
 #include "base/interner.h"
-#include "binary/load_image.h"
+#include "binary/elf_file.h"
 #include "unwind/table.h"
 
 #define RECENT_RULE_BITS 9
+#define READ_WINDOW_SLOTS 1024
 
 /* As in a table. A large library has a million, so the builder keeps no other form of them. */
 struct row_list {
@@ -19,6 +20,10 @@ struct unwind_builder {
 	/* The architecture's view of it. It comes first. */
 	struct code_file file;
 	struct load_image image;
+	/* If set, the pages that were read of it are let go now and then. */
+	const struct elf_file *mapping;
+	bool read_windows[READ_WINDOW_SLOTS];
+	size_t read_window_count;
 	/* An executable segment may hold data too. */
 	struct address_range *code;
 	struct interner rules;

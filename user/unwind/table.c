@@ -10,7 +10,7 @@
 #include "unwind/code_rules.h"
 #include "unwind/go_rules.h"
 
-void unwind_table_build(Elf *elf, struct unwind_table *table)
+static void build(Elf *elf, const struct elf_file *mapping, struct unwind_table *table)
 {
 	struct unwind_builder builder;
 
@@ -18,12 +18,18 @@ void unwind_table_build(Elf *elf, struct unwind_table *table)
 	if (arch_of_elf(elf) != host_arch.arch)
 		return;
 	unwind_builder_init(&builder, elf);
+	builder.mapping = mapping;
 	cfi_rules_add_eh_frame(&builder, elf);
 	/* Go's .debug_frame repeats its own table, and is compressed. */
 	if (!go_rules_add(&builder, elf))
 		cfi_rules_add_debug_frame(&builder, elf);
 	code_rules_add(&builder, elf);
 	unwind_builder_finish(&builder, table);
+}
+
+void unwind_table_build(Elf *elf, struct unwind_table *table)
+{
+	build(elf, NULL, table);
 }
 
 /* Adds @part, whose offsets count from @start. Its last row, like that of @table, has no rule. */
@@ -56,7 +62,7 @@ int unwind_table_build_file(int fd, struct unwind_table *table)
 		CLEANUP(unwind_table_deinit) struct unwind_table part = { 0 };
 
 		if (file)
-			unwind_table_build(file->elf, member->start ? &part : table);
+			build(file->elf, file, member->start ? &part : table);
 		if (part.row_count)
 			append(table, &part, member->start);
 	}
