@@ -5,6 +5,8 @@
 #include "base/containers.h"
 
 #define FEWEST_SLOTS 64
+#define INDEX_AHEAD 16
+#define CACHE_LINE 64
 
 void stack_set_deinit(struct stack_set *set)
 {
@@ -19,11 +21,17 @@ void stack_set_add_chunks(struct stack_set *set, const struct stack_chunk *chunk
 		memcpy(arraddnptr(set->chunks, count), chunks, count * sizeof(*chunks));
 }
 
-/* The slot that has @id, or the empty one where it belongs. An id is a hash already. */
+/* An id is a hash already. */
+static uint32_t *slot_at(const struct stack_set *set, __u64 id, size_t probe)
+{
+	return &set->slots[((id >> 32) + probe) & (set->slot_count - 1)];
+}
+
+/* The slot that has @id, or the empty one where it belongs. */
 static uint32_t *find_slot(const struct stack_set *set, __u64 id)
 {
-	for (size_t i = id >> 32;; i++) {
-		uint32_t *slot = &set->slots[i & (set->slot_count - 1)];
+	for (size_t probe = 0;; probe++) {
+		uint32_t *slot = slot_at(set, id, probe);
 
 		if (!*slot || set->chunks[*slot - 1].id == id)
 			return slot;
@@ -43,8 +51,12 @@ static void index_chunks(struct stack_set *set)
 		set->slots = xcalloc(set->slot_count, sizeof(*set->slots));
 		set->indexed = 0;
 	}
-	for (; set->indexed < count; set->indexed++)
-		*find_slot(set, set->chunks[set->indexed].id) = set->indexed + 1;
+	for (size_t i = set->indexed; i < count; i++) {
+		__builtin_prefetch(
+			slot_at(set, set->chunks[MIN(i + INDEX_AHEAD, count - 1)].id, 0));
+		*find_slot(set, set->chunks[i].id) = i + 1;
+	}
+	set->indexed = count;
 }
 
 const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id)
@@ -55,6 +67,36 @@ const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id)
 	uint32_t place = set->slots ? *find_slot(set, id) : 0;
 
 	return place ? &set->chunks[place - 1] : NULL;
+}
+
+/* Of the chunk that is most likely that of @id. */
+static void prefetch_chunk(const struct stack_set *set, __u64 id)
+{
+	uint32_t place = *slot_at(set, id, 0);
+
+	for (size_t at = 0; place && at < sizeof(*set->chunks); at += CACHE_LINE)
+		__builtin_prefetch((const char *)&set->chunks[place - 1] + at);
+}
+
+void stack_set_prefetch(struct stack_set *set, __u64 *ids, size_t count)
+{
+	index_chunks(set);
+	for (size_t level = 0; set->slots && count && level < MAX_USER_FRAMES / CHUNK_FRAMES;
+	     level++) {
+		size_t left = 0;
+
+		for (size_t i = 0; i < count; i++)
+			__builtin_prefetch(slot_at(set, ids[i], 0));
+		for (size_t i = 0; i < count; i++)
+			prefetch_chunk(set, ids[i]);
+		for (size_t i = 0; i < count; i++) {
+			const struct stack_chunk *chunk = stack_set_find(set, ids[i]);
+
+			if (chunk && chunk->parent)
+				ids[left++] = chunk->parent;
+		}
+		count = left;
+	}
 }
 
 __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth)

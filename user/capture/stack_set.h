@@ -21,6 +21,12 @@ void stack_set_add_chunks(struct stack_set *set, const struct stack_chunk *chunk
 /* The innermost chunk of stack @id, or NULL. It is valid until one is added. */
 const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id);
 
+/*
+ * Brings these stacks into the processor's cache side by side. Reading each in turn would wait for
+ * memory twice at every chunk. It overwrites @ids.
+ */
+void stack_set_prefetch(struct stack_set *set, __u64 *ids, size_t count);
+
 /* Returns the id that the BPF program gives the same @frames, which are innermost first. */
 __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth);
 

@@ -3,6 +3,7 @@
 #include "base/containers.h"
 
 #define MOST_TRACING_FRAMES 6
+#define PREFETCHED_COUNTS 32
 
 /* What has been wanted of a chunk. */
 enum {
@@ -29,6 +30,19 @@ void count_frames_read(struct count_frames *frames, struct drain *drain,
 						      frames->frames + frames->kernel_depth);
 }
 
+void count_frames_prefetch(struct drain *drain, const struct count *count)
+{
+	size_t first = count - drain->counts;
+	size_t size = MIN(arrlenu(drain->counts) - first, PREFETCHED_COUNTS);
+	__u64 ids[PREFETCHED_COUNTS];
+
+	if (first % PREFETCHED_COUNTS)
+		return;
+	for (size_t i = 0; i < size; i++)
+		ids[i] = count[i].key.user_stack;
+	stack_set_prefetch(&drain->stacks, ids, size);
+}
+
 /* The chunk with @id, unless it has @mark among its @marks already. Then it gets that. */
 static const struct stack_chunk *take_unmarked(struct drain *drain, __u64 id, uint8_t *marks,
 					       uint8_t mark)
@@ -41,14 +55,6 @@ static const struct stack_chunk *take_unmarked(struct drain *drain, __u64 id, ui
 	return chunk;
 }
 
-static void want_frames(struct frame_names *names, const __u64 *frames, size_t count)
-{
-	for (size_t i = 0; i < count && frames[i]; i++) {
-		if (frame_tag(frames[i]) != FRAME_JIT)
-			frame_names_want(names, frames[i]);
-	}
-}
-
 void count_frames_resolve(struct drain *drain, struct frame_names *names)
 {
 	AUTO_FREE uint8_t *marks = xcalloc(arrlenu(drain->stacks.chunks), sizeof(*marks));
@@ -58,12 +64,13 @@ void count_frames_resolve(struct drain *drain, struct frame_names *names)
 		const struct stack_chunk *chunk;
 		__u64 id = count->key.kernel_stack;
 
+		count_frames_prefetch(drain, count);
 		if (take_unmarked(drain, id, marks, WANTED_AS_KERNEL_STACK))
-			want_frames(names, frames, read_kernel_stack(drain, id, frames));
+			frame_names_want(names, frames, read_kernel_stack(drain, id, frames));
 		for (id = count->key.user_stack;
 		     (chunk = take_unmarked(drain, id, marks, WANTED_AS_USER_FRAMES));
 		     id = chunk->parent)
-			want_frames(names, chunk->frames, CHUNK_FRAMES);
+			frame_names_want(names, chunk->frames, CHUNK_FRAMES);
 	}
 	frame_names_resolve(names);
 }

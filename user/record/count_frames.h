@@ -14,6 +14,8 @@ struct count_frames {
 /* Has the frames of all counts in @drain named, other than those of JIT code. */
 void count_frames_resolve(struct drain *drain, struct frame_names *names);
 
+/* To be called for each of the counts in turn, before its frames are read. */
+void count_frames_prefetch(struct drain *drain, const struct count *count);
 void count_frames_read(struct count_frames *frames, struct drain *drain,
 		       const struct count_key *key);
 

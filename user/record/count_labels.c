@@ -1,11 +1,15 @@
 #include "record/count_labels.h"
 
+#include <xxhash.h>
+
 #include "base/containers.h"
 #include "record/memory_window.h"
 #include "record/program_labels.h"
 #include "record/window.h"
 
-/* All that labels may follow from. It is compared as bytes. */
+#define MOST_KNOWN 32768
+
+/* All that labels may follow from. It is hashed as bytes. */
 struct labels_key {
 	struct count_key count;
 	char waker_name[COMM_SIZE];
@@ -15,8 +19,7 @@ struct labels_key {
 
 void count_labels_deinit(struct count_labels *labels)
 {
-	interner_deinit(&labels->keys);
-	arrfree(labels->found);
+	hmfree(labels->known);
 }
 
 static struct found_labels add_labels(struct count_labels *labels, const struct count_key *key,
@@ -49,9 +52,18 @@ struct found_labels count_labels_find(struct count_labels *labels, const struct 
 	own.count.wakeup = (struct wakeup){};
 	memcpy(own.waker_name, waker->name, sizeof(own.waker_name));
 
-	uint32_t id = interner_add(&labels->keys, &own, sizeof(own));
+	uint64_t hash = XXH3_64bits(&own, sizeof(own));
+	ptrdiff_t known = hmgeti(labels->known, hash);
 
-	if (id == arrlenu(labels->found))
-		arrput(labels->found, add_labels(labels, &own.count, waker, lock));
-	return labels->found[id];
+	if (known >= 0)
+		return (struct found_labels){ labels->known[known].value };
+
+	struct found_labels found = add_labels(labels, &own.count, waker, lock);
+
+	if (hmlen(labels->known) >= MOST_KNOWN)
+		hmfree(labels->known);
+	/* The program's labels may be announced yet. */
+	if (!found.are_incomplete)
+		hmput(labels->known, hash, found.id);
+	return found;
 }

@@ -1,18 +1,8 @@
-/* The label sets of one drain's counts. Most of a thread's counts have the same. */
+/* The label sets of one window's counts. Most of a thread's counts have the same. */
 #pragma once
 
 #include "record/options.h"
 #include "record/wakers.h"
-
-/* Set the first two fields and leave the rest zero. */
-struct count_labels {
-	const struct record_options *options;
-	struct frame_names *names;
-
-	struct interner keys;
-	/* An stb_ds array, by the id of the key. */
-	struct found_labels *found;
-};
 
 struct found_labels {
 	label_set_id id;
@@ -20,6 +10,19 @@ struct found_labels {
 	bool are_incomplete;
 };
 
+/* Set the first two fields and leave the rest zero. */
+struct count_labels {
+	const struct record_options *options;
+	struct frame_names *names;
+
+	/* By a hash of 64 bits, as the BPF program knows its counts. */
+	struct {
+		uint64_t key;
+		label_set_id value;
+	} * known;
+};
+
+/* Leaves it ready for the next window. */
 void count_labels_deinit(struct count_labels *labels);
 
 /* @waker may be zeroed, and @lock 0. */

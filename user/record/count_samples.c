@@ -2,7 +2,6 @@
 
 #include "base/containers.h"
 #include "record/count_frames.h"
-#include "record/count_labels.h"
 #include "record/thinning.h"
 #include "record/window.h"
 
@@ -13,7 +12,6 @@ struct adding {
 	struct drain *drain;
 	bool has_waits;
 	struct count_times times;
-	struct count_labels labels;
 	struct waker_count *wakers;
 	/* The name of inlined calls that cannot be named, or INTERNER_MISSING. */
 	string_id unnamed_inlined;
@@ -156,7 +154,7 @@ static void add_count(struct adding *adding, struct count *count, enum walk_endi
 			count_incomplete(adding, count, CAUSE_MAPS_FULL);
 	}
 
-	struct found_labels labels = count_labels_find(&adding->labels, &count->key, &waker, lock);
+	struct found_labels labels = count_labels_find(&context->labels, &count->key, &waker, lock);
 	AUTO_ARRFREE __u64 *with_jit = jit.entries;
 
 	if (labels.are_incomplete)
@@ -186,6 +184,7 @@ static void add_counts(struct adding *adding, const struct batch *batch, const u
 		const struct portion size = { count->samples, count->weight };
 		enum walk_ending ending = count->key.ending;
 
+		count_frames_prefetch(adding->drain, count);
 		count_frames_read(raw, adding->drain, &count->key);
 		adding->is_branch = count->key.event == context->options->event_count;
 		if (adding->is_branch) {
@@ -221,7 +220,6 @@ void count_samples_add(struct sample_context *context, struct batch *batch)
 		.drain = &batch->drain,
 		.has_waits = mode_has_waits(context->options->mode),
 		.times = count_times_index(batch),
-		.labels = { context->options, &context->names },
 		.wakers = waker_counts_index(&batch->drain),
 		.unnamed_inlined = interner_find(&profile->strings, FRAME_NAME_INLINED,
 						 strlen(FRAME_NAME_INLINED)),
@@ -229,7 +227,6 @@ void count_samples_add(struct sample_context *context, struct batch *batch)
 
 	add_counts(&adding, batch, walks);
 	count_times_deinit(&adding.times);
-	count_labels_deinit(&adding.labels);
 	hmfree(adding.wakers);
 	arrfree(adding.stack);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/batch.h"
-#include "record/frame_names.h"
+#include "record/count_labels.h"
 #include "record/jit_stacks.h"
 #include "record/lock_names.h"
 #include "record/options.h"
@@ -17,6 +17,7 @@ struct sample_context {
 	struct frame_names names;
 	struct jit_stacks jit_stacks;
 	struct lock_names locks;
+	struct count_labels labels;
 };
 
 /* The frames must have been resolved. Stacks with JIT frames go to @context->jit_stacks. */

@@ -36,11 +36,25 @@ void frame_names_deinit(struct frame_names *names)
 	arrfree(names->wanted);
 }
 
+static struct frame_chain *slot_at(const struct frame_names *names, __u64 frame, size_t probe)
+{
+	size_t first = ((frame ^ frame >> 29) * GOLDEN_RATIO >> 32) * names->chain_slots >> 32;
+
+	return &names->chains[(first + probe) & (names->chain_slots - 1)];
+}
+
+/* So that the look-ups wait for memory side by side. */
+static void prefetch_chains(const struct frame_names *names, const __u64 *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(slot_at(names, frames[i], 0));
+}
+
 /* The slot that holds @frame, or the empty one where it belongs. */
 static struct frame_chain *chain_of(const struct frame_names *names, __u64 frame)
 {
-	for (size_t i = (frame ^ frame >> 29) * GOLDEN_RATIO >> 32;; i++) {
-		struct frame_chain *chain = &names->chains[i & (names->chain_slots - 1)];
+	for (size_t probe = 0;; probe++) {
+		struct frame_chain *chain = slot_at(names, frame, probe);
 
 		if (chain->key == frame || !chain->key)
 			return chain;
@@ -60,18 +74,20 @@ static void grow_chains(struct frame_names *names)
 	}
 }
 
-void frame_names_want(struct frame_names *names, __u64 frame)
+void frame_names_want(struct frame_names *names, const __u64 *frames, size_t count)
 {
-	if (names->chain_count >= names->chain_slots / 2)
+	while (names->chain_count + count >= names->chain_slots / 2)
 		grow_chains(names);
+	prefetch_chains(names, frames, count);
+	for (size_t i = 0; i < count && frames[i]; i++) {
+		struct frame_chain *chain = chain_of(names, frames[i]);
 
-	struct frame_chain *chain = chain_of(names, frame);
-
-	if (chain->key)
-		return;
-	chain->key = frame;
-	names->chain_count++;
-	arrput(names->wanted, frame);
+		if (chain->key || frame_tag(frames[i]) == FRAME_JIT)
+			continue;
+		chain->key = frames[i];
+		names->chain_count++;
+		arrput(names->wanted, frames[i]);
+	}
 }
 
 static uint64_t address_of(__u64 frame)
@@ -352,13 +368,14 @@ const char *frame_names_function(const struct frame_names *names, __u64 frame)
 	return profile_string(names->profile, profile_frame(names->profile, physical)->name);
 }
 
-static void append_chain(const struct frame_names *names, const struct frame_chain *chain,
-			 frame_id **stack)
+static inline void append_chain(const struct frame_names *names, const struct frame_chain *chain,
+				frame_id **stack)
 {
-	const frame_id *frames = chain_frames(names, chain);
-
-	for (uint32_t i = 0; i < chain->depth; i++)
-		arrput(*stack, frames[i]);
+	if (chain->depth == 1)
+		arrput(*stack, chain->first);
+	else if (chain->depth)
+		memcpy(arraddnptr(*stack, chain->depth), chain_frames(names, chain),
+		       chain->depth * sizeof(**stack));
 }
 
 void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack)
@@ -369,7 +386,8 @@ void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack
 size_t frame_names_append_named(struct frame_names *names, const __u64 *frames, size_t depth,
 				frame_id **stack)
 {
-	for (; depth && names->chains; depth--) {
+	prefetch_chains(names, frames, depth);
+	for (; depth; depth--) {
 		const struct frame_chain *chain = chain_of(names, frames[depth - 1]);
 
 		if (!chain->is_named)

@@ -23,10 +23,10 @@ struct frame_names {
 
 void frame_names_deinit(struct frame_names *names);
 
-/* Notes that @frame will be needed. */
-void frame_names_want(struct frame_names *names, __u64 frame);
+/* Notes that @frames will be needed, up to any 0. JIT frames are left to jit_stacks.h. */
+void frame_names_want(struct frame_names *names, const __u64 *frames, size_t count);
 
-/* Names all that is wanted. JIT frames are for jit_stacks.h. */
+/* Names all that is wanted. */
 void frame_names_resolve(struct frame_names *names);
 
 /* The name of the physical function of a resolved @frame. */

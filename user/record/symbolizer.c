@@ -78,6 +78,7 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 	}
 	frame_names_deinit(names);
 	lock_names_deinit(&symbolizer->samples.locks);
+	count_labels_deinit(&symbolizer->samples.labels);
 	process_table_end_window(&symbolizer->processes);
 	if (mode_has_waits(symbolizer->options->mode))
 		names->profile = first_wait_stacks_complete(names->profile);
@@ -115,6 +116,7 @@ struct symbolizer *symbolizer_create(const struct record_options *options, struc
 					  MAX_KERNEL_FRAMES),
 		.names = { NULL, sources, worker, &symbolizer->codes },
 		.jit_stacks = { sources, worker, TIMELINE_BUDGET },
+		.labels = { options, &symbolizer->samples.names },
 	};
 	queue_init(&symbolizer->batches);
 	symbolizer->thread = thread_start("stacktally-name", run, symbolizer);
@@ -133,6 +135,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	code_names_deinit(&symbolizer->codes);
 	memory_windows_deinit(&symbolizer->memory);
 	lock_names_deinit(&symbolizer->samples.locks);
+	count_labels_deinit(&symbolizer->samples.labels);
 	frame_names_deinit(&symbolizer->samples.names);
 	profile_destroy(symbolizer->samples.names.profile);
 	worker_destroy(symbolizer->samples.names.worker);

@@ -104,6 +104,9 @@ struct profile *window_create(const struct record_options *options)
 
 static size_t weight_column(const struct profile *profile, label_set_id labels)
 {
+	if (profile_type_count(profile) == COLUMN_WEIGHT + 1)
+		return COLUMN_WEIGHT;
+
 	const struct label *event = profile_find_label(profile, labels, LABEL_EVENT);
 
 	for (size_t column = COLUMN_WEIGHT; event && column < profile_type_count(profile);
