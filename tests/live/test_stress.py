@@ -12,8 +12,8 @@ import pytest
 
 from support import workloads
 from support.recording import (assert_paths_are_real, by, finish, is_truncated, let_run, record,
-                               recording, running, through, wait_for, with_frame_pointers)
-from support.terminal import children_of
+                               record_from_copies, recording, running, through, wait_for,
+                               with_frame_pointers)
 from support.tool import BINARY
 from support.unwinding import SPIN_STACKS, assert_whole, build_places, spin_stacks
 
@@ -108,25 +108,10 @@ def test_a_stopped_recorder_counts_what_it_missed(tmp_path):
     assert_paths_are_real(profile, 20)
 
 
-def table_builders(recorder):
-    return [pid for thread in Path(f"/proc/{recorder.pid}/task").iterdir()
-            if (thread / "comm").read_text() == "stacktally-walk\n"
-            for pid in children_of(thread.name)]
-
-
 def test_deep_stacks_stay_whole_while_a_table_takes_seconds(tmp_path):
     """The copies come to about 100 MB, and only 64 MB may wait, but most pages are the same."""
-    path = tmp_path / "out.pb.gz"
-    script = f"until [ -e {tmp_path}/go ]; do :; done; exec {build_places()} 60000 900_calls"
-    with running("sh", "-c", script) as target:
-        with recording(path, "-F", 999, "-p", target.pid) as recorder:
-            wait_for(lambda: table_builders(recorder))
-            [builder] = table_builders(recorder)
-            os.kill(builder, signal.SIGSTOP)
-            (tmp_path / "go").touch()
-            let_run(target.pid, 5)
-            os.kill(builder, signal.SIGCONT)
-            profile = finish(recorder, path)
+    profile = record_from_copies(tmp_path, [build_places(), 60000, "900_calls"], 999,
+                                 lambda target: let_run(target.pid, 5))
     assert profile.counted("walked.copy") > 4500
     assert_whole(profile, 0.99, at_least=4500)
     assert spin_stacks(profile)[SPIN_STACKS["900_calls"]] > 1000

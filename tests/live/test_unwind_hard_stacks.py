@@ -10,6 +10,7 @@ import pytest
 
 from support import conda_forge
 from support.pprof import Profile
+from support.recording import record_from_copies
 from support.tool import stacktally
 from support.unwinding import TRUNCATED, assert_whole, physical_names, total, with_user_stack
 from support.workloads import SOURCES, build
@@ -95,9 +96,9 @@ def test_a_copy_holds_the_callers_of_a_huge_frame(record, arguments, root):
     assert stacks_of(profile, "leaf").keys() == {f"{root} outer huge leaf"}
 
 
-def test_rustcs_stacks_fit_in_a_copy(record, tmp_path):
-    profile = record("rustc", "--emit=obj", SOURCES / "stacks.rs", "-o", tmp_path / "stacks.o",
-                     rate=499)
+def test_rustcs_stacks_fit_in_a_copy(tmp_path):
+    command = ["rustc", "--emit=obj", SOURCES / "stacks.rs", "-o", tmp_path / "stacks.o"]
+    profile = record_from_copies(tmp_path, command, 499, lambda rustc: rustc.wait(120))
     assert profile.counted("walked.copy") > 50
     assert profile.counted("truncated.copy_too_short") <= 0.03 * profile.count(), profile.facts
 

@@ -1,6 +1,8 @@
 """Recording, for the live tests."""
 
 import os
+import shlex
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
@@ -112,6 +114,25 @@ def finish(recorder, path):
     recorder.terminate()
     assert recorder.wait(120) == 0, recorder.stderr.read()
     return checked_profile(path)
+
+
+def record_from_copies(folder, command, rate, wait):
+    """No table for `command` is built until `wait(process)` returns. One CPU means one builder."""
+    def builders():
+        return [int(pid) for thread in Path(f"/proc/{recorder.pid}/task").iterdir()
+                if (thread / "comm").read_text() == "stacktally-tabl\n"
+                for pid in (thread / "children").read_text().split()]
+
+    path, one_cpu = folder / "out.pb.gz", ("taskset", "-c", min(os.sched_getaffinity(0)))
+    script = f"until [ -e {folder}/go ]; do :; done; exec {shlex.join(map(str, command))}"
+    with running("sh", "-c", script) as target:
+        with recording(path, "-F", rate, "-p", target.pid, prefix=one_cpu) as recorder:
+            [builder] = wait_for(builders)
+            os.kill(builder, signal.SIGSTOP)
+            (folder / "go").touch()
+            wait(target)
+            os.kill(builder, signal.SIGCONT)
+            return finish(recorder, path)
 
 
 @contextmanager

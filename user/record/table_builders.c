@@ -190,6 +190,15 @@ static void *run(void *argument)
 	return NULL;
 }
 
+/* Up to MOST_BUILDERS. The call fails where the machine has more than a set can hold. */
+static size_t usable_cpus(void)
+{
+	cpu_set_t cpus;
+
+	return sched_getaffinity(0, sizeof(cpus), &cpus) ? MOST_BUILDERS :
+							   MIN(CPU_COUNT(&cpus), MOST_BUILDERS);
+}
+
 struct table_builders *table_builders_create(struct sources *sources,
 					     const struct record_options *options, size_t most_held,
 					     table_receiver *receive, void *context)
@@ -197,14 +206,13 @@ struct table_builders *table_builders_create(struct sources *sources,
 	struct table_builders *all = xmalloc(sizeof(*all));
 	/* The agent, which has little memory for work that waits, builds one table at a time. */
 	size_t affordable = MAX(options->backlog_bytes / MEMORY_PER_BUILDER, 1);
-	size_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
 
 	*all = (struct table_builders){
 		.sources = sources,
 		.options = options,
 		.receive = receive,
 		.context = context,
-		.most_builders = MIN(MIN(affordable, cpus), MOST_BUILDERS),
+		.most_builders = MIN(affordable, usable_cpus()),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.room = most_held,
