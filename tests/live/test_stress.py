@@ -3,16 +3,14 @@
 checked_profile(), behind each recording here, holds recorded + lost to taken.
 """
 
-import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from support import workloads
 from support.recording import (assert_paths_are_real, by, finish, is_truncated, let_run, record,
-                               record_from_copies, recording, running, through, wait_for,
+                               record_from_copies, recording, running, through,
                                with_frame_pointers)
 from support.tool import BINARY
 from support.unwinding import SPIN_STACKS, assert_whole, build_places, spin_stacks

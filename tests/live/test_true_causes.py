@@ -76,12 +76,20 @@ def test_a_table_that_ran_out_of_time_is_blamed_and_tried_again(program, tmp_pat
     def await_line(text):
         assert any(text in line for line in recorder.stderr)
 
-    script = f"read go; {program} 50; read go; exec {tmp_path}/late 600000"
+    def await_tables(*names):
+        """So that the next table to be built is the one that the test is about."""
+        while names:
+            line = next(recorder.stderr)
+            names = [name for name in names if name not in line or "its table is in" not in line]
+
+    script = (f"until [ -e {tmp_path}/stop ]; do {program} 1; done; echo; read go;"
+              f"exec {tmp_path}/late 600000")
     shutil.copy(program, tmp_path / "late")
     with running("sh", "-c", script) as shell, recording(
             tmp_path / "out", "-v", "--symbol-timeout=1s", "-p", shell.pid) as recorder:
-        print(file=shell.stdin, flush=True)
-        await_line(f"{program}: its table is in")
+        await_tables(str(program), os.path.realpath("/bin/sh"), "/libc.so", "/ld-linux")
+        (tmp_path / "stop").touch()
+        shell.stdout.readline()
         for worker in workers():
             with suppress(ProcessLookupError):
                 os.kill(worker, signal.SIGSTOP)
