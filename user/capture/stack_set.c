@@ -8,6 +8,13 @@
 #define INDEX_AHEAD 16
 #define CACHE_LINE 64
 
+struct chunk_slot {
+	/* The lower half of the id, which spares reading other chunks. */
+	uint32_t tag;
+	/* Counted from 1, or 0 in an empty slot. */
+	uint32_t place;
+};
+
 void stack_set_deinit(struct stack_set *set)
 {
 	arrfree(set->chunks);
@@ -22,18 +29,20 @@ void stack_set_add_chunks(struct stack_set *set, const struct stack_chunk *chunk
 }
 
 /* An id is a hash already. */
-static uint32_t *slot_at(const struct stack_set *set, __u64 id, size_t probe)
+static struct chunk_slot *slot_at(const struct stack_set *set, __u64 id, size_t probe)
 {
 	return &set->slots[((id >> 32) + probe) & (set->slot_count - 1)];
 }
 
-/* The slot that has @id, or the empty one where it belongs. */
-static uint32_t *find_slot(const struct stack_set *set, __u64 id)
+/* The slot that has @id, or the empty one where it belongs. One that is not @sure reads no chunk.
+ */
+static inline struct chunk_slot *find_slot(const struct stack_set *set, __u64 id, bool sure)
 {
 	for (size_t probe = 0;; probe++) {
-		uint32_t *slot = slot_at(set, id, probe);
+		struct chunk_slot *slot = slot_at(set, id, probe);
 
-		if (!*slot || set->chunks[*slot - 1].id == id)
+		if (!slot->place ||
+		    (slot->tag == (uint32_t)id && (!sure || set->chunks[slot->place - 1].id == id)))
 			return slot;
 	}
 }
@@ -42,10 +51,9 @@ static void index_chunks(struct stack_set *set)
 {
 	size_t count = arrlenu(set->chunks);
 
-	/* Mostly empty, since passing a slot means reading its chunk. */
-	if (count > set->slot_count / 3) {
+	if (count > set->slot_count / 2) {
 		set->slot_count = FEWEST_SLOTS;
-		while (count > set->slot_count / 4)
+		while (count > set->slot_count / 2)
 			set->slot_count *= 2;
 		free(set->slots);
 		set->slots = xcalloc(set->slot_count, sizeof(*set->slots));
@@ -54,7 +62,8 @@ static void index_chunks(struct stack_set *set)
 	for (size_t i = set->indexed; i < count; i++) {
 		__builtin_prefetch(
 			slot_at(set, set->chunks[MIN(i + INDEX_AHEAD, count - 1)].id, 0));
-		*find_slot(set, set->chunks[i].id) = i + 1;
+		*find_slot(set, set->chunks[i].id, true) =
+			(struct chunk_slot){ set->chunks[i].id, i + 1 };
 	}
 	set->indexed = count;
 }
@@ -64,22 +73,28 @@ const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id)
 	if (set->indexed < arrlenu(set->chunks))
 		index_chunks(set);
 
-	uint32_t place = set->slots ? *find_slot(set, id) : 0;
+	uint32_t place = set->slots ? find_slot(set, id, true)->place : 0;
 
 	return place ? &set->chunks[place - 1] : NULL;
 }
 
-/* Of the chunk that is most likely that of @id. */
-static void prefetch_chunk(const struct stack_set *set, __u64 id)
+/* Returns the chunk that is all but sure to have @id, or NULL. */
+static const struct stack_chunk *prefetch_chunk(const struct stack_set *set, __u64 id)
 {
-	uint32_t place = *slot_at(set, id, 0);
+	uint32_t place = find_slot(set, id, false)->place;
 
-	for (size_t at = 0; place && at < sizeof(*set->chunks); at += CACHE_LINE)
+	if (!place)
+		return NULL;
+	for (size_t at = 0; at < sizeof(*set->chunks); at += CACHE_LINE)
 		__builtin_prefetch((const char *)&set->chunks[place - 1] + at);
+	return &set->chunks[place - 1];
 }
 
-void stack_set_prefetch(struct stack_set *set, __u64 *ids, size_t count)
+void stack_set_prefetch(struct stack_set *set, __u64 ids[static PREFETCHED_STACKS])
 {
+	const struct stack_chunk *chunks[PREFETCHED_STACKS];
+	size_t count = PREFETCHED_STACKS;
+
 	index_chunks(set);
 	for (size_t level = 0; set->slots && count && level < MAX_USER_FRAMES / CHUNK_FRAMES;
 	     level++) {
@@ -88,12 +103,10 @@ void stack_set_prefetch(struct stack_set *set, __u64 *ids, size_t count)
 		for (size_t i = 0; i < count; i++)
 			__builtin_prefetch(slot_at(set, ids[i], 0));
 		for (size_t i = 0; i < count; i++)
-			prefetch_chunk(set, ids[i]);
+			chunks[i] = prefetch_chunk(set, ids[i]);
 		for (size_t i = 0; i < count; i++) {
-			const struct stack_chunk *chunk = stack_set_find(set, ids[i]);
-
-			if (chunk && chunk->parent)
-				ids[left++] = chunk->parent;
+			if (chunks[i] && chunks[i]->parent)
+				ids[left++] = chunks[i]->parent;
 		}
 		count = left;
 	}

@@ -6,11 +6,13 @@
 
 #include "bpf/shared.h"
 
+#define PREFETCHED_STACKS 32
+
 struct stack_set {
 	/* An stb_ds array. */
 	struct stack_chunk *chunks;
-	/* A hash table of places in it, counted from 1. It is filled when first read. */
-	uint32_t *slots;
+	/* A hash table of places in it. It is filled when first read. */
+	struct chunk_slot *slots;
 	size_t slot_count;
 	size_t indexed;
 };
@@ -25,7 +27,7 @@ const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id);
  * Brings these stacks into the processor's cache side by side. Reading each in turn would wait for
  * memory twice at every chunk. It overwrites @ids.
  */
-void stack_set_prefetch(struct stack_set *set, __u64 *ids, size_t count);
+void stack_set_prefetch(struct stack_set *set, __u64 ids[static PREFETCHED_STACKS]);
 
 /* Returns the id that the BPF program gives the same @frames, which are innermost first. */
 __u64 stack_set_add(struct stack_set *set, const __u64 *frames, size_t depth);

@@ -3,13 +3,24 @@
 #include "base/containers.h"
 
 #define MOST_TRACING_FRAMES 6
-#define PREFETCHED_COUNTS 32
 
-/* What has been wanted of a chunk. */
-enum {
-	WANTED_AS_USER_FRAMES = 1 << 0,
-	WANTED_AS_KERNEL_STACK = 1 << 1,
+struct named_chunk {
+	/* A run in named_chunks.frames, which is empty unless all frames of the chunk had names. */
+	uint32_t first;
+	uint32_t size;
+	uint8_t depth;
+	bool is_wanted_as_user_frames;
+	bool is_wanted_as_kernel_stack;
 };
+
+static size_t chunk_depth(const struct stack_chunk *chunk)
+{
+	size_t depth = CHUNK_FRAMES;
+
+	while (depth && !chunk->frames[depth - 1])
+		depth--;
+	return depth;
+}
 
 /* The walk of user frames has already stepped back from return addresses into their calls. */
 static size_t read_kernel_stack(struct drain *drain, __u64 id, __u64 *frames)
@@ -24,55 +35,103 @@ static size_t read_kernel_stack(struct drain *drain, __u64 id, __u64 *frames)
 void count_frames_read(struct count_frames *frames, struct drain *drain,
 		       const struct count_key *key)
 {
-	frames->kernel_depth = read_kernel_stack(drain, key->kernel_stack, frames->frames);
-	frames->depth =
-		frames->kernel_depth + stack_set_read(&drain->stacks, key->user_stack,
-						      frames->frames + frames->kernel_depth);
+	const struct stack_chunk *chunk;
+
+	frames->depth = frames->kernel_depth =
+		read_kernel_stack(drain, key->kernel_stack, frames->frames);
+	frames->chunk_count = 0;
+	for (__u64 id = key->user_stack; id && frames->chunk_count < ARRAY_SIZE(frames->chunks) &&
+					 (chunk = stack_set_find(&drain->stacks, id));
+	     id = chunk->parent) {
+		memcpy(frames->frames + frames->depth, chunk->frames, sizeof(chunk->frames));
+		frames->depth += chunk_depth(chunk);
+		frames->chunks[frames->chunk_count++] = chunk - drain->stacks.chunks;
+	}
 }
 
 void count_frames_prefetch(struct drain *drain, const struct count *count)
 {
 	size_t first = count - drain->counts;
-	size_t size = MIN(arrlenu(drain->counts) - first, PREFETCHED_COUNTS);
-	__u64 ids[PREFETCHED_COUNTS];
 
-	if (first % PREFETCHED_COUNTS)
+	if (first % PREFETCHED_STACKS)
 		return;
-	for (size_t i = 0; i < size; i++)
+
+	__u64 ids[PREFETCHED_STACKS] = {};
+
+	for (size_t i = 0; i < MIN(arrlenu(drain->counts) - first, PREFETCHED_STACKS); i++)
 		ids[i] = count[i].key.user_stack;
-	stack_set_prefetch(&drain->stacks, ids, size);
+	stack_set_prefetch(&drain->stacks, ids);
 }
 
-/* The chunk with @id, unless it has @mark among its @marks already. Then it gets that. */
-static const struct stack_chunk *take_unmarked(struct drain *drain, __u64 id, uint8_t *marks,
-					       uint8_t mark)
+static void want_kernel_stack(struct named_chunks *named, struct drain *drain, __u64 id,
+			      struct frame_names *names)
 {
 	const struct stack_chunk *chunk = id ? stack_set_find(&drain->stacks, id) : NULL;
-
-	if (!chunk || marks[chunk - drain->stacks.chunks] & mark)
-		return NULL;
-	marks[chunk - drain->stacks.chunks] |= mark;
-	return chunk;
-}
-
-void count_frames_resolve(struct drain *drain, struct frame_names *names)
-{
-	AUTO_FREE uint8_t *marks = xcalloc(arrlenu(drain->stacks.chunks), sizeof(*marks));
 	__u64 frames[MAX_USER_FRAMES];
 
-	array_for_each(count, drain->counts) {
-		const struct stack_chunk *chunk;
-		__u64 id = count->key.kernel_stack;
+	if (chunk &&
+	    !TAKE_LEAVING(named->by_place[chunk - drain->stacks.chunks].is_wanted_as_kernel_stack,
+			  true))
+		frame_names_want(names, frames, read_kernel_stack(drain, id, frames));
+}
 
+static void want_user_stack(struct named_chunks *named, struct drain *drain, __u64 id,
+			    struct frame_names *names)
+{
+	for (const struct stack_chunk *chunk; id && (chunk = stack_set_find(&drain->stacks, id));
+	     id = chunk->parent) {
+		struct named_chunk *own = &named->by_place[chunk - drain->stacks.chunks];
+
+		if (TAKE_LEAVING(own->is_wanted_as_user_frames, true))
+			return;
+		own->first = arrlenu(named->frames);
+		own->depth = chunk_depth(chunk);
+
+		size_t left =
+			frame_names_append_named(names, chunk->frames, own->depth, &named->frames);
+
+		if (left)
+			frame_names_want(names, chunk->frames, left);
+		else
+			own->size = arrlenu(named->frames) - own->first;
+	}
+}
+
+struct named_chunks count_frames_resolve(struct drain *drain, struct frame_names *names)
+{
+	struct named_chunks named = { xcalloc(arrlenu(drain->stacks.chunks),
+					      sizeof(*named.by_place)) };
+
+	array_for_each(count, drain->counts) {
 		count_frames_prefetch(drain, count);
-		if (take_unmarked(drain, id, marks, WANTED_AS_KERNEL_STACK))
-			frame_names_want(names, frames, read_kernel_stack(drain, id, frames));
-		for (id = count->key.user_stack;
-		     (chunk = take_unmarked(drain, id, marks, WANTED_AS_USER_FRAMES));
-		     id = chunk->parent)
-			frame_names_want(names, chunk->frames, CHUNK_FRAMES);
+		want_kernel_stack(&named, drain, count->key.kernel_stack, names);
+		want_user_stack(&named, drain, count->key.user_stack, names);
 	}
 	frame_names_resolve(names);
+	return named;
+}
+
+void named_chunks_deinit(struct named_chunks *named)
+{
+	free(named->by_place);
+	arrfree(named->frames);
+}
+
+size_t count_frames_append_chunks(const struct count_frames *frames,
+				  const struct named_chunks *named, frame_id **stack)
+{
+	size_t left = frames->depth;
+
+	for (size_t i = frames->chunk_count; i--;) {
+		const struct named_chunk *chunk = &named->by_place[frames->chunks[i]];
+
+		if (!chunk->size)
+			break;
+		memcpy(arraddnptr(*stack, chunk->size), named->frames + chunk->first,
+		       chunk->size * sizeof(**stack));
+		left -= chunk->depth;
+	}
+	return left;
 }
 
 static bool is_tracing_frame(const struct frame_names *names, __u64 frame)

@@ -9,15 +9,32 @@ struct count_frames {
 	__u64 frames[2 * MAX_USER_FRAMES];
 	size_t depth;
 	size_t kernel_depth;
+	/* The places of the user frames' chunks, innermost first. */
+	uint32_t chunks[MAX_USER_FRAMES / CHUNK_FRAMES];
+	size_t chunk_count;
+};
+
+/* A drain's chunks as frames of the profile. Stacks share chunks, so each is looked up once. */
+struct named_chunks {
+	struct named_chunk *by_place;
+	frame_id *frames;
 };
 
 /* Has the frames of all counts in @drain named, other than those of JIT code. */
-void count_frames_resolve(struct drain *drain, struct frame_names *names);
+struct named_chunks count_frames_resolve(struct drain *drain, struct frame_names *names);
+void named_chunks_deinit(struct named_chunks *named);
 
 /* To be called for each of the counts in turn, before its frames are read. */
 void count_frames_prefetch(struct drain *drain, const struct count *count);
 void count_frames_read(struct count_frames *frames, struct drain *drain,
 		       const struct count_key *key);
+
+/*
+ * Appends to the stb_ds array @stack, from the root, the chunks whose frames all had names before
+ * this drain. Returns how many of @frames are left.
+ */
+size_t count_frames_append_chunks(const struct count_frames *frames,
+				  const struct named_chunks *named, frame_id **stack);
 
 /* A stack taken at a tracepoint begins with the calls that led from there to our program. */
 void count_frames_drop_tracing(struct count_frames *frames, const struct frame_names *names);

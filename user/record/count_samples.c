@@ -1,7 +1,6 @@
 #include "record/count_samples.h"
 
 #include "base/containers.h"
-#include "record/count_frames.h"
 #include "record/thinning.h"
 #include "record/window.h"
 
@@ -10,6 +9,7 @@ struct adding {
 	struct sample_context *context;
 	struct profile *profile;
 	struct drain *drain;
+	const struct named_chunks *named_chunks;
 	bool has_waits;
 	struct count_times times;
 	struct waker_count *wakers;
@@ -96,7 +96,12 @@ static void append_frames(struct adding *adding, const char *root, uint32_t pid,
 	if (root || !raw->depth)
 		arrput(adding->stack,
 		       profile_add_reserved_frame(adding->profile, root ?: FRAME_NAME_UNKNOWN));
-	for (size_t left = raw->depth; left; left--) {
+
+	size_t left = adding->is_branch ?
+			      raw->depth :
+			      count_frames_append_chunks(raw, adding->named_chunks, &adding->stack);
+
+	for (; left; left--) {
 		if (!adding->is_branch)
 			left = frame_names_append_named(&adding->context->names, raw->frames, left,
 							&adding->stack);
@@ -119,6 +124,9 @@ static void append_waker(struct adding *adding, const struct count *count, struc
 	count_frames_read(raw, adding->drain, &count->key);
 	count_frames_drop_tracing(raw, names);
 	waker_init(waker, names, &count->key, raw->frames, raw->kernel_depth, raw->depth);
+	/* One that is cut short keeps no user frames. */
+	if (waker->depth < raw->depth)
+		raw->chunk_count = 0;
 	raw->depth = waker->depth;
 	arrput(adding->stack, profile_add_reserved_frame(adding->profile, FRAME_NAME_WOKEN_BY));
 	append_frames(adding, waker->root, waker->pid, &own);
@@ -210,7 +218,8 @@ static void add_counts(struct adding *adding, const struct batch *batch, const u
 	window_add_counts(adding->profile, batch, endings, adding->has_waits);
 }
 
-void count_samples_add(struct sample_context *context, struct batch *batch)
+void count_samples_add(struct sample_context *context, struct batch *batch,
+		       const struct named_chunks *named_chunks)
 {
 	struct profile *profile = context->names.profile;
 	AUTO_FREE uint64_t *walks = thinning_spread(&batch->drain);
@@ -218,6 +227,7 @@ void count_samples_add(struct sample_context *context, struct batch *batch)
 		.context = context,
 		.profile = profile,
 		.drain = &batch->drain,
+		.named_chunks = named_chunks,
 		.has_waits = mode_has_waits(context->options->mode),
 		.times = count_times_index(batch),
 		.wakers = waker_counts_index(&batch->drain),

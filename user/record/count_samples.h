@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/batch.h"
+#include "record/count_frames.h"
 #include "record/count_labels.h"
 #include "record/jit_stacks.h"
 #include "record/lock_names.h"
@@ -20,5 +21,6 @@ struct sample_context {
 	struct count_labels labels;
 };
 
-/* The frames must have been resolved. Stacks with JIT frames go to @context->jit_stacks. */
-void count_samples_add(struct sample_context *context, struct batch *batch);
+/* Stacks with JIT frames go to @context->jit_stacks. */
+void count_samples_add(struct sample_context *context, struct batch *batch,
+		       const struct named_chunks *named_chunks);

@@ -51,9 +51,12 @@ static void prefetch_chains(const struct frame_names *names, const __u64 *frames
 }
 
 /* The slot that holds @frame, or the empty one where it belongs. */
-static struct frame_chain *chain_of(const struct frame_names *names, __u64 frame)
+static inline struct frame_chain *chain_of(const struct frame_names *names, __u64 frame)
 {
-	for (size_t probe = 0;; probe++) {
+	__u64 first = slot_at(names, frame, 0)->key;
+
+	/* No branch decides between the first two slots, since it would often be mispredicted. */
+	for (size_t probe = (first != frame) & (first != 0);; probe++) {
 		struct frame_chain *chain = slot_at(names, frame, probe);
 
 		if (chain->key == frame || !chain->key)
@@ -78,8 +81,7 @@ void frame_names_want(struct frame_names *names, const __u64 *frames, size_t cou
 {
 	while (names->chain_count + count >= names->chain_slots / 2)
 		grow_chains(names);
-	prefetch_chains(names, frames, count);
-	for (size_t i = 0; i < count && frames[i]; i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct frame_chain *chain = chain_of(names, frames[i]);
 
 		if (chain->key || frame_tag(frames[i]) == FRAME_JIT)
@@ -386,6 +388,8 @@ void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack
 size_t frame_names_append_named(struct frame_names *names, const __u64 *frames, size_t depth,
 				frame_id **stack)
 {
+	if (!names->chains)
+		return depth;
 	prefetch_chains(names, frames, depth);
 	for (; depth; depth--) {
 		const struct frame_chain *chain = chain_of(names, frames[depth - 1]);

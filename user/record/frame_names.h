@@ -23,7 +23,7 @@ struct frame_names {
 
 void frame_names_deinit(struct frame_names *names);
 
-/* Notes that @frames will be needed, up to any 0. JIT frames are left to jit_stacks.h. */
+/* Notes that @frames will be needed. JIT frames are left to jit_stacks.h. */
 void frame_names_want(struct frame_names *names, const __u64 *frames, size_t count);
 
 /* Names all that is wanted. */
@@ -35,8 +35,8 @@ const char *frame_names_function(const struct frame_names *names, __u64 frame);
 /* Appends to the stb_ds array @stack a resolved @frame's function, then its inlined calls. */
 void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack);
 /*
- * The same for @frames, from the last one down. It stops at a JIT frame and at a frame without a
- * name, and returns how many are left.
+ * The same for @frames, from the last one down. It stops at a JIT frame and at a frame that has no
+ * name, or none yet, and returns how many are left.
  */
 size_t frame_names_append_named(struct frame_names *names, const __u64 *frames, size_t depth,
 				frame_id **stack);

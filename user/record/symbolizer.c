@@ -61,9 +61,12 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 	if (!names->profile)
 		names->profile = window_create(symbolizer->options);
 	code_names_add(&symbolizer->codes, batch->drain.codes, arrlenu(batch->drain.codes));
-	count_frames_resolve(&batch->drain, names);
+
+	struct named_chunks named_chunks = count_frames_resolve(&batch->drain, names);
+
 	code_names_trim(&symbolizer->codes, KEPT_CODE_BYTES);
-	count_samples_add(&symbolizer->samples, batch);
+	count_samples_add(&symbolizer->samples, batch, &named_chunks);
+	named_chunks_deinit(&named_chunks);
 	jit_stacks_release(&symbolizer->samples.jit_stacks, names->profile, batch->ends_window);
 	release_retired(symbolizer, batch);
 	if (symbolizer->options->timeline)
