@@ -12,5 +12,7 @@ def siblings
   pass { i = 0; i += 1 while i < 20_000 }
 end
 
-finish = Time.now + ARGV[0].to_f
-100.times { siblings } while Time.now < finish
+def used = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+
+finish = used + ARGV[0].to_f
+100.times { siblings } while used < finish
