@@ -7,9 +7,10 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
+from bench.measure import GONE
 from support import workloads
 from support.recording import (FRAME_POINTERS, finish, let_run, recording, running,
                                with_frame_pointers)
@@ -44,14 +45,22 @@ def bpf_statistics():
     os.close(descriptor)
 
 
-def program_totals(pid):
+def totals_in(descriptors):
     """Nanoseconds and runs so far of the attached perf-event program, with its tail calls."""
     totals = []
-    for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
-        fields = dict(re.findall(r"^(\w+):\s+(\d+)$", descriptor.read_text(), re.MULTILINE))
+    for descriptor in descriptors.split("pos:"):
+        fields = dict(re.findall(r"^(\w+):\s+(\d+)$", descriptor, re.MULTILINE))
         if fields.get("prog_type") == "7" and "run_time_ns" in fields:
             totals.append((int(fields["run_time_ns"]), int(fields["run_cnt"])))
     return max(totals)
+
+
+def program_totals(pid):
+    descriptors = ""
+    for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with suppress(*GONE):
+            descriptors += descriptor.read_text()
+    return totals_in(descriptors)
 
 
 def time_per_run(before, after):
@@ -86,7 +95,7 @@ def bench_program_time(bench):
         bench.compare("the BPF program's time for a sample of 20 frames", {
             name: lambda name=name: program_time(commands[name])
             for name in ("stacktally", "two stack ids", "stacktally fp", "empty program")
-        }, warm_up=False, ratio_at_most={"µs": 1.5})
+        }, warm_up=False, ratio_at_most={"µs": 1})
 
 
 def bench_interruption(bench):
@@ -99,7 +108,7 @@ def bench_interruption(bench):
     bench.compare("median interruption of a running thread, 20 frames", {
         name: lambda command=command: median_gap(command)
         for name, command in samplers(bench).items()
-    }, warm_up=False, ratio_at_most={"µs": 1.1})
+    }, warm_up=False, ratio_at_most={"µs": 1, ("µs", "empty program"): 1.1})
 
 
 @contextmanager
