@@ -60,7 +60,7 @@ static __always_inline void take_branches(struct bpf_perf_event_data *ctx,
 	if (size >= 0)
 		records->count = (__u64)size / sizeof(struct branch_record);
 	enter(place);
-	if (begin_key(scratch, bpf_get_current_task_btf(), bpf_get_current_cgroup_id())) {
+	if (begin_current_key(scratch)) {
 		scratch->cursor.ending = begin_current_walk(scratch);
 		scratch->key.event = settings.event_count;
 		scratch->weight = 1ULL << budget->thinning;

@@ -162,13 +162,11 @@ static __always_inline void budget_charge(struct budget *budget, __u64 cost_ns)
 static __always_inline void capture_admitted(void *ctx, struct scratch *scratch,
 					     const struct budget *budget, bool in_kernel)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
 	if (budget->walks)
 		capture_sample(ctx, scratch, in_kernel);
-	else if (settings.waits || !scratch->key.is_thinned || scratch->task != task ||
-		 budget->passed_ns > KEY_LIFE_NS)
-		scratch->key.is_thinned = begin_key(scratch, task, bpf_get_current_cgroup_id());
+	else if (settings.waits || !scratch->key.is_thinned ||
+		 (__u64)scratch->task != bpf_get_current_task() || budget->passed_ns > KEY_LIFE_NS)
+		scratch->key.is_thinned = begin_current_key(scratch);
 	scratch->key.thinning = budget->thinning;
 	scratch->key.event = budget->event;
 }

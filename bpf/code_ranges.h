@@ -14,17 +14,10 @@ struct {
 	__type(value, struct runtime);
 } runtimes SEC(".maps");
 
-static __always_inline void learn_thread(struct scratch *scratch)
-{
-	if (!scratch->cursor.knows_thread)
-		describe_thread(scratch);
-	scratch->cursor.knows_thread = true;
-}
-
 /* Under this key the shared cache has an address in the process's file of runtime @kind. */
 static __always_inline __u64 runtime_place_key(const struct scratch *scratch, __u64 kind)
 {
-	return hash_mix(scratch->thread.program_key, kind);
+	return shared_cache_neighbour(scratch->thread.program_key, kind);
 }
 
 static __always_inline const struct runtime *runtime_of_range(const struct code_range *range)

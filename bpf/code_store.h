@@ -63,7 +63,7 @@ static long hash_block_callback(__u32 index, struct loop *loop)
 	if (offset > CODE_TEXT_BYTES)
 		return 1;
 
-	const __u64 *words = (const __u64 *)&record->texts[offset];
+	const __u64 *words = (const __u64 *)(record->texts + offset);
 
 	/* Two chains, which the CPU works on at once. */
 	record->code.hash = hash_mix(hash_mix(hash_mix(record->code.hash, words[0]), words[1]),
@@ -85,7 +85,7 @@ VERIFIED_ONCE int code_end(struct scratch *scratch)
 	if (size > CODE_TEXT_BYTES)
 		return false;
 	for (__u32 i = 0; i < CODE_HASH_BLOCK / sizeof(__u64); i++)
-		((volatile __u64 *)&record->texts[size])[i] = 0;
+		((volatile __u64 *)(record->texts + size))[i] = 0;
 	record->code.hash = hash_mix(hash_mix(0, header[1]), header[2]);
 	bpf_loop((size + CODE_HASH_BLOCK - 1) / CODE_HASH_BLOCK, hash_block_callback, &loop, 0);
 	return true;

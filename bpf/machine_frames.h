@@ -20,7 +20,7 @@ static __always_inline void mark_stack(struct scratch *scratch)
 	__u64 depth = scratch->walk.depth;
 
 	OPAQUE(depth);
-	if (depth <= MAX_USER_FRAMES)
+	if (settings.runtimes && depth <= MAX_USER_FRAMES)
 		scratch->runtime.stack.marks[depth] = stack_mark(&scratch->cursor.state);
 }
 
@@ -35,7 +35,8 @@ static __always_inline bool walk_push(struct scratch *scratch, __u64 frame)
 	OPAQUE(index);
 	index %= MAX_USER_FRAMES;
 	scratch->walk.frames[index] = frame;
-	scratch->runtime.stack.marks[index + 1] = scratch->runtime.stack.marks[index];
+	if (settings.runtimes)
+		scratch->runtime.stack.marks[index + 1] = scratch->runtime.stack.marks[index];
 	return true;
 }
 
@@ -87,7 +88,23 @@ VERIFIED_ONCE int find_owner(struct scratch *scratch)
 	return cursor->runtimes_left ? PHASE_STEP_BY_RUNTIME : PHASE_STEP_BY_RULE;
 }
 
-/* An id is not reused for other content, so what the cache holds never goes stale. */
+/* With one place for each, two frames of a stack could push each other out at every sample. */
+static __always_inline struct cached_rule *rule_set(struct scratch *scratch, __u64 frame)
+{
+	return scratch->rules[frame * 0x9e3779b97f4a7c15ULL >> (64 - RULE_SET_BITS)];
+}
+
+/* Or NULL. An id is not reused for other content, so what the cache holds never goes stale. */
+static __always_inline const struct unwind_rule *recall_rule(struct scratch *scratch, __u64 frame)
+{
+	const struct cached_rule *cached = rule_set(scratch, frame);
+
+	OPAQUE(cached);
+	if (cached->frame != frame && (++cached)->frame != frame)
+		return NULL;
+	return &cached->rule;
+}
+
 static __always_inline bool find_rule(struct scratch *scratch, __u64 frame)
 {
 	if (settings.method != WALK_BY_TABLES || frame_tag(frame) != FRAME_FILE) {
@@ -95,17 +112,24 @@ static __always_inline bool find_rule(struct scratch *scratch, __u64 frame)
 		return true;
 	}
 
-	struct cached_rule *cached =
-		&scratch->rules[frame * 0x9e3779b97f4a7c15ULL >> (64 - RULE_CACHE_BITS)];
+	const struct unwind_rule *rule = recall_rule(scratch, frame);
 
-	if (cached->frame == frame) {
-		scratch->rule = cached->rule;
+	if (rule) {
+		scratch->rule = *rule;
 		return true;
 	}
 	if (!search_table(scratch, frame))
 		return false;
-	cached->frame = frame;
-	cached->rule = scratch->rule;
+
+	struct cached_rule *set = rule_set(scratch, frame);
+
+	/* An innermost frame seldom recurs, so it takes the place that is given up first. */
+	if (scratch->walk.depth)
+		set[1] = set[0];
+	else
+		set++;
+	set->frame = frame;
+	set->rule = scratch->rule;
 	return true;
 }
 

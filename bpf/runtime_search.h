@@ -31,19 +31,28 @@ static __always_inline enum walk_phase begin_search(struct scratch *scratch, enu
 	return PHASE_RECALL_RUNTIMES;
 }
 
-/* Looks where the next kind of runtime was last seen in this process. */
+/* Where the next kind of runtime was last seen in this process, or 0 if none is left. */
+static __always_inline __u64 next_runtime_place(struct scratch *scratch)
+{
+	struct walk_cursor *cursor = &scratch->cursor;
+	__u64 address = 0;
+
+#pragma GCC unroll 1
+	for (__u32 i = 0; i < RUNTIME_KINDS && !address && cursor->runtime < RUNTIME_KINDS; i++)
+		address = shared_cache_find(runtime_place_key(scratch, cursor->runtime++));
+	return address;
+}
+
 VERIFIED_ONCE int recall_runtime(struct scratch *scratch)
 {
 	if (!scratch)
 		return PHASE_DONE;
 
 	struct walk_cursor *cursor = &scratch->cursor;
+	__u64 address = next_runtime_place(scratch);
 
-	if (cursor->runtime < RUNTIME_KINDS) {
-		__u64 address = shared_cache_find(runtime_place_key(scratch, cursor->runtime++));
-
-		if (address)
-			find_range(scratch, address);
+	if (address) {
+		find_range(scratch, address);
 		return PHASE_RECALL_RUNTIMES;
 	}
 	if (cursor->runtimes || shared_cache_find(fruitless_search_key(scratch)))

@@ -20,16 +20,17 @@ struct runtime_cursors {
 };
 
 struct runtime_scratch {
-	/* Other uses share this memory: see struct scratch. */
+	struct runtime_state states[RUNTIME_KINDS];
+	struct runtime_cursors cursors;
+	struct weave weave;
+	__u64 code_size;
+	/* Some of its texts could not be read. */
+	bool code_is_partial;
+	/* Other uses share these two: see struct scratch. */
+	__u64 source_without_path[__builtin_offsetof(struct source_record, names) / sizeof(__u64)];
 	union {
 		struct code_record record;
 		__u64 natives[MAX_USER_FRAMES];
 	};
-	struct runtime_state states[RUNTIME_KINDS];
-	struct runtime_cursors cursors;
-	struct weave weave;
 	struct runtime_stack stack;
-	__u64 code_size;
-	/* Some of its texts could not be read. */
-	bool code_is_partial;
 };

@@ -8,6 +8,8 @@
 
 /* Frames that are not shown take steps too. */
 #define RUNTIME_STEP_LIMIT (4 * MAX_USER_FRAMES)
+/* Each part counts the frames, and is asked at each native one. Then its own are taken. */
+#define WEAVE_STEP_LIMIT ((2 * MAX_RUNTIME_PARTS + 2) * MAX_USER_FRAMES)
 
 #define CHECK_SIZES(name, room, ...)                                           \
 	_Static_assert(sizeof(struct name##_layout) <= RUNTIME_LAYOUT_BYTES && \
@@ -29,6 +31,17 @@ static __always_inline bool enter_runtime(struct scratch *scratch, enum runtime_
 		return false;
 	scratch->cursor.runtime = kind;
 	return true;
+}
+
+/* For a @frame in @scratch->range, which is a file's. */
+static __always_inline bool is_claimed_by_runtime(struct scratch *scratch, __u64 frame)
+{
+#define TRY_CLAIM(name, ...)                                                   \
+	if (name##_steps.claims && settings.runtimes & 1U << RUNTIME_##name && \
+	    scratch->range_runtime & 1U << RUNTIME_##name)                     \
+		return name##_steps.claims(scratch, frame);
+	FOR_EACH_RUNTIME(TRY_CLAIM)
+	return false;
 }
 
 static __always_inline enum walk_phase step_by_runtime(struct scratch *scratch)
@@ -125,31 +138,34 @@ VERIFIED_ONCE int choose_runtime(struct scratch *scratch)
 	return PHASE_FINISH;
 }
 
-static __always_inline enum walk_phase begin_weave(struct scratch *scratch)
+static __always_inline int weave_turn(struct scratch *scratch)
 {
 	struct runtime_scratch *runtime = &scratch->runtime;
-	__u64 depth = scratch->walk.depth;
 
-	OPAQUE(depth);
-	if (!settings.runtimes || !runtime->stack.depth || !depth || depth > MAX_USER_FRAMES)
-		return PHASE_DONE;
-	bpf_probe_read_kernel(runtime->natives, depth * sizeof(__u64), scratch->walk.frames);
-	runtime->weave = (struct weave){
-		.native_depth = depth,
-		.may_be_short = walk_may_be_short(&scratch->cursor.state, scratch->walk.ending),
-	};
-	return PHASE_WEAVE;
+	return !weave_step(&runtime->weave, &runtime->stack, runtime->natives,
+			   scratch->walk.frames);
 }
+DEFINE_LOOP(weave_turn)
 
-VERIFIED_ONCE int weave_frame(struct scratch *scratch)
+/* It reads none of the process's memory, so all of it is one turn of the walk. */
+VERIFIED_ONCE int weave_frames(struct scratch *scratch)
 {
 	if (!scratch || !settings.runtimes)
 		return PHASE_DONE;
 
 	struct runtime_scratch *runtime = &scratch->runtime;
+	__u64 depth = scratch->walk.depth;
 
-	if (weave_step(&runtime->weave, &runtime->stack, runtime->natives, scratch->walk.frames))
-		return PHASE_WEAVE;
+	OPAQUE(depth);
+	if (!depth || depth > MAX_USER_FRAMES)
+		return PHASE_DONE;
+	bpf_probe_read_kernel(runtime->natives, depth * sizeof(__u64), scratch->walk.frames);
+	/* From an initializer, clang would clear it byte by byte. */
+	__builtin_memset(&runtime->weave, 0, sizeof(runtime->weave));
+	runtime->weave.native_depth = depth;
+	runtime->weave.may_be_short =
+		walk_may_be_short(&scratch->cursor.state, scratch->walk.ending);
+	weave_turn_loop(scratch, WEAVE_STEP_LIMIT);
 	scratch->walk.depth = runtime->weave.depth;
 	scratch->key.ending = weave_ending(&runtime->weave, scratch->walk.ending);
 	return PHASE_DONE;

@@ -82,7 +82,7 @@ VERIFIED_ONCE int describe_task(struct scratch *scratch, __u64 cgroup_id)
 		return false;
 	}
 	bpf_core_read_str(key->comm, sizeof(key->comm), &task->comm);
-	key->cgroup = cgroup_source(scratch, cgroup_id);
+	key->cgroup = recall_cgroup(scratch, cgroup_id);
 	return true;
 }
 
@@ -94,6 +94,32 @@ static __always_inline bool begin_key(struct scratch *scratch, struct task_struc
 	return describe_task(scratch, cgroup_id);
 }
 
+/* As describe_task(), by plain loads, where the recorder is in the first PID namespace. */
+VERIFIED_ONCE int describe_current(struct scratch *scratch)
+{
+	if (!scratch)
+		return false;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct count_key *key = &scratch->key;
+
+	scratch->task = task;
+	*key = (struct count_key){ .pid = task->tgid, .tid = task->pid };
+	clear_stacks(scratch);
+	/* The kernel pads it with zeroes. */
+	for (__u32 i = 0; i < COMM_SIZE / sizeof(__u64); i++)
+		((__u64 *)key->comm)[i] = ((const __u64 *)task->comm)[i];
+	key->cgroup = recall_cgroup(scratch, task->cgroups->dfl_cgrp->kn->id);
+	return true;
+}
+
+static __always_inline bool begin_current_key(struct scratch *scratch)
+{
+	if (!control.pid_level)
+		return describe_current(scratch);
+	return begin_key(scratch, bpf_get_current_task_btf(), bpf_get_current_cgroup_id());
+}
+
 static __always_inline void set_kernel_depth(struct scratch *scratch, long size)
 {
 	scratch->kernel_depth = size > 0 ? size / sizeof(__u64) : 0;
@@ -102,10 +128,9 @@ static __always_inline void set_kernel_depth(struct scratch *scratch, long size)
 /* Fills @scratch->key, but for the ids of the stacks, and the frames of both. */
 static __always_inline void capture_sample(void *ctx, struct scratch *scratch, bool in_kernel)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct count_key *key = &scratch->key;
 
-	if (!begin_key(scratch, task, bpf_get_current_cgroup_id()))
+	if (!begin_current_key(scratch))
 		return;
 	key->ending = begin_current_walk(scratch);
 	if (key->ending == WALK_GOES_ON) {

@@ -7,7 +7,7 @@
 #define MAPLE_NODE_WORDS 32
 #define RECENT_RANGES 8
 #define STACK_WINDOW_BYTES 1024
-#define RULE_CACHE_BITS 9
+#define RULE_SET_BITS 8
 #define PAGE_WORDS (STACK_PAGE_SIZE / sizeof(__u64))
 #define SEEN_SPANS 16
 #define CACHED_DATA_PAGES 8
@@ -161,6 +161,12 @@ struct cached_place {
 	__u64 frame;
 };
 
+/* A source's id, which lasts until the next drain. @key says whose, and which drain. */
+struct cached_source {
+	__u64 key;
+	__u64 id;
+};
+
 /* A run of frames on its way into the stack store. */
 struct chunk_cursor {
 	__u64 id;
@@ -254,7 +260,10 @@ struct copy_cursor {
 	struct page_record page;
 };
 
-/* One for each lane. The caches, and the field after @weight, last from sample to sample. */
+/*
+ * One for each lane. The caches, and the field after @weight, last from sample to sample. Beyond
+ * its first 32 KB an access takes three instructions, so large arrays stand last.
+ */
 struct scratch {
 	struct task_struct *task;
 	struct count_key key;
@@ -271,6 +280,7 @@ struct scratch {
 	/* For a pooled lane. */
 	__u32 is_claimed;
 	__u32 is_at_entry;
+	struct cached_source cgroup, process;
 	struct vma_cursor vmas;
 	struct code_range range;
 	__u64 range_runtime;
@@ -289,7 +299,6 @@ struct scratch {
 	struct walk walk;
 	/* A chunk may be read from any index of the frames before it. */
 	__u64 walk_overrun[CHUNK_FRAMES];
-	struct cached_rule rules[1 << RULE_CACHE_BITS];
 	struct cached_place data_pages[CACHED_DATA_PAGES];
 	struct count_key saved_key;
 	/* Somewhere in the kernel stack that the program runs on. */
@@ -305,22 +314,22 @@ struct scratch {
 	 * only while they are woven. A step may announce its process, which has no path.
 	 */
 	union {
+		struct runtime_scratch runtime;
 		struct {
+			__u8 unshared[__builtin_offsetof(struct runtime_scratch,
+							 source_without_path)];
 			struct source_record source;
 			struct copy_cursor copy;
 			/* They are read after the user's. */
 			__u64 kernel_frames[MAX_KERNEL_FRAMES + CHUNK_FRAMES];
 			__u64 end_of_shared[0];
 		};
-		struct {
-			__u8 source_without_path[__builtin_offsetof(struct source_record, names)];
-			struct runtime_scratch runtime;
-		};
 	};
+	struct cached_rule rules[1 << RULE_SET_BITS][2];
 };
 
 _Static_assert(__builtin_offsetof(struct scratch, end_of_shared) <=
-		       __builtin_offsetof(struct scratch, runtime.states),
+		       __builtin_offsetof(struct scratch, runtime.stack),
 	       "only the code record is shared");
 _Static_assert(sizeof(struct scratch) + sizeof(struct lane) + sizeof(struct budget) <= 64 << 10,
 	       "a CPU's working memory");

@@ -24,29 +24,35 @@ static __always_inline struct cache_entry *shared_cache_slot(__u64 key)
 	return array_at(&shared_cache, key >> (64 - SHARED_CACHE_BITS));
 }
 
-/* Another key, whose slot is in the same cache line. */
-static __always_inline __u64 shared_cache_neighbour(__u64 key)
+/* Another key, whose slot is near. With a @number below 4 it is in the same cache line. */
+static __always_inline __u64 shared_cache_neighbour(__u64 key, __u64 number)
 {
-	return key ^ 1ULL << (64 - SHARED_CACHE_BITS);
+	return key ^ number << (64 - SHARED_CACHE_BITS);
+}
+
+static __always_inline __u64 cache_entry_value(const volatile struct cache_entry *entry, __u64 key)
+{
+	if (!entry)
+		return 0;
+
+	__u64 value = entry->value;
+
+	return (entry->key_xor_value ^ value) == key ? value : 0;
+}
+
+static __always_inline void cache_entry_set(struct cache_entry *entry, __u64 key, __u64 value)
+{
+	if (entry)
+		*entry = (struct cache_entry){ key ^ value, value };
 }
 
 /* The value that was stored under @key, or 0. */
 static __always_inline __u64 shared_cache_find(__u64 key)
 {
-	const volatile struct cache_entry *slot = shared_cache_slot(key);
-
-	if (!slot)
-		return 0;
-
-	__u64 value = slot->value;
-
-	return (slot->key_xor_value ^ value) == key ? value : 0;
+	return cache_entry_value(shared_cache_slot(key), key);
 }
 
 static __always_inline void shared_cache_store(__u64 key, __u64 value)
 {
-	struct cache_entry *slot = shared_cache_slot(key);
-
-	if (slot)
-		*slot = (struct cache_entry){ key ^ value, value };
+	cache_entry_set(shared_cache_slot(key), key, value);
 }

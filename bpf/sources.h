@@ -178,13 +178,18 @@ static __always_inline void prefer_overlay_identity(struct scratch *scratch, str
 		read_identity(&scratch->source.identity, shown);
 }
 
-/* One program in one process: neither exec nor a reused pid keeps it. */
-static __always_inline __u64 program_key(struct task_struct *task)
-{
-	__u64 hash = hash_mix(0, BPF_CORE_READ(task, group_leader, start_boottime));
+/* Where the verifier knows @pointer's type, a plain load does for a call of a helper. */
+#define READ_FIELD(is_typed, pointer, field) \
+	((is_typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
-	hash = hash_mix(hash, BPF_CORE_READ(task, self_exec_id));
-	return hash_mix(hash, BPF_CORE_READ(task, tgid));
+/* One program in one process: neither exec nor a reused pid keeps it. */
+static __always_inline __u64 program_key(struct task_struct *task, bool is_typed)
+{
+	struct task_struct *leader = READ_FIELD(is_typed, task, group_leader);
+	__u64 hash = hash_mix(0, READ_FIELD(is_typed, leader, start_boottime));
+
+	hash = hash_mix(hash, READ_FIELD(is_typed, task, self_exec_id));
+	return hash_mix(hash, READ_FIELD(is_typed, task, tgid));
 }
 
 /* The inode's address is unique while user space holds the file; the rest tells rewrites apart. */
@@ -210,7 +215,7 @@ VERIFIED_ONCE int find_file_source(struct scratch *scratch)
 	scratch->source.is_per_process = has_mark(control.marks.jit_files, id);
 	if (!scratch->source.is_per_process)
 		return id;
-	hash = hash_mix(hash_mix(hash, scratch->origin.bias), program_key(scratch->task));
+	hash = hash_mix(hash_mix(hash, scratch->origin.bias), program_key(scratch->task, false));
 	return source_find(scratch, SOURCE_FILE, hash, version);
 }
 
@@ -239,20 +244,34 @@ static __always_inline __u32 vdso_source(struct scratch *scratch)
 	return id || !has_room_for_source() ? id : source_announce(scratch);
 }
 
+static __always_inline void describe_program(struct thread_facts *thread, struct task_struct *task,
+					     bool is_typed)
+{
+	struct mm_struct *mm = READ_FIELD(is_typed, task, mm);
+
+	thread->program_key = program_key(task, is_typed);
+	thread->code_pages = READ_FIELD(is_typed, mm, exec_vm);
+	thread->is_main = READ_FIELD(is_typed, task, pid) == READ_FIELD(is_typed, task, tgid);
+}
+
 VERIFIED_ONCE int describe_thread(struct scratch *scratch)
 {
 	if (!scratch)
 		return 0;
 
-	struct task_struct *task = scratch->task;
+	struct task_struct *task = scratch->task, *current = bpf_get_current_task_btf();
 	struct thread_facts *thread = &scratch->thread;
+	__u64 address = (__u64)task;
 
+	/* Or the compiler could take either pointer for the other. */
+	OPAQUE(address);
+	if (address == (__u64)current)
+		describe_program(thread, current, true);
+	else
+		describe_program(thread, task, false);
 	thread->pthread = pthread_address(task);
 	thread->thread_pointer = thread_pointer(task, thread->pthread);
-	thread->program_key = program_key(task);
 	thread->drain_key = hash_mix(thread->program_key, control.drains);
-	thread->code_pages = BPF_CORE_READ(task, mm, exec_vm);
-	thread->is_main = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
 	return 0;
 }
 
@@ -261,8 +280,14 @@ VERIFIED_ONCE int process_source(struct scratch *scratch)
 	if (!scratch)
 		return 0;
 
-	__u32 id = source_find(scratch, SOURCE_PROCESS, program_key(scratch->task), 0);
+	learn_thread(scratch);
+	if (scratch->process.key == scratch->thread.drain_key)
+		return scratch->process.id;
 
+	__u32 id = source_find(scratch, SOURCE_PROCESS, scratch->thread.program_key, 0);
+
+	if (id)
+		scratch->process = (struct cached_source){ scratch->thread.drain_key, id };
 	if (id || !has_room_for_source())
 		return id;
 	describe_announcer(scratch);
@@ -281,6 +306,16 @@ VERIFIED_ONCE int cgroup_source(struct scratch *scratch, __u64 cgroup_id)
 		return id;
 	write_cgroup_path(scratch, BPF_CORE_READ(task, cgroups, dfl_cgrp, kn));
 	return source_announce(scratch);
+}
+
+/* As cgroup_source(), with no search where the last sample had the same. */
+static __always_inline __u32 recall_cgroup(struct scratch *scratch, __u64 cgroup_id)
+{
+	__u64 key = hash_mix(hash_mix(0, cgroup_id), control.drains);
+
+	if (key != scratch->cgroup.key || !scratch->cgroup.id)
+		scratch->cgroup = (struct cached_source){ key, cgroup_source(scratch, cgroup_id) };
+	return scratch->cgroup.id;
 }
 
 /* The test of the upper half leaves out the 32-bit vDSO, which is another file. */

@@ -208,9 +208,9 @@ VERIFIED_ONCE int add_new_count(struct scratch *scratch)
 /* Puts the stacks' ids in @scratch->key. Returns false if asked to @store them with no room. */
 static __always_inline bool identify_stacks(struct scratch *scratch, bool store)
 {
-	bool stored = chunk_stack(scratch, true, store);
+	bool stored = !scratch->kernel_depth || chunk_stack(scratch, true, store);
 
-	scratch->key.kernel_stack = scratch->chunking.id;
+	scratch->key.kernel_stack = scratch->kernel_depth ? scratch->chunking.id : 0;
 	stored &= chunk_stack(scratch, false, store);
 	scratch->key.user_stack =
 		scratch->key.ending == WALK_COPIED ? scratch->walk.copy_id : scratch->chunking.id;

@@ -23,21 +23,28 @@ static __always_inline bool fill_window(struct scratch *scratch, __u64 address)
 	return window->size != 0;
 }
 
+/* An unwind_reader, whose @memory is the scratch, of what the window has already. */
+static __always_inline bool read_held(void *memory, __u64 address, __u64 *value)
+{
+	const struct stack_window *window = &((struct scratch *)memory)->window;
+	__u64 offset = address - window->start;
+
+	OPAQUE(offset);
+	if (offset >= STACK_WINDOW_BYTES || offset + sizeof(__u64) > window->size)
+		return false;
+	*value = FIELD_AT(__u64, window->bytes, offset);
+	return true;
+}
+
 VERIFIED_ONCE int read_window(struct scratch *scratch, __u64 address)
 {
 	if (!scratch)
 		return false;
 
-	struct stack_window *window = &scratch->window;
-	__u64 offset = address - window->start;
+	__u64 *value = &scratch->window.value;
 
-	if (offset >= window->size || offset + sizeof(__u64) > window->size) {
-		if (!fill_window(scratch, address))
-			return false;
-		offset = address - window->start;
-	}
-	window->value = *(__u64 *)&window->bytes[offset % STACK_WINDOW_BYTES];
-	return true;
+	return read_held(scratch, address, value) ||
+	       (fill_window(scratch, address) && read_held(scratch, address, value));
 }
 
 /* An unwind_reader, whose @memory is the scratch. */
@@ -49,4 +56,10 @@ static __always_inline bool read_stack(void *memory, __u64 address, __u64 *value
 		return false;
 	*value = scratch->window.value;
 	return true;
+}
+
+/* As read_stack(), for the reads that each frame makes. It spares a call, and takes more code. */
+static __always_inline bool read_stack_inline(void *memory, __u64 address, __u64 *value)
+{
+	return read_held(memory, address, value) || read_stack(memory, address, value);
 }

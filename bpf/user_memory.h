@@ -9,6 +9,9 @@
 
 #define SPAN_PROBE_LIMIT 4
 
+/* A number among bytes that were read. Given &bytes[offset], clang would load it byte by byte. */
+#define FIELD_AT(type, bytes, offset) (*(const type *)((const char *)(bytes) + (offset)))
+
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);

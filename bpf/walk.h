@@ -8,9 +8,11 @@
 
 #include "bpf/runtimes.h"
 #include "bpf/stack_copy.h"
+#include "bpf/usual_frames.h"
 
 /* More than all phases together allow themselves. */
 #define WALK_TURN_LIMIT (1 << 20)
+#define RUNTIME_FRAMES_IN_A_TURN 8
 
 VERIFIED_ONCE int finish_walk(struct scratch *scratch)
 {
@@ -19,7 +21,9 @@ VERIFIED_ONCE int finish_walk(struct scratch *scratch)
 	scratch->key.ending = scratch->walk.ending;
 	scratch->key.runtimes = scratch->cursor.runtimes;
 	scratch->key.runtime_is_late = (scratch->cursor.runtimes & ~settings.runtimes) != 0;
-	return scratch->walk.gap_count ? PHASE_BEGIN_COPY : begin_weave(scratch);
+	if (scratch->walk.gap_count)
+		return PHASE_BEGIN_COPY;
+	return settings.runtimes && scratch->runtime.stack.depth ? PHASE_WEAVE : PHASE_DONE;
 }
 
 static __always_inline enum walk_phase take_copy_turn(struct scratch *scratch,
@@ -32,18 +36,37 @@ static __always_inline enum walk_phase take_copy_turn(struct scratch *scratch,
 	return phase == PHASE_BEGIN_COPY ? begin_copy(scratch) : end_copy(scratch);
 }
 
+static __always_inline enum walk_phase take_machine_turn(struct scratch *scratch)
+{
+	if (may_have_usual_frames(scratch) && take_usual_frames(scratch))
+		return PHASE_FIND_OWNER;
+
+	enum walk_phase phase = find_owner(scratch);
+
+	if (phase == PHASE_STEP_BY_RUNTIME)
+		phase = step_by_runtime(scratch);
+	return phase == PHASE_STEP_BY_RULE ? step_by_rule(scratch) : phase;
+}
+
+/* In another task's memory, a turn must be one step, so that it can be undone. */
+static __always_inline enum walk_phase take_runtime_turn(struct scratch *scratch)
+{
+#pragma GCC unroll 1
+	for (__u32 i = 0; i < RUNTIME_FRAMES_IN_A_TURN; i++) {
+		if (take_runtime_frame(scratch) != PHASE_RUNTIME_FRAME)
+			return PHASE_CHOOSE_RUNTIME;
+		if (is_foreign(scratch))
+			break;
+	}
+	return PHASE_RUNTIME_FRAME;
+}
+
 static __always_inline enum walk_phase take_turn(struct scratch *scratch)
 {
 	enum walk_phase phase = scratch->cursor.phase;
 
-	if (phase == PHASE_FIND_OWNER) {
-		phase = find_owner(scratch);
-		if (phase == PHASE_STEP_BY_RUNTIME)
-			phase = step_by_runtime(scratch);
-		if (phase == PHASE_STEP_BY_RULE)
-			phase = step_by_rule(scratch);
-		return phase;
-	}
+	if (phase == PHASE_FIND_OWNER)
+		return take_machine_turn(scratch);
 	switch (phase) {
 	case PHASE_STOPPED:
 		return note_stop(scratch);
@@ -58,9 +81,9 @@ static __always_inline enum walk_phase take_turn(struct scratch *scratch)
 	case PHASE_BEGIN_RUNTIME:
 		return begin_runtime(scratch);
 	case PHASE_RUNTIME_FRAME:
-		return take_runtime_frame(scratch);
+		return take_runtime_turn(scratch);
 	case PHASE_WEAVE:
-		return weave_frame(scratch);
+		return weave_frames(scratch);
 	case PHASE_TRANSLATE:
 		return translate_address(scratch);
 	case PHASE_FINISH:

@@ -16,6 +16,8 @@
 /* For an address whose low half is 0. It lies in the same word. */
 #define ANCHOR_AT_ZERO 2
 
+#define WEAVE_FRAMES_IN_A_STEP 16
+
 /* Zero all but the first two fields. */
 struct weave {
 	__u32 native_depth;
@@ -49,9 +51,16 @@ UNWIND_INLINE bool walk_may_be_short(const struct unwind_state *state, enum walk
 	return ending != WALK_WHOLE || state->in_chain;
 }
 
+/* Where the compiler has seen a bound it would drop the remainder, which older verifiers need. */
+UNWIND_INLINE __u64 weave_index(__u64 position)
+{
+	__asm__ volatile("" : "+r"(position));
+	return position % MAX_USER_FRAMES;
+}
+
 UNWIND_INLINE void weave_put(struct weave *weave, __u64 *result, __u64 frame)
 {
-	result[weave->depth++ % MAX_USER_FRAMES] = frame;
+	result[weave_index(weave->depth++)] = frame;
 }
 
 UNWIND_INLINE bool weave_is_loop(const struct runtime_part *part, __u64 frame)
@@ -91,7 +100,44 @@ UNWIND_INLINE bool weave_count(const struct weave *weave, struct weave_part *pro
 	return true;
 }
 
-/* Adds at most one frame to @result, innermost first. Returns whether there is more to do. */
+/* Puts the next frame of a run in @result, and with it some that follow. */
+UNWIND_INLINE void weave_take_frames(struct weave *weave, struct weave_part *progress,
+				     const struct runtime_stack *stack,
+				     const struct runtime_part *part, __u64 *result)
+{
+#pragma GCC unroll 1
+	for (__u32 i = 0; i < WEAVE_FRAMES_IN_A_STEP; i++) {
+		__u32 position = part->first + progress->taken;
+		const struct runtime_frame *next = &stack->frames[position % MAX_USER_FRAMES];
+
+		if (weave->depth >= MAX_USER_FRAMES ||
+		    (i && (position >= part->end || next->anchor)))
+			break;
+		weave_put(weave, result, next->frame);
+		progress->taken++;
+	}
+}
+
+/* Puts some native frames in @result, up to one that could concern the only part. */
+UNWIND_INLINE void weave_pass_natives(struct weave *weave, const struct runtime_stack *stack,
+				      const __u64 *natives, __u64 *result)
+{
+#pragma GCC unroll 1
+	for (__u32 i = 0; i < WEAVE_FRAMES_IN_A_STEP / 2; i++) {
+		__u64 index = weave->native % MAX_USER_FRAMES;
+		__u32 low = stack->marks[index] & ~MARK_IN_CHAIN;
+
+		if (weave->native + 1 >= weave->native_depth || weave->depth >= MAX_USER_FRAMES ||
+		    weave->parts->anchor - low < stack->marks[index + 1] - low ||
+		    weave_is_loop(stack->parts, natives[index]) ||
+		    weave_is_inner_loop(stack->parts, natives[index]))
+			return;
+		weave_put(weave, result, natives[index]);
+		weave->native++;
+	}
+}
+
+/* Adds a few frames to @result, innermost first. Returns whether there is more to do. */
 UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *stack,
 			      const __u64 *natives, __u64 *result)
 {
@@ -132,19 +178,17 @@ UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *s
 		weave->native_is_done = false;
 		weave->part = 0;
 		weave->native++;
-	} else if (weave->native_is_done) {
-		weave_put(weave, result, next->frame);
-		progress->taken++;
-		progress->surplus -= is_counted;
-		weave->was_short |= !holds_anchor;
-	} else {
-		/*
-		 * The loop gives way to what it runs. A frame pointer may have skipped it already.
-		 */
-		if (!in_loop && (!holds_anchor || high & MARK_IN_CHAIN))
-			weave_put(weave, result, natives[index]);
-		weave->native_is_done = true;
+		if (stack->part_count == 1)
+			weave_pass_natives(weave, stack, natives, result);
+		return true;
 	}
+	/* The loop gives way to what it runs. A frame pointer may have skipped it already. */
+	if (!weave->native_is_done && !in_loop && (!holds_anchor || high & MARK_IN_CHAIN))
+		weave_put(weave, result, natives[index]);
+	weave->native_is_done = true;
+	weave->was_short |= !holds_anchor;
+	progress->surplus -= is_counted;
+	weave_take_frames(weave, progress, stack, part, result);
 	return true;
 }
 

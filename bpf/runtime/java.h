@@ -55,7 +55,7 @@ VERIFIED_ONCE int java_push_chain(struct scratch *scratch)
 
 	if (frame && java->frame_key && !misses_memory(scratch)) {
 		shared_cache_store(java->frame_key, frame);
-		shared_cache_store(shared_cache_neighbour(java->frame_key), ~java->frame_size);
+		shared_cache_store(shared_cache_neighbour(java->frame_key, 1), ~java->frame_size);
 	}
 	return walk_push(scratch, frame ?: code_frame(scratch, 0, 0));
 }
@@ -93,8 +93,10 @@ VERIFIED_ONCE int java_push_known(struct scratch *scratch)
 				   (java->pc - java->blob) << 33 | id << 1 |
 					   scratch->cursor.state.after_call);
 
-	__u64 frame = shared_cache_find(java->frame_key);
-	__u64 size = shared_cache_find(shared_cache_neighbour(java->frame_key));
+	__u32 place = JAVA_SP(scratch) / JAVA_LEAST_FRAME_BYTES * 2;
+	__u64 frame = frame_cache_find(scratch, place, java->frame_key);
+	__u64 size =
+		frame_cache_find(scratch, place + 1, shared_cache_neighbour(java->frame_key, 1));
 
 	if (!frame || !size)
 		return false;

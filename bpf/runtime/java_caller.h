@@ -36,6 +36,14 @@ static __always_inline __u64 java_stack_word(struct scratch *scratch, __u64 addr
 	return read_window(scratch, address) ? scratch->window.value : 0;
 }
 
+/* As that, for the reads that each frame makes. */
+static __always_inline __u64 java_frame_word(struct scratch *scratch, __u64 address)
+{
+	__u64 word;
+
+	return read_stack_inline(scratch, address, &word) ? word : 0;
+}
+
 /* Returns the cursor's copy of the code at @address. What is before it is there too. */
 static __always_inline const __u8 *java_read_code(struct scratch *scratch, __u64 address)
 {
@@ -179,8 +187,8 @@ VERIFIED_ONCE int java_read_interpreted(struct scratch *scratch)
 
 	if (slot - JAVA_SP(scratch) > JAVA_LARGEST_FRAME_BYTES)
 		return false;
-	java->bytecode = java_stack_word(scratch, slot);
-	java->method = java_stack_word(scratch, JAVA_FP(scratch) - JAVA_METHOD_SLOT);
+	java->bytecode = java_frame_word(scratch, slot);
+	java->method = java_frame_word(scratch, JAVA_FP(scratch) - JAVA_METHOD_SLOT);
 	if (!java_read_body(scratch))
 		return false;
 	java->position = java_position_of(scratch, java->bytecode);

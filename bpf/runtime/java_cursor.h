@@ -79,12 +79,12 @@ struct java_cursor {
 #define JAVA_LAYOUT(scratch) RUNTIME_LAYOUT(java, scratch)
 
 /* A field of the blob, or of the method's body, that was read last. */
-#define JAVA_BLOB(type, scratch, field)       \
-	(*(const type *)&JAVA_CURSOR(scratch) \
-		  ->header[JAVA_LAYOUT(scratch)->field % JAVA_HEADER_BYTES & -sizeof(type)])
-#define JAVA_BODY(type, scratch, field)       \
-	(*(const type *)&JAVA_CURSOR(scratch) \
-		  ->body_bytes[JAVA_LAYOUT(scratch)->field % JAVA_BODY_BYTES & -sizeof(type)])
+#define JAVA_BLOB(type, scratch, field)              \
+	FIELD_AT(type, JAVA_CURSOR(scratch)->header, \
+		 JAVA_LAYOUT(scratch)->field % JAVA_HEADER_BYTES & -sizeof(type))
+#define JAVA_BODY(type, scratch, field)                  \
+	FIELD_AT(type, JAVA_CURSOR(scratch)->body_bytes, \
+		 JAVA_LAYOUT(scratch)->field % JAVA_BODY_BYTES & -sizeof(type))
 
 /* A number of the constant @size, or 0 where it cannot be read. */
 static __always_inline __u64 java_peek(struct scratch *scratch, __u64 address, __u64 size)

@@ -1,9 +1,13 @@
 /* From a Method, or a stub, to the hash that user space knows it by. */
 #pragma once
 
+#include "bpf/frame_cache.h"
 #include "bpf/runtime/java_cursor.h"
 
+/* Of one that makes calls. */
+#define JAVA_LEAST_FRAME_BYTES 32
 #define JAVA_SYMBOL_BYTES 1024
+#define JAVA_NAME_BYTES (JAVA_NAME_WORDS * sizeof(__u64))
 #define JAVA_STUB_NAME_BYTES 48
 /* A line table's size is not recorded. For each byte of bytecode it takes less than this. */
 #define JAVA_LINE_BYTES_PER_BYTECODE 3
@@ -116,19 +120,27 @@ VERIFIED_ONCE __u64 java_mix_symbol(struct scratch *scratch, __u64 key, __u64 sy
 		return 0;
 
 	const struct java_layout *layout = JAVA_LAYOUT(scratch);
-	__u64 *words = JAVA_CURSOR(scratch)->name_words, head = java_word(scratch, symbol);
-	__u64 length = (__u16)(head >> layout->symbol_length % sizeof(head) * 8);
-	__u64 size = length < JAVA_NAME_WORDS * sizeof(*words) ? length :
-								 JAVA_NAME_WORDS * sizeof(*words);
-	const void *from = locate_user(scratch, symbol + layout->symbol_text + length - size, size);
+	__u64 *words = JAVA_CURSOR(scratch)->name_words;
+	/* That is all of most Symbols. But one may be the last thing in its mapping. */
+	bool is_read = read_user(scratch, words, JAVA_NAME_BYTES, symbol);
+	__u64 head = is_read ? words[0] : java_word(scratch, symbol);
+	__u64 end = layout->symbol_text + (__u16)(head >> layout->symbol_length % sizeof(head) * 8);
+	__u64 size = end < JAVA_NAME_BYTES ? end : JAVA_NAME_BYTES;
 
-	__builtin_memset(words, 0, JAVA_NAME_WORDS * sizeof(*words));
-	OPAQUE(size);
-	if (size <= JAVA_NAME_WORDS * sizeof(*words))
-		read_located(scratch, words, size, from);
-	key = hash_mix(key, head);
-	for (__u32 i = 0; i < JAVA_NAME_WORDS; i++)
+	if (!is_read || end > JAVA_NAME_BYTES) {
+		const void *from = locate_user(scratch, symbol + end - size, size);
+
+		OPAQUE(size);
+		if (size <= JAVA_NAME_BYTES)
+			read_located(scratch, words, size, from);
+		key = hash_mix(key, head);
+	}
+	for (__u32 i = 0; i < JAVA_NAME_WORDS; i++, size -= sizeof(*words)) {
+		OPAQUE(size);
+		if (size < sizeof(*words))
+			return hash_mix(key, words[i] & ((1ULL << size * 8) - 1));
 		key = hash_mix(key, words[i]);
+	}
 	return key;
 }
 
@@ -180,10 +192,11 @@ VERIFIED_ONCE int java_announce(struct scratch *scratch, __u64 key)
 static __always_inline bool java_name_method(struct scratch *scratch)
 {
 	__u64 key = java_method_key(scratch);
+	__u32 place = unwind_stack_pointer(&scratch->cursor.state) / JAVA_LEAST_FRAME_BYTES;
 
 	if (!key)
 		return false;
-	JAVA_CURSOR(scratch)->code_hash = shared_cache_find(key);
+	JAVA_CURSOR(scratch)->code_hash = frame_cache_find(scratch, place, key);
 	if (JAVA_CURSOR(scratch)->code_hash)
 		return true;
 	java_read_texts(scratch);

@@ -44,10 +44,11 @@ static __always_inline bool node_is_innermost(const struct scratch *scratch)
 static __always_inline __u64 node_slot(struct scratch *scratch, __s64 offset)
 {
 	const struct unwind_state *state = &scratch->cursor.state;
-	__u64 address = unwind_chain_start(state) + offset;
+	__u64 address = unwind_chain_start(state) + offset, word;
 
-	return address >= unwind_stack_pointer(state) && read_window(scratch, address) ?
-		       scratch->window.value :
+	return address >= unwind_stack_pointer(state) &&
+			       read_stack_inline(scratch, address, &word) ?
+		       word :
 		       0;
 }
 
@@ -282,7 +283,7 @@ VERIFIED_ONCE int node_leave_frame(struct scratch *scratch, __u64 frame)
 	    unwind_chain_start(state) - sp >= NODE_SMALLEST_CALLER_BYTES &&
 	    node_leave_frameless(scratch))
 		return WALK_GOES_ON;
-	return unwind_frame_pointer(state, read_stack, scratch);
+	return unwind_frame_pointer(state, read_stack_inline, scratch);
 }
 
 static __always_inline void node_stay_in_interpreter(struct unwind_state *state)
@@ -354,7 +355,8 @@ VERIFIED_ONCE int node_step(struct scratch *scratch)
 			return node_leave_frame(scratch, node_describe_other(scratch, tier));
 		cursor->frame_key = node_frame_key(scratch, tier);
 
-		__u64 known = shared_cache_find(cursor->frame_key);
+		__u64 known =
+			frame_cache_find(scratch, node_cache_place(scratch), cursor->frame_key);
 
 		if (known)
 			return node_leave_frame(scratch, known);
@@ -366,4 +368,6 @@ VERIFIED_ONCE int node_step(struct scratch *scratch)
 	return node_leave_frame(scratch, node_end_links(scratch) ?: cursor->frame);
 }
 
-static const struct runtime_steps node_steps = { .step = node_step, .resume = node_resume };
+static const struct runtime_steps node_steps = { .step = node_step,
+						 .claims = node_is_builtin_in_file,
+						 .resume = node_resume };

@@ -1,6 +1,7 @@
 /* From an address in machine code, or an offset in bytecode, to a place in the source. */
 #pragma once
 
+#include "bpf/frame_cache.h"
 #include "bpf/runtime/node_heap.h"
 #include ARCH_HEADER(node_frame.h)
 
@@ -10,10 +11,17 @@
 #define NODE_CODE_KIND_MASK 0xf
 #define NODE_CODE_WORDS 8
 #define NODE_NO_CODE 1
+#define NODE_LEAST_FRAME_BYTES 32
 #define NODE_TABLE_BLOCKS 16
 #define NODE_TABLE_BYTE_WORK 8
 /* The first opcodes are prefixes: 2 bytes an operand, then 4, and both again for a debugger. */
 #define NODE_PREFIXES 4
+
+/* In the frame cache, that of the frame's name. That of its code follows. */
+static __always_inline __u32 node_cache_place(const struct scratch *scratch)
+{
+	return unwind_stack_pointer(&scratch->cursor.state) / NODE_LEAST_FRAME_BYTES * 2;
+}
 
 /* The highest word of its block that is no higher than the search, and could be a map; or 0. */
 VERIFIED_ONCE __u64 node_search_block(struct scratch *scratch)
@@ -89,7 +97,7 @@ VERIFIED_ONCE int node_find_code(struct scratch *scratch, __u64 address)
 
 	struct node_cursor *cursor = NODE(scratch);
 	__u64 key = hash_mix(~scratch->thread.drain_key, address / NODE_CODE_ALIGNMENT);
-	__u64 header = shared_cache_find(key);
+	__u64 header = frame_cache_find(scratch, node_cache_place(scratch) + 1, key);
 
 	if (header == NODE_NO_CODE)
 		return false;
@@ -109,7 +117,8 @@ VERIFIED_ONCE int node_find_code(struct scratch *scratch, __u64 address)
 	bool found = node_code_holds(cursor, address);
 
 	if (!misses_memory(scratch))
-		shared_cache_store(key, found ? header : NODE_NO_CODE);
+		frame_cache_store(scratch, node_cache_place(scratch) + 1, key,
+				  found ? header : NODE_NO_CODE);
 	return found;
 }
 

@@ -11,11 +11,11 @@ static __always_inline __u64 node_file_frame(const struct scratch *scratch)
 	return (__u64)FRAME_FILE << FRAME_TAG_SHIFT | RUNTIME_STATE(node, scratch)->source << 32;
 }
 
-static __always_inline bool node_is_builtin_in_file(struct scratch *scratch)
+static __always_inline bool node_is_builtin_in_file(struct scratch *scratch, __u64 frame)
 {
 	const struct node_layout *layout = NODE_LAYOUT(scratch);
 
-	return NODE(scratch)->frame - node_file_frame(scratch) - layout->builtins_offset <
+	return frame - node_file_frame(scratch) - layout->builtins_offset <
 	       layout->builtins_end - layout->builtins_offset;
 }
 
@@ -32,7 +32,7 @@ VERIFIED_ONCE int node_is_builtin(struct scratch *scratch, __u64 address)
 	struct node_cursor *cursor = NODE(scratch);
 
 	if (frame_tag(cursor->frame) != FRAME_JIT)
-		return node_is_builtin_in_file(scratch);
+		return node_is_builtin_in_file(scratch, cursor->frame);
 
 	__u64 size = layout->builtins_end - layout->builtins_page;
 	__u64 copy =
@@ -71,7 +71,8 @@ VERIFIED_ONCE __u64 node_leave_range(struct scratch *scratch)
 		__u64 address = unwind_address(&cursor->resumed);
 
 		cursor->frame = scratch->range.first_frame + (address - scratch->range.start);
-		if (!range_holds(&scratch->range, address) || node_is_builtin_in_file(scratch))
+		if (!range_holds(&scratch->range, address) ||
+		    node_is_builtin_in_file(scratch, cursor->frame))
 			return address;
 	}
 	return 0;

@@ -4,11 +4,13 @@
  */
 #pragma once
 
+#include "bpf/frame_cache.h"
 #include "bpf/runtime/php_layout.h"
 #include "bpf/runtime/steps.h"
 
 /* Any offset in a layout, and then a word. */
 #define PHP_FUNCTION_BYTES (256 + sizeof(__u64))
+#define PHP_LEAST_FRAME_BYTES 64
 #define PHP_INTERNAL_FUNCTION_BYTES (PHP_FUNCTION_CLASS + sizeof(__u64))
 
 /* The start of a zend_string, from its hash on. */
@@ -38,7 +40,7 @@ struct php_cursor {
 	__u64 words[2];
 };
 
-#define PHP_FIELD(type, cursor, offset) (*(const type *)&(cursor)->function_bytes[offset])
+#define PHP_FIELD(type, cursor, offset) FIELD_AT(type, (cursor)->function_bytes, offset)
 
 static __always_inline bool php_is_internal(const struct php_cursor *cursor)
 {
@@ -116,7 +118,8 @@ VERIFIED_ONCE int php_find_code(struct scratch *scratch)
 
 	key = php_add_to_key(php_add_to_key(key, &cursor->name), &cursor->class_name);
 	key = php_add_to_key(key, &cursor->file);
-	cursor->code_hash = key ? shared_cache_find(key) : 0;
+	cursor->code_hash =
+		key ? frame_cache_find(scratch, cursor->frame / PHP_LEAST_FRAME_BYTES, key) : 0;
 	if (cursor->code_hash)
 		return true;
 	if (!php_read_texts(scratch, first_line) || !code_end(scratch))

@@ -14,6 +14,8 @@ enum python_frame_result {
 	PYTHON_FRAME_TAKEN,
 	PYTHON_FRAME_ENTRY,
 	PYTHON_FRAME_NO_ROOM,
+	/* It is to be taken again after python_read_code(). */
+	PYTHON_FRAME_UNREAD,
 };
 
 /* Where the instructions begin that @frame runs, or 0. */
@@ -22,58 +24,107 @@ static __always_inline __u64 python_bytecode(struct scratch *scratch, const __u8
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 	__u64 copy = layout->code_bytecode_copies ?
-			     PYTHON_FIELD(__u32, frame, layout->frame_bytecode_copy) :
+			     FIELD_AT(__u32, frame, layout->frame_bytecode_copy) :
 			     0;
 
 	if (!copy)
 		return cursor->code + layout->code_size;
+	read_user_word(scratch, cursor->code + layout->code_bytecode_copies, cursor->words);
 	/* The array of copies follows its length. */
-	read_user_word(scratch,
-		       PYTHON_FIELD(__u64, cursor->code_bytes, layout->code_bytecode_copies) +
-			       (1 + copy) * sizeof(__u64),
-		       cursor->words);
+	read_user_word(scratch, cursor->words[0] + (1 + copy) * sizeof(__u64), cursor->words);
 	return cursor->words[0];
 }
 
-/* Adds the frame at the cursor to the stack, if a traceback would show it, and moves outwards. */
+static __always_inline const __u8 *python_read_frame(struct scratch *scratch)
+{
+	__u64 address = RUNTIME_CURSOR(python, scratch)->frame;
+
+	return address ? read_frame(scratch, address, RUNTIME_LAYOUT(python, scratch)->frame_size) :
+			 NULL;
+}
+
+static __always_inline bool python_push(struct scratch *scratch, __u64 position)
+{
+	return runtime_push(
+		scratch, code_frame(scratch, RUNTIME_CURSOR(python, scratch)->code_hash, position));
+}
+
+/* 3.10. Adds the frame at the cursor to the stack, and moves outwards. */
+static __always_inline bool python_take_frame_object(struct scratch *scratch)
+{
+	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	const __u8 *frame = python_read_frame(scratch);
+	__u64 code = frame ? FIELD_AT(__u64, frame, layout->frame_code) : 0;
+
+	if (!code)
+		return false;
+	if (code != cursor->code) {
+		cursor->code = code;
+		cursor->version_key = 0;
+		if (!python_read_code(scratch))
+			return false;
+	}
+	cursor->frame = FIELD_AT(__u64, frame, layout->frame_previous);
+	/* Before a frame's first instruction its index is -1, and its position 0. */
+	return python_push(scratch, FIELD_AT(__u32, frame, layout->frame_instruction) + 1);
+}
+
+/* The same since 3.11, for a frame that a traceback would show. */
 static __always_inline enum python_frame_result python_take_frame(struct scratch *scratch)
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	const __u8 *frame =
-		cursor->frame ? read_frame(scratch, cursor->frame, layout->frame_size) : NULL;
-	bool is_object = layout->linkage == PYTHON_PAIRED_CHAINS;
+	const __u8 *frame = python_read_frame(scratch);
 
 	if (!frame)
 		return PYTHON_FRAME_BAD;
-	cursor->frame = PYTHON_FIELD(__u64, frame, layout->frame_previous);
-	if (!is_object && frame[layout->frame_owner] >= PYTHON_OWNED_BY_C_STACK)
+	if (frame[layout->frame_owner] >= PYTHON_OWNED_BY_C_STACK) {
+		cursor->entry_frame = cursor->frame;
+		cursor->frame = FIELD_AT(__u64, frame, layout->frame_previous);
 		return PYTHON_FRAME_ENTRY;
-
-	__u64 code = PYTHON_FIELD(__u64, frame, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
-
-	if (!code || (code != cursor->code && !python_load_code(scratch, code)))
-		return PYTHON_FRAME_BAD;
-
-	/* Before a frame's first instruction its index is -1, and its position 0. */
-	__u64 position = PYTHON_FIELD(__u32, frame, layout->frame_instruction) + 1;
-
-	if (!is_object) {
-		const __u8 *bytes = cursor->code_bytes;
-
-		position = sizeof(__u16) - python_bytecode(scratch, frame);
-		position += PYTHON_FIELD(__u64, frame, layout->frame_instruction);
-		position /= sizeof(__u16);
-		if (position > PYTHON_FIELD(__u64, bytes, layout->object_header))
-			return PYTHON_FRAME_BAD;
-		if (layout->code_first_traceable &&
-		    position <= PYTHON_FIELD(__u32, bytes, layout->code_first_traceable) &&
-		    frame[layout->frame_owner] != PYTHON_OWNED_BY_GENERATOR)
-			return PYTHON_FRAME_TAKEN;
 	}
-	return runtime_push(scratch, code_frame(scratch, cursor->code_hash, position)) ?
-		       PYTHON_FRAME_TAKEN :
-		       PYTHON_FRAME_NO_ROOM;
+
+	__u64 code = FIELD_AT(__u64, frame, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAGS;
+
+	if (!code)
+		return PYTHON_FRAME_BAD;
+	if (code != cursor->code && !python_recall_code(scratch, frame, code))
+		return PYTHON_FRAME_UNREAD;
+	cursor->frame = FIELD_AT(__u64, frame, layout->frame_previous);
+
+	__u64 position = sizeof(__u16) - python_bytecode(scratch, frame);
+
+	position += FIELD_AT(__u64, frame, layout->frame_instruction);
+	position /= sizeof(__u16);
+	if (position > cursor->code_length)
+		return PYTHON_FRAME_BAD;
+	if (position <= cursor->first_traceable && layout->code_first_traceable &&
+	    frame[layout->frame_owner] != PYTHON_OWNED_BY_GENERATOR)
+		return PYTHON_FRAME_TAKEN;
+	return python_push(scratch, position) ? PYTHON_FRAME_TAKEN : PYTHON_FRAME_NO_ROOM;
+}
+
+/* Returns whether anything but the next frame comes next. */
+static __always_inline int python_frame_turn(struct scratch *scratch)
+{
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+
+	cursor->result = python_take_frame(scratch);
+	return cursor->result != PYTHON_FRAME_TAKEN || cursor->frame == cursor->outer_frame ||
+	       !runtime_may_go_on(scratch);
+}
+DEFINE_LOOP(python_frame_turn)
+
+/* Takes frames up to the end of their run, or to code that must be read. Returns how that went. */
+static __always_inline enum python_frame_result python_take_frames(struct scratch *scratch)
+{
+	const struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+
+	python_frame_turn_loop(scratch, MAX_USER_FRAMES);
+	if (cursor->result == PYTHON_FRAME_UNREAD && !python_read_code(scratch))
+		return PYTHON_FRAME_BAD;
+	return cursor->result;
 }
 
 /* Moves to the next C frame outwards. Returns false at the root, which belongs to no run. */
@@ -188,21 +239,20 @@ static __always_inline bool python_next_frame(struct scratch *scratch)
 {
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
-	__u64 address = cursor->frame;
 
 	if (cursor->counts_surplus) {
 		python_count_surplus(scratch);
 		return true;
 	}
-	if (layout->linkage == PYTHON_C_FRAMES && address == cursor->outer_frame) {
+	if (layout->linkage == PYTHON_PAIRED_CHAINS)
+		return python_take_frame_object(scratch) && python_pair_frame(scratch);
+	if (layout->linkage == PYTHON_C_FRAMES && cursor->frame == cursor->outer_frame) {
 		runtime_end_run(scratch, cursor->c_frame);
 		return python_next_c_frame(scratch) && python_find_run_end(scratch);
 	}
 
-	enum python_frame_result result = python_take_frame(scratch);
+	enum python_frame_result result = python_take_frames(scratch);
 
-	if (layout->linkage == PYTHON_PAIRED_CHAINS)
-		return result == PYTHON_FRAME_TAKEN && python_pair_frame(scratch);
 	if (result == PYTHON_FRAME_NO_ROOM) {
 		runtime_end_run(scratch, layout->linkage == PYTHON_C_FRAMES ? cursor->c_frame :
 									      ANCHOR_NEXT_LOOP);
@@ -210,7 +260,7 @@ static __always_inline bool python_next_frame(struct scratch *scratch)
 	}
 	if (layout->linkage == PYTHON_ENTRY_FRAMES) {
 		if (result == PYTHON_FRAME_ENTRY)
-			runtime_end_run(scratch, address);
+			runtime_end_run(scratch, cursor->entry_frame);
 		return result != PYTHON_FRAME_BAD;
 	}
 	if (result == PYTHON_FRAME_BAD) {
@@ -227,7 +277,7 @@ VERIFIED_ONCE int python_begin(struct scratch *scratch)
 
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 
-	cursor->code = cursor->file = 0;
+	cursor->code = cursor->file = cursor->outer_frame = 0;
 	python_begin_states(scratch);
 	return true;
 }
@@ -248,6 +298,6 @@ VERIFIED_ONCE int python_next(struct scratch *scratch)
 	return true;
 }
 
-static const struct runtime_steps python_steps = { .step = python_step,
-						   .begin = python_begin,
-						   .next = python_next };
+static const struct runtime_steps python_steps = {
+	.step = python_step, .claims = python_claims, .begin = python_begin, .next = python_next
+};

@@ -1,11 +1,15 @@
 /* From a CPython code object to the hash that user space knows it by. */
 #pragma once
 
+#include "bpf/frame_cache.h"
 #include "bpf/runtime/python_cursor.h"
 
 #define PYTHON_LENGTH_MASK 0x0fffffff
 /* Enough for most texts with their objects' heads. */
 #define PYTHON_FIRST_GLANCE_BYTES 128
+#define PYTHON_LEAST_FRAME_BYTES 64
+#define PYTHON_BOUNDS_MASK ((1ULL << (64 - CODE_ID_BITS)) - 1)
+#define PYTHON_TRACEABLE_BITS 6
 
 /* The text of a str or bytes object. Its @start counts from the end of the object's header. */
 struct python_text {
@@ -33,7 +37,7 @@ static __always_inline struct python_text python_text_of(const struct python_lay
 /* What follows the header of the object that the field of @code_bytes at @offset points to. */
 static __always_inline __u64 python_code_member(struct scratch *scratch, __u8 offset)
 {
-	return PYTHON_FIELD(__u64, RUNTIME_CURSOR(python, scratch)->code_bytes, offset) +
+	return FIELD_AT(__u64, RUNTIME_CURSOR(python, scratch)->code_bytes, offset) +
 	       RUNTIME_LAYOUT(python, scratch)->object_header;
 }
 
@@ -69,7 +73,7 @@ VERIFIED_ONCE int python_read_texts(struct scratch *scratch)
 	const __u8 *bytes = RUNTIME_CURSOR(python, scratch)->code_bytes;
 	struct code_text *code = &scratch->runtime.record.code;
 
-	code_begin(scratch, PYTHON_FIELD(__u32, bytes, layout->code_first_line), layout->linkage);
+	code_begin(scratch, FIELD_AT(__u32, bytes, layout->code_first_line), layout->linkage);
 
 	int name = python_read_string(scratch, layout->code_name, MAX_CODE_NAME_BYTES);
 
@@ -174,47 +178,108 @@ static __always_inline bool python_is_code(struct scratch *scratch)
 }
 
 /* What would have to recur for other code to be taken for that in @code_bytes. */
-static __always_inline __u64 python_code_key(struct scratch *scratch, __u64 address)
+static __always_inline __u64 python_key_of_texts(struct scratch *scratch, __u64 address)
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
-	const struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	const __u8 *bytes = cursor->code_bytes;
-	/* Each interpreter numbers its code from the start. */
-	__u64 serial = layout->code_version && !cursor->has_subinterpreters ?
-			       PYTHON_FIELD(__u32, bytes, layout->code_version) :
-			       0;
-	__u64 key = hash_mix(serial ?: python_glance_at_texts(scratch), scratch->thread.drain_key);
+	const __u8 *bytes = RUNTIME_CURSOR(python, scratch)->code_bytes;
+	__u64 key = hash_mix(python_glance_at_texts(scratch), scratch->thread.drain_key);
 
-	key = hash_mix(hash_mix(key, address), PYTHON_FIELD(__u32, bytes, layout->code_first_line));
-	key = hash_mix(key, PYTHON_FIELD(__u64, bytes, layout->object_header));
-	key = hash_mix(key, PYTHON_FIELD(__u64, bytes, layout->code_name));
-	key = hash_mix(key, PYTHON_FIELD(__u64, bytes, layout->code_file));
-	return hash_mix(key, PYTHON_FIELD(__u64, bytes, layout->code_lines));
+	key = hash_mix(hash_mix(key, address), FIELD_AT(__u32, bytes, layout->code_first_line));
+	key = hash_mix(key, FIELD_AT(__u64, bytes, layout->object_header));
+	key = hash_mix(key, FIELD_AT(__u64, bytes, layout->code_name));
+	key = hash_mix(key, FIELD_AT(__u64, bytes, layout->code_file));
+	return hash_mix(key, FIELD_AT(__u64, bytes, layout->code_lines));
 }
 
-/* Sets the cursor's @code, @code_bytes and @code_hash. Returns false for what is not code. */
-VERIFIED_ONCE int python_load_code(struct scratch *scratch, __u64 address)
+/* As that, in one short read, for the @code that @frame runs. 0 if it has no version. */
+static __always_inline __u64 python_key_of_version(struct scratch *scratch, const __u8 *frame,
+						   __u64 code)
+{
+	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	/* The kernel checks a read into the stack in fewer instructions. */
+	__u32 numbers[PYTHON_VERSION_DISTANCE / sizeof(__u32) + 2];
+	__u64 address = code + layout->code_version;
+
+	if (layout->function_version)
+		address = FIELD_AT(__u64, frame, PYTHON_FRAME_FUNCTION) + layout->function_version;
+	/* Each interpreter numbers its code from the start. */
+	else if (!layout->code_version || cursor->has_subinterpreters)
+		return 0;
+	/* So does one that is set up again, where the first line is a further check. */
+	read_user(scratch, numbers, sizeof(numbers), address - PYTHON_VERSION_DISTANCE);
+
+	__u64 version = numbers[PYTHON_VERSION_DISTANCE / sizeof(*numbers)];
+
+	return version ? hash_mix(hash_mix(scratch->thread.drain_key, code),
+				  version << 32 | numbers[0]) :
+			 0;
+}
+
+/* What is cached: all of the hash that a frame has, and below it the code's bounds, or 0. */
+static __always_inline __u64 python_pack_code(const struct python_cursor *cursor)
+{
+	__u64 bounds =
+		(__u64)cursor->code_length << PYTHON_TRACEABLE_BITS | cursor->first_traceable;
+
+	if (bounds > PYTHON_BOUNDS_MASK || cursor->first_traceable >> PYTHON_TRACEABLE_BITS)
+		bounds = 0;
+	return (cursor->code_hash & ~PYTHON_BOUNDS_MASK) | bounds;
+}
+
+static __always_inline __u32 python_cache_place(const struct python_cursor *cursor)
+{
+	return cursor->frame / PYTHON_LEAST_FRAME_BYTES;
+}
+
+/* Sets the hash and the bounds of the cursor's @code, or clears that if it is no code. */
+VERIFIED_ONCE int python_read_code(struct scratch *scratch)
 {
 	if (!scratch)
 		return false;
 
+	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	const __u8 *bytes = cursor->code_bytes;
+	__u64 address = cursor->code;
 
 	cursor->code = 0;
-	if (!read_user(scratch, cursor->code_bytes, RUNTIME_LAYOUT(python, scratch)->code_size,
-		       address))
+	if (!read_user(scratch, cursor->code_bytes, layout->code_size, address))
 		return false;
+	cursor->code_length = FIELD_AT(__u32, bytes, layout->object_header);
+	cursor->first_traceable = layout->code_first_traceable ?
+					  FIELD_AT(__u32, bytes, layout->code_first_traceable) :
+					  0;
 
-	__u64 key = python_code_key(scratch, address);
+	__u64 key = cursor->version_key ?: python_key_of_texts(scratch, address);
 
-	cursor->code_hash = shared_cache_find(key);
+	cursor->code_hash = frame_cache_find(scratch, python_cache_place(cursor), key);
 	if (!cursor->code_hash) {
 		if (!python_is_code(scratch) || !python_read_texts(scratch) || !code_end(scratch))
 			return false;
 		cursor->code_hash = scratch->runtime.record.code.hash;
 		if (code_announce(scratch) && !scratch->runtime.code_is_partial)
-			shared_cache_store(key, cursor->code_hash);
+			shared_cache_store(key, python_pack_code(cursor));
 	}
 	cursor->code = address;
+	return true;
+}
+
+/* As python_read_code(), if the cache has it. Otherwise it leaves that function its arguments. */
+static __always_inline bool python_recall_code(struct scratch *scratch, const __u8 *frame,
+					       __u64 code)
+{
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	__u64 key = python_key_of_version(scratch, frame, code);
+	__u64 packed = key ? frame_cache_find(scratch, python_cache_place(cursor), key) : 0;
+
+	cursor->code = code;
+	if (!(packed & PYTHON_BOUNDS_MASK)) {
+		cursor->version_key = key;
+		return false;
+	}
+	cursor->code_hash = packed;
+	cursor->code_length = (packed & PYTHON_BOUNDS_MASK) >> PYTHON_TRACEABLE_BITS;
+	cursor->first_traceable = packed % (1 << PYTHON_TRACEABLE_BITS);
 	return true;
 }

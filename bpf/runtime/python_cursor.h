@@ -27,19 +27,27 @@ struct python_cursor {
 	 */
 	bool counts_surplus;
 	bool knows_surplus;
+	/* The last python_frame_result. */
+	__u8 result;
 	__u32 surplus;
 	/* Where this thread state's frames begin in the runtime_stack. */
 	__u32 first_depth;
 
 	__u64 frame;
 	__u64 c_frame;
+	__u64 entry_frame;
 	/* Those of the next run of the loop, outwards. */
 	__u64 outer_frame;
 	__u64 outer_c_frame;
 
-	/* The last code object that was looked up, which is still in @code_bytes. */
+	/* The last code object that was looked up. */
 	__u64 code;
 	__u64 code_hash;
+	/* Since 3.11: how many instructions it has, and the first at which a frame is set up. */
+	__u32 code_length;
+	__u32 first_traceable;
+	/* For code that is yet to be read. */
+	__u64 version_key;
 	/* The last file name that was glanced at in this sample. */
 	__u64 file;
 	__u64 file_glance;
@@ -52,5 +60,3 @@ struct python_cursor {
 	/* What was read last of some other object. */
 	__u64 words[3];
 };
-
-#define PYTHON_FIELD(type, bytes, offset) (*(const type *)&(bytes)[offset])

@@ -36,7 +36,11 @@ struct python_layout {
 	__u8 code_file;
 	__u8 code_lines;
 	__u8 code_first_traceable;
+	/* A number that no other code of the interpreter has, or 0. */
 	__u8 code_version;
+	/* 3.11 has none, but numbers a function that is called often, and anew if its code changes.
+	 */
+	__u8 function_version;
 	/* A free-threaded build gives each thread a copy of the instructions. */
 	__u8 code_bytecode_copies;
 	/* sizeof(PyObject) */
@@ -45,7 +49,7 @@ struct python_layout {
 	__u8 string_width_bit;
 	__u8 ascii_text;
 	__u8 other_text;
-	__u8 padding[3];
+	__u8 padding[2];
 	__u16 thread_id;
 	__u16 thread_frame;
 	__u16 thread_c_frame;
@@ -68,6 +72,11 @@ struct python_layout {
 #define PYTHON_STRING_WIDTH 7
 #define PYTHON_STRING_COMPACT 8
 #define PYTHON_STRING_ASCII 16
+
+/* In 3.11. */
+#define PYTHON_FRAME_FUNCTION 0
+/* How far a code object's version is behind its first line. */
+#define PYTHON_VERSION_DISTANCE 24
 
 #define PYTHON_THREAD_NEXT 8
 #define PYTHON_THREAD_INTERPRETER 16

@@ -38,25 +38,32 @@ VERIFIED_ONCE int python_step_trampoline(struct scratch *scratch)
 			     scratch);
 }
 
-/* The handler that the loop's function has called is part of the loop, and gives way to it. */
+/* Whether @frame is that of a loop whose function calls a handler. */
+static __always_inline bool python_claims(struct scratch *scratch, __u64 frame)
+{
+	const struct runtime *file = &RUNTIME_STATE(python, scratch)->file;
+
+	return RUNTIME_LAYOUT(python, scratch)->has_tail_calls &&
+	       (__u32)frame - file->loop_offset < file->loop_size;
+}
+
+/* That handler is part of the loop, and gives way to it. */
 static __always_inline void python_drop_handler(struct scratch *scratch)
 {
-	const struct runtime_state *python = RUNTIME_STATE(python, scratch);
 	__u32 depth = scratch->walk.depth;
 
-	if ((__u32)scratch->cursor.frame - python->file.loop_offset < python->file.loop_size &&
-	    depth && !scratch->cursor.state.in_chain &&
+	if (depth && !scratch->cursor.state.in_chain &&
 	    scratch->walk.frames[(depth - 1) % MAX_USER_FRAMES] >> 32 ==
 		    scratch->cursor.frame >> 32)
 		scratch->walk.depth--;
 }
 
-/* It is offered every frame of the interpreter's file, so it spares those a call. */
+/* It is offered frames of the interpreter's file too, so it spares those a call. */
 static __always_inline int python_step(struct scratch *scratch)
 {
 	if (frame_tag(scratch->cursor.frame) == FRAME_JIT)
 		return python_step_trampoline(scratch);
-	if (RUNTIME_LAYOUT(python, scratch)->has_tail_calls)
+	if (python_claims(scratch, scratch->cursor.frame))
 		python_drop_handler(scratch);
 	return WALK_DECLINED;
 }

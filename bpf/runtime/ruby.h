@@ -4,12 +4,14 @@
  */
 #pragma once
 
+#include "bpf/frame_cache.h"
 #include "bpf/runtime/frame_window.h"
 #include "bpf/runtime/ruby_code.h"
 #include "bpf/thread_local.h"
 #include ARCH_HEADER(ruby_jit.h)
 
 #define RUBY_MOST_NESTED_BLOCKS 64
+#define RUBY_LEAST_FRAME_BYTES 48
 
 /* Whether the word at @slot is where a call from the interpreter to JIT code returns. */
 VERIFIED_ONCE int ruby_holds_return(struct scratch *scratch, __u64 slot)
@@ -217,7 +219,8 @@ static __always_inline __u64 ruby_name_frame(struct scratch *scratch, bool is_na
 	ruby_read_method(scratch);
 	cursor->frame_key = ruby_frame_key(scratch);
 
-	__u64 frame = cursor->frame_key ? shared_cache_find(cursor->frame_key) : 0;
+	__u32 place = cursor->context.frame / RUBY_LEAST_FRAME_BYTES;
+	__u64 frame = cursor->frame_key ? frame_cache_find(scratch, place, cursor->frame_key) : 0;
 
 	if (frame)
 		return frame;

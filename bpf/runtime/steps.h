@@ -22,6 +22,11 @@ struct runtime_steps {
 	 */
 	int (*step)(struct scratch *scratch);
 	/*
+	 * Inlined. Whether step() may do anything at this @frame of the runtime's file. Where not,
+	 * or without this, only the innermost frame in that file is sure to be offered.
+	 */
+	bool (*claims)(struct scratch *scratch, __u64 frame);
+	/*
 	 * The steps have stopped short, at a file with no table yet or at a frame that leads
 	 * nowhere. Returns whether it has moved the state on to the next frame of the runtime's
 	 * own.
@@ -39,6 +44,15 @@ struct runtime_steps {
 #define RUNTIME_LAYOUT(name, scratch) \
 	((const struct name##_layout *)RUNTIME_STATE(name, scratch)->file.layout)
 #define RUNTIME_CURSOR(name, scratch) ((struct name##_cursor *)(scratch)->runtime.cursors.name)
+
+/*
+ * Whether next() may take a further frame in the same step, which is then counted. In another
+ * task's memory a step must be short, since it is taken again for each page that it misses.
+ */
+static __always_inline bool runtime_may_go_on(struct scratch *scratch)
+{
+	return !is_foreign(scratch) && scratch->cursor.steps_left && scratch->cursor.steps_left--;
+}
 
 /* Adds the next frame outwards. Returns false if there is no room. */
 static __always_inline bool runtime_push(struct scratch *scratch, __u64 frame)

@@ -72,8 +72,13 @@ static void show_code(void)
 	SHOW(code_name, offsetof(PyCodeObject, co_qualname));
 	SHOW(code_first_traceable, offsetof(PyCodeObject, _co_firsttraceable));
 #endif
-#if PY_MINOR_VERSION >= 12
+#if PY_MINOR_VERSION == 11
+	SHOW(function_version, offsetof(PyFunctionObject, func_version));
+	SHOW(PYTHON_FRAME_FUNCTION, offsetof(_PyInterpreterFrame, f_func));
+#elif PY_MINOR_VERSION >= 12
 	SHOW(code_version, offsetof(PyCodeObject, co_version));
+	SHOW(PYTHON_VERSION_DISTANCE,
+	     offsetof(PyCodeObject, co_version) - offsetof(PyCodeObject, co_firstlineno));
 #endif
 }
 

@@ -30,7 +30,7 @@ static const struct python_layout layouts[] = {
 		.frame_size = 70, .frame_previous = 48, .frame_code = 32, .frame_instruction = 56,
 		.frame_owner = 69,
 		.code_size = 184, .code_first_line = 72, .code_file = 112, .code_name = 128,
-		.code_lines = 136, .code_first_traceable = 168,
+		.code_lines = 136, .code_first_traceable = 168, .function_version = 128,
 		.object_header = 16, .string_width_bit = 2, .ascii_text = 48, .other_text = 72,
 	}, {
 		PYTHON_C_FRAMES, .own_state_is_innermost = true,
@@ -91,7 +91,7 @@ static const char *describe_build(Elf *elf, uint32_t version)
  */
 static void add_unlisted_fields(struct python_layout *layout)
 {
-	layout->code_version = layout->code_first_line + 6 * sizeof(uint32_t);
+	layout->code_version = layout->code_first_line + PYTHON_VERSION_DISTANCE;
 	layout->code_first_traceable =
 		(layout->code_bytecode_copies ?: layout->code_size) - 2 * sizeof(uint64_t);
 }

@@ -260,6 +260,34 @@ UNWIND_INLINE enum walk_ending unwind_step(struct unwind_state *state,
 }
 
 /*
+ * As unwind_step(), in few instructions, for the kind of frame that nearly every caller has. For
+ * any other, or where a read fails, it changes nothing and returns false.
+ */
+UNWIND_INLINE bool unwind_usual_step(struct unwind_state *state, const struct unwind_rule *rule,
+				     unwind_reader *read, void *memory)
+{
+	__u64 *registers = state->registers, cfa, ip, fp;
+
+	if (rule->kind != UNWIND_OFFSET || rule->flags & ~UNWIND_HAS_RECORD || !rule->saved_fp ||
+	    state->in_chain || state->known & UNWIND_BIT(UNWIND_X0) ||
+	    registers[UNWIND_SP] == state->start_stack || !unwind_register(state, rule->base, &cfa))
+		return false;
+	cfa += (__s64)rule->offset + rule->addend;
+
+	__u64 slot = cfa + rule->saved_lr;
+
+	if (cfa - registers[UNWIND_SP] - 1 >= LARGEST_FRAME_BYTES || cfa % STACK_ALIGNMENT ||
+	    !read(memory, slot, &ip) || !read(memory, slot + rule->saved_fp, &fp))
+		return false;
+	state->ip = unwind_plain_address(state, ip);
+	registers[UNWIND_SP] = cfa;
+	registers[UNWIND_FP] = fp;
+	state->known = (state->known & UNWIND_TRACKED) | UNWIND_BIT(UNWIND_FP);
+	state->after_call = state->left_frame = true;
+	return true;
+}
+
+/*
  * A fiber's first function often has 0 for a return address, or a pattern such as 0xdead repeated.
  * A wrong rule finds such words too, but it mostly knows of no frame, or misaligns the stack.
  */

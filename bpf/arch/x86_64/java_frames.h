@@ -128,9 +128,9 @@ VERIFIED_ONCE int java_leave_compiled(struct scratch *scratch)
 	java->follows_stub = false;
 	java->search_start = JAVA_SP(scratch) + built;
 
-	__u64 bp = built && java->high ? java_stack_word(scratch, java->search_start - 8) :
+	__u64 bp = built && java->high ? java_frame_word(scratch, java->search_start - 8) :
 					 JAVA_FP(scratch);
-	__u64 ip = java_stack_word(scratch, java->search_start);
+	__u64 ip = java_frame_word(scratch, java->search_start);
 
 	/* Slow paths save registers below the frame. A safepoint's has removed the frame. */
 	if (!java_heap_of(java, ip)) {
@@ -230,11 +230,11 @@ VERIFIED_ONCE int java_leave_interpreted(struct scratch *scratch)
 	if (link - JAVA_SP(scratch) > JAVA_LARGEST_FRAME_BYTES)
 		return WALK_BAD_FRAME;
 
-	__u64 sp = link > JAVA_SP(scratch) ? java_stack_word(scratch, link - JAVA_CALLER_SP_SLOT) :
+	__u64 sp = link > JAVA_SP(scratch) ? java_frame_word(scratch, link - JAVA_CALLER_SP_SLOT) :
 					     java_register(scratch, JAVA_BYTECODE_REGISTER);
-	__u64 bp = java_stack_word(scratch, link);
+	__u64 bp = java_frame_word(scratch, link);
 
-	return sp > link ? java_enter_caller(scratch, java_stack_word(scratch, link + 8), sp, bp) :
+	return sp > link ? java_enter_caller(scratch, java_frame_word(scratch, link + 8), sp, bp) :
 			   WALK_BAD_FRAME;
 }
 

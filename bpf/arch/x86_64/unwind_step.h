@@ -266,6 +266,46 @@ UNWIND_INLINE enum walk_ending unwind_step(struct unwind_state *state,
 }
 
 /*
+ * As unwind_step(), in few instructions, for the kind of frame that nearly every caller has. For
+ * any other, or where a read fails, it changes nothing and returns false.
+ */
+UNWIND_INLINE bool unwind_usual_step(struct unwind_state *state, const struct unwind_rule *rule,
+				     unwind_reader *read, void *memory)
+{
+	__u64 *registers = state->registers, cfa, ip;
+
+	if (rule->kind != UNWIND_OFFSET || rule->flags ||
+	    registers[UNWIND_SP] == state->start_stack || !unwind_register(state, rule->base, &cfa))
+		return false;
+	cfa += rule->offset;
+
+	__u64 bp = registers[UNWIND_BP], bx = registers[UNWIND_BX];
+	__u32 known = state->known & UNWIND_TRACKED;
+
+	if (cfa - registers[UNWIND_SP] > LARGEST_FRAME_BYTES || unwind_is_frameless(state, cfa) ||
+	    cfa % CALL_ALIGNMENT || !read(memory, cfa - 8, &ip))
+		return false;
+	if (rule->saved_bp) {
+		if (!read(memory, cfa + rule->saved_bp, &bp))
+			return false;
+		known |= UNWIND_BIT(UNWIND_BP);
+	}
+	if (rule->saved_bx) {
+		if (!read(memory, cfa + rule->saved_bx, &bx))
+			return false;
+		known |= UNWIND_BIT(UNWIND_BX);
+	}
+	state->ip = ip;
+	registers[UNWIND_SP] = cfa;
+	registers[UNWIND_BP] = bp;
+	registers[UNWIND_BX] = bx;
+	state->known = known;
+	state->after_call = state->left_frame = true;
+	state->in_chain = false;
+	return true;
+}
+
+/*
  * A fiber's first function often has 0 for a return address, or a pattern such as 0xdead repeated.
  * A wrong rule finds such words too, but it mostly knows of no frame, or misaligns the stack.
  */
