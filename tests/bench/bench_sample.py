@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from bench.measure import GONE
+from bench.measure import GONE, cpu_time, process_tree
 from support import workloads
 from support.recording import (FRAME_POINTERS, finish, let_run, recording, running,
                                with_frame_pointers)
@@ -22,7 +22,7 @@ ON_CPU_1 = ("taskset", "-c", "1")
 
 def samplers(bench):
     baseline = workloads.build(Path(__file__).with_name("baseline.c"), "-O2", "-lbpf")
-    ours = [BINARY, "record", "-F", RATE, "-o", bench.scratch / "out.pb.gz"]
+    ours = [BINARY, "record", "-F", RATE, "-C", 1, "-o", bench.scratch / "out.pb.gz"]
     perf = ["perf", "record", "-F", RATE, "-e", "cpu-clock", "-o", bench.scratch / "perf.data"]
     return {
         "stacktally": [*ours, "--"],
@@ -79,12 +79,19 @@ def workload_program_time(pid, output, *options):
 
 
 def program_time(command):
-    with running(*command, *ON_CPU_1, with_frame_pointers("interruptions.c"), 3,
-                 stderr=subprocess.DEVNULL) as process:
+    """Runs for other threads are nearly free and would flatter, so this counts by CPU time."""
+    program = with_frame_pointers("interruptions.c")
+
+    def totals():
+        workload = [pid for pid in process_tree(process.pid)
+                    if os.path.realpath(f"/proc/{pid}/exe") == str(program.resolve())]
+        return program_totals(process.pid)[0], cpu_time(workload) * RATE
+
+    with running(*command, *ON_CPU_1, program, 3, stderr=subprocess.DEVNULL) as process:
         time.sleep(1.2)
-        before = program_totals(process.pid)
+        before = totals()
         time.sleep(1.5)
-        after = program_totals(process.pid)
+        after = totals()
         process.wait()
     return time_per_run(before, after)
 
