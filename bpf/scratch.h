@@ -7,7 +7,7 @@
 #define MAPLE_NODE_WORDS 32
 #define RECENT_RANGES 8
 #define STACK_WINDOW_BYTES 1024
-#define RULE_SET_BITS 8
+#define RULE_SETS 240
 #define PAGE_WORDS (STACK_PAGE_SIZE / sizeof(__u64))
 #define SEEN_SPANS 16
 #define CACHED_DATA_PAGES 8
@@ -325,7 +325,7 @@ struct scratch {
 			__u64 end_of_shared[0];
 		};
 	};
-	struct cached_rule rules[1 << RULE_SET_BITS][2];
+	struct cached_rule rules[RULE_SETS][2];
 };
 
 _Static_assert(__builtin_offsetof(struct scratch, end_of_shared) <=
