@@ -1,9 +1,13 @@
 /* Finds a frame's unwind rule in its file's table. */
 #pragma once
 
+#include "bpf/packed_table.h"
 #include "bpf/process.h"
 
-#define SEARCH_STEPS 26
+static __always_inline __u32 row_in(const __u64 *cell, __u64 number)
+{
+	return *cell >> (number % 2 * 32);
+}
 
 VERIFIED_ONCE int search_table(struct scratch *scratch, __u64 frame)
 {
@@ -12,25 +16,35 @@ VERIFIED_ONCE int search_table(struct scratch *scratch, __u64 frame)
 	if (!scratch || !table)
 		return false;
 
-	const struct table_header *header = array_at(table, 0);
+	const struct packed_header *header = array_at(table, 0);
 
 	if (!header)
 		return false;
 
-	/*
-	 * The first row is for offset 0. No branch depends on a row, so the verifier sees one path.
-	 */
-	__u64 found = 1, left = header->row_count, offset = (__u32)frame;
-	const struct unwind_row *row;
+	__u32 number = ((__u32)frame >> TABLE_BLOCK_SHIFT) - header->first_block;
 
-	for (int step = 0; step < SEARCH_STEPS && left > 1; step++) {
+	if (number >= header->block_count) {
+		scratch->rule = (struct unwind_rule){ .kind = UNWIND_NO_RULE };
+		return true;
+	}
+
+	const struct packed_block *block = array_at(table, 1 + number);
+
+	if (!block)
+		return false;
+
+	/* No branch depends on a row, so the verifier sees one path. */
+	__u64 found = block->first_row, left = block->row_count, limit = packed_row_limit(frame);
+	const __u64 *rows;
+
+	for (int step = 0; step < TABLE_BLOCK_SHIFT && left > 1; step++) {
 		__u64 half = left / 2;
 
-		row = array_at(table, found + half);
-		if (!row)
+		rows = array_at(table, (found + half) / 2);
+		if (!rows)
 			return false;
 
-		__s64 beyond = offset - row->offset;
+		__s64 beyond = limit - row_in(rows, found + half);
 
 		OPAQUE(beyond);
 		beyond >>= 63;
@@ -38,11 +52,11 @@ VERIFIED_ONCE int search_table(struct scratch *scratch, __u64 frame)
 		found += half & ~beyond;
 		left -= half;
 	}
-	row = array_at(table, found);
-	if (!row)
+	rows = array_at(table, found / 2);
+	if (!rows)
 		return false;
 
-	__u32 cell = 1 + header->row_count + 2 * row->rule;
+	__u32 cell = packed_rule_cell(header, row_in(rows, found));
 	const __u64 *first = array_at(table, cell), *second = array_at(table, cell + 1);
 
 	if (!first || !second)

@@ -95,10 +95,10 @@ def test_a_process_that_maps_libllvm_has_whole_stacks_from_its_first_sample(reco
 
 
 def test_an_idle_table_makes_room_and_one_in_use_does_not(record):
-    """The tables of cc1 and cc1plus have about 4 MB each. One is idle after ten seconds."""
+    """The tables of cc1 and cc1plus have about 2 MB each. One is idle after ten seconds."""
     compile_c = f"gcc -O2 -c {SOURCES}/places.c -o /dev/null"
     compile_cxx = f"g++ -O2 -c {SOURCES}/stacks.cc -o /dev/null"
-    flags = ["--table-memory=7M"]
+    flags = ["--table-memory=3500K"]
     crowded = record("sh", "-ec", f"{compile_c}; {compile_cxx}", flags=flags)
     assert_whole(crowded, 0.99, at_least=100, comm="cc1")
     assert crowded.counted("truncated.") > 0.5 * total(with_user_stack(crowded, "cc1plus"))

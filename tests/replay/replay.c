@@ -29,7 +29,7 @@ static struct {
 	bool tables_are_late;
 	struct {
 		__u32 key;
-		struct unwind_table value;
+		struct packed_table value;
 	} * tables;
 	struct map_entry {
 		struct map_key {
@@ -141,15 +141,15 @@ static struct elf_file *open_source(__u32 source)
 	return elf_file_open(fd);
 }
 
-static const struct unwind_table *find_file_table(UNUSED void *context, __u32 source)
+static const struct packed_table *find_file_table(UNUSED void *context, __u32 source)
 {
 	if (hmgeti(replay.tables, source) < 0) {
 		AUTO_ELF_FILE struct elf_file *file = open_source(source);
-		struct unwind_table table = {};
+		CLEANUP(unwind_table_deinit) struct unwind_table table = {};
 
 		if (file)
 			unwind_table_build(file->elf, &table);
-		hmput(replay.tables, source, table);
+		hmput(replay.tables, source, packed_table_of(&table));
 	}
 	return &hmgetp(replay.tables, source)->value;
 }
@@ -158,7 +158,7 @@ VERIFIED_ONCE int search_table(struct scratch *scratch, __u64 frame)
 {
 	if (!replay.tables_are_late)
 		scratch->rule =
-			unwind_table_find(find_file_table(NULL, frame_source(frame)), frame);
+			packed_table_find(find_file_table(NULL, frame_source(frame)), frame);
 	return !replay.tables_are_late;
 }
 

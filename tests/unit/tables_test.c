@@ -13,21 +13,18 @@
 
 static int held, in_outer_map;
 
-size_t kernel_table_size(UNUSED const struct unwind_table *rows)
+int kernel_table_init(struct kernel_table *table, UNUSED size_t cell_count)
 {
-	return 1;
-}
+	static __u64 header;
 
-int kernel_table_init(struct kernel_table *table, UNUSED const struct unwind_table *rows)
-{
-	*table = (struct kernel_table){ .memory = &held, 1, open("/dev/null", O_RDONLY) };
+	*table = (struct kernel_table){ { &header, 1 }, open("/dev/null", O_RDONLY) };
 	held++;
 	return 0;
 }
 
 void kernel_table_deinit(struct kernel_table *table)
 {
-	held -= TAKE(table->memory) != NULL;
+	held -= TAKE(table->view.cells) != NULL;
 }
 
 void sampler_install_tables(UNUSED struct sampler *sampler, UNUSED uint32_t *sources,

@@ -15,6 +15,7 @@
 #include "unwind/cfi_program.h"
 #include "unwind/cfi_rules.h"
 #include "unwind/code_rules.h"
+#include "unwind/packed_table.h"
 
 struct library {
 	void *handle;
@@ -301,6 +302,53 @@ static void a_table_that_would_mislead_the_walker_is_unsound(UNUSED void **state
 	assert_false(unwind_table_is_sound(&table));
 }
 
+static void packing_keeps_the_rule_of_every_offset(UNUSED void **state)
+{
+	CLEANUP(unload) struct library library = load("libz.so.1");
+	CLEANUP(unwind_table_deinit) struct unwind_table table;
+
+	unwind_table_build(library.elf, &table);
+
+	struct packed_table packed = packed_table_of(&table);
+
+	assert_true(packed_table_is_sound(&packed));
+	for (uint32_t offset = 0; offset < library.size; offset++) {
+		struct unwind_rule want = unwind_table_find(&table, offset);
+		struct unwind_rule got = packed_table_find(&packed, offset);
+
+		assert_memory_equal(&want, &got, sizeof(got));
+	}
+	free(packed.cells);
+}
+
+static void a_damaged_packed_table_is_unsound_or_harmless(UNUSED void **state)
+{
+	struct unwind_rule rules[] = { { 0 }, { 8, .kind = UNWIND_OFFSET, .base = UNWIND_SP } };
+	struct unwind_row rows[] = { { 4000, 1 }, { 4096, 0 }, { 5000, 1 }, { 13000, 0 } };
+	struct packed_table whole = packed_table_of(&(struct unwind_table){ rows, 4, rules, 2 });
+	size_t size = whole.cell_count * sizeof(*whole.cells), unsound = 0;
+
+	assert_int_equal(packed_table_find(&whole, 4096).kind, UNWIND_NO_RULE);
+	assert_int_equal(packed_table_find(&whole, 9000).kind, UNWIND_OFFSET);
+	for (size_t bit = 0; bit < 8 * size; bit++) {
+		AUTO_FREE __u64 *cells = xmemdup(whole.cells, size);
+		const struct packed_table table = { cells, whole.cell_count };
+
+		cells[bit / 64] ^= 1ULL << bit % 64;
+		if (!packed_table_is_sound(&table)) {
+			unsound++;
+			continue;
+		}
+		for (uint32_t offset = 0; offset < 20000; offset += 500) {
+			struct unwind_rule rule = packed_table_find(&table, offset);
+
+			assert_true(host_arch.is_sound(&rule));
+		}
+	}
+	assert_true(unsound > 0);
+	free(whole.cells);
+}
+
 static void the_table_of_libllvm_is_under_16_megabytes(UNUSED void **state)
 {
 	AUTO_CLOSE int fd = open("/usr/lib/x86_64-linux-gnu/libLLVM-14.so.1", O_RDONLY);
@@ -326,6 +374,8 @@ int main(void)
 		cmocka_unit_test(the_analysis_leaves_described_code_alone),
 		cmocka_unit_test(damage_leaves_a_sound_table),
 		cmocka_unit_test(a_table_that_would_mislead_the_walker_is_unsound),
+		cmocka_unit_test(packing_keeps_the_rule_of_every_offset),
+		cmocka_unit_test(a_damaged_packed_table_is_unsound_or_harmless),
 		cmocka_unit_test(the_table_of_libllvm_is_under_16_megabytes),
 	};
 

@@ -2,22 +2,22 @@
 #pragma once
 
 #include "capture/sampler.h"
-#include "unwind/table.h"
+#include "unwind/packed_table.h"
 
 struct kernel_table {
 	/* Points into the map's memory, so that user space keeps no second copy. */
-	struct unwind_table view;
-	void *memory;
-	size_t size;
+	struct packed_table view;
 	/* The map, until it is installed; then -1. */
 	int fd;
 };
 
-/* What a table of @rows takes in the kernel. */
-size_t kernel_table_size(const struct unwind_table *rows);
+static inline size_t kernel_table_size(const struct kernel_table *table)
+{
+	return table->view.cell_count * sizeof(*table->view.cells);
+}
 
-/* Makes room for as many as @rows has. The caller fills in @table->view. */
-int kernel_table_init(struct kernel_table *table, const struct unwind_table *rows);
+/* The cells are zeroed. */
+int kernel_table_init(struct kernel_table *table, size_t cell_count);
 void kernel_table_deinit(struct kernel_table *table);
 
 /*

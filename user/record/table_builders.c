@@ -51,22 +51,20 @@ struct table_builders {
 struct placing {
 	struct built_table *built;
 	size_t byte_limit;
-	struct unwind_table counts;
+	struct table_size size;
 };
 
-static bool place_table(void *context, struct unwind_table *table)
+static struct packed_table *place_table(void *context, struct table_size size)
 {
 	struct placing *placing = context;
 	struct built_table *built = placing->built;
 
-	placing->counts = *table;
+	placing->size = size;
 	kernel_table_deinit(&built->table);
-	built->map_error = kernel_table_size(table) > placing->byte_limit ?
+	built->map_error = size.cells * sizeof(__u64) > placing->byte_limit ?
 				   -ENOSPC :
-				   kernel_table_init(&built->table, table);
-	if (!built->map_error)
-		*table = built->table.view;
-	return !built->map_error;
+				   kernel_table_init(&built->table, size.cells);
+	return built->map_error ? NULL : &built->table.view;
 }
 
 static void read_table(struct table_builders *all, struct worker *worker,
@@ -77,13 +75,13 @@ static void read_table(struct table_builders *all, struct worker *worker,
 	int error = built->read_error = worker_unwind_table(worker, &file, place_table, &placing);
 
 	if (error) {
-		placing.counts = (struct unwind_table){};
+		placing.size = (struct table_size){};
 		kernel_table_deinit(&built->table);
 	}
 	if (error == -ENOEXEC)
 		sources_note_jit_file(all->sources, source->id);
-	log_debug("%s: %zu unwind rows in %zu bytes%s%s", source->path, placing.counts.row_count,
-		  kernel_table_size(&placing.counts), error ? ": " : "",
+	log_debug("%s: %u unwind rows in %zu bytes%s%s", source->path, placing.size.rows,
+		  placing.size.cells * sizeof(__u64), error ? ": " : "",
 		  error ? strerror(-error) : "");
 }
 

@@ -9,6 +9,8 @@
 
 /* Each unpublished table holds a descriptor. */
 #define UNPUBLISHED_LIMIT 16
+/* A header of zeroes. */
+#define EMPTY_TABLE_CELLS 1
 #define FEW_DESCRIPTORS 128
 /* A table in use is not evicted for another, or the two would take turns being rebuilt. */
 #define RECENT_USE_NS (10 * NS_PER_SECOND)
@@ -85,9 +87,9 @@ void tables_drop(struct tables *tables, uint32_t source)
 
 	if (!entry)
 		return;
-	tables->bytes -= entry->table.size;
+	tables->bytes -= kernel_table_size(&entry->table);
 	tables->failures -= entry->failure != WALK_GOES_ON;
-	if (entry->table.memory && entry->table.fd < 0) {
+	if (entry->table.view.cells && entry->table.fd < 0) {
 		arrput(tables->dropped, source);
 		arrput(tables->dropped_tables, entry->table);
 		note_change(tables);
@@ -116,7 +118,7 @@ static bool evict_one(struct tables *tables, const struct built_table *for_table
 
 static bool make_room(struct tables *tables, const struct built_table *built)
 {
-	while (tables->bytes + built->table.size > tables->byte_limit) {
+	while (tables->bytes + kernel_table_size(&built->table) > tables->byte_limit) {
 		if (!evict_one(tables, built))
 			return false;
 		/* Until then its memory is not free. */
@@ -159,10 +161,10 @@ void tables_add(struct tables *tables, struct built_table *built)
 	}
 	if (!has_room || built->read_error) {
 		kernel_table_deinit(&entry.table);
-		kernel_table_init(&entry.table, &(struct unwind_table){});
+		kernel_table_init(&entry.table, EMPTY_TABLE_CELLS);
 	}
 	entry.built_ns = monotonic_ns();
-	tables->bytes += entry.table.size;
+	tables->bytes += kernel_table_size(&entry.table);
 	hmputs(tables->by_source, entry);
 	table_builders_close_order(tables->builders, entry.key);
 	arrput(tables->unpublished, entry.key);
@@ -171,7 +173,7 @@ void tables_add(struct tables *tables, struct built_table *built)
 		tables_publish(tables);
 }
 
-const struct unwind_table *tables_find(struct tables *tables, uint32_t source)
+const struct packed_table *tables_find(struct tables *tables, uint32_t source)
 {
 	const struct table_entry *entry = hmgetp_null(tables->by_source, source);
 

@@ -13,7 +13,7 @@ struct tables *tables_create(struct sampler *sampler, struct sources *sources,
 void tables_destroy(struct tables *tables);
 
 /* NULL where @source has none yet. It is valid until the next change. */
-const struct unwind_table *tables_find(struct tables *tables, uint32_t source);
+const struct packed_table *tables_find(struct tables *tables, uint32_t source);
 
 /* For a source that has none. Each order for it makes its turn come sooner. */
 void tables_order(struct tables *tables, uint32_t source);

@@ -68,7 +68,7 @@ static void receive_table(void *context, struct built_table *built)
 	add_job(context, (struct job){ .built = built });
 }
 
-static const struct unwind_table *find_table(void *tables, __u32 source)
+static const struct packed_table *find_table(void *tables, __u32 source)
 {
 	return tables_find(tables, source);
 }

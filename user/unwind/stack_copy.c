@@ -126,14 +126,14 @@ static enum walk_ending take_frame(struct finishing *walk, __u64 frame)
 	if (frame_tag(frame) == FRAME_FILE && !frame_source(frame))
 		return WALK_TOO_MANY_FILES;
 	if (frame_tag(frame) == FRAME_FILE) {
-		const struct unwind_table *table =
+		const struct packed_table *table =
 			walk->find_table(walk->context, frame_source(frame));
 
 		if (!table) {
 			walk->missing = frame_source(frame);
 			return WALK_COPIED;
 		}
-		rule = unwind_table_find(table, frame);
+		rule = packed_table_find(table, frame);
 	}
 	if (!add_frame(walk, frame + unwind_naming_shift(&walk->state, &rule),
 		       stack_mark(&walk->state)))

@@ -4,8 +4,8 @@
 #include <stddef.h>
 
 #include "bpf/shared.h"
+#include "unwind/packed_table.h"
 #include "unwind/stack_page.h"
-#include "unwind/table.h"
 
 /* @gaps, @frames, @ranges and @pages are stb_ds arrays. */
 struct stack_copy {
@@ -27,7 +27,7 @@ struct stack_copy {
 };
 
 /* NULL where the source has no table yet. */
-typedef const struct unwind_table *table_finder(void *context, __u32 source);
+typedef const struct packed_table *table_finder(void *context, __u32 source);
 
 /* Puts a copy together from the records of one lane. Returns whether @copy is complete. */
 bool stack_copy_take_record(struct stack_copy **copy, struct recent_pages *recent,

@@ -23,7 +23,7 @@ void unwind_table_build(Elf *elf, struct unwind_table *table);
 int unwind_table_build_file(int fd, struct unwind_table *table);
 void unwind_table_deinit(struct unwind_table *table);
 
-/* Whether a table that came from the worker is sorted and refers only to rules that it has. */
+/* Whether it is sorted, and refers only to rules that it has and that a step can follow. */
 bool unwind_table_is_sound(const struct unwind_table *table);
 
 /* How many of the sorted @rows start at @offset or before it. */

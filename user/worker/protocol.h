@@ -20,7 +20,7 @@
 enum message_type {
 	/* A names_request and the file. Answered by a packed answer (answer.h). */
 	MESSAGE_NAMES,
-	/* The file. Answered by a table_header, and then by the bare rules and rows. */
+	/* The file. Answered by a table_size, and then by the bare cells of a packed table. */
 	MESSAGE_UNWIND_TABLE,
 	/* The file, and its address in a process or 0. Answered by a runtime_finding. */
 	MESSAGE_RUNTIME,

@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "bpf/shared.h"
 #include "profile/profile.h"
 #include "runtime/code_text.h"
 #include "symbol/file_names.h"
@@ -15,7 +14,7 @@
 #include "symbol/jit_map.h"
 #include "symbol/kernel.h"
 #include "symbol/probe_sites.h"
-#include "unwind/table.h"
+#include "unwind/packed_table.h"
 #include "worker/answer.h"
 #include "worker/channel.h"
 #include "worker/json_strings.h"
@@ -269,14 +268,16 @@ static void serve_unwind_table(struct message *message)
 		send_answer(error, NULL, 0);
 		return;
 	}
-	send_answer(0, &(struct table_header){ table.row_count, table.rule_count },
-		    sizeof(struct table_header));
-	if (channel_send_bytes(HELPER_SOCKET_FD, table.rules,
-			       table.rule_count * sizeof(*table.rules), CHANNEL_NO_DEADLINE) ||
-	    channel_send_bytes(HELPER_SOCKET_FD, table.rows, table.row_count * sizeof(*table.rows),
+
+	struct packed_table packed = packed_table_of(&table);
+	struct table_size size = { packed.cell_count, table.row_count };
+
+	unwind_table_deinit(&table);
+	send_answer(0, &size, sizeof(size));
+	if (channel_send_bytes(HELPER_SOCKET_FD, packed.cells, size.cells * sizeof(*packed.cells),
 			       CHANNEL_NO_DEADLINE))
 		_exit(EXIT_FAILURE);
-	unwind_table_deinit(&table);
+	free(packed.cells);
 }
 
 static void serve_runtime(struct message *message)

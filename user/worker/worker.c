@@ -3,7 +3,7 @@
 
 #include "base/containers.h"
 #include "runtime/runtime.h"
-#include "unwind/table.h"
+#include "unwind/packed_table.h"
 #include "worker/attempt.h"
 #include "worker/opener.h"
 
@@ -46,16 +46,13 @@ struct table_job {
 	void *context;
 };
 
-static int receive_table(struct attempt *attempt, const struct unwind_table *table)
+static int receive_table(struct attempt *attempt, const struct packed_table *table)
 {
-	int socket = attempt->worker->helper.socket;
-	int error =
-		channel_receive_bytes(socket, table->rules, table->rule_count * sizeof(*table->rules), attempt->deadline_ns) ?:
-			channel_receive_bytes(socket, table->rows,
-					      table->row_count * sizeof(*table->rows),
-					      attempt->deadline_ns);
+	int error = channel_receive_bytes(attempt->worker->helper.socket, table->cells,
+					  table->cell_count * sizeof(*table->cells),
+					  attempt->deadline_ns);
 
-	return error ?: unwind_table_is_sound(table) ? 0 : -EBADMSG;
+	return error ?: packed_table_is_sound(table) ? 0 : -EBADMSG;
 }
 
 static int try_unwind_table(struct attempt *attempt, void *context)
@@ -68,23 +65,21 @@ static int try_unwind_table(struct attempt *attempt, void *context)
 	if (error || attempt->result)
 		return error;
 
-	const struct table_header *header = reply->data;
+	const struct table_size *size = reply->data;
 
-	if (reply->size != sizeof(*header) ||
-	    header->row_count * sizeof(struct unwind_row) > LARGEST_ANSWER ||
-	    header->rule_count * sizeof(struct unwind_rule) > LARGEST_ANSWER)
+	if (reply->size != sizeof(*size) || !size->cells ||
+	    size->cells * sizeof(__u64) > LARGEST_ANSWER)
 		return -EBADMSG;
 
-	struct unwind_table table = { NULL, header->row_count, NULL, header->rule_count };
+	const struct packed_table *table = job->allocate(job->context, *size);
 
-	if (job->allocate(job->context, &table))
-		return receive_table(attempt, &table);
+	if (table)
+		return receive_table(attempt, table);
+
 	/* The process sends it all the same. */
-	table.rows = xcalloc(table.row_count, sizeof(*table.rows));
-	table.rules = xcalloc(table.rule_count, sizeof(*table.rules));
-	error = receive_table(attempt, &table);
-	unwind_table_deinit(&table);
-	return error;
+	AUTO_FREE __u64 *unwanted = xcalloc(size->cells, sizeof(*unwanted));
+
+	return receive_table(attempt, &(struct packed_table){ unwanted, size->cells });
 }
 
 int worker_unwind_table(struct worker *worker, const struct worker_file *file,

@@ -17,8 +17,8 @@
 struct address_range;
 struct code_place;
 struct opener;
+struct packed_table;
 struct runtime_finding;
-struct unwind_table;
 struct worker;
 
 struct worker_options {
@@ -119,8 +119,13 @@ int worker_symbolize_jit(struct worker *worker, const struct worker_file *file,
 			 const uint64_t *addresses, struct address_range *times,
 			 struct symbol_answer *answer);
 
-/* Points the arrays of @table at memory for its counts. It is called anew for each attempt. */
-typedef bool table_allocator(void *context, struct unwind_table *table);
+struct table_size {
+	uint32_t cells;
+	uint32_t rows;
+};
+
+/* Returns a table with room for @size, or NULL. It is called anew for each attempt. */
+typedef struct packed_table *table_allocator(void *context, struct table_size size);
 
 /*
  * Runs unwind_table_build() on @file and keeps nothing of it. The table is left in the memory that
