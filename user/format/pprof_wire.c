@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <protobuf-c/protobuf-c.h>
+#include <string.h>
 
 #include "base/containers.h"
 
@@ -58,11 +59,35 @@ int pprof_next_field(const uint8_t **position, const uint8_t *end, struct pprof_
 	return 0;
 }
 
-void pprof_append_varint(uint8_t **bytes, uint64_t value)
+static uint8_t *put_varint(uint8_t *to, uint64_t value)
 {
 	for (; value >= VARINT_MORE; value >>= VARINT_BITS)
-		arrput(*bytes, value | VARINT_MORE);
-	arrput(*bytes, value);
+		*to++ = value | VARINT_MORE;
+	*to++ = value;
+	return to;
+}
+
+void pprof_append_varint(uint8_t **bytes, uint64_t value)
+{
+	uint8_t *room = arraddnptr(*bytes, PPROF_LONGEST_VARINT);
+	size_t length = put_varint(room, value) - *bytes;
+
+	arrsetlen(*bytes, length);
+}
+
+uint8_t *pprof_put_numbers(uint8_t *to, unsigned int field, const uint64_t *numbers, size_t count)
+{
+	/* They are moved back once their length is known. */
+	uint8_t *start = to + pprof_numbers_bound(0), *end = start;
+
+	if (!count)
+		return to;
+	for (size_t i = 0; i < count; i++)
+		end = put_varint(end, numbers[i]);
+	to = put_varint(to, field << WIRE_TYPE_BITS | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+	to = put_varint(to, end - start);
+	memmove(to, start, end - start);
+	return to + (end - start);
 }
 
 uint8_t *pprof_append_entry(uint8_t **bytes, enum pprof_table table, size_t size)

@@ -30,6 +30,16 @@ int pprof_next_field(const uint8_t **position, const uint8_t *end, struct pprof_
 
 void pprof_append_varint(uint8_t **bytes, uint64_t value);
 
+#define PPROF_LONGEST_VARINT 10
+
+static inline size_t pprof_numbers_bound(size_t count)
+{
+	return (count + 2) * PPROF_LONGEST_VARINT;
+}
+
+/* Puts a packed repeated field at @to, which has pprof_numbers_bound() bytes. Returns its end. */
+uint8_t *pprof_put_numbers(uint8_t *to, unsigned int field, const uint64_t *numbers, size_t count);
+
 /* Appends an entry of @table to an stb_ds array, and returns where its @size bytes go. */
 uint8_t *pprof_append_entry(uint8_t **bytes, enum pprof_table table, size_t size);
 

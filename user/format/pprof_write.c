@@ -1,3 +1,4 @@
+#include <libdeflate.h>
 #include <pprof.pb-c.h>
 #include <string.h>
 #include <zlib.h>
@@ -17,6 +18,11 @@
 #define GZIP_MEMORY_LEVEL 8
 /* Higher levels take several times as long over location ids, and save little. */
 #define GZIP_LEVEL 3
+/* libdeflate does as well as that in half the time, but only on what it is given at once. */
+#define LIBDEFLATE_LEVEL 1
+#define MOST_BYTES_AT_ONCE (4 << 20)
+#define SAMPLE_LOCATIONS_FIELD 1
+#define SAMPLE_VALUES_FIELD 2
 
 /* A run of the writer's @label_bytes. */
 struct packed_labels {
@@ -30,19 +36,25 @@ struct pprof_writer {
 	/* The file's index or id for each of the model's; 0 until it is written. */
 	uint32_t *string_indexes;
 	uint32_t *lone_frame_locations;
+	/* By frame. Looking at each frame of each stack would miss the cache. */
+	bool *is_inlined;
 	/* By label set. Many samples share one, and packing it is much of their cost. */
 	struct packed_labels *packed_labels;
 	uint8_t *label_bytes;
 	uint32_t string_count;
 	struct pprof_places places;
-	/* Keyed by their fields, and by a run of frame ids. The file's ids are these plus one. */
+	/* Keyed by their fields. The file's ids are these plus one. */
 	struct interner regions;
 	struct interner functions;
-	struct interner locations;
+	/* The runs of frames that are locations with inlined calls, and the file's id for each. */
+	struct interner runs;
+	uint32_t *run_locations;
+	uint32_t location_count;
 	/* Holds the parts of one sample. */
 	struct arena arena;
 	/* NULL where @bytes is to collect the whole file. */
 	FILE *out;
+	/* Has a state once @bytes has been too much to hold. */
 	z_stream gzip;
 };
 
@@ -53,10 +65,12 @@ static void pprof_writer_deinit(struct pprof_writer *writer)
 	pprof_places_deinit(&writer->places);
 	interner_deinit(&writer->regions);
 	free(writer->lone_frame_locations);
+	free(writer->is_inlined);
 	free(writer->packed_labels);
 	arrfree(writer->label_bytes);
 	interner_deinit(&writer->functions);
-	interner_deinit(&writer->locations);
+	interner_deinit(&writer->runs);
+	arrfree(writer->run_locations);
 	arena_deinit(&writer->arena);
 }
 
@@ -131,15 +145,14 @@ static uint32_t function_id(struct pprof_writer *writer, const struct frame *fra
 	return id;
 }
 
-static void write_location(struct pprof_writer *writer, uint32_t id, const frame_id *frames,
-			   size_t count)
+static uint32_t write_location(struct pprof_writer *writer, const frame_id *frames, size_t count)
 {
 	const struct frame *physical = profile_frame(writer->profile, frames[0]);
 	struct pprof_region region = pprof_region_of(&writer->places, physical);
 	Pprof__Line *lines = ALLOCATE(writer, Pprof__Line, count);
 	Pprof__Location message = PPROF__LOCATION__INIT;
 
-	message.id = id;
+	message.id = ++writer->location_count;
 	message.mapping_id = file_mapping_id(writer, region);
 	message.address = pprof_region_address(region, physical->address);
 	message.n_line = count;
@@ -153,34 +166,36 @@ static void write_location(struct pprof_writer *writer, uint32_t id, const frame
 		message.line[count - 1 - i] = &lines[i];
 	}
 	write_entry(writer, PPROF_LOCATIONS, &message.base);
+	return message.id;
 }
 
 /* @frames are a physical frame and the calls inlined into it. */
 static uint32_t location_id(struct pprof_writer *writer, const frame_id *frames, size_t count)
 {
-	if (count == 1 && writer->lone_frame_locations[frames[0]])
-		return writer->lone_frame_locations[frames[0]];
+	uint32_t *id = &writer->lone_frame_locations[frames[0]];
 
-	uint32_t known = writer->locations.count;
-	uint32_t id = interner_add(&writer->locations, frames, count * sizeof(*frames)) + 1;
+	if (count > 1) {
+		uint32_t run = interner_add(&writer->runs, frames, count * sizeof(*frames));
 
-	if (id > known)
-		write_location(writer, id, frames, count);
-	if (count == 1)
-		writer->lone_frame_locations[frames[0]] = id;
-	return id;
+		if (run == arrlenu(writer->run_locations))
+			arrput(writer->run_locations, 0);
+		id = &writer->run_locations[run];
+	}
+	if (!*id)
+		*id = write_location(writer, frames, count);
+	return *id;
 }
 
-static void set_locations(struct pprof_writer *writer, Pprof__Sample *message, struct stack stack)
+/* Puts the ids of @stack's locations before @end, innermost first. Returns where they begin. */
+static uint64_t *find_locations(struct pprof_writer *writer, struct stack stack, uint64_t *end)
 {
-	uint64_t *ids = ALLOCATE(writer, uint64_t, stack.depth);
-
-	message->location_id = ids + stack.depth;
-	for (size_t start = 0, end; start < stack.depth; start = end) {
-		end = location_end(writer->profile, stack, start);
-		*--message->location_id = location_id(writer, &stack.frames[start], end - start);
-		message->n_location_id++;
+	for (size_t start = 0, next; start < stack.depth; start = next) {
+		next = start + 1;
+		if (next < stack.depth && writer->is_inlined[stack.frames[next]])
+			next = location_end(writer->profile, stack, start);
+		*--end = location_id(writer, &stack.frames[start], next - start);
 	}
+	return end;
 }
 
 static void set_labels(struct pprof_writer *writer, Pprof__Sample *message, struct label_set set)
@@ -213,24 +228,32 @@ static struct packed_labels pack_labels(struct pprof_writer *writer, label_set_i
 	return *packed;
 }
 
+/* Packed here, since protobuf-c goes over the numbers three times. */
 static void write_sample(struct pprof_writer *writer, uint32_t index)
 {
 	const struct profile *profile = writer->profile;
 	const struct sample *sample = profile_sample(profile, index);
-	Pprof__Sample message = PPROF__SAMPLE__INIT;
+	struct stack stack = profile_stack(profile, sample->stack);
+	size_t width = profile_type_count(profile);
 
 	arena_reset(&writer->arena);
-	set_locations(writer, &message, profile_stack(profile, sample->stack));
-	message.n_value = profile_type_count(profile);
-	message.value = (int64_t *)profile_sample_values(profile, index);
 
+	uint64_t *ids_end = ALLOCATE(writer, uint64_t, stack.depth) + stack.depth;
+	const uint64_t *ids = find_locations(writer, stack, ids_end);
 	struct packed_labels labels = pack_labels(writer, sample->labels);
-	size_t size = pprof__sample__get_packed_size(&message);
-	uint8_t *entry = pprof_append_entry(&writer->bytes, PPROF_SAMPLES, size + labels.size);
+	uint8_t *start = ALLOCATE(writer, uint8_t,
+				  pprof_numbers_bound(stack.depth) + pprof_numbers_bound(width));
+	uint8_t *end = pprof_put_numbers(start, SAMPLE_LOCATIONS_FIELD, ids, ids_end - ids);
 
-	pprof__sample__pack(&message, entry);
+	end = pprof_put_numbers(end, SAMPLE_VALUES_FIELD,
+				(const uint64_t *)profile_sample_values(profile, index), width);
+
+	uint8_t *entry =
+		pprof_append_entry(&writer->bytes, PPROF_SAMPLES, end - start + labels.size);
+
+	entry = mempcpy(entry, start, end - start);
 	if (labels.size)
-		memcpy(entry + size, writer->label_bytes + labels.start, labels.size);
+		memcpy(entry, writer->label_bytes + labels.start, labels.size);
 }
 
 static Pprof__ValueType *value_type(struct pprof_writer *writer, struct sample_type type)
@@ -287,6 +310,34 @@ static void compress_pending(struct pprof_writer *writer, int flush)
 	arrclear(writer->bytes);
 }
 
+static void compress_if_due(struct pprof_writer *writer)
+{
+	z_stream *gzip = &writer->gzip;
+
+	if (!writer->out || arrlen(writer->bytes) < (gzip->state ? CHUNK_SIZE : MOST_BYTES_AT_ONCE))
+		return;
+	if (!gzip->state && deflateInit2(gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS,
+					 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		out_of_memory();
+	compress_pending(writer, Z_NO_FLUSH);
+}
+
+static void compress_at_once(const struct pprof_writer *writer)
+{
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(LIBDEFLATE_LEVEL);
+
+	if (!compressor)
+		out_of_memory();
+
+	size_t size = arrlenu(writer->bytes),
+	       room = libdeflate_gzip_compress_bound(compressor, size);
+	AUTO_FREE void *packed = xmalloc(room);
+
+	fwrite(packed, 1, libdeflate_gzip_compress(compressor, writer->bytes, size, packed, room),
+	       writer->out);
+	libdeflate_free_compressor(compressor);
+}
+
 static uint32_t index_for_times(void *writer, string_id id)
 {
 	return string_index(writer, id);
@@ -304,8 +355,7 @@ static void write_times(struct pprof_writer *writer)
 		message.times.data = times + offset;
 		message.times.len = MIN(CHUNK_SIZE, arrlenu(times) - offset);
 		write_entry(writer, PPROF_FUNCTIONS, &message.base);
-		if (writer->out)
-			compress_pending(writer, Z_NO_FLUSH);
+		compress_if_due(writer);
 	}
 }
 
@@ -332,13 +382,15 @@ static void write_profile(struct pprof_writer *writer)
 	writer->string_indexes = xcalloc(profile->strings.count, sizeof(uint32_t));
 	pprof_places_init(&writer->places, profile);
 	writer->lone_frame_locations = xcalloc(profile->frames.count, sizeof(uint32_t));
+	writer->is_inlined = xcalloc(profile->frames.count, sizeof(bool));
+	for (frame_id id = 0; id < profile->frames.count; id++)
+		writer->is_inlined[id] = profile_frame(profile, id)->inlined;
 	writer->packed_labels = xcalloc(profile->label_sets.count, sizeof(struct packed_labels));
 	pprof_append_entry(&writer->bytes, PPROF_STRINGS, 0);
 	write_main_mapping(writer);
 	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
 		write_sample(writer, sample);
-		if (writer->out && arrlen(writer->bytes) >= CHUNK_SIZE)
-			compress_pending(writer, Z_NO_FLUSH);
+		compress_if_due(writer);
 	}
 	write_times(writer);
 	write_header(writer);
@@ -349,10 +401,11 @@ void pprof_write(const struct profile *profile, FILE *out)
 	CLEANUP(pprof_writer_deinit)
 	struct pprof_writer writer = { .profile = profile, .out = out };
 
-	if (deflateInit2(&writer.gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		out_of_memory();
 	write_profile(&writer);
+	if (!writer.gzip.state) {
+		compress_at_once(&writer);
+		return;
+	}
 	compress_pending(&writer, Z_FINISH);
 	deflateEnd(&writer.gzip);
 }
