@@ -81,13 +81,15 @@ def memory(pids):
 
 def open_bpf_maps(pid):
     """Kernels before 6.4 give as memlock an estimate that leaves out ring buffers."""
-    maps = []
+    maps = {}
     for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
         with suppress(*GONE):
             fields = re.findall(r"^(\w+):\s+(\d+|0x\w+)$", descriptor.read_text(), re.MULTILINE)
             if "map_type" in dict(fields):
-                maps.append({name: int(value, 0) for name, value in fields if name != "flags"})
-    return maps
+                # A map has a second descriptor once a runtime's steps are loaded.
+                found = {name: int(value, 0) for name, value in fields if name != "flags"}
+                maps[found["map_id"]] = found
+    return list(maps.values())
 
 
 def mapped_size(fields):

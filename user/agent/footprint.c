@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/interner.h"
 #include "base/memory.h"
 
 #define BPF_MAP "anon_inode:bpf-map"
@@ -43,11 +44,18 @@ static uint64_t mapped_bytes(void)
 	return kilobytes * 1024;
 }
 
-/* What mapped_bytes() lacks of a map. A ring buffer is mapped twice over. */
-static int64_t unmapped_bytes(const char *fd)
+/*
+ * What mapped_bytes() lacks of a map. A ring buffer is mapped twice over. A map has a second
+ * descriptor once a runtime's steps are loaded, and counts only if it is not among those @seen.
+ */
+static int64_t unmapped_bytes(const char *fd, struct interner *seen)
 {
 	AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%s", fd);
+	uint64_t id = read_field(path, "map_id:");
+	uint32_t known = seen->count;
 
+	if (interner_add(seen, &id, sizeof(id)) < known)
+		return 0;
 	if (read_field(path, "map_type:") == BPF_MAP_TYPE_RINGBUF)
 		return -read_field(path, "max_entries:");
 	return read_field(path, "map_flags:") & BPF_F_MMAPABLE ? 0 : read_field(path, "memlock:");
@@ -55,6 +63,7 @@ static int64_t unmapped_bytes(const char *fd)
 
 static void add_descriptors(struct footprint *footprint)
 {
+	CLEANUP(interner_deinit) struct interner maps = {};
 	DIR *listing = opendir("/proc/self/fd");
 
 	if (!listing)
@@ -66,7 +75,7 @@ static void add_descriptors(struct footprint *footprint)
 			continue;
 		footprint->descriptors++;
 		if (strcmp(target, BPF_MAP) == 0)
-			footprint->memory_bytes += unmapped_bytes(entry->d_name);
+			footprint->memory_bytes += unmapped_bytes(entry->d_name, &maps);
 	}
 	closedir(listing);
 }
