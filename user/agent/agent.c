@@ -19,6 +19,8 @@
 #define OPEN_WINDOW_TIME_PART 100
 #define LONGEST_SPREAD_NS (10 * NS_PER_SECOND)
 #define SHORTAGE_WARNING_INTERVAL_NS (3600 * NS_PER_SECOND)
+#define OWN_MAPPING_BYTES (1 << 20)
+#define SPARE_HEAP_BYTES (2 << 20)
 
 /* Code, kernel symbols and the maps of a small machine, which no limit shrinks. */
 #define FIXED_BYTES (16ULL << 20)
@@ -61,6 +63,17 @@ static size_t heap_in_use(void)
 	struct mallinfo2 heap = mallinfo2();
 
 	return heap.uordblks + heap.hblkhd;
+}
+
+/*
+ * Left to itself, each thread's heap keeps the most that the thread ever held, such as the kernel's
+ * types or a whole unwind table, and malloc_trim() does not take it back.
+ */
+static void keep_heap_small(void)
+{
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+	mallopt(M_TRIM_THRESHOLD, SPARE_HEAP_BYTES);
 }
 
 static void note_push_health(struct agent *agent)
@@ -257,10 +270,12 @@ int agent_run(const struct agent_options *options, const struct record_options *
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	keep_heap_small();
 
 	int error = open_outputs(&agent) ?: create_recorder(&agent);
 
 	if (!error) {
+		malloc_trim(0);
 		agent.heap_between_windows = heap_in_use();
 		recorder_start(agent.recorder);
 		log_info("sampling into %s, a window every %g s", options->directory,
