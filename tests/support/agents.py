@@ -98,11 +98,11 @@ class Agent:
 
 
 @contextmanager
-def agent(folder, *arguments, window="200ms", prefix=(), **options):
+def agent(folder, *arguments, window="200ms", prefix=(), binary=BINARY, **options):
     """An agent that has started to sample."""
     with tempfile.TemporaryDirectory() as scratch, open(f"{scratch}/log", "w") as log:
         Path(scratch).chmod(0o777)
-        command = [*prefix, BINARY, "agent", "--dir", folder, "--window", window,
+        command = [*prefix, binary, "agent", "--dir", folder, "--window", window,
                    "--metrics-file", f"{scratch}/agent.prom", *arguments]
         options["env"] = {**os.environ, "no_proxy": "*", **options.get("env", {})}
         with running(*command, stderr=log, stdin=subprocess.DEVNULL, **options) as process:
