@@ -133,7 +133,7 @@ static uint32_t ring_size(const struct record_options *options)
 {
 	const uint64_t typical_copy = 16 << 10;
 	uint64_t wanted = samples_per_second(options) * typical_copy / 10;
-	uint32_t size = 4 * MEGABYTE;
+	uint32_t size = (options->mode == MODE_EVENT && wanted < MEGABYTE ? 2 : 4) * MEGABYTE;
 
 	if (options->method != WALK_BY_TABLES && options->mode == MODE_EVENT)
 		return MEGABYTE / 2;
