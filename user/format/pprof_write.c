@@ -401,6 +401,8 @@ void pprof_write(const struct profile *profile, FILE *out)
 	CLEANUP(pprof_writer_deinit)
 	struct pprof_writer writer = { .profile = profile, .out = out };
 
+	/* Only what is used takes memory, whereas growing would leave copies behind. */
+	arrsetcap(writer.bytes, MOST_BYTES_AT_ONCE + CHUNK_SIZE);
 	write_profile(&writer);
 	if (!writer.gzip.state) {
 		compress_at_once(&writer);
