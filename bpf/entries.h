@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/waits.h"
 
 /* All programs in such an array are of one type. */
 #define PROGRAM_ARRAY(name, size)                      \
@@ -42,16 +42,19 @@ int enter_probe(void *ctx)
 }
 
 SEC("raw_tp/sched_switch")
-int enter_switch(void *ctx)
+int enter_switch(struct bpf_raw_tracepoint_args *ctx)
 {
-	bpf_tail_call(ctx, &scheduler_walkers, WALKER_OF_SWITCH);
+	if (may_have_wait(ctx->args[1]) || may_have_wait(ctx->args[2]) || control.listing ||
+	    current_in_scope(bpf_get_current_task_btf()))
+		bpf_tail_call(ctx, &scheduler_walkers, WALKER_OF_SWITCH);
 	return 0;
 }
 
 SEC("raw_tp/sched_waking")
-int enter_waking(void *ctx)
+int enter_waking(struct bpf_raw_tracepoint_args *ctx)
 {
-	bpf_tail_call(ctx, &scheduler_walkers, WALKER_OF_WAKING);
+	if (may_have_wait(ctx->args[0]))
+		bpf_tail_call(ctx, &scheduler_walkers, WALKER_OF_WAKING);
 	return 0;
 }
 

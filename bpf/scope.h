@@ -68,6 +68,9 @@ static __always_inline bool current_in_scope(struct task_struct *current)
 {
 	if (settings.scope == SCOPE_CGROUP)
 		return bpf_current_task_under_cgroup(&scope_cgroup, 0) == 1;
+	/* Every bystander pays for this, and a plain load takes no call. */
+	if (settings.scope == SCOPE_PROCESSES && !control.pid_level)
+		return is_marked(current->tgid);
 	return task_is_chosen(current);
 }
 

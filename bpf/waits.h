@@ -11,6 +11,7 @@
 /* With one, a place would too often pass for another. */
 #define SITE_BITS 4
 #define SWEPT_AT_A_TIME 4096
+#define WAIT_HASH_BITS 12
 
 struct wait {
 	/*
@@ -40,9 +41,41 @@ struct {
 	__type(value, struct wait);
 } waits SEC(".maps");
 
+/* How many of those have each hash. Most threads out of scope find 0 here, and need no lookup. */
+__u32 waits_by_hash[1 << WAIT_HASH_BITS] = {};
+
+static __always_inline __u32 *waits_like(__u64 task)
+{
+	return &waits_by_hash[task * 0x9e3779b97f4a7c15ULL >> (64 - WAIT_HASH_BITS)];
+}
+
+static __always_inline bool may_have_wait(__u64 task)
+{
+	return *(volatile __u32 *)waits_like(task);
+}
+
 static __always_inline struct wait *find_wait(__u64 task)
 {
 	return bpf_map_lookup_elem(&waits, &task);
+}
+
+static __always_inline long add_blank_wait(__u64 task)
+{
+	static const struct wait blank = {};
+
+	__sync_fetch_and_add(waits_like(task), 1);
+
+	long error = bpf_map_update_elem(&waits, &task, &blank, BPF_NOEXIST);
+
+	if (error)
+		__sync_fetch_and_add(waits_like(task), -1);
+	return error;
+}
+
+static __always_inline void delete_wait(__u64 task)
+{
+	if (!bpf_map_delete_elem(&waits, &task))
+		__sync_fetch_and_add(waits_like(task), -1);
 }
 
 static __always_inline __u64 cpu_time(__u64 task)
@@ -115,12 +148,11 @@ VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 t
 		return 0;
 
 	struct wait *wait = find_wait(task);
-	static const struct wait blank = {};
 
 	if (wait && first)
 		return 0;
 	if (!wait) {
-		long error = bpf_map_update_elem(&waits, &task, &blank, BPF_NOEXIST);
+		long error = add_blank_wait(task);
 
 		wait = find_wait(task);
 		if (!wait)
@@ -244,7 +276,7 @@ VERIFIED_ONCE int depart(struct lane *lane, struct scratch *scratch, struct budg
 		settle_wait(lane, scratch, wait, waited_until(wait, task, budget->began_ns), true);
 	}
 	if (dies)
-		bpf_map_delete_elem(&waits, &task);
+		delete_wait(task);
 	return dies ? DEPARTURE_UNTIMED : is_admitted ? DEPARTURE_ADMITTED : DEPARTURE_PAUSED;
 }
 
