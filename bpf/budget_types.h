@@ -49,6 +49,20 @@ struct last_overflow {
 	__u64 timer_interrupts;
 };
 
+/* See cgroup_clock.h. */
+struct cgroup_clock_state {
+	/* The timer's period while that is shorter than the event's, or 0. */
+	__u64 first_period_ns;
+	/* What is left of the event's period meanwhile. */
+	__u64 due_ns;
+	/* When switches were last counted. Two counts within @storm_ns make a storm. */
+	__u64 switches_ns;
+	__u64 storm_ns;
+	__u64 storms;
+	__u64 is_in_use;
+	__u64 has_fired;
+};
+
 /* One for each CPU and event. The programs that use it do not interrupt each other. */
 struct budget {
 	struct budget_totals totals;
@@ -80,7 +94,8 @@ struct budget {
 	__u64 chosen_event;
 	/* Spent on checks that cannot be thinned, and not yet in the bucket. */
 	__u64 unpaid_ns;
-	__u64 line_padding;
+	struct cgroup_clock_state cgroup_clock;
+	__u64 line_padding[2];
 };
 
-_Static_assert(sizeof(struct budget) == 256, "whole cache lines");
+_Static_assert(sizeof(struct budget) == 320, "whole cache lines");

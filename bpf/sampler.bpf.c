@@ -1,5 +1,6 @@
 /* The entry points of the BPF program. */
 #include "bpf/branches.h"
+#include "bpf/cgroup_clock.h"
 #include "bpf/entries.h"
 #include "bpf/first_waits.h"
 #include "bpf/memory_calls.h"
@@ -38,16 +39,19 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	struct budget *budget;
 
 	if (!current_in_scope(bpf_get_current_task_btf()) || !find_cpu_workplace(&place) ||
-	    !(budget = budget_of_attachment(ctx)))
+	    !(budget = budget_of_attachment(ctx)) ||
+	    (settings.has_cgroup_clock && !ends_a_period(budget)))
 		return 0;
 	budget_begin(budget);
 
 	const volatile struct event_settings *event = settings_of(budget);
 	/* Under --wall, all of a thread's time is to be counted, and wall_weight() sees to that. */
 	bool is_cpu_time = event->is_clock && !settings.waits;
+	/* The kernel goes on telling a timer's first period, whatever it is changed to. */
+	__u64 kernels_period = event->is_clock ? event->interval_ns : ctx->sample_period;
 	bool ran_throughout =
-		!settings.waits && count_missed_samples(budget, event_of(ctx), ctx->sample_period);
-	__u64 period = event->counted_period ?: ctx->sample_period;
+		!settings.waits && count_missed_samples(budget, event_of(ctx), kernels_period);
+	__u64 period = event->counted_period ?: kernels_period;
 
 	if (!is_chosen_event(budget) ||
 	    (is_cpu_time && ran_throughout && is_own_sample(budget, event->interval_ns)))
@@ -180,7 +184,7 @@ int on_waking(struct bpf_raw_tracepoint_args *ctx)
 SEC("raw_tp/sched_wakeup")
 int on_wakeup(struct bpf_raw_tracepoint_args *ctx)
 {
-	struct wait *wait = find_wait(ctx->args[0]);
+	struct wait *wait = may_have_wait(ctx->args[0]) ? find_wait(ctx->args[0]) : NULL;
 
 	if (wait && !wait->woken_ns && wait->key.state != STATE_WAITING)
 		wait->woken_ns = bpf_ktime_get_ns();
@@ -225,6 +229,8 @@ int find_runtimes(struct bpf_iter__task *ctx)
 	struct task_struct *task = ctx->task;
 	struct workplace place;
 
+	if (task && borrows_cgroup_clock() && task_is_chosen(task) && !task_is_under_cgroup(task))
+		give_up_cgroup_clock();
 	if (!task || (task->pid != task->tgid && settings.scope != SCOPE_THREADS) ||
 	    without_user_stack(task) != WALK_GOES_ON ||
 	    !(task_in_scope(task) || visible_pid(task) == control.launched_pid) ||
@@ -316,6 +322,10 @@ int on_fork(struct bpf_raw_tracepoint_args *ctx)
 
 	if (settings.scope == SCOPE_PROCESSES || settings.scope == SCOPE_THREADS)
 		scope_follow_fork(parent, child);
+	/* clone3() can start it in any cgroup. */
+	if (borrows_cgroup_clock() && BPF_CORE_READ(child, cgroups) != parent->cgroups &&
+	    current_in_scope(parent))
+		give_up_cgroup_clock();
 	if (settings.has_probes)
 		note_fork_for_uprobes(child);
 	if (settings.processes)
@@ -338,6 +348,8 @@ int on_exec(void *ctx)
 		set_mark(pid, true);
 	if (!pid || !current_in_scope(task))
 		return 0;
+	if (borrows_cgroup_clock() && bpf_current_task_under_cgroup(&scope_cgroup, 0) != 1)
+		give_up_cgroup_clock();
 	if (claim_workplace(&place)) {
 		announce_code(&place, task, task->mm->start_code);
 		release_workplace(&place);

@@ -224,7 +224,7 @@ struct settings {
 	__u8 event_count;
 	/* 0 where there is one event, so that the verifier knows its settings. */
 	__u8 event_mask;
-	__u8 padding;
+	__u8 has_cgroup_clock;
 	/* Whether sched_switch passes it, as from Linux 5.18. */
 	__u8 has_prev_state;
 };
@@ -272,7 +272,10 @@ struct control {
 	__u64 sweep_ns;
 	/* Set while the threads that waited at the start are being listed. */
 	__u64 listing;
-	__u64 line_padding[3];
+	/* See cgroup_clock.h. */
+	__u32 clocks_need_review;
+	__u32 scope_left_cgroup;
+	__u64 line_padding[2];
 
 	__u64 sources_announced;
 	__u64 copied_bytes;

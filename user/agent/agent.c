@@ -41,6 +41,7 @@ struct agent {
 	struct pusher *pusher;
 	bool scope_is_away;
 	uint64_t windows_cut;
+	uint64_t measured_at_bytes;
 
 	/* The symbolizer's thread has these while the recorder exists. */
 	struct store *store;
@@ -149,10 +150,16 @@ static uint64_t next_window_end_ns(const struct agent *agent)
 	return monotonic_ns() + left;
 }
 
-/* The open window is another thread's, but it is what makes the heap grow. */
-static bool window_is_too_large(const struct agent *agent)
+/*
+ * The open window is another thread's, but it is what makes the heap grow. Measuring that walks its
+ * free blocks, so it is done only when the window has changed.
+ */
+static bool window_is_too_large(struct agent *agent)
 {
+	uint64_t symbolized = recorder_progress(agent->recorder).symbolized_bytes;
+
 	return agent->windows_delivered == agent->windows_cut &&
+	       TAKE_LEAVING(agent->measured_at_bytes, symbolized) != symbolized &&
 	       heap_in_use() > agent->heap_between_windows + memory_share(agent, WINDOW_SHARE);
 }
 

@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <semaphore.h>
-#include <sys/random.h>
 
 #include "agent/push_mark.h"
 #include "agent/series.h"
@@ -10,6 +9,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "base/queue.h"
+#include "base/random.h"
 #include "format/load.h"
 #include "store/store.h"
 
@@ -76,13 +76,6 @@ struct attempt {
 static bool is_stopping(const struct pusher *pusher)
 {
 	return pusher->deadline_ns != NEVER;
-}
-
-static uint64_t random_up_to(uint64_t most)
-{
-	uint64_t number;
-
-	return getrandom(&number, sizeof(number), 0) < 0 ? most : number % (most + 1);
 }
 
 static void back_off(struct backoff *backoff, uint64_t asked_seconds)

@@ -1,6 +1,7 @@
 #include "capture/cpu_events.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -10,6 +11,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "capture/cgroup_clock.h"
 #include "capture/host.h"
 #include "capture/probe.h"
 #include "capture/tracepoint.h"
@@ -17,6 +19,7 @@
 #define ONLINE_PATH "/sys/devices/system/cpu/online"
 #define KERNEL_UEVENT_GROUP 1
 #define SHORTEST_SUSPEND_NS (100 * (int64_t)NS_PER_MILLISECOND)
+#define CLOCK_REVIEW_NS (500 * NS_PER_MILLISECOND)
 
 struct open_event {
 	const struct event *event;
@@ -32,6 +35,10 @@ struct cpu_events {
 	int uevents;
 	int64_t suspended_ns;
 	struct open_event all[MAX_EVENTS];
+	/* An stb_ds array by CPU, of those that can stand in for the first event. */
+	struct cgroup_clock *cgroup_clocks;
+	int cgroup_fd;
+	uint64_t next_review_ns;
 };
 
 #define for_each_event(open, events)                  \
@@ -50,6 +57,47 @@ static int open_uevents(void)
 		return -1;
 	}
 	return TAKE_FD(fd);
+}
+
+static int enable_on_cpu(struct cpu_events *events, struct open_event *open, int cpu, bool enabled)
+{
+	const struct cgroup_clock *clock =
+		cpu < arrlen(events->cgroup_clocks) ? &events->cgroup_clocks[cpu] : NULL;
+	int fd = clock && cgroup_clock_is_in_use(clock) ? clock->timer.event :
+							  open->attachments[cpu].event;
+
+	if (fd >= 0 && ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
+		return -errno;
+	return 0;
+}
+
+static void use_cgroup_clock(struct cpu_events *events, int cpu, bool in_use)
+{
+	if (in_use == cgroup_clock_is_in_use(&events->cgroup_clocks[cpu]))
+		return;
+	enable_on_cpu(events, events->all, cpu, false);
+	cgroup_clock_set_in_use(&events->cgroup_clocks[cpu], in_use);
+	enable_on_cpu(events, events->all, cpu, events->all->enabled);
+	log_debug("CPU %d has the clock of %s", cpu, in_use ? "the cgroup" : "all tasks");
+}
+
+/* Where it cannot be opened, as with the perf_event controller in cgroup v1, the other serves. */
+static void reopen_cgroup_clock(struct cpu_events *events, int cpu)
+{
+	while (arrlen(events->cgroup_clocks) <= cpu)
+		arrput(events->cgroup_clocks, (struct cgroup_clock){});
+	use_cgroup_clock(events, cpu, false);
+	cgroup_clock_deinit(&events->cgroup_clocks[cpu]);
+	if (events->cgroup_fd < 0 || events->all->attachments[cpu].event < 0)
+		return;
+
+	int error = cgroup_clock_init(&events->cgroup_clocks[cpu], events->all->event,
+				      events->cgroup_fd, cpu, events->sampler);
+
+	if (error)
+		log_debug("CPU %d has no clock of the cgroup: %s", cpu, strerror(-error));
+	else
+		use_cgroup_clock(events, cpu, true);
 }
 
 /* An event dies with its CPU, and does not come back with it. */
@@ -72,7 +120,9 @@ static int reopen(struct cpu_events *events, struct open_event *open, int cpu)
 
 	if (error)
 		return error == -ENODEV ? 0 : error;
-	return open->enabled && ioctl(attachment->event, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
+	if (events->cgroup_fd >= 0)
+		reopen_cgroup_clock(events, cpu);
+	return open->enabled ? enable_on_cpu(events, open, cpu, true) : 0;
 }
 
 static bool means_unsupported(int error)
@@ -246,6 +296,37 @@ void cpu_events_follow_forks(struct cpu_events *events)
 		detach(&narrow[i]);
 }
 
+void cpu_events_narrow_clock(struct cpu_events *events, int cgroup_fd)
+{
+	close_indirect(&events->cgroup_fd);
+	events->cgroup_fd = cgroup_clocks_miss_scope(events->sampler) ?
+				    -1 :
+				    fcntl(cgroup_fd, F_DUPFD_CLOEXEC, 0);
+	for (int cpu = 0; cpu < arrlen(events->all->attachments); cpu++)
+		reopen_cgroup_clock(events, cpu);
+}
+
+void cpu_events_review_clocks(struct cpu_events *events)
+{
+	uint64_t now = monotonic_ns();
+
+	if (events->cgroup_fd < 0 ||
+	    (!cgroup_clocks_need_review(events->sampler) && now < events->next_review_ns))
+		return;
+	events->next_review_ns = now + CLOCK_REVIEW_NS;
+
+	bool misses_scope = cgroup_clocks_miss_scope(events->sampler);
+
+	for (int cpu = 0; cpu < arrlen(events->cgroup_clocks); cpu++)
+		use_cgroup_clock(events, cpu,
+				 !misses_scope &&
+					 cgroup_clock_review(&events->cgroup_clocks[cpu], now));
+	if (!misses_scope)
+		return;
+	log_info("a sampled process has changed its cgroup, and may lack samples of that moment");
+	cpu_events_narrow_clock(events, -1);
+}
+
 static int open_events(struct cpu_events *events)
 {
 	bool has_untraced = false;
@@ -270,7 +351,7 @@ int cpu_events_create(const struct cpu_events_options *options, struct sampler *
 {
 	struct cpu_events *events = xcalloc(1, sizeof(*events));
 
-	*events = (struct cpu_events){ *options, sampler, .uevents = -1 };
+	*events = (struct cpu_events){ *options, sampler, .uevents = -1, .cgroup_fd = -1 };
 
 	int error = open_events(events);
 
@@ -285,27 +366,28 @@ void cpu_events_destroy(struct cpu_events *events)
 {
 	if (!events)
 		return;
+	array_for_each(clock, events->cgroup_clocks)
+		cgroup_clock_deinit(clock);
+	arrfree(events->cgroup_clocks);
+	close_indirect(&events->cgroup_fd);
 	for_each_event(open, events)
 		detach(&open->attachments);
 	close_indirect(&events->uevents);
 	free(events);
 }
 
-static void enable(struct open_event *open, bool enabled)
+static void enable(struct cpu_events *events, struct open_event *open, bool enabled)
 {
 	open->enabled = enabled;
-	array_for_each(attachment, open->attachments) {
-		if (attachment->event >= 0)
-			ioctl(attachment->event,
-			      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-	}
+	for (int cpu = 0; cpu < arrlen(open->attachments); cpu++)
+		enable_on_cpu(events, open, cpu, enabled);
 }
 
 void cpu_events_enable(struct cpu_events *events, bool enabled)
 {
 	for_each_event(open, events) {
 		if (!event_is_traced(open->event))
-			enable(open, enabled);
+			enable(events, open, enabled);
 	}
 }
 
@@ -314,7 +396,7 @@ int cpu_events_switch(struct cpu_events *events, size_t event, bool on)
 	struct open_event *open = &events->all[event];
 
 	if (!event_is_traced(open->event)) {
-		enable(open, on);
+		enable(events, open, on);
 		return 0;
 	}
 	detach(&open->attachments);

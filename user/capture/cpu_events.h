@@ -28,6 +28,14 @@ int cpu_events_attach_traced(struct cpu_events *events);
 /* To be called when the sampler wakes the recorder. Widens uprobes once a fork needs it. */
 void cpu_events_follow_forks(struct cpu_events *events);
 
+/*
+ * For a recording whose one event is the clock: from now on it runs only for this cgroup, on the
+ * CPUs where that is cheaper. The first call can take an RCU grace period.
+ */
+void cpu_events_narrow_clock(struct cpu_events *events, int cgroup_fd);
+/* To be called when the sampler wakes the recorder, and now and then. */
+void cpu_events_review_clocks(struct cpu_events *events);
+
 /* For those that are not traced. */
 void cpu_events_enable(struct cpu_events *events, bool enabled);
 /* For one event. Also takes the program off a traced one, which is slow. Words its failure. */

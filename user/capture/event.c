@@ -106,9 +106,9 @@ void event_settle_rate(struct event *event, uint64_t default_frequency)
 	}
 }
 
-int event_open(const struct event *event, int cpu, bool sample_idle)
+static int open_event(const struct event *event, int cpu, uint64_t period, int cgroup_fd,
+		      bool sample_idle)
 {
-	uint64_t period = event_counted_period(event) ? 1 : event->period;
 	struct perf_event_attr attributes = {
 		.type = event->type,
 		.size = sizeof(attributes),
@@ -125,7 +125,19 @@ int event_open(const struct event *event, int cpu, bool sample_idle)
 		/* Some PMUs refuse this. The BPF program leaves out the idle task in any case. */
 		.exclude_idle = event_is_clock(event) && !sample_idle,
 	};
-	int fd = syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = syscall(SYS_perf_event_open, &attributes, cgroup_fd, cpu, -1,
+			 PERF_FLAG_FD_CLOEXEC | (cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP));
 
 	return fd < 0 ? -errno : fd;
+}
+
+int event_open(const struct event *event, int cpu, bool sample_idle)
+{
+	return open_event(event, cpu, event_counted_period(event) ? 1 : event->period, -1,
+			  sample_idle);
+}
+
+int event_open_with_period(const struct event *event, int cpu, uint64_t period, int cgroup_fd)
+{
+	return open_event(event, cpu, period, cgroup_fd, false);
 }

@@ -92,6 +92,8 @@ void event_settle_rate(struct event *event, uint64_t default_frequency);
 
 /* Opens it, disabled, for all tasks on @cpu. Returns the descriptor or a negative errno. */
 int event_open(const struct event *event, int cpu, bool sample_idle);
+/* The same with a @period that the kernel counts, and for one cgroup unless @cgroup_fd is -1. */
+int event_open_with_period(const struct event *event, int cpu, uint64_t period, int cgroup_fd);
 
 /* The names of the events that this machine has, for the caller to free. */
 char *event_list_available(void);

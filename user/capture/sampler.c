@@ -53,6 +53,7 @@ static void configure(struct sampler *sampler, const struct sampler_options *opt
 		.runtimes = options->runtimes,
 		.min_block_ns = options->min_block_ns,
 		.min_waker_ns = options->min_waker_ns,
+		.has_cgroup_clock = options->cgroup_clock,
 		.has_probes = options->probes,
 		.has_branches = options->branches,
 		.event_count = options->event_count,
@@ -218,6 +219,9 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 	pthread_mutex_init(&sampler->walkers_lock, NULL);
 	configure(sampler, options);
 	programs_choose(sampler->bpf, options);
+	bpf_program__set_autoload(sampler->bpf->progs.on_cgroup_switches, options->cgroup_clock);
+	bpf_program__set_autoload(sampler->bpf->progs.on_cgroup_move,
+				  options->cgroup_clock && options->scope == SCOPE_PROCESSES);
 
 	int error = load(sampler, options);
 

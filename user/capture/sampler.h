@@ -14,6 +14,8 @@ struct sampler_options {
 	enum scope_kind scope;
 	enum walk_method method;
 	bool sample_idle;
+	/* Whether the one event is a clock that may run for the scope's cgroup alone. */
+	bool cgroup_clock;
 	/* NULL for all. */
 	const struct cpu_list *cpus;
 	/* What makes samples: perf events, tracepoints, probes, and time off the CPU. */

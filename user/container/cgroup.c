@@ -107,3 +107,47 @@ int cgroup_open(const char *path)
 			path, mount);
 	return TAKE_FD(fd);
 }
+
+/* Ends in a slash. NULL if it cannot be read. */
+static char *path_of_process(pid_t pid)
+{
+	AUTO_FREE char *list = xasprintf("/proc/%d/cgroup", pid);
+	AUTO_FCLOSE FILE *file = fopen(list, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		if (!strncmp(line, V2_LINE_START, strlen(V2_LINE_START)))
+			return xasprintf("%.*s/", (int)strcspn(line, "\n"), line);
+	}
+	return NULL;
+}
+
+int cgroup_open_common(const pid_t *pids, size_t count)
+{
+	AUTO_FREE char *common = path_of_process(pids[0]);
+
+	for (size_t i = 1; common && i < count; i++) {
+		AUTO_FREE char *path = path_of_process(pids[i]);
+		size_t length = strlen(common);
+
+		if (!path)
+			return -1;
+		while (length && (common[length - 1] != '/' || strncmp(common, path, length) != 0))
+			length--;
+		common[length] = '\0';
+	}
+
+	AUTO_FREE char *mount = common ? cgroup_find_mount() : NULL;
+	AUTO_FREE char *folder = mount ? path_below(mount, common) : NULL;
+
+	if (!folder || file_system_of(folder) != CGROUP2_SUPER_MAGIC)
+		return -1;
+	return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* The root of a cgroup namespace has this file. */
+bool cgroup_is_root(int fd)
+{
+	return faccessat(fd, "cgroup.events", F_OK, 0) != 0;
+}

@@ -40,6 +40,8 @@ struct recorder {
 
 	bool has_first_waits;
 	bool lists_processes;
+	bool has_cgroup_clock;
+	bool clock_is_narrowed;
 	bool orders_tables;
 	pid_t draining_thread;
 	int usual_niceness;
@@ -114,6 +116,13 @@ static void prepare_runtimes(struct recorder *recorder)
 		usleep(1000);
 }
 
+static void narrow_clock(struct recorder *recorder)
+{
+	if (recorder->has_cgroup_clock && !recorder->stopped)
+		cpu_events_narrow_clock(recorder->events, recorder->target.cgroup_fd);
+	recorder->clock_is_narrowed = true;
+}
+
 static int prepare(struct recorder *recorder, struct profile_sink sink)
 {
 	const struct record_options *options = &recorder->options;
@@ -129,6 +138,10 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 					     options->scope.cpus, options->sample_idle,
 					     target_fixed_tasks(&recorder->target) };
 
+	sizes.cgroup_clock = sizes.perf_events && options->event_count == 1 &&
+			     event_is_clock(options->events) &&
+			     target_has_own_cgroup(&recorder->target);
+	recorder->has_cgroup_clock = sizes.cgroup_clock;
 	/* It gets ready while the BPF program is verified. */
 	recorder->opener = opener_create(&options->names);
 	if ((error = sampler_create(&sizes, &listener, &recorder->sampler)) ||
@@ -146,6 +159,9 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	recorder->unwind_thread = unwind_thread_create(recorder->sampler, recorder->sources,
 						       recorder->symbolizer, options);
 	prepare_runtimes(recorder);
+	/* It takes the kernel a while, which a short command is spared. */
+	if (!options->scope.command_pid)
+		narrow_clock(recorder);
 	return cpu_events_attach_traced(recorder->events);
 }
 
@@ -253,6 +269,8 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	       !sampler_sweep(recorder->sampler, recorder->stopped ? SWEEP_ENDS_RECORDING : sweep))
 		drain(recorder, (struct batch){});
 	end_discovery(recorder, now);
+	if (!recorder->clock_is_narrowed)
+		narrow_clock(recorder);
 	cpu_events_follow_suspend(recorder->events);
 	batch.retired = sources_retire(recorder->sources, now);
 	array_for_each(source, batch.retired) {
@@ -273,6 +291,7 @@ static void take_listed(void *context)
 	struct recorder *recorder = context;
 
 	sampler_consume(recorder->sampler);
+	cpu_events_review_clocks(recorder->events);
 	if (sampler_is_half_full(recorder->sampler))
 		drain(recorder, (struct batch){});
 	while (recorder->copy_costs - unwind_thread_progress(recorder->unwind_thread) >
@@ -324,6 +343,7 @@ static bool symbolizer_is_behind(const struct recorder *recorder)
 static uint64_t do_due_work(struct recorder *recorder)
 {
 	sampler_consume(recorder->sampler);
+	cpu_events_review_clocks(recorder->events);
 
 	uint64_t now = monotonic_ns();
 
@@ -415,6 +435,7 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 	sampler_progress(recorder->sampler, &progress.taken, &progress.lost);
 	progress.taken += recorder->drained_taken;
 	progress.lost += recorder->drained_lost;
+	progress.symbolized_bytes = symbolizer_progress(recorder->symbolizer);
 	return progress;
 }
 
@@ -425,5 +446,8 @@ bool recorder_scope_has_ended(const struct recorder *recorder)
 
 bool recorder_follow_restart(struct recorder *recorder)
 {
-	return target_follow_restart(&recorder->target, recorder->sampler);
+	if (!target_follow_restart(&recorder->target, recorder->sampler))
+		return false;
+	narrow_clock(recorder);
+	return true;
 }

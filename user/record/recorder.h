@@ -17,6 +17,8 @@ struct recorder_progress {
 	uint64_t elapsed_ns;
 	uint64_t taken;
 	uint64_t lost;
+	/* Of the drains that have been added to windows. */
+	uint64_t symbolized_bytes;
 };
 
 /* Gets everything ready without sampling yet. Words its own failure. */

@@ -86,6 +86,9 @@ int target_init(struct target *target, const struct scope *scope)
 		if (error)
 			return error;
 	}
+	if (target->kind == SCOPE_PROCESSES)
+		target->cgroup_fd = ids ? cgroup_open_common(ids, arrlenu(ids)) :
+					  cgroup_open_common(&scope->command_pid, 1);
 	return 0;
 }
 
@@ -99,6 +102,11 @@ void target_deinit(struct target *target)
 	describer_deinit(&target->describer);
 }
 
+bool target_has_own_cgroup(const struct target *target)
+{
+	return target->cgroup_fd >= 0 && !cgroup_is_root(target->cgroup_fd);
+}
+
 int target_apply(const struct target *target, struct sampler *sampler)
 {
 	array_for_each(task, target->tasks)
@@ -106,7 +114,7 @@ int target_apply(const struct target *target, struct sampler *sampler)
 	if (target->scope->whole_trees)
 		process_tree_add_descendants(sampler, target->scope->pids);
 	sampler_add_task_at_exec(sampler, target->scope->command_pid);
-	return target->kind == SCOPE_CGROUP ? sampler_set_cgroup(sampler, target->cgroup_fd) : 0;
+	return target->cgroup_fd >= 0 ? sampler_set_cgroup(sampler, target->cgroup_fd) : 0;
 }
 
 /* A zombie still takes signals, but its pidfd is readable. */

@@ -15,6 +15,7 @@ struct target {
 	enum scope_kind kind;
 	/* An stb_ds array. */
 	struct target_task *tasks;
+	/* The scope, or for processes the cgroup that they seem to be in; or -1. */
 	int cgroup_fd;
 	char *cgroup_path;
 	struct describer describer;
@@ -23,6 +24,9 @@ struct target {
 /* Words its own failure. Either way, target_deinit() follows. */
 int target_init(struct target *target, const struct scope *scope);
 void target_deinit(struct target *target);
+
+/* Whether some of the machine's tasks are outside @cgroup_fd. */
+bool target_has_own_cgroup(const struct target *target);
 
 int target_apply(const struct target *target, struct sampler *sampler);
 
