@@ -57,9 +57,11 @@ def test_node_has_its_paths_and_lines_in_every_tier(guest, version):
     start = ["env", f"ADDON={addon}", "node" if is_debian else nodes.arm64_program(version)]
     baseline = ["--always-sparkplug", "--max-lazy", "--no-opt",
                 *["--no-maglev"] * (not is_debian)]
+    # On one CPU, a compiler in the background may not be done before the case is.
+    optimized = ["--no-concurrent-recompilation"]
     profile = record(guest, [*start, "--jitless", nodes.CASES, 0.1, "names"],
                      [*start, *baseline, nodes.CASES, 0.1, "deep"],
-                     [*start, nodes.CASES, 0.2, "split", "regexp", "wasm", "addon"],
+                     [*start, *optimized, nodes.CASES, 0.2, "split", "regexp", "wasm", "addon"],
                      packages=["nodejs"] * is_debian)
     paths = {"names": ["holder.inner.inferred", "Größe", "計算𝒳", "spin"],
              "deep": [*["descend"] * 41, "spin"], "regexp": [r"RegExp /(a|b)*c\d/"],

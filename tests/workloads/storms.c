@@ -160,7 +160,7 @@ static void map_calls(void)
 				  .key = (uintptr_t)&gate,
 				  .value = (uintptr_t)value };
 
-	while (thread_seconds() < number) {
+	for (double end = thread_seconds() + number; thread_seconds() < end;) {
 		if (syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &lookup, offsetof(union bpf_attr, flags)))
 			abort();
 	}
