@@ -16,6 +16,8 @@
  */
 #define FRAME_NAME_NOTHING_HELD "[nothing held]"
 
+/* Marks the samples of held bytes until the window is complete. */
+#define LABEL_HELD " held"
 #define LABEL_PAGE "page"
 #define PAGE_ANONYMOUS "anon"
 #define PAGE_FILE "file"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/containers.h"
 #include "profile/held_memory.h"
 #include "profile/quality.h"
 
@@ -11,13 +12,30 @@ bool label_is_the_recorders(const char *name)
 					    LABEL_STATE,     LABEL_CGROUP,   LABEL_CONTAINER,
 					    LABEL_POD,	     LABEL_THINNING, LABEL_EVENT,
 					    LABEL_LOCK,	     LABEL_WAKER,    LABEL_WAKER_PID,
-					    LABEL_WAKER_TID, LABEL_PAGE,     LABEL_ENDED };
+					    LABEL_WAKER_TID, LABEL_PAGE,     LABEL_ENDED,
+					    LABEL_HELD };
 
 	for (size_t i = 0; i < ARRAY_SIZE(ours); i++) {
 		if (strcmp(name, ours[i]) == 0)
 			return true;
 	}
 	return false;
+}
+
+void label_add_text(struct profile *profile, struct label **labels, const char *name,
+		    const char *text)
+{
+	if (text && *text)
+		arrput(*labels, ((struct label){ profile_add_string(profile, name),
+						 profile_add_string(profile, text) }));
+}
+
+void label_add_number(struct profile *profile, struct label **labels, const char *name,
+		      int64_t number)
+{
+	if (number)
+		arrput(*labels,
+		       ((struct label){ profile_add_string(profile, name), .number = number }));
 }
 
 const char *label_text(const struct profile *profile, label_set_id labels, const char *name)

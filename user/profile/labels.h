@@ -6,6 +6,12 @@
 /* False for a label that the profiled program set, such as a goroutine's. */
 bool label_is_the_recorders(const char *name);
 
+/* Both append to the stb_ds array @labels, unless the value is NULL, "" or 0. */
+void label_add_text(struct profile *profile, struct label **labels, const char *name,
+		    const char *text);
+void label_add_number(struct profile *profile, struct label **labels, const char *name,
+		      int64_t number);
+
 /* "" where @labels has no such text. */
 const char *label_text(const struct profile *profile, label_set_id labels, const char *name);
 

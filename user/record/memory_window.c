@@ -4,11 +4,9 @@
 
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "profile/labels.h"
 #include "profile/merge.h"
 #include "record/window.h"
-
-/* Marks the samples of held bytes until the window is complete. */
-#define LABEL_HELD " held"
 
 _Static_assert(BYTES_PER_CHOSEN_PAGE == BLOCK_BYTES, "readers count chosen pages by it");
 
@@ -18,35 +16,16 @@ void memory_windows_deinit(struct memory_windows *windows)
 	interner_deinit(&windows->exited);
 }
 
-/* A program's own label of that name makes way. */
-static void add_label(struct profile *profile, struct label **labels, const char *key,
-		      const char *text)
-{
-	struct label label = { profile_add_string(profile, key) };
-
-	array_for_each(own, *labels) {
-		if (own->key != label.key)
-			continue;
-
-		AUTO_FREE char *other = xasprintf("go.%s", key);
-
-		own->key = profile_add_string(profile, other);
-	}
-	label.text = text ? profile_add_string(profile, text) : 0;
-	if (text)
-		arrput(*labels, label);
-}
-
 void memory_window_add_labels(struct profile *profile, const struct count_key *key,
 			      struct label **labels)
 {
 	const char *ending = key->state & PAGE_AT_OOM_KILL ? ENDED_BY_OOM_KILL : ENDED_BY_EXIT;
 
-	add_label(profile, labels, LABEL_PAGE,
-		  key->state & PAGE_OF_FILE ? PAGE_FILE : PAGE_ANONYMOUS);
-	add_label(profile, labels, LABEL_ENDED,
-		  key->state & (PAGE_AT_EXIT | PAGE_AT_OOM_KILL) ? ending : NULL);
-	add_label(profile, labels, LABEL_HELD, key->state & PAGE_HELD ? LABEL_HELD : NULL);
+	label_add_text(profile, labels, LABEL_PAGE,
+		       key->state & PAGE_OF_FILE ? PAGE_FILE : PAGE_ANONYMOUS);
+	label_add_text(profile, labels, LABEL_ENDED,
+		       key->state & (PAGE_AT_EXIT | PAGE_AT_OOM_KILL) ? ending : NULL);
+	label_add_text(profile, labels, LABEL_HELD, key->state & PAGE_HELD ? LABEL_HELD : NULL);
 }
 
 void memory_window_add_losses(struct profile *profile, const struct memory_losses *losses)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "profile/labels.h"
 #include "profile/quality.h"
 #include "profile/wakers.h"
 #include "record/window.h"
@@ -118,26 +119,11 @@ void waker_init(struct waker *waker, struct frame_names *names, const struct cou
 		name_thread(waker, key, depth);
 }
 
-static void add_label(struct profile *profile, struct label **labels, const char *key,
-		      string_id text, int64_t number)
-{
-	struct label label = { profile_add_string(profile, key), text, number };
-	AUTO_FREE char *other_key = NULL;
-
-	/* A goroutine's own label of that name steps aside, as it does for `pid`. */
-	array_for_each(own, *labels) {
-		if (own->key == label.key)
-			own->key = profile_add_string(profile, other_key = xasprintf("go.%s", key));
-	}
-	if (text || number)
-		arrput(*labels, label);
-}
-
 void waker_add_labels(const struct waker *waker, string_id lock, struct profile *profile,
 		      struct label **labels)
 {
-	add_label(profile, labels, LABEL_LOCK, lock, 0);
-	add_label(profile, labels, LABEL_WAKER, profile_add_string(profile, waker->name), 0);
-	add_label(profile, labels, LABEL_WAKER_PID, 0, waker->pid);
-	add_label(profile, labels, LABEL_WAKER_TID, 0, waker->tid);
+	label_add_text(profile, labels, LABEL_LOCK, profile_string(profile, lock));
+	label_add_text(profile, labels, LABEL_WAKER, waker->name);
+	label_add_number(profile, labels, LABEL_WAKER_PID, waker->pid);
+	label_add_number(profile, labels, LABEL_WAKER_TID, waker->tid);
 }

@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "profile/labels.h"
 #include "record/memory_window.h"
 
 static const char *const truncation_causes[WALK_ENDINGS] = {
@@ -129,31 +130,13 @@ uint32_t window_add_sample(struct profile *profile, const frame_id *frames, labe
 	return row;
 }
 
-static void add_label(struct profile *profile, struct label **labels, const char *key,
-		      const char *text, int64_t number)
-{
-	if (text ? !*text : !number)
-		return;
-
-	struct label label = { .key = profile_add_string(profile, key), .number = number };
-
-	label.text = text ? profile_add_string(profile, text) : 0;
-	arrput(*labels, label);
-}
-
 void window_add_event_label(struct profile *profile, const struct record_options *options,
 			    const struct count_key *key, struct label **labels)
 {
-	if (options->event_count == 1 && !key->event)
-		return;
-
-	string_id label = profile_add_string(profile, LABEL_EVENT);
-
-	array_for_each(own, *labels) {
-		if (own->key == label)
-			own->key = profile_add_string(profile, "go." LABEL_EVENT);
-	}
-	arrput(*labels, ((struct label){ label, profile->types[COLUMN_WEIGHT + key->event].name }));
+	if (options->event_count > 1 || key->event)
+		arrput(*labels,
+		       ((struct label){ profile_add_string(profile, LABEL_EVENT),
+					profile->types[COLUMN_WEIGHT + key->event].name }));
 }
 
 label_set_id window_add_labels(struct profile *profile, const struct count_key *key,
@@ -166,16 +149,16 @@ label_set_id window_add_labels(struct profile *profile, const struct count_key *
 	array_for_each(label, others)
 		arrput(labels, *label);
 	memcpy(comm, key->comm, COMM_SIZE);
-	add_label(profile, &labels, LABEL_COMM, comm, 0);
-	add_label(profile, &labels, LABEL_PID, NULL, key->pid);
-	add_label(profile, &labels, LABEL_TID, NULL, key->tid);
-	add_label(profile, &labels, LABEL_THINNING, NULL, key->thinning ? 1 << key->thinning : 0);
+	label_add_text(profile, &labels, LABEL_COMM, comm);
+	label_add_number(profile, &labels, LABEL_PID, key->pid);
+	label_add_number(profile, &labels, LABEL_TID, key->tid);
+	label_add_number(profile, &labels, LABEL_THINNING, key->thinning ? 1 << key->thinning : 0);
 	if (with_state)
-		add_label(profile, &labels, LABEL_STATE, states[key->state], 0);
+		label_add_text(profile, &labels, LABEL_STATE, states[key->state]);
 	if (cgroup) {
-		add_label(profile, &labels, LABEL_CGROUP, cgroup->path, 0);
-		add_label(profile, &labels, LABEL_CONTAINER, cgroup->container.name, 0);
-		add_label(profile, &labels, LABEL_POD, cgroup->container.pod, 0);
+		label_add_text(profile, &labels, LABEL_CGROUP, cgroup->path);
+		label_add_text(profile, &labels, LABEL_CONTAINER, cgroup->container.name);
+		label_add_text(profile, &labels, LABEL_POD, cgroup->container.pod);
 	}
 	return profile_add_label_set(profile, labels, arrlenu(labels));
 }
