@@ -1,27 +1,53 @@
-#include "binary/go_table.h"
-#include "tests/fuzz/elf_harness.h"
+/* The names and lines in a Go program's table, and the places for probes that follow from it. */
+#include "arch/arch.h"
+#include "base/memory.h"
+#include "symbol/go_probes.h"
+#include "tests/fuzz/originals.h"
 
-static void read_functions(Elf *elf)
+void *original_load(const char *path)
 {
-	struct go_table *table = go_table_create(elf);
+	struct original_file file = original_add_file(path);
 
-	for (size_t i = 0; table && i < go_table_count(table); i++) {
-		struct go_function function;
-		struct go_frame frames[8];
-		size_t count;
-
-		if (!go_table_function(table, i, &function))
-			continue;
-		count = go_table_frames(table, function.range.start / 2 + function.range.end / 2,
-					frames, ARRAY_SIZE(frames));
-		while (count--)
-			if (!strlen(frames[count].name) || !frames[count].file)
-				abort();
-	}
-	go_table_destroy(table);
+	return xmemdup(&file, sizeof(file));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static uint64_t read_function(const struct go_table *table, const struct go_function *function,
+			      const struct load_image *image, const struct arch *arch)
 {
-	return fuzz_elf(read_functions, data, size);
+	struct go_frame frames[8];
+	size_t count = go_table_frames(table, function->range.start / 2 + function->range.end / 2,
+				       frames, ARRAY_SIZE(frames));
+	uint64_t digest = go_probe_address(table, function, image, arch) +
+			  go_is_wrapper(table, function) +
+			  go_is_instance_of_generic(function->name, "main.same");
+
+	while (count--) {
+		const struct go_frame *frame = &frames[count];
+
+		if (!*frame->name || !frame->file)
+			abort();
+		digest = digest_text(digest_text(digest + frame->line, frame->name), frame->file);
+	}
+	return digest;
+}
+
+uint64_t original_parse(void *context)
+{
+	const struct original_file *file = context;
+	Elf *elf = elf_memory(file->bytes, file->size);
+	struct go_table *table = elf ? go_table_create(elf) : NULL;
+	struct load_image image = {};
+	struct go_function function;
+	uint64_t digest = 0;
+
+	if (table)
+		load_image_init(&image, elf);
+	for (size_t i = 0; table && i < go_table_count(table); i++) {
+		if (go_table_function(table, i, &function))
+			digest += read_function(table, &function, &image, arch_of_elf(elf));
+	}
+	load_image_deinit(&image);
+	go_table_destroy(table);
+	elf_end(elf);
+	return digest;
 }

@@ -33,8 +33,8 @@ static struct snapshot_mapping load_mapping(const char *folder, char *line)
 	mapping.offset = strtoull(line + strlen(" r-xp "), &line, 16);
 	line[strcspn(line, "\n")] = '\0';
 	if (fd >= 0)
-		mapping.bytes =
-			mmap(NULL, mapping.end - mapping.start, PROT_READ, MAP_PRIVATE, fd, 0);
+		mapping.bytes = mmap(NULL, mapping.end - mapping.start, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_NORESERVE, fd, 0);
 	if (strstr(line, "[vdso]"))
 		mapping.path = TAKE(saved);
 	else if (is_private && strchr(line, '/'))
@@ -81,8 +81,13 @@ bool snapshot_read(const struct snapshot *snapshot, void *to, size_t size, __u64
 
 		if (!mapping || mapping->start > address + done || !mapping->bytes)
 			return false;
+
+		char *bytes = mapping->bytes + (address + done - mapping->start);
+
 		part = MIN(size - done, mapping->end - (address + done));
-		memcpy((char *)to + done, mapping->bytes + (address + done - mapping->start), part);
+		memcpy((char *)to + done, bytes, part);
+		if (snapshot->note_read)
+			snapshot->note_read(bytes, part, address + done);
 	}
 	return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "bpf/shared.h"
 
@@ -12,8 +13,8 @@ struct snapshot_mapping {
 	bool is_code;
 	/* A file to read for it, or NULL. */
 	char *path;
-	/* NULL where it could not be read. */
-	const char *bytes;
+	/* NULL where it could not be read. A change to them is not saved. */
+	char *bytes;
 };
 
 struct snapshot {
@@ -21,6 +22,8 @@ struct snapshot {
 	__u64 thread_pointer;
 	/* An stb_ds array, by address. */
 	struct snapshot_mapping *mappings;
+	/* Where this is set, it is told of each part of a mapping that is read. */
+	void (*note_read)(char *bytes, size_t size, uint64_t address);
 };
 
 /* Exits where it cannot. */
