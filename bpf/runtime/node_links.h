@@ -59,7 +59,7 @@ VERIFIED_ONCE __u64 node_leave_call(struct scratch *scratch)
 	if (literal < 0)
 		return cursor->outer_shared;
 	return node_field(scratch, node_deopt_element(scratch, layout->deopt_literals),
-			  NODE_ARRAY_ELEMENTS + literal) &
+			  NODE_ARRAY_ELEMENTS + (__u64)literal) &
 	       ~NODE_WEAK_BIT;
 }
 
