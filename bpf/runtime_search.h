@@ -35,12 +35,18 @@ static __always_inline enum walk_phase begin_search(struct scratch *scratch, enu
 static __always_inline __u64 next_runtime_place(struct scratch *scratch)
 {
 	struct walk_cursor *cursor = &scratch->cursor;
-	__u64 address = 0;
 
 #pragma GCC unroll 1
-	for (__u32 i = 0; i < RUNTIME_KINDS && !address && cursor->runtime < RUNTIME_KINDS; i++)
-		address = shared_cache_find(runtime_place_key(scratch, cursor->runtime++));
-	return address;
+	for (__u32 i = 0; i < RUNTIME_KINDS; i++) {
+		if (cursor->runtime >= RUNTIME_KINDS)
+			break;
+
+		__u64 address = shared_cache_find(runtime_place_key(scratch, cursor->runtime++));
+
+		if (address)
+			return address;
+	}
+	return 0;
 }
 
 VERIFIED_ONCE int recall_runtime(struct scratch *scratch)

@@ -45,7 +45,9 @@ static __always_inline enum walk_phase take_machine_turn(struct scratch *scratch
 
 	if (phase == PHASE_STEP_BY_RUNTIME)
 		phase = step_by_runtime(scratch);
-	return phase == PHASE_STEP_BY_RULE ? step_by_rule(scratch) : phase;
+	if (phase == PHASE_STEP_BY_RULE)
+		phase = step_by_rule(scratch);
+	return phase;
 }
 
 /* In another task's memory, a turn must be one step, so that it can be undone. */
