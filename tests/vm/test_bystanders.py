@@ -71,23 +71,29 @@ def test_the_timer_interrupts_of_a_thread_in_another_cgroup(icount_guest, scope,
 
 
 def record_naps(guest, *arguments):
-    """The CPU is kept from idling, since an emulated one wakes late."""
-    spinner = started_in(OTHER, "exec chrt --idle 0 sha256sum /dev/zero")
-    napper = f"read line </tmp/go; {naps(*arguments)} </dev/null; echo >/tmp/done"
-    profile = record(guest, f"{spinner}\n{started_in(CGROUP, napper)}", f"--cgroup={CGROUP}", GO)
+    """Returns the seconds sampled in its work, which it times by the wall clock, and the clocks.
+
+    Its CPU time is no measure, since that can begin when it is woken. The CPU is kept from idling,
+    since an emulated one wakes late.
+    """
+    spinner = started_in(OTHER, f"exec chrt --idle 0 {naps(10 ** 9, 0, 1)}")
+    napper = f"read line </tmp/go; chrt -f 1 {naps(*arguments)} </dev/null; echo >/tmp/done"
+    profile = record(guest, f"{spinner}\n{started_in(CGROUP, napper)}",
+                     f"--cgroup={CGROUP} --call-graph=fp", GO)
     assert profile.counted("lost.") == 0
-    return profile.weight(by("naps")) / 1e9, float(profile.run.stdout), clocks(profile)
+    sampled = profile.weight(lambda one: by("naps")(one) and one.names == one.user_names)
+    return sampled / 1e9, clocks(profile)
 
 
-def test_a_thread_that_often_sleeps_has_its_cpu_time(icount_guest):
-    sampled, cpu_time, used = record_naps(icount_guest, 300, 700, 600)
-    assert sampled == pytest.approx(cpu_time, rel=0.1) and used == ["the cgroup"]
+def test_a_thread_that_often_sleeps_has_its_samples(icount_guest):
+    sampled, used = record_naps(icount_guest, 300, 700, 1000)
+    assert sampled == pytest.approx(1000 * 300e-6, rel=0.1) and used == ["the cgroup"]
 
 
 def test_a_storm_of_switches_brings_back_the_clock_of_all_tasks(icount_guest):
-    """The thread's CPU time also has much of each interrupt that wakes it."""
-    sampled, cpu_time, used = record_naps(icount_guest, 20, 50, 7000)
-    assert 7000 * 20e-6 < sampled < cpu_time and used == ["the cgroup", "all tasks"]
+    sampled, used = record_naps(icount_guest, 20, 50, 15000)
+    assert sampled == pytest.approx(15000 * 20e-6, rel=0.25)
+    assert used == ["the cgroup", "all tasks"]
 
 
 def test_less_than_a_period_has_its_chance_of_a_sample(icount_guest):
