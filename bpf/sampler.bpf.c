@@ -3,6 +3,7 @@
 #include "bpf/cgroup_clock.h"
 #include "bpf/entries.h"
 #include "bpf/first_waits.h"
+#include "bpf/kernel_names.h"
 #include "bpf/memory_calls.h"
 #include "bpf/missed_samples.h"
 #include "bpf/process_lives.h"

@@ -118,6 +118,7 @@ void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *opti
 	bpf_program__set_autoload(programs->on_exec, true);
 	bpf_program__set_autoload(programs->calibrate, true);
 	bpf_program__set_autoload(programs->start, true);
+	bpf_program__set_autoload(programs->name_address, true);
 	bpf_program__set_autoattach(programs->find_first_waits, false);
 	bpf_program__set_autoattach(programs->find_runtimes, false);
 	bpf_program__set_autoattach(programs->list_processes, false);

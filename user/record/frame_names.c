@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/log.h"
+#include "capture/kernel_symbols.h"
 #include "profile/facts.h"
 #include "profile/program.h"
 #include "profile/quality.h"
@@ -173,17 +174,13 @@ static void store_answer(struct frame_names *names, const char *path, const __u6
 		store_chain(names, frames[i], mapping, address_of(frames[i]), &answer->chains[i]);
 }
 
-static void store_kernel_answer(struct frame_names *names, const __u64 *frames, size_t count,
-				const struct symbol_answer *answer)
+static void store_kernel_name(struct frame_names *names, __u64 frame, const char *name,
+			      const char *module)
 {
-	for (size_t i = 0; i < count; i++) {
-		const struct symbol_frame *found = answer->chains[i].frames;
-		const char *path = *found->file ? found->file : MAPPING_KERNEL;
+	const char *path = module && *module ? module : MAPPING_KERNEL;
 
-		store_chain(names, frames[i], profile_add_mapping(names->profile, path, ""),
-			    address_of(frames[i]),
-			    &(struct symbol_chain){ &(struct symbol_frame){ found->name, "" }, 1 });
-	}
+	store_chain(names, frame, profile_add_mapping(names->profile, path, ""), address_of(frame),
+		    &(struct symbol_chain){ &(struct symbol_frame){ name, "" }, 1 });
 }
 
 static void store_unnamed(struct frame_names *names, const char *path, const __u64 *frames,
@@ -217,16 +214,36 @@ static void resolve_file(struct frame_names *names, const __u64 *frames, size_t 
 		store_unnamed(names, source->path, frames, count);
 }
 
-static void resolve_kernel(struct frame_names *names, const __u64 *frames, size_t count)
+static void resolve_by_kallsyms(struct frame_names *names, const __u64 *frames, size_t count)
 {
 	const struct worker_file kernel = { KERNEL_FILE_ID, WORKER_FILE_KERNEL, -1, -1,
 					    MAPPING_KERNEL };
 	struct symbol_answer answer;
 
-	if (ask_worker(names, &kernel, frames, count, &answer))
+	if (ask_worker(names, &kernel, frames, count, &answer)) {
 		store_unnamed(names, MAPPING_KERNEL, frames, count);
-	else
-		store_kernel_answer(names, frames, count, &answer);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		store_kernel_name(names, frames[i], answer.chains[i].frames->name,
+				  answer.chains[i].frames->file);
+}
+
+static void resolve_kernel(struct frame_names *names, const __u64 *frames, size_t count)
+{
+	bool may_ask = names->sampler && kernel_shows_symbols();
+	AUTO_ARRFREE __u64 *left = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		CLEANUP(kernel_symbol_name_deinit) struct kernel_symbol_name found = {};
+
+		if (may_ask && sampler_name_kernel_address(names->sampler, frames[i], &found))
+			store_kernel_name(names, frames[i], found.name, found.module);
+		else
+			arrput(left, frames[i]);
+	}
+	if (left)
+		resolve_by_kallsyms(names, left, arrlenu(left));
 }
 
 /* A place of one of the frames that are being resolved, and its functions once it has them. */

@@ -6,12 +6,18 @@
 #include "runtime/code_names.h"
 #include "worker/worker.h"
 
-/* Set the first four fields and leave the rest zero. Only interpreted frames need @codes. */
+struct sampler;
+
+/*
+ * Set the first five fields and leave the rest zero. Only interpreted frames need @codes. Without
+ * @sampler, all the kernel's names come from kallsyms.
+ */
 struct frame_names {
 	struct profile *profile;
 	struct sources *sources;
 	struct worker *worker;
 	struct code_names *codes;
+	struct sampler *sampler;
 
 	/* A hash table of its own: a look-up for every frame of every stack touches one slot. */
 	struct frame_chain *chains;

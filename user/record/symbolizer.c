@@ -117,7 +117,8 @@ struct symbolizer *symbolizer_create(const struct record_options *options, struc
 		.runtime_finder = runtime_finder,
 		.kernel_depth_limit = MIN(host_sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES),
 					  MAX_KERNEL_FRAMES),
-		.names = { NULL, sources, worker, &symbolizer->codes },
+		.names = { NULL, sources, worker, &symbolizer->codes,
+			   runtime_finder_sampler(runtime_finder) },
 		.jit_stacks = { sources, worker, TIMELINE_BUDGET },
 		.labels = { options, &symbolizer->samples.names },
 	};
