@@ -162,7 +162,7 @@ def unwound(make=build):
 
 
 def named():
-    """With split DWARF in a package, with line tables only, and within another file."""
+    """With split DWARF in a package, with line tables only, compressed, and in another file."""
     for version in (4, 5):
         folder = FOLDER / "programs" / f"split-{version}"
         folder.mkdir(parents=True, exist_ok=True)
@@ -173,6 +173,7 @@ def named():
                         SOURCES / "shares.c"], cwd=folder, check=True)
         yield folder / "program"
     yield build("shares.c", *SMALL, "-gline-tables-only", compiler="clang")
+    yield build("shares.c", *SMALL, "-g", "-gz")
     yield kept("member", bytes(4096) + build("shares.c", *SMALL, "-g").read_bytes())
 
 
