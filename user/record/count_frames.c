@@ -97,7 +97,7 @@ static void want_user_stack(struct named_chunks *named, struct drain *drain, __u
 	}
 }
 
-struct named_chunks count_frames_resolve(struct drain *drain, struct frame_names *names)
+struct named_chunks count_frames_want(struct drain *drain, struct frame_names *names)
 {
 	struct named_chunks named = { xcalloc(arrlenu(drain->stacks.chunks),
 					      sizeof(*named.by_place)) };
@@ -107,7 +107,6 @@ struct named_chunks count_frames_resolve(struct drain *drain, struct frame_names
 		want_kernel_stack(&named, drain, count->key.kernel_stack, names);
 		want_user_stack(&named, drain, count->key.user_stack, names);
 	}
-	frame_names_resolve(names);
 	return named;
 }
 

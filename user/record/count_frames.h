@@ -20,8 +20,8 @@ struct named_chunks {
 	frame_id *frames;
 };
 
-/* Has the frames of all counts in @drain named, other than those of JIT code. */
-struct named_chunks count_frames_resolve(struct drain *drain, struct frame_names *names);
+/* Wants the frames of all counts in @drain but JIT code, for frame_names_resolve(). */
+struct named_chunks count_frames_want(struct drain *drain, struct frame_names *names);
 void named_chunks_deinit(struct named_chunks *named);
 
 /* To be called for each of the counts in turn, before its frames are read. */

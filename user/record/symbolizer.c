@@ -14,6 +14,13 @@
 #include "record/window.h"
 
 #define KEPT_CODE_BYTES (4U << 20)
+#define MOST_WAITING_BYTES (2U << 20)
+
+/* One whose frames are wanted, and not yet named. */
+struct wanted_batch {
+	struct batch *batch;
+	struct named_chunks chunks;
+};
 
 struct symbolizer {
 	const struct record_options *options;
@@ -54,19 +61,13 @@ static void preview(struct symbolizer *symbolizer)
 	symbolizer->sink.preview(symbolizer->sink.context, copy ?: window);
 }
 
-static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
+static void add_batch(struct symbolizer *symbolizer, struct batch *batch,
+		      struct named_chunks *named_chunks)
 {
 	struct frame_names *names = &symbolizer->samples.names;
 
-	if (!names->profile)
-		names->profile = window_create(symbolizer->options);
-	code_names_add(&symbolizer->codes, batch->drain.codes, arrlenu(batch->drain.codes));
-
-	struct named_chunks named_chunks = count_frames_resolve(&batch->drain, names);
-
-	code_names_trim(&symbolizer->codes, KEPT_CODE_BYTES);
-	count_samples_add(&symbolizer->samples, batch, &named_chunks);
-	named_chunks_deinit(&named_chunks);
+	count_samples_add(&symbolizer->samples, batch, named_chunks);
+	named_chunks_deinit(named_chunks);
 	jit_stacks_release(&symbolizer->samples.jit_stacks, names->profile, batch->ends_window);
 	release_retired(symbolizer, batch);
 	if (symbolizer->options->timeline)
@@ -90,15 +91,46 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch)
 	symbolizer->sink.deliver(symbolizer->sink.context, TAKE(names->profile));
 }
 
-static void *run(void *argument)
+static struct wanted_batch want_frames(struct symbolizer *symbolizer, struct batch *batch)
 {
-	struct symbolizer *symbolizer = argument;
+	struct frame_names *names = &symbolizer->samples.names;
 
-	for (struct batch *batch; (batch = queue_pop(&symbolizer->batches)); free(batch)) {
-		add_batch(symbolizer, batch);
+	if (!names->profile)
+		names->profile = window_create(symbolizer->options);
+	code_names_add(&symbolizer->codes, batch->drain.codes, arrlenu(batch->drain.codes));
+	return (struct wanted_batch){ batch, count_frames_want(&batch->drain, names) };
+}
+
+static void add_batches(struct symbolizer *symbolizer, struct wanted_batch *all)
+{
+	frame_names_resolve(&symbolizer->samples.names);
+	code_names_trim(&symbolizer->codes, KEPT_CODE_BYTES);
+	array_for_each(wanted, all) {
+		AUTO_FREE struct batch *batch = wanted->batch;
+
+		add_batch(symbolizer, batch, &wanted->chunks);
 		symbolizer->progress += batch->bytes;
 		drain_deinit(&batch->drain);
 		arrfree(batch->retired);
+	}
+}
+
+/* Naming takes a request for each file, so the agent's small drains wait for its timed one. */
+static void *run(void *argument)
+{
+	struct symbolizer *symbolizer = argument;
+	size_t most_bytes = MIN(MOST_WAITING_BYTES, symbolizer->options->backlog_bytes / 4);
+	AUTO_ARRFREE struct wanted_batch *waiting = NULL;
+	size_t bytes = 0;
+
+	for (struct batch *batch; (batch = queue_pop(&symbolizer->batches));) {
+		arrput(waiting, want_frames(symbolizer, batch));
+		bytes += batch->bytes;
+		if (symbolizer->sink.preview && !batch->swept && bytes < most_bytes)
+			continue;
+		add_batches(symbolizer, waiting);
+		arrclear(waiting);
+		bytes = 0;
 	}
 	return NULL;
 }
