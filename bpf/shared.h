@@ -462,12 +462,6 @@ struct copy_end_record {
 	__u64 cost;
 };
 
-/* A table is an array of 8-byte cells: this, the rows, then each rule in two cells. */
-struct table_header {
-	__u32 row_count;
-	__u32 rule_count;
-};
-
 _Static_assert(FRAME_RUNTIME + RUNTIME_KINDS <= FRAME_KERNEL, "each runtime has a tag");
 _Static_assert(sizeof(struct stack_chunk) == 144, "shared with BPF");
 _Static_assert(sizeof(struct count_key) == 88 && sizeof(struct count) == 128, "shared with BPF");

@@ -63,6 +63,6 @@ def bench_record(bench):
 
 
 def bench_agent(bench):
-    totals = feed("agent", "--dir", bench.scratch / "windows", "--max-memory", "2G", seconds=10)
+    totals = feed("agent", "--dir", bench.scratch / "windows", seconds=10)
     _, seconds = report(bench, "agent, 99 Hz", totals, bench.scratch / "windows")
     bench.figure("cores for symbolizing and writing", totals["stacktally-name"] / seconds)

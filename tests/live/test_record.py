@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from support import workloads
-from support.recording import by, is_truncated, record, through, with_frame_pointers
+from support.recording import by, is_truncated, record, running, through, with_frame_pointers
 from support.tool import stacktally
 
 SHARES = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
@@ -189,3 +189,13 @@ def test_a_copy_follows_frame_pointers_to_a_second_stack(tmp_path):
     handled = [sample for sample in profile.samples if "handler" in sample.names]
     assert profile.counted("walked.copy") > 0 and handled
     assert all({"main", "through_library", "trap"} <= set(sample.names) for sample in handled)
+
+
+def test_samples_of_the_warm_up_are_in_no_profile(tmp_path):
+    """Copying each of these samples would pass the allowance, so the tables are built first."""
+    rate = 5000
+    with running(with_frame_pointers("call_paths.c"), 8, 1000) as target:
+        profile = record(tmp_path, "-v", "-F", rate, "-d", "300ms", "-p", target.pid)
+    assert "warmed up for" in profile.run.stderr
+    assert 0 < profile.count() <= 1.01 * rate * profile.duration_ns / 1e9
+    assert profile.count(is_truncated) == 0

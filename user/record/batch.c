@@ -12,6 +12,17 @@ struct interval batch_window(const struct batch *batch)
 					  NS_PER_MILLISECOND };
 }
 
+void batch_drop_samples(struct batch *batch)
+{
+	struct drain *drain = &batch->drain;
+
+	batch->is_warm_up = true;
+	drain->taken = drain->lost = 0;
+	arrfree(drain->counts);
+	arrfree(drain->times);
+	stack_set_deinit(&drain->stacks);
+}
+
 /* A touch takes a lock, and a batch uses the same few sources many times over. */
 struct touches {
 	struct sources *sources;

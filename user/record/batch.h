@@ -20,6 +20,8 @@ struct batch {
 	/* Every wait that goes on has had a count since the last batch that was swept. */
 	bool swept;
 
+	/* It comes before the recording, and its window is for no one. */
+	bool is_warm_up;
 	/* Set on the last batch of a window. */
 	bool ends_window;
 	/* Of the window so far. */
@@ -28,6 +30,9 @@ struct batch {
 };
 
 struct interval batch_window(const struct batch *batch);
+
+/* Makes it one of the warm-up. It keeps its code and processes, which come only once. */
+void batch_drop_samples(struct batch *batch);
 
 /* Keeps the sources that its stacks and counts use from being retired as idle. */
 void batch_touch_sources(const struct batch *batch, struct sources *sources);

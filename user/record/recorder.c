@@ -7,6 +7,7 @@
 #include "base/containers.h"
 #include "base/log.h"
 #include "capture/cpu_events.h"
+#include "record/copy_allowance.h"
 #include "record/event_gaps.h"
 #include "record/probe_files.h"
 #include "record/runtime_finder.h"
@@ -22,6 +23,10 @@
 #define FIRST_WAITS_AT_A_TIME 4
 #define PROCESSES_AT_A_TIME 64
 #define PRIORITY_BOOST 15
+#define WARM_UP_ROUND_NS (20 * NS_PER_MILLISECOND)
+#define LONGEST_WARM_UP_NS (3 * NS_PER_SECOND)
+/* A few copies show which tables are needed most. */
+#define WARM_UP_COPY_DIVISOR 16
 #define DISCOVERY_NS (200 * NS_PER_MILLISECOND)
 /* Loading takes seconds on a slow machine. A file that stalls is given up much sooner. */
 #define RUNTIME_PATIENCE_NS (30 * NS_PER_SECOND)
@@ -46,6 +51,7 @@ struct recorder {
 	pid_t draining_thread;
 	int usual_niceness;
 	bool stopped;
+	bool is_warming_up;
 	uint64_t start_ns;
 	uint64_t next_drain_ns;
 	uint64_t discovery_end_ns;
@@ -54,11 +60,7 @@ struct recorder {
 	uint64_t drained_taken;
 	uint64_t drained_lost;
 	uint64_t drained_bytes;
-
-	uint64_t copy_rate;
-	uint64_t copy_costs;
-	uint64_t copy_allowance;
-	uint64_t copy_allowance_ns;
+	struct copy_allowance copies;
 };
 
 /* With --off-cpu the clock ticks only while a runtime may be starting: see on_discovery_tick(). */
@@ -93,7 +95,7 @@ static void on_copy(void *context, struct stack_copy *copy)
 {
 	struct recorder *recorder = context;
 
-	recorder->copy_costs += copy->cost;
+	recorder->copies.spent += copy->cost;
 	unwind_thread_add_copy(recorder->unwind_thread, copy);
 }
 
@@ -122,6 +124,8 @@ static void narrow_clock(struct recorder *recorder)
 		cpu_events_narrow_clock(recorder->events, recorder->target.cgroup_fd);
 	recorder->clock_is_narrowed = true;
 }
+
+static void warm_up(struct recorder *recorder);
 
 static int prepare(struct recorder *recorder, struct profile_sink sink)
 {
@@ -162,6 +166,8 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 	/* It takes the kernel a while, which a short command is spared. */
 	if (!options->scope.command_pid)
 		narrow_clock(recorder);
+	if (record_needs_warm_up(options))
+		warm_up(recorder);
 	return cpu_events_attach_traced(recorder->events);
 }
 
@@ -171,8 +177,8 @@ int recorder_create(const struct record_options *options, struct profile_sink si
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->options = *options;
-	recorder->copy_rate = record_copy_rate();
 	record_options_settle(&recorder->options);
+	recorder->copies = (struct copy_allowance){ record_copy_rate(), recorder->options.backlog_bytes };
 
 	int error = prepare(recorder, sink);
 
@@ -200,16 +206,11 @@ void recorder_destroy(struct recorder *recorder)
 	free(recorder);
 }
 
-/* Copies are limited both in bytes a second and in bytes that wait for the unwind thread. */
 static void allow_copies(struct recorder *recorder, uint64_t now)
 {
-	uint64_t elapsed = MIN(now - recorder->copy_allowance_ns, NS_PER_SECOND);
+	uint64_t progress = unwind_thread_progress(recorder->unwind_thread);
 
-	recorder->copy_allowance = MIN(
-		recorder->copy_allowance + elapsed * recorder->copy_rate / NS_PER_SECOND,
-		unwind_thread_progress(recorder->unwind_thread) + recorder->options.backlog_bytes);
-	recorder->copy_allowance_ns = now;
-	sampler_allow_copies(recorder->sampler, recorder->copy_allowance);
+	sampler_allow_copies(recorder->sampler, copy_allowance_renew(&recorder->copies, progress, now));
 }
 
 static int64_t epoch_offset_ns(const struct recorder *recorder)
@@ -248,6 +249,8 @@ static void drain(struct recorder *recorder, struct batch request)
 		batch->window_duration_ns = monotonic_ns() - recorder->window_start_ns;
 	}
 	event_gaps_take(&recorder->gaps, batch->gaps_ns);
+	if (recorder->is_warming_up)
+		batch_drop_samples(batch);
 	batch->bytes = arrlenu(batch->drain.counts) * sizeof(struct count) +
 		       arrlenu(batch->drain.stacks.chunks) * sizeof(struct stack_chunk) +
 		       arrlenu(batch->drain.times) * sizeof(struct count_time) +
@@ -294,7 +297,7 @@ static void take_listed(void *context)
 	cpu_events_review_clocks(recorder->events);
 	if (sampler_is_half_full(recorder->sampler))
 		drain(recorder, (struct batch){});
-	while (recorder->copy_costs - unwind_thread_progress(recorder->unwind_thread) >
+	while (recorder->copies.spent - unwind_thread_progress(recorder->unwind_thread) >
 	       recorder->options.backlog_bytes / 2)
 		usleep(1000);
 }
@@ -307,7 +310,7 @@ static void find_first_waits(struct recorder *recorder)
 	sampler_allow_copies(recorder->sampler, UINT64_MAX);
 	task_listing_run(&listing, sampler_open_first_waits(recorder->sampler));
 	sampler_end_first_waits(recorder->sampler);
-	recorder->copy_allowance += recorder->copy_costs;
+	recorder->copies.allowed += recorder->copies.spent;
 }
 
 static void list_processes(struct recorder *recorder)
@@ -318,7 +321,7 @@ static void list_processes(struct recorder *recorder)
 	task_listing_run(&listing, sampler_open_processes(recorder->sampler));
 }
 
-void recorder_start(struct recorder *recorder)
+static void start_sampling(struct recorder *recorder)
 {
 	recorder->start_ns = recorder->window_start_ns = monotonic_ns();
 	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
@@ -326,6 +329,34 @@ void recorder_start(struct recorder *recorder)
 	allow_copies(recorder, recorder->start_ns);
 	sampler_start(recorder->sampler, epoch_offset_ns(recorder));
 	cpu_events_enable(recorder->events, true);
+}
+
+/* Samples until the tables that most samples need are in, and keeps only those tables. */
+static void warm_up(struct recorder *recorder)
+{
+	struct copy_allowance *copies = &recorder->copies;
+	struct copy_allowance before;
+
+	recorder->is_warming_up = true;
+	copies->bytes_per_second /= WARM_UP_COPY_DIVISOR;
+	start_sampling(recorder);
+	do {
+		before = *copies;
+		recorder_wait(recorder, monotonic_ns() + WARM_UP_ROUND_NS, NULL, 0);
+		sampler_consume(recorder->sampler);
+	} while (!copy_allowance_was_ample(copies, &before, WARM_UP_ROUND_NS) &&
+		 monotonic_ns() - recorder->start_ns < LONGEST_WARM_UP_NS);
+	recorder_stop(recorder);
+	log_debug("warmed up for %.3f s", (double)(monotonic_ns() - recorder->start_ns) / NS_PER_SECOND);
+	copies->bytes_per_second = record_copy_rate();
+	copies->renewed_ns = 0;
+	recorder->gaps = (struct event_gaps){};
+	recorder->is_warming_up = recorder->stopped = false;
+}
+
+void recorder_start(struct recorder *recorder)
+{
+	start_sampling(recorder);
 	if (recorder->has_first_waits)
 		find_first_waits(recorder);
 	if (recorder->lists_processes)
@@ -358,7 +389,7 @@ static uint64_t do_due_work(struct recorder *recorder)
 	/* A drain may have swallowed the news that the other generation is filling. */
 	if (sampler_is_half_full(recorder->sampler))
 		return now;
-	if (recorder->copy_allowance < recorder->copy_costs + recorder->options.backlog_bytes / 2)
+	if (copy_allowance_is_low(&recorder->copies))
 		return now + BEHIND_POLL_NS;
 	return recorder->next_drain_ns;
 }
@@ -425,7 +456,7 @@ void recorder_stop(struct recorder *recorder)
 	recorder->stopped = true;
 	recorder_cut(recorder);
 	if (recorder->draining_thread)
-		setpriority(PRIO_PROCESS, recorder->draining_thread, recorder->usual_niceness);
+		setpriority(PRIO_PROCESS, TAKE_LEAVING(recorder->draining_thread, 0), recorder->usual_niceness);
 }
 
 struct recorder_progress recorder_progress(const struct recorder *recorder)

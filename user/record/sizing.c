@@ -14,6 +14,7 @@
 #define DEFAULT_TABLE_BYTES (256 * MEGABYTE)
 #define DEFAULT_BACKLOG_BYTES (64 * MEGABYTE)
 #define COPY_BYTES_PER_CPU_SECOND (64 * MEGABYTE)
+#define TYPICAL_COPY_BYTES (16UL << 10)
 #define FEWEST_ENTRIES 4096UL
 #define AMPLE_ENTRIES (1UL << 15)
 #define MOST_ENTRIES (1UL << 18)
@@ -131,8 +132,7 @@ static uint32_t source_capacity(void)
 /* Room for what arrives while the recorder waits a tenth of a second for a CPU. */
 static uint32_t ring_size(const struct record_options *options)
 {
-	const uint64_t typical_copy = 16 << 10;
-	uint64_t wanted = samples_per_second(options) * typical_copy / 10;
+	uint64_t wanted = samples_per_second(options) * TYPICAL_COPY_BYTES / 10;
 	uint32_t size = (options->mode == MODE_EVENT && wanted < MEGABYTE ? 2 : 4) * MEGABYTE;
 
 	if (options->method != WALK_BY_TABLES && options->mode == MODE_EVENT)
@@ -212,4 +212,20 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 uint64_t record_copy_rate(void)
 {
 	return COPY_BYTES_PER_CPU_SECOND * MIN(online_cpus(), 16);
+}
+
+/* The first tables take about half a second. A command has nothing to sample beforehand. */
+bool record_needs_warm_up(const struct record_options *options)
+{
+	uint64_t demand = samples_per_second(options) * TYPICAL_COPY_BYTES;
+
+	if (options->method != WALK_BY_TABLES || options->mode != MODE_EVENT ||
+	    options->scope.command_pid)
+		return false;
+	for (size_t i = 0; i < options->event_count; i++) {
+		if (event_is_traced(&options->events[i]) ||
+		    !(event_is_clock(&options->events[i]) || options->events[i].frequency))
+			return false;
+	}
+	return demand > record_copy_rate() || demand / 2 > options->backlog_bytes;
 }

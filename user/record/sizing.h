@@ -11,3 +11,5 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 
 /* What stack copies may cost in a second. */
 uint64_t record_copy_rate(void);
+/* Whether more samples would need copies, while the first tables are built, than can have them. */
+bool record_needs_warm_up(const struct record_options *options);

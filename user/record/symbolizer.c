@@ -76,7 +76,7 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch,
 	names->profile->duration_ns = batch->window_duration_ns;
 	process_table_add_drain(&symbolizer->processes, &batch->drain, names->profile);
 	if (!batch->ends_window) {
-		if (batch->swept && symbolizer->sink.preview)
+		if (batch->swept && !batch->is_warm_up && symbolizer->sink.preview)
 			preview(symbolizer);
 		return;
 	}
@@ -88,7 +88,10 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch,
 		names->profile = first_wait_stacks_complete(names->profile);
 	if (symbolizer->options->mode == MODE_MEMORY)
 		names->profile = memory_window_complete(&symbolizer->memory, names->profile);
-	symbolizer->sink.deliver(symbolizer->sink.context, TAKE(names->profile));
+	if (batch->is_warm_up)
+		profile_destroy(TAKE(names->profile));
+	else
+		symbolizer->sink.deliver(symbolizer->sink.context, TAKE(names->profile));
 }
 
 static struct wanted_batch want_frames(struct symbolizer *symbolizer, struct batch *batch)
