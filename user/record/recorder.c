@@ -178,7 +178,8 @@ int recorder_create(const struct record_options *options, struct profile_sink si
 
 	recorder->options = *options;
 	record_options_settle(&recorder->options);
-	recorder->copies = (struct copy_allowance){ record_copy_rate(), recorder->options.backlog_bytes };
+	recorder->copies =
+		(struct copy_allowance){ record_copy_rate(), recorder->options.backlog_bytes };
 
 	int error = prepare(recorder, sink);
 
@@ -210,7 +211,8 @@ static void allow_copies(struct recorder *recorder, uint64_t now)
 {
 	uint64_t progress = unwind_thread_progress(recorder->unwind_thread);
 
-	sampler_allow_copies(recorder->sampler, copy_allowance_renew(&recorder->copies, progress, now));
+	sampler_allow_copies(recorder->sampler,
+			     copy_allowance_renew(&recorder->copies, progress, now));
 }
 
 static int64_t epoch_offset_ns(const struct recorder *recorder)
@@ -347,7 +349,8 @@ static void warm_up(struct recorder *recorder)
 	} while (!copy_allowance_was_ample(copies, &before, WARM_UP_ROUND_NS) &&
 		 monotonic_ns() - recorder->start_ns < LONGEST_WARM_UP_NS);
 	recorder_stop(recorder);
-	log_debug("warmed up for %.3f s", (double)(monotonic_ns() - recorder->start_ns) / NS_PER_SECOND);
+	log_debug("warmed up for %.3f s",
+		  (double)(monotonic_ns() - recorder->start_ns) / NS_PER_SECOND);
 	copies->bytes_per_second = record_copy_rate();
 	copies->renewed_ns = 0;
 	recorder->gaps = (struct event_gaps){};
@@ -456,7 +459,8 @@ void recorder_stop(struct recorder *recorder)
 	recorder->stopped = true;
 	recorder_cut(recorder);
 	if (recorder->draining_thread)
-		setpriority(PRIO_PROCESS, TAKE_LEAVING(recorder->draining_thread, 0), recorder->usual_niceness);
+		setpriority(PRIO_PROCESS, TAKE_LEAVING(recorder->draining_thread, 0),
+			    recorder->usual_niceness);
 }
 
 struct recorder_progress recorder_progress(const struct recorder *recorder)
