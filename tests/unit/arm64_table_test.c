@@ -116,6 +116,34 @@ static void rules_from_instructions_are_the_compilers_own(UNUSED void **state)
 	}
 }
 
+/* The PLT pushes two words before it jumps there, and the last instruction but one pops them. */
+static void the_lazy_resolver_is_entered_with_two_words_pushed(UNUSED void **state)
+{
+	CLEANUP(unload)
+	struct library library = load("ld-linux-aarch64.so.1");
+	AUTO_ARRFREE struct address_range *functions = eh_frame_functions(library.elf);
+	CLEANUP(unwind_table_deinit) struct unwind_table table;
+	struct unwind_builder told;
+	size_t found = 0;
+
+	unwind_builder_init(&told, library.elf);
+	cfi_rules_add_eh_frame(&told, library.elf);
+	array_for_each(function, functions) {
+		/* ldp x17, x30, [sp], #16; br x16 */
+		uint64_t pop = function->end - 2 * ARM64_INSTRUCTION_BYTES;
+
+		if (instruction_at(&told.file, pop).word != 0xa8c17bf1)
+			continue;
+		found++;
+		assert_int_equal(unwind_builder_find(&told, function->start).offset, 16);
+		assert_int_equal(unwind_builder_find(&told, function->start + 4).offset, 16);
+		assert_int_equal(unwind_builder_find(&told, pop).offset, 16);
+		assert_int_equal(unwind_builder_find(&told, pop + 4).offset, 0);
+	}
+	unwind_builder_finish(&told, &table);
+	assert_int_equal(found, 1);
+}
+
 static void damage_leaves_a_sound_table(UNUSED void **state)
 {
 	static const char *const sections[] = { ".eh_frame", ".eh_frame_hdr", ".text", ".plt" };
@@ -164,6 +192,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rules_from_instructions_are_the_compilers_own),
+		cmocka_unit_test(the_lazy_resolver_is_entered_with_two_words_pushed),
 		cmocka_unit_test(damage_leaves_a_sound_table),
 		cmocka_unit_test(a_signature_is_taken_off_down_to_the_address),
 	};

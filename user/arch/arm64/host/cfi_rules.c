@@ -11,6 +11,8 @@
 #define RECORD_SETUP_BYTES 256
 #define BLANK_PROLOGUE_BYTES 24
 #define PLT_PUSH_BYTES 16
+/* stp x8, x9, [sp, #-208]! */
+#define RESOLVER_PUSH 0xa9b327e8
 
 static struct unwind_rule cfa_rule(const struct cfi_frame *frame)
 {
@@ -140,6 +142,14 @@ static bool is_left_blank(const struct code_file *file, const struct cfi_row *ro
 	       find(file, head_of(function, function.start, BLANK_PROLOGUE_BYTES), lowers_sp);
 }
 
+/* _dl_runtime_resolve() tells of the PLT's two words only after its landing pad. */
+static bool is_resolvers_landing_pad(const struct code_file *file, const struct cfi_row *row)
+{
+	return row->range.start == row->function.start &&
+	       row->range.end - row->range.start == ARM64_INSTRUCTION_BYTES &&
+	       instruction_at(file, row->range.end).word == RESOLVER_PUSH;
+}
+
 /*
  * Code that runs a call on another stack keeps the way back in a register or a slot. Ordinary
  * functions do that with the frame pointer, but are mostly longer.
@@ -222,6 +232,8 @@ bool arm64_add_cfi_rules(struct code_file *file, const struct cfi_row *row)
 	/* Damage also reads as "no caller", which would pass a cut stack off as whole. */
 	if (rule.kind == UNWIND_ENTRY && find(file, range, returns))
 		return false;
+	if (rule.flags & UNWIND_RETURN_IN_REGISTER && is_resolvers_landing_pad(file, row))
+		rule.offset += PLT_PUSH_BYTES;
 	if (may_switch_stacks(row, rule))
 		rule.flags |= UNWIND_SWITCHES_STACK;
 	if (has_record(file, row, rule))
