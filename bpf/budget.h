@@ -18,8 +18,6 @@
 #define CREDIBLE_COUNT_NS 1000
 /* Reading the clock is much of what counting costs, so only some counts are timed. */
 #define TIMED_COUNTS_APART 7
-/* A thread's name and cgroup are taken to last this long. */
-#define KEY_LIFE_NS 100000
 #define COST_RECALL_NS 1000000000
 #define COSTLY_WALKS_IN_A_ROW 16
 #define LONGEST_REFILL_NS (1ULL << 40)
@@ -86,7 +84,6 @@ VERIFIED_ONCE int budget_begin(struct budget *budget)
 	for (int i = 0; i < PRIORITIES; i++, refill -= refill / 4)
 		budget->buckets[i].debt_ns -= smaller(budget->buckets[i].debt_ns, refill);
 	budget->began_ns = now;
-	budget->passed_ns = passed;
 	budget->priority = PRIORITY_USUAL;
 	budget->walks = false;
 	return 0;
@@ -164,8 +161,7 @@ static __always_inline void capture_admitted(void *ctx, struct scratch *scratch,
 {
 	if (budget->walks)
 		capture_sample(ctx, scratch, in_kernel);
-	else if (settings.waits || !scratch->key.is_thinned ||
-		 (__u64)scratch->task != bpf_get_current_task() || budget->passed_ns > KEY_LIFE_NS)
+	else
 		scratch->key.is_thinned = begin_current_key(scratch);
 	scratch->key.thinning = budget->thinning;
 	scratch->key.event = budget->event;

@@ -69,8 +69,6 @@ struct budget {
 	struct bucket buckets[PRIORITIES];
 	__u64 began_ns;
 	__u64 ended_ns;
-	/* Since the run before began. */
-	__u64 passed_ns;
 	__u32 counted;
 	/* Of late: the longest walk, the mean one, and the mean time to count without one. */
 	__u32 longest_walk_ns;
@@ -95,7 +93,7 @@ struct budget {
 	/* Spent on checks that cannot be thinned, and not yet in the bucket. */
 	__u64 unpaid_ns;
 	struct cgroup_clock_state cgroup_clock;
-	__u64 line_padding[2];
+	__u64 line_padding[3];
 };
 
 _Static_assert(sizeof(struct budget) == 320, "whole cache lines");

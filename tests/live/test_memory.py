@@ -51,6 +51,18 @@ def test_a_leak_in_c_stands_out_from_a_buffer_that_is_freed(leak):
     assert_leak_is_found(leak, int(leak.run.stdout))
 
 
+def test_thinned_pages_go_to_the_name_that_their_thread_has(tmp_path):
+    """Each case renames the thread, in the midst of faults that are only counted."""
+    names = ["advises", "fails_to_unmap", "shrinks", "unmaps", "discards", "maps_over", "moves"]
+    profile = record(tmp_path, "--memory", "--no-dwarf", "--max-overhead", 1, "--", program(),
+                     *names)
+    assert profile.counted("thinned") > 0
+    for name in names:
+        touched = total(profile, TOUCHED, lambda sample: sample.labels["comm"] == name
+                        and sample.labels["page"] == "anon")
+        assert touched == pytest.approx(CASES[name][0] * SIZE, abs=ROUNDING), name
+
+
 def test_a_leak_in_python(tmp_path):
     profile = record(tmp_path, "--memory", "--no-dwarf", "--", sys.executable,
                      workloads.SOURCES / "resident.py")
