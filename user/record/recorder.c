@@ -158,8 +158,8 @@ static int prepare(struct recorder *recorder, struct profile_sink sink)
 		sources_create(recorder->opener, sampler_own_root(recorder->sampler),
 			       sizes.source_capacity, sampler_source_marks(recorder->sampler));
 	recorder->runtime_finder = runtime_finder_create(recorder->sampler);
-	recorder->symbolizer =
-		symbolizer_create(options, recorder->sources, recorder->runtime_finder, sink);
+	recorder->symbolizer = symbolizer_create(options, recorder->sampler, recorder->sources,
+						 recorder->runtime_finder, sink);
 	recorder->unwind_thread = unwind_thread_create(recorder->sampler, recorder->sources,
 						       recorder->symbolizer, options);
 	prepare_runtimes(recorder);

@@ -170,11 +170,6 @@ void runtime_finder_destroy(struct runtime_finder *runtime_finder)
 	free(runtime_finder);
 }
 
-struct sampler *runtime_finder_sampler(const struct runtime_finder *runtime_finder)
-{
-	return runtime_finder->sampler;
-}
-
 bool runtime_finder_is_busy(const struct runtime_finder *runtime_finder)
 {
 	return runtime_finder->jobs_left;

@@ -13,8 +13,6 @@ struct runtime_finder;
 struct runtime_finder *runtime_finder_create(struct sampler *sampler);
 void runtime_finder_destroy(struct runtime_finder *runtime_finder);
 
-struct sampler *runtime_finder_sampler(const struct runtime_finder *runtime_finder);
-
 /* Whether it has yet to look at something that it was given. */
 bool runtime_finder_is_busy(const struct runtime_finder *runtime_finder);
 

@@ -138,8 +138,8 @@ static void *run(void *argument)
 	return NULL;
 }
 
-struct symbolizer *symbolizer_create(const struct record_options *options, struct sources *sources,
-				     struct runtime_finder *runtime_finder,
+struct symbolizer *symbolizer_create(const struct record_options *options, struct sampler *sampler,
+				     struct sources *sources, struct runtime_finder *runtime_finder,
 				     struct profile_sink sink)
 {
 	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
@@ -152,8 +152,7 @@ struct symbolizer *symbolizer_create(const struct record_options *options, struc
 		.runtime_finder = runtime_finder,
 		.kernel_depth_limit = MIN(host_sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES),
 					  MAX_KERNEL_FRAMES),
-		.names = { NULL, sources, worker, &symbolizer->codes,
-			   runtime_finder_sampler(runtime_finder) },
+		.names = { NULL, sources, worker, &symbolizer->codes, sampler },
 		.jit_stacks = { sources, worker, TIMELINE_BUDGET },
 		.labels = { options, &symbolizer->samples.names },
 	};

@@ -17,8 +17,8 @@ struct profile_sink {
 	void (*preview)(void *context, const struct profile *profile);
 };
 
-struct symbolizer *symbolizer_create(const struct record_options *options, struct sources *sources,
-				     struct runtime_finder *runtime_finder,
+struct symbolizer *symbolizer_create(const struct record_options *options, struct sampler *sampler,
+				     struct sources *sources, struct runtime_finder *runtime_finder,
 				     struct profile_sink sink);
 /* Works off what it was given first. */
 void symbolizer_destroy(struct symbolizer *symbolizer);
