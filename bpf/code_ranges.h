@@ -3,6 +3,7 @@
 
 #include "bpf/process.h"
 #include "bpf/shared_cache.h"
+#include "bpf/thread_facts.h"
 
 #define MAX_RUNTIME_FILES 1024
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/code_ranges.h"
+#include "bpf/thread_facts.h"
 
 /* Where the process began, or else the thread pointer, which glibc and musl put above the stack. */
 static __always_inline __u64 own_stack_top(const struct scratch *scratch)

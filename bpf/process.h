@@ -31,10 +31,3 @@ VERIFIED_ONCE int process_source(struct scratch *scratch);
 
 /* Fills @scratch->thread. */
 VERIFIED_ONCE int describe_thread(struct scratch *scratch);
-
-static __always_inline void learn_thread(struct scratch *scratch)
-{
-	if (!scratch->cursor.knows_thread)
-		describe_thread(scratch);
-	scratch->cursor.knows_thread = true;
-}

@@ -5,6 +5,7 @@
 #include "bpf/path.h"
 #include "bpf/process.h"
 #include "bpf/scope.h"
+#include "bpf/thread_facts.h"
 #include "bpf/vma.h"
 
 #define KEEPER_SEARCH_LIMIT 8
