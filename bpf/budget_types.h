@@ -41,7 +41,9 @@ struct last_overflow {
 	__u64 time_ns;
 	__u64 event_count;
 	__u64 interval_ns;
-	__u64 was_throttled;
+	__u32 was_throttled;
+	/* The kernel's count of the event's overflows since the scheduler's tick. */
+	__u32 overflows;
 	/* Too little yet to make a sample. */
 	__u64 throttled_ns;
 	/* When the clock last seemed to have fired without us, and the CPU's count of timers. */

@@ -120,13 +120,17 @@ VERIFIED_ONCE int count_missed_samples(struct budget *budget, __u64 event_addres
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct last_overflow *last = &budget->last;
 	__u64 switches = task->nvcsw + task->nivcsw, skipped = 0;
+	__u64 overflows =
+		settings_of(budget)->counted_period ? 0 : BPF_CORE_READ(event, hw.interrupts);
+	/* Proof that none was skipped, which the CPU's other timers do not blur. */
+	bool is_next = overflows == last->overflows + 1ULL;
 	bool ran_throughout = last->tid == (__u32)task->pid && last->switches == switches;
 
 	if (settings_of(budget)->missed_by == MISSED_BY_COUNT)
 		skipped = skipped_by_count(last, event, period);
 	else if (settings_of(budget)->missed_by == MISSED_BY_CLOCK)
 		skipped = skipped_by_clock(budget, event, period,
-					   ran_throughout && !last->was_throttled);
+					   ran_throughout && !last->was_throttled && !is_next);
 	if (last->was_throttled) {
 		count_throttled(budget, ran_throughout);
 	} else if (ran_throughout) {
@@ -137,8 +141,8 @@ VERIFIED_ONCE int count_missed_samples(struct budget *budget, __u64 event_addres
 	last->tid = task->pid;
 	last->switches = switches;
 	last->time_ns = budget->began_ns;
-	last->was_throttled = !settings_of(budget)->counted_period &&
-			      BPF_CORE_READ(event, hw.interrupts) == MAX_INTERRUPTS;
+	last->was_throttled = overflows == MAX_INTERRUPTS;
+	last->overflows = overflows;
 	return ran_throughout;
 }
 
