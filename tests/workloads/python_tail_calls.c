@@ -83,6 +83,9 @@ KEPT PyObject *PyEval_EvalCode(PyObject *object, PyObject *globals, PyObject *lo
 
 int main(void)
 {
+	/* An interpreter has touched its names. A page that is not present cannot be read. */
+	sink = *(volatile uint8_t *)_PyRuntime.NAME._data;
+	sink = *(volatile Py_ssize_t *)&no_lines.ob_base.ob_size;
 	PyEval_EvalCode((PyObject *)&code, NULL, NULL);
 	return 0;
 }
