@@ -163,10 +163,11 @@ static void deadlock(long idle_threads)
 	pause();
 }
 
+/* Out of step with the others, so that some thread wakes at every moment. */
 NOINLINE void *naps(void *unused)
 {
-	for (;;)
-		usleep(100000);
+	for (long length = random() % 100000;; length = 100000)
+		usleep(length);
 	return unused;
 }
 
