@@ -17,8 +17,8 @@ SLACK = TICK + 0.00002
 Step = namedtuple("Step", "name start end")
 
 
-def stopwatch():
-    return workloads.build("stopwatch.c", "-O2", "-g")
+def stopwatch(depth=0):
+    return workloads.build("stopwatch.c", "-O2", "-g", f"-DDEPTH={depth}")
 
 
 def steps_in(output):
@@ -26,8 +26,8 @@ def steps_in(output):
             for name, start, end in map(str.split, output.splitlines())]
 
 
-def record_steps(folder, *options, steps, **keywords):
-    recorded = record(folder, *options, "--", stopwatch(), *steps, **keywords)
+def record_steps(folder, *options, steps, depth=0, **keywords):
+    recorded = record(folder, *options, "--", stopwatch(depth), *steps, **keywords)
     return TimedProfile(recorded.path), steps_in(recorded.run.stdout)
 
 
@@ -94,7 +94,7 @@ def test_a_wait_from_before_the_start_covers_the_recording(tmp_path):
 
 
 def test_thinned_samples_keep_their_times_and_get_stacks_from_close_by(tmp_path):
-    profile, steps = record_steps(tmp_path, "-F", 4999, "--max-overhead", 0.6, "--call-graph", "fp",
+    profile, steps = record_steps(tmp_path, "-F", 4999, "--max-overhead", 2, depth=600,
                                   steps=["first:300", "second:300"] * 2)
     assert profile.counted("thinned") > 0.3 * profile.count()
     assert profile.timed_count() == profile.count()

@@ -1,6 +1,7 @@
 /*
  * stopwatch STEP...: takes each step, and then prints when each began and ended by the wall clock.
  * A step is a function's name and milliseconds, such as first:100. Two burn CPU time, two sleep.
+ * Built with -DDEPTH=N, it takes them N calls deep.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,19 @@ STEP(second, spin_until(thread_seconds() + ms / 1e3))
 STEP(nap, usleep(ms * 1000))
 STEP(doze, usleep(ms * 1000))
 
+#ifndef DEPTH
+#define DEPTH 0
+#endif
+
+__attribute__((noipa)) static void descend(int depth, void (*step)(int), int ms)
+{
+	if (depth)
+		descend(depth - 1, step, ms);
+	else
+		step(ms);
+	KEEP_FRAME();
+}
+
 int main(int argc, char **argv)
 {
 	double times[argc];
@@ -36,11 +50,15 @@ int main(int argc, char **argv)
 	times[0] = wall_seconds();
 	for (int i = 1; i < argc; i++) {
 		int ms = atoi(strchr(argv[i], ':') + 1);
+		void (*step)(int) = *argv[i] == 'f' ? first :
+				    *argv[i] == 's' ? second :
+				    *argv[i] == 'n' ? nap :
+						      doze;
 
-		(*argv[i] == 'f' ? first :
-		 *argv[i] == 's' ? second :
-		 *argv[i] == 'n' ? nap :
-				   doze)(ms);
+		if (DEPTH)
+			descend(DEPTH, step, ms);
+		else
+			step(ms);
 		times[i] = wall_seconds();
 	}
 	for (int i = 1; i < argc; i++)
