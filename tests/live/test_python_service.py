@@ -55,7 +55,7 @@ def test_stacks_are_whole_and_named_and_shares_are_py_spys(tmp_path, version):
               running(*FIRST_IN_LINE, pythons.py_spy(), "record", "-r", PEER_RATE, "-f", "raw",
                       "-p", service.pid, "-o", tmp_path / "peer",
                       stdout=subprocess.DEVNULL) as peer):
-            while cpu_seconds(service.pid) < 24:
+            while cpu_seconds(service.pid) < 45:
                 visit_all(port)
             peer.send_signal(signal.SIGINT)
             peer.wait()
