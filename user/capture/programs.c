@@ -124,16 +124,21 @@ void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *opti
 	bpf_program__set_autoattach(programs->list_processes, false);
 }
 
-static int install(const struct bpf_map *array, __u32 index, const struct bpf_program *walker)
+static int install(const struct bpf_map *array, __u32 index, struct bpf_program *walker)
 {
 	int fd = bpf_program__fd(walker);
 
 	if (!bpf_program__autoload(walker))
 		return 0;
-	return bpf_map_update_elem(bpf_map__fd(array), &index, &fd, BPF_ANY);
+
+	int error = bpf_map_update_elem(bpf_map__fd(array), &index, &fd, BPF_ANY);
+
+	/* The array holds it, and descriptors may be scarce. */
+	bpf_program__unload(walker);
+	return error;
 }
 
-int programs_install_walkers(struct sampler_bpf *bpf)
+static int install_walkers(struct sampler_bpf *bpf)
 {
 	return install(bpf->maps.sample_walkers, 0, bpf->progs.on_sample)		  ?:
 		       install(bpf->maps.sample_walkers, 0, bpf->progs.on_fault)	  ?:
@@ -144,6 +149,21 @@ int programs_install_walkers(struct sampler_bpf *bpf)
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_WAKING, bpf->progs.on_waking) ?:
 		       install(bpf->maps.scheduler_walkers, WALKER_OF_FIRST_WAKEUP,
 			       bpf->progs.on_first_wakeup);
+}
+
+int programs_attach(struct sampler_bpf *bpf)
+{
+	typeof(bpf->progs) *programs = &bpf->progs;
+	/* Each is held by its link, or has done its job. */
+	struct bpf_program *spent[] = { programs->calibrate,	   programs->on_fork,
+					programs->on_process_exit, programs->on_wakeup,
+					programs->enter_switch,	   programs->enter_first_wakeup,
+					programs->enter_waking,	   programs->on_cgroup_move };
+	int error = install_walkers(bpf) ?: sampler_bpf__attach(bpf);
+
+	for (size_t i = 0; i < ARRAY_SIZE(spent) && !error; i++)
+		bpf_program__unload(spent[i]);
+	return error;
 }
 
 /* All but the settings. */
@@ -175,9 +195,7 @@ int sampler_load_runtime(struct sampler *sampler, enum runtime_kind kind)
 	bpf->rodata->settings = settings;
 	choose_walkers(bpf, &sampler->options);
 
-	int error = share_maps(bpf, sampler->bpf)  ?:
-			    sampler_bpf__load(bpf) ?:
-						     programs_install_walkers(bpf);
+	int error = share_maps(bpf, sampler->bpf) ?: sampler_bpf__load(bpf) ?: install_walkers(bpf);
 
 	if (!error) {
 		pthread_mutex_lock(&sampler->walkers_lock);

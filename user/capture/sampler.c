@@ -192,7 +192,7 @@ static int load(struct sampler *sampler, const struct sampler_options *options)
 	if (!sampler->ring ||
 	    ring_buffer__add(sampler->ring, bpf_map__fd(sampler->bpf->maps.process_ring),
 			     sampler_read_process_record, sampler) ||
-	    programs_install_walkers(sampler->bpf) || sampler_bpf__attach(sampler->bpf))
+	    programs_attach(sampler->bpf))
 		return host_explain_refusal("attach the BPF program", errno);
 	return memory_tables_attach(sampler);
 }

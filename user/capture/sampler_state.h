@@ -94,6 +94,6 @@ struct sampler_bpf *programs_open(const struct sampler *sampler, uint64_t runtim
 int programs_write_kernel_types(const struct sampler *sampler);
 void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *options);
 /* Has the attached programs pass their events to those of @bpf. */
-int programs_install_walkers(struct sampler_bpf *bpf);
+int programs_attach(struct sampler_bpf *bpf);
 /* Returns its result or a negative errno. */
 int program_run(const struct bpf_program *program, __u64 argument);
