@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.overhead import record_in, storms
+from support.pprof import Profile
 from support.tool import BINARY, stacktally
 from support.workloads import build
 
@@ -20,7 +21,7 @@ def advice_in(path):
     return {each["cause"]: each["advice"] for each in findings if each["percent"] > 10}
 
 
-def advice_with(guest, setting, value, *command, prefix=()):
+def record_with(guest, setting, value, *command, prefix=()):
     file, path = "/proc/sys/" + setting.replace(".", "/"), guest.new_folder() / "profile"
     usual = guest.run(["cat", file], status=0).stdout.strip()
     # The depth of stacks cannot be set until the kernel has freed the last recorder's events.
@@ -30,7 +31,11 @@ def advice_with(guest, setting, value, *command, prefix=()):
                   status=0)
     finally:
         guest.run(f"until echo {usual} >{file}; do sleep 0.1; done", status=0)
-    return advice_in(path)
+    return path
+
+
+def advice_with(*arguments, **options):
+    return advice_in(record_with(*arguments, **options))
 
 
 def test_a_lower_rate_or_a_higher_limit_ends_throttling(icount_guest):
@@ -61,17 +66,13 @@ def test_the_kernel_shows_its_symbols_to_cap_syslog(guest):
     assert "kernel_hidden" not in {**advice(1), **advice(0)}
 
 
-def test_bpf_programs_get_names_once_the_kernel_lists_them(guest):
-    setting = "net.core.bpf_jit_kallsyms"
+def test_bpf_programs_have_names_though_kallsyms_leaves_them_out(guest):
     folder = guest.run('cd "$(mktemp -d)"; mount -t bpf none .; pwd', status=0).stdout.strip()
-
-    def advice(value):
-        """The program is pinned, or it would be unloaded before it is named."""
-        return advice_with(guest, setting, value, build("names_bpf.c", "-O2", "-static"),
-                           f"{folder}/program{value}")
-
     try:
-        assert setting in advice(0)["kernel_code"]
-        assert "kernel_code" not in advice(1)
+        # The program is pinned, or it would be unloaded before it is named.
+        path = record_with(guest, "net.core.bpf_jit_kallsyms", 0,
+                           build("names_bpf.c", "-O2", "-static"), f"{folder}/program")
+        assert Profile(path).count(lambda sample: sample.names[-1].endswith("_busy_filter")) > 20
+        assert "kernel_code" not in advice_in(path)
     finally:
         guest.run(["umount", folder], status=0)

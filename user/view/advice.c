@@ -70,8 +70,7 @@ static const struct advice by_cause[] = {
 	  "Only a runtime that can write one of those gets names" },
 	{ CAUSE_KERNEL_HIDDEN, "the kernel hides its symbols",
 	  "Run with CAP_SYSLOG, and kernel.kptr_restrict at 0 or 1" },
-	{ CAUSE_KERNEL_CODE, "kernel code has no symbol, or was unloaded",
-	  "For BPF programs, set net.core.bpf_jit_kallsyms to 1" },
+	{ CAUSE_KERNEL_CODE, "kernel code has no symbol, or was unloaded" },
 };
 
 #define OTHER_JAVA "Unless it is java 8, 11, 17, 21 or 25, run it with -XX:+PreserveFramePointer"
