@@ -199,6 +199,30 @@ static long node_table_callback(__u32 index, struct loop *loop)
 	return 1;
 }
 
+/* Returns how many bytes of the table it put in the buffer. Inlined, it exhausts the verifier. */
+VERIFIED_ONCE int node_read_table_block(struct scratch *scratch)
+{
+	if (!scratch)
+		return 0;
+
+	struct node_cursor *cursor = NODE(scratch);
+
+	if (cursor->work >= NODE_WORK_FOR_CODE) {
+		cursor->is_partial = true;
+		return 0;
+	}
+
+	__u64 size = cursor->table.left < NODE_BLOCK_BYTES ? cursor->table.left : NODE_BLOCK_BYTES;
+	const void *from = locate_user(scratch, cursor->table.next, size);
+
+	cursor->table.next += size;
+	cursor->table.left -= size;
+	OPAQUE(size);
+	return size <= NODE_BLOCK_BYTES && read_located(scratch, node_buffer(scratch), size, from) ?
+		       size :
+		       0;
+}
+
 /*
  * Reads an array of bytes up to its @target, which for bytecodes is a count. Returns false if it
  * could not tell. A table of positions may end before its target.
@@ -225,20 +249,9 @@ VERIFIED_ONCE int node_read_table(struct scratch *scratch, __u64 array, __u32 ki
 		return false;
 	cursor->table.left = node_integer(node_field(scratch, array, NODE_ARRAY_LENGTH));
 	for (__u32 i = 0; i < NODE_TABLE_BLOCKS && cursor->table.left; i++) {
-		if (cursor->work >= NODE_WORK_FOR_CODE) {
-			cursor->is_partial = true;
-			return false;
-		}
+		__u32 size = node_read_table_block(scratch);
 
-		__u64 size = cursor->table.left < NODE_BLOCK_BYTES ? cursor->table.left :
-								     NODE_BLOCK_BYTES;
-		const void *from = locate_user(scratch, cursor->table.next, size);
-
-		cursor->table.next += size;
-		cursor->table.left -= size;
-		OPAQUE(size);
-		if (size > NODE_BLOCK_BYTES ||
-		    !read_located(scratch, node_buffer(scratch), size, from))
+		if (!size)
 			return false;
 		bpf_loop(size, node_table_callback, &loop, 0);
 		if (cursor->table.is_done)
