@@ -57,8 +57,9 @@ def test_node_has_its_paths_and_lines_in_every_tier(guest, version):
     start = ["env", f"ADDON={addon}", "node" if is_debian else nodes.arm64_program(version)]
     baseline = ["--always-sparkplug", "--max-lazy", "--no-opt",
                 *["--no-maglev"] * (not is_debian)]
-    # On one CPU, a compiler in the background may not be done before the case is.
-    optimized = ["--no-concurrent-recompilation"]
+    # The emulated CPU is too slow for the callers to get hot, and be compiled, in the usual way.
+    optimized = ["--no-concurrent-recompilation", "--interrupt-budget=1000" if is_debian
+                 else "--invocation-count-for-maglev=10"]
     profile = record(guest, [*start, "--jitless", nodes.CASES, 0.1, "names"],
                      [*start, *baseline, nodes.CASES, 0.1, "deep"],
                      [*start, *optimized, nodes.CASES, 0.2, "split", "regexp", "wasm", "addon"],
