@@ -106,13 +106,14 @@ def test_less_than_a_period_has_its_chance_of_a_sample(icount_guest):
 
 
 def test_processes_shorter_than_a_period_are_whole(icount_guest):
+    """Many more would be a storm of switches, on a kernel that preempts."""
     usage = f"grep usage_usec {CGROUP}/cpu.stat"
-    script = f"{usage}; for i in $(seq 300); do (:); done; {usage}"
+    script = f"{usage}; for i in $(seq 150); do (:); done; {usage}"
     before = started_in(CGROUP, f"read line </tmp/go; {script}; echo >/tmp/done")
     profile = record(icount_guest, before, "-p$! -F49", GO)
     first, last = map(int, re.findall(r"usage_usec (\d+)", profile.run.stdout))
     assert clocks(profile) == ["the cgroup"]
-    assert (last - first) / 300 < 0.5e6 / 49
+    assert (last - first) / 150 < 0.5e6 / 49
     assert profile.weight() / 1000 == pytest.approx(last - first, abs=2e6 / 49)
 
 

@@ -22,8 +22,9 @@ NOINLINE void take_naps(double work_seconds, long nap, long count)
 	while (count--) {
 		for (double end = wall_seconds() + work_seconds; wall_seconds() < end;)
 			spin(100);
+		/* Of that length on average, or the turns could fall in step with the timer. */
 		if (nap)
-			usleep(nap);
+			usleep(nap / 2 + random() % (nap + 1));
 	}
 }
 
