@@ -56,7 +56,7 @@ static __always_inline __u32 timer_interrupts(struct perf_event *event)
  * skip, so that other samples need not pay for it.
  */
 static __always_inline __u64 skipped_by_clock(struct budget *budget, struct perf_event *event,
-					      __u64 period, bool is_comparable)
+					      __u64 period, bool is_comparable, bool is_proven)
 {
 	struct last_overflow *last = &budget->last;
 	__u64 unseen = is_comparable ? periods_unseen(budget, event, period) : 0;
@@ -68,7 +68,8 @@ static __always_inline __u64 skipped_by_clock(struct budget *budget, struct perf
 	__u32 interrupts = timer_interrupts(event) - last->timer_interrupts;
 
 	last->timer_interrupts += interrupts;
-	if (unseen)
+	/* The kernel counts overflows from each tick, and so can prove a skip at a higher rate. */
+	if (unseen && (is_proven || 2 * period > settings.jiffy_ns))
 		last->skip_ns = budget->began_ns;
 	return is_watched && (!interrupts || interrupts > unseen) ? unseen : 0;
 }
@@ -130,7 +131,8 @@ VERIFIED_ONCE int count_missed_samples(struct budget *budget, __u64 event_addres
 		skipped = skipped_by_count(last, event, period);
 	else if (settings_of(budget)->missed_by == MISSED_BY_CLOCK)
 		skipped = skipped_by_clock(budget, event, period,
-					   ran_throughout && !last->was_throttled && !is_next);
+					   ran_throughout && !last->was_throttled && !is_next,
+					   overflows > 1 && overflows != MAX_INTERRUPTS);
 	if (last->was_throttled) {
 		count_throttled(budget, ran_throughout);
 	} else if (ran_throughout) {
