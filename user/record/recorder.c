@@ -23,6 +23,8 @@
 #define FIRST_WAITS_AT_A_TIME 4
 #define PROCESSES_AT_A_TIME 64
 #define PRIORITY_BOOST 15
+#define CLOCKS_APART_NS (2 * NS_PER_MICROSECOND)
+#define CLOCK_READINGS 5
 #define WARM_UP_ROUND_NS (20 * NS_PER_MILLISECOND)
 #define LONGEST_WARM_UP_NS (3 * NS_PER_SECOND)
 /* A few copies show which tables are needed most. */
@@ -220,11 +222,25 @@ static int64_t epoch_offset_ns(const struct recorder *recorder)
 	return recorder->window_start_realtime_ns - (int64_t)recorder->window_start_ns;
 }
 
+/* Both clocks at one moment. The thread can lose its CPU between two readings. */
+static uint64_t read_clocks(int64_t *realtime_ns)
+{
+	uint64_t before, after;
+	int tries = CLOCK_READINGS;
+
+	do {
+		before = monotonic_ns();
+		*realtime_ns = clock_read_ns(CLOCK_REALTIME);
+		after = monotonic_ns();
+	} while (after - before > CLOCKS_APART_NS && --tries);
+	return before;
+}
+
 /* Windows meet exactly, unless the wall clock was stepped in between. */
 static void end_window(struct recorder *recorder, struct batch *batch)
 {
-	uint64_t now = monotonic_ns();
-	int64_t realtime = clock_read_ns(CLOCK_REALTIME);
+	int64_t realtime;
+	uint64_t now = read_clocks(&realtime);
 	int64_t passed = now - recorder->window_start_ns;
 	int64_t shown = realtime - recorder->window_start_realtime_ns;
 	bool stepped = llabs(shown - passed) > (int64_t)NS_PER_SECOND / 10;
@@ -325,8 +341,8 @@ static void list_processes(struct recorder *recorder)
 
 static void start_sampling(struct recorder *recorder)
 {
-	recorder->start_ns = recorder->window_start_ns = monotonic_ns();
-	recorder->window_start_realtime_ns = clock_read_ns(CLOCK_REALTIME);
+	recorder->start_ns = recorder->window_start_ns =
+		read_clocks(&recorder->window_start_realtime_ns);
 	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;
 	allow_copies(recorder, recorder->start_ns);
 	sampler_start(recorder->sampler, epoch_offset_ns(recorder));
