@@ -1,5 +1,6 @@
 """A runtime's steps are loaded when it is met, and no sample misses its frames unnoticed."""
 
+import ctypes
 import re
 from pathlib import Path
 
@@ -73,14 +74,25 @@ after()'""")
     assert re.search(r"\d+ incomplete .*runtime", log.read_text())
 
 
+def size_of_walker(array_id):
+    """The instructions that were verified of the first program in an array of them, or 0."""
+    libbpf, program = ctypes.CDLL("libbpf.so.1"), ctypes.c_uint()
+    with open(libbpf.bpf_map_get_fd_by_id(array_id)) as array:
+        if libbpf.bpf_map_lookup_elem(array.fileno(), bytes(4), ctypes.byref(program)):
+            return 0
+    with open(libbpf.bpf_prog_get_fd_by_id(program)) as walker:
+        facts = Path(f"/proc/self/fdinfo/{walker.fileno()}").read_text()
+    return int(re.search(r"verified_insns:\s*(\d+)", facts)[1])
+
+
 def test_the_steps_of_a_runtime_that_is_not_met_are_not_verified(tmp_path):
     def verified_instructions(*command):
         with running(*command) as process:
             process.stdout.readline()
             with recording(tmp_path / "profile", "-p", process.pid) as recorder:
                 files = Path(f"/proc/{recorder.pid}/fdinfo").iterdir()
-                return max(int(count) for file in files
-                           for count in re.findall(r"verified_insns:\s*(\d+)", read_if_open(file)))
+                return max(size_of_walker(int(array)) for file in files for array in re.findall(
+                    r"(?s)map_type:\s*3\n.*map_id:\s*(\d+)", read_if_open(file)))
 
     assert (verified_instructions("sh", "-c", "echo; read -r _")
             < verified_instructions("/usr/bin/python3", "-c", "print(flush=True); input()") - 1000)
