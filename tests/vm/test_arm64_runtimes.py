@@ -58,11 +58,13 @@ def test_node_has_its_paths_and_lines_in_every_tier(guest, version):
     baseline = ["--always-sparkplug", "--max-lazy", "--no-opt",
                 *["--no-maglev"] * (not is_debian)]
     # The emulated CPU is too slow for the callers to get hot, and be compiled, in the usual way.
-    optimized = ["--no-concurrent-recompilation", "--interrupt-budget=1000" if is_debian
-                 else "--invocation-count-for-maglev=10"]
+    optimized = ["--no-concurrent-recompilation", *(
+        ["--interrupt-budget=1000"] if is_debian else
+        ["--no-maglev", "--invocation-count-for-turbofan=20"])]
     profile = record(guest, [*start, "--jitless", nodes.CASES, 0.1, "names"],
                      [*start, *baseline, nodes.CASES, 0.1, "deep"],
-                     [*start, *optimized, nodes.CASES, 0.2, "split", "regexp", "wasm", "addon"],
+                     [*start, *optimized, nodes.CASES, 0.4, "split"],
+                     [*start, nodes.CASES, 0.2, "regexp", "wasm", "addon"],
                      packages=["nodejs"] * is_debian)
     paths = {"names": ["holder.inner.inferred", "Größe", "計算𝒳", "spin"],
              "deep": [*["descend"] * 41, "spin"], "regexp": [r"RegExp /(a|b)*c\d/"],
