@@ -107,7 +107,7 @@ def test_a_longer_timeout_gives_tables_and_names(tmp_path):
 
 def test_more_table_memory_gives_whole_stacks(tmp_path):
     command = (build("shares.c", "-O2"), 0.1)
-    advice, _ = findings(tmp_path, *command, options=("--table-memory", "32K"))
+    advice, _ = findings(tmp_path, *command, options=("--table-memory", "96K"))
     assert "Raise --table-memory" in advice["no_frame_pointer"]
     assert not findings(tmp_path, *command, options=("--table-memory", "8M"))[0]
 

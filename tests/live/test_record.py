@@ -160,7 +160,7 @@ def test_frame_pointer_mode_never_copies_a_stack(tmp_path):
 
 def test_a_table_that_does_not_fit_is_reported(tmp_path):
     program = workloads.build("shares.c", "-O2")
-    profile = record(tmp_path, "--table-memory", "32K", "--", program, 0.3)
+    profile = record(tmp_path, "--table-memory", "96K", "--", program, 0.3)
     assert profile.share(lambda s: is_truncated(s) and "main" in s.names) > 0.9
     assert "--table-memory" in profile.run.stderr
 

@@ -7,6 +7,7 @@
 #include <cmocka.h>
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/queue.h"
 #include "record/tables.h"
@@ -100,11 +101,30 @@ static void a_table_is_held_until_its_delete_has_returned(UNUSED void **state)
 	sources_destroy(sources);
 }
 
+/* In the kernel's array_map_alloc(), such a map has a page for its head, and whole ones after. */
+static void the_limit_counts_the_pages_of_small_tables(UNUSED void **state)
+{
+	const struct record_options options = { .table_bytes = 5 * getpagesize() };
+	struct sources *sources = sources_create(NULL, 0, 8, NULL);
+	struct tables *tables = tables_create(NULL, sources, &options, receive, NULL);
+
+	for (uint32_t source = 1; source <= 3; source++) {
+		struct built_table built = { source, .ordered_ns = monotonic_ns() };
+
+		kernel_table_init(&built.table, 1);
+		tables_add(tables, &built);
+		assert_int_equal(tables_take_refusals(tables), source == 3);
+	}
+	tables_destroy(tables);
+	sources_destroy(sources);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_table_with_the_most_orders_comes_first),
 		cmocka_unit_test(a_table_is_held_until_its_delete_has_returned),
+		cmocka_unit_test(the_limit_counts_the_pages_of_small_tables),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,7 +30,7 @@ int kernel_table_init(struct kernel_table *table, size_t cell_count)
 void kernel_table_deinit(struct kernel_table *table)
 {
 	if (table->view.cells)
-		munmap(table->view.cells, kernel_table_size(table));
+		munmap(table->view.cells, table->view.cell_count * sizeof(__u64));
 	close_indirect(&table->fd);
 	*table = (struct kernel_table){ .fd = -1 };
 }

@@ -1,6 +1,9 @@
 /* Unwind tables in BPF maps. These calls may come from a thread other than the sampler's. */
 #pragma once
 
+#include <sys/param.h>
+#include <unistd.h>
+
 #include "capture/sampler.h"
 #include "unwind/packed_table.h"
 
@@ -11,9 +14,17 @@ struct kernel_table {
 	int fd;
 };
 
+/* What the kernel takes for a map that can be mapped: whole pages, and one more for its head. */
+static inline size_t kernel_table_size_for(size_t cell_count)
+{
+	size_t page = getpagesize();
+
+	return cell_count ? page + roundup(cell_count * sizeof(__u64), page) : 0;
+}
+
 static inline size_t kernel_table_size(const struct kernel_table *table)
 {
-	return table->view.cell_count * sizeof(*table->view.cells);
+	return kernel_table_size_for(table->view.cell_count);
 }
 
 /* The cells are zeroed. */

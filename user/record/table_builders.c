@@ -61,7 +61,7 @@ static struct packed_table *place_table(void *context, struct table_size size)
 
 	placing->size = size;
 	kernel_table_deinit(&built->table);
-	built->map_error = size.cells * sizeof(__u64) > placing->byte_limit ?
+	built->map_error = kernel_table_size_for(size.cells) > placing->byte_limit ?
 				   -ENOSPC :
 				   kernel_table_init(&built->table, size.cells);
 	return built->map_error ? NULL : &built->table.view;
