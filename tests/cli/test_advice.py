@@ -52,6 +52,15 @@ def test_an_interpreter_whose_functions_were_read_is_not_called_unsupported(prof
     assert found["interpreted"][0] == 7 and "python3.8" in found["interpreted"][1]
 
 
+def test_a_scripts_missing_name_is_not_blamed_on_a_file(profile):
+    stacks = [("main@[python];[unknown]@[python]", [7]), ("[unknown]@[ruby]", [2]),
+              ("main@[python];[unknown]@/lib/gone.so", [4])]
+    found = findings(profile(*stacks, **RECORDED))
+    assert {cause: one[0] for cause, one in found.items()} == {"script_name": 9, "no_file": 4}
+    assert "not in memory" in found["script_name"][1] and "swap" in found["script_name"][1]
+    assert "the input has no name" in findings(profile(*stacks))["script_name"][1]
+
+
 def test_a_runtime_that_came_late_is_not_called_unsupported(profile):
     def advice(loop, *counts):
         path = profile((loop, [9]), comments=[*RECORDED["comments"], *counts])

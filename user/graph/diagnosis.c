@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "profile/runtimes.h"
 #include "profile/unnamed.h"
 #include "profile/wakers.h"
 
@@ -18,6 +19,7 @@ enum tally_kind {
 	TALLY_NOT_ELF,
 	TALLY_TIMEOUT,
 	TALLY_INTERPRETED,
+	TALLY_SCRIPT_NAME,
 	TALLY_TRUNCATED,
 	TALLIES,
 };
@@ -26,7 +28,7 @@ static const char *const unnamed_causes[] = {
 	CAUSE_STRIPPED,	      CAUSE_NO_FILE,	 CAUSE_JIT,
 	CAUSE_KERNEL_HIDDEN,  CAUSE_KERNEL_CODE, CAUSE_FILE_STALLED,
 	CAUSE_TOO_MANY_FILES, CAUSE_NOT_ELF,	 CAUSE_NAMES_TIMEOUT,
-	CAUSE_INTERPRETED,
+	CAUSE_INTERPRETED,    CAUSE_SCRIPT_NAME,
 };
 
 static const char *path_of(const struct profile *profile, mapping_id mapping)
@@ -64,6 +66,8 @@ static enum tally_kind unnamed_kind(const struct profile *profile, const struct 
 
 	if (!strcmp(name, FRAME_NAME_KERNEL))
 		return frame->address ? TALLY_KERNEL_CODE : TALLY_KERNEL_HIDDEN;
+	if (mapping_runtime(path_of(profile, frame->mapping)) >= 0)
+		return TALLY_SCRIPT_NAME;
 	return strcmp(name, FRAME_NAME_UNKNOWN) ? TALLY_STRIPPED : TALLY_NO_FILE;
 }
 

@@ -7,6 +7,7 @@
 #define CAUSE_NO_FILE "no_file"
 #define CAUSE_JIT "jit"
 #define CAUSE_INTERPRETED "interpreted"
+#define CAUSE_SCRIPT_NAME "script_name"
 #define CAUSE_KERNEL_HIDDEN "kernel_hidden"
 #define CAUSE_KERNEL_CODE "kernel_code"
 

@@ -66,6 +66,11 @@ static const struct advice by_cause[] = {
 	  "Have its runtime list it in /tmp/perf-PID.map or a jitdump" },
 	{ CAUSE_INTERPRETED, "an interpreter ran a script whose functions were not read",
 	  "This interpreter, or this build of it, is not supported, and debug symbols will not help" },
+	{ CAUSE_SCRIPT_NAME,
+	  "the name of a script's function was in a page that is not in memory, was past 1 KB, or "
+	  "came among too many new ones",
+	  "Keep the process out of swap. A name in a mapped file is read once the process has "
+	  "touched it" },
 	{ CAUSE_JIT, "JIT code is not listed in /tmp/perf-PID.map or a jitdump",
 	  "Only a runtime that can write one of those gets names" },
 	{ CAUSE_KERNEL_HIDDEN, "the kernel hides its symbols",
@@ -142,7 +147,8 @@ static struct advice look_up(const struct profile *profile, const struct diagnos
 	advice.remedy =
 		remedy_by_file(finding->cause, !strcmp(finding->cause, CAUSE_JIT) ? diagnosis->jit_runtime : file_of(diagnosis, finding)) ?:
 			advice.remedy;
-	if (!profile_fact(profile, FACT_FORMAT) && !strcmp(finding->cause, CAUSE_NO_FILE))
+	if (!profile_fact(profile, FACT_FORMAT) &&
+	    (!strcmp(finding->cause, CAUSE_NO_FILE) || !strcmp(finding->cause, CAUSE_SCRIPT_NAME)))
 		return (struct advice){ .cause = "the input has no name for the code" };
 	if (!strcmp(finding->cause, CAUSE_INTERPRETED) &&
 	    !remedy_by_file(finding->cause, finding->file) &&
