@@ -8,6 +8,11 @@ $(REPLAY_OBJECTS): CPPFLAGS += $(REPLAY_FLAGS)
 $(REPLAY_OBJECTS): SANITIZE += -fno-sanitize=alignment
 $(BUILD)/tidy/tests/replay/%: TIDY_FLAGS += $(REPLAY_FLAGS)
 
+# This test compiles one of the steps in the same way.
+$(addprefix $(BUILD)/,$(addsuffix /tests/unit/node_links_test.o,obj sanitized)): \
+	CPPFLAGS += $(REPLAY_FLAGS)
+$(BUILD)/tidy/tests/unit/node_links_test%: TIDY_FLAGS += $(REPLAY_FLAGS)
+
 $(BUILD)/replay: $(REPLAY_OBJECTS) $(BUILD)/sanitized/libstacktally.a
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(LIBRARIES)
