@@ -34,9 +34,18 @@ int on_cgroup_switches(void *ctx)
 	return 0;
 }
 
-/* The timer keeps its short first period until the recorder has changed it. */
-static __always_inline bool ends_a_period(struct budget *budget)
+/*
+ * The timer keeps its short first period until the recorder has changed it. Any thread in the
+ * cgroup must end that period. Or those out of scope would go on being interrupted at its pace, and
+ * the next one in scope would have too high a chance of a sample.
+ */
+static __always_inline bool ends_a_period(void)
 {
+	struct budget *budget = cpu_budget();
+
+	if (!budget)
+		return false;
+
 	struct cgroup_clock_state *clock = &budget->cgroup_clock;
 
 	if (!clock->first_period_ns)

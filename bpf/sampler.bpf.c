@@ -39,9 +39,9 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	struct workplace place;
 	struct budget *budget;
 
-	if (!current_in_scope(bpf_get_current_task_btf()) || !find_cpu_workplace(&place) ||
-	    !(budget = budget_of_attachment(ctx)) ||
-	    (settings.has_cgroup_clock && !ends_a_period(budget)))
+	if ((settings.has_cgroup_clock && !ends_a_period()) ||
+	    !current_in_scope(bpf_get_current_task_btf()) || !find_cpu_workplace(&place) ||
+	    !(budget = budget_of_attachment(ctx)))
 		return 0;
 	budget_begin(budget);
 

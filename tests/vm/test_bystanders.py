@@ -70,6 +70,17 @@ def test_the_timer_interrupts_of_a_thread_in_another_cgroup(icount_guest, scope,
     assert (beside - alone) / (0.2 * 999) == pytest.approx(share, abs=0.15 if share else 0.1)
 
 
+def test_a_thread_in_the_same_cgroup_is_interrupted_only_at_the_chosen_rate(icount_guest):
+    """The first period is at most 750 µs. The recorder changes it between the two counts."""
+    work = f"chrt -f 1 sh -c {shlex.quote(COUNT_INTERRUPTS)}"
+    twice = f"read line </tmp/go; {work} >/dev/null; sleep 0.1; {work}; echo >/tmp/done"
+    before = "\n".join([work, started_in(CGROUP, twice), started_in(CGROUP, "exec sleep 1000")])
+    profile = record(icount_guest, before, "-p$!", GO)
+    alone, beside = map(int, profile.run.stdout.split())
+    assert clocks(profile) == ["the cgroup"]
+    assert (beside - alone) / (0.2 * 999) == pytest.approx(1, abs=0.15)
+
+
 def record_naps(guest, *arguments):
     """Returns the seconds sampled in its work, which it times by the wall clock, and the clocks.
 
