@@ -174,7 +174,7 @@ static int calibrate(struct sampler *sampler)
 
 static int load(struct sampler *sampler, const struct sampler_options *options)
 {
-	int error = programs_write_kernel_types(sampler) ?: sampler_bpf__load(sampler->bpf);
+	int error = object_write_kernel_types(sampler) ?: sampler_bpf__load(sampler->bpf);
 
 	if (error)
 		return host_explain_refusal("load the BPF program", -error);
@@ -215,13 +215,10 @@ int sampler_create(const struct sampler_options *options, const struct sampler_l
 	sampler->seen_runs_ns = xcalloc(sampler->budget_count, sizeof(uint64_t));
 	sampler->options = *options;
 	sampler->kernel_types = memfd_create("kernel types", MFD_CLOEXEC);
-	sampler->walkers = sampler->bpf = programs_open(sampler, options->runtimes);
+	sampler->walkers = sampler->bpf = object_open(sampler, options->runtimes);
 	pthread_mutex_init(&sampler->walkers_lock, NULL);
 	configure(sampler, options);
 	programs_choose(sampler->bpf, options);
-	bpf_program__set_autoload(sampler->bpf->progs.on_cgroup_switches, options->cgroup_clock);
-	bpf_program__set_autoload(sampler->bpf->progs.on_cgroup_move,
-				  options->cgroup_clock && options->scope == SCOPE_PROCESSES);
 
 	int error = load(sampler, options);
 

@@ -89,11 +89,15 @@ static inline bool scope_marks_tasks(enum scope_kind scope)
 }
 
 /* With the steps of these @runtimes, and no program chosen yet. */
-struct sampler_bpf *programs_open(const struct sampler *sampler, uint64_t runtimes);
+struct sampler_bpf *object_open(const struct sampler *sampler, uint64_t runtimes);
 /* Comes before the first load. */
-int programs_write_kernel_types(const struct sampler *sampler);
-void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *options);
+int object_write_kernel_types(const struct sampler *sampler);
+
+void walkers_choose(struct sampler_bpf *bpf, const struct sampler_options *options);
 /* Has the attached programs pass their events to those of @bpf. */
+int walkers_install(struct sampler_bpf *bpf);
+
+void programs_choose(struct sampler_bpf *bpf, const struct sampler_options *options);
 int programs_attach(struct sampler_bpf *bpf);
 /* Returns its result or a negative errno. */
 int program_run(const struct bpf_program *program, __u64 argument);
