@@ -2,22 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/netlink.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
-#include "base/quantity.h"
 #include "capture/cgroup_clock.h"
 #include "capture/host.h"
+#include "capture/hotplug.h"
 #include "capture/probe.h"
 #include "capture/tracepoint.h"
 
-#define ONLINE_PATH "/sys/devices/system/cpu/online"
-#define KERNEL_UEVENT_GROUP 1
 #define SHORTEST_SUSPEND_NS (100 * (int64_t)NS_PER_MILLISECOND)
 #define CLOCK_REVIEW_NS (500 * NS_PER_MILLISECOND)
 
@@ -44,20 +40,6 @@ struct cpu_events {
 #define for_each_event(open, events)                  \
 	for (struct open_event *open = (events)->all; \
 	     open < (events)->all + (events)->options.count; open++)
-
-static int open_uevents(void)
-{
-	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENT_GROUP };
-	AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
-				   NETLINK_KOBJECT_UEVENT);
-
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address))) {
-		log_warning("a CPU that comes online later will not be sampled: no uevents: %s",
-			    strerror(errno));
-		return -1;
-	}
-	return TAKE_FD(fd);
-}
 
 static int enable_on_cpu(struct cpu_events *events, struct open_event *open, int cpu, bool enabled)
 {
@@ -185,44 +167,14 @@ static int open_on_cpus(struct cpu_events *events, struct open_event *open,
 	return 0;
 }
 
-static int read_online_cpus(struct cpu_list *online)
-{
-	AUTO_FREE char *text = host_read_line(ONLINE_PATH);
-
-	if (!text || cpu_list_parse(text, online))
-		return log_failure(ENOENT, "cannot read " ONLINE_PATH);
-	return 0;
-}
-
 static int open_online_cpus(struct cpu_events *events)
 {
 	struct cpu_list online;
-	int error = read_online_cpus(&online);
+	int error = hotplug_read_online(&online);
 
 	for_each_event(open, events)
 		error = error ?: open_on_cpus(events, open, &online);
 	return error;
-}
-
-static int check_chosen_cpus(const struct cpu_list *chosen)
-{
-	struct cpu_list online;
-	int error = read_online_cpus(&online);
-	unsigned int offline = 0;
-
-	if (error)
-		return error;
-	for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
-		offline += chosen->has[cpu] && !online.has[cpu];
-
-	AUTO_FREE char *text = host_read_line(ONLINE_PATH);
-
-	if (offline == cpu_list_count(chosen))
-		return log_failure(ENODEV, "none of the CPUs in -C is online\n  These are: %s.",
-				   text);
-	if (offline)
-		log_warning("some of the CPUs in -C are not online\n  These are: %s.", text);
-	return 0;
 }
 
 /* How long the machine has slept since it booted. */
@@ -296,14 +248,20 @@ void cpu_events_follow_forks(struct cpu_events *events)
 		detach(&narrow[i]);
 }
 
-void cpu_events_narrow_clock(struct cpu_events *events, int cgroup_fd)
+/* Takes over @cgroup_fd. With -1, every CPU goes back to the clock of all tasks. */
+static void replace_cgroup(struct cpu_events *events, int cgroup_fd)
 {
 	close_indirect(&events->cgroup_fd);
-	events->cgroup_fd = cgroup_clocks_miss_scope(events->sampler) ?
-				    -1 :
-				    fcntl(cgroup_fd, F_DUPFD_CLOEXEC, 0);
+	events->cgroup_fd = cgroup_fd;
 	for (int cpu = 0; cpu < arrlen(events->all->attachments); cpu++)
 		reopen_cgroup_clock(events, cpu);
+}
+
+void cpu_events_narrow_clock(struct cpu_events *events, int cgroup_fd)
+{
+	bool misses_scope = cgroup_clocks_miss_scope(events->sampler);
+
+	replace_cgroup(events, misses_scope ? -1 : fcntl(cgroup_fd, F_DUPFD_CLOEXEC, 0));
 }
 
 void cpu_events_review_clocks(struct cpu_events *events)
@@ -324,7 +282,7 @@ void cpu_events_review_clocks(struct cpu_events *events)
 	if (!misses_scope)
 		return;
 	log_info("a sampled process has changed its cgroup, and may lack samples of that moment");
-	cpu_events_narrow_clock(events, -1);
+	replace_cgroup(events, -1);
 }
 
 static int open_events(struct cpu_events *events)
@@ -336,12 +294,12 @@ static int open_events(struct cpu_events *events)
 		has_untraced |= !event_is_traced(open->event);
 	}
 
-	int error = events->options.cpus ? check_chosen_cpus(events->options.cpus) : 0;
+	int error = events->options.cpus ? hotplug_check_chosen(events->options.cpus) : 0;
 
 	if (error || !has_untraced)
 		return error;
 	/* First, so that no CPU comes online unseen in between. */
-	events->uevents = open_uevents();
+	events->uevents = hotplug_open();
 	events->suspended_ns = suspended_ns();
 	return open_online_cpus(events);
 }
@@ -408,44 +366,32 @@ int cpu_events_poll_fd(const struct cpu_events *events)
 	return events->uevents;
 }
 
-/* The CPU that @message says had @action done to it, or -1. */
-static int changed_cpu(const char *message, const char *action)
+static void follow_news(struct cpu_events *events, struct hotplug_news news)
 {
-	AUTO_FREE char *start = xasprintf("%s@/devices/system/cpu/cpu", action);
-	uint64_t cpu;
-
-	if (strncmp(message, start, strlen(start)) != 0 ||
-	    parse_integer(message + strlen(start), 0, CPU_LIMIT - 1, &cpu))
-		return -1;
-	return cpu;
-}
-
-static void follow_uevent(struct cpu_events *events, const char *message)
-{
-	int gone = changed_cpu(message, "offline"), added = changed_cpu(message, "online");
 	int error = 0;
 
 	for_each_event(open, events) {
-		if (added >= 0)
-			error = reopen(events, open, added) ?: error;
+		if (news.online >= 0)
+			error = reopen(events, open, news.online) ?: error;
 	}
-	if (gone >= 0)
-		log_info("CPU %d went offline", gone);
+	if (news.offline >= 0)
+		log_info("CPU %d went offline", news.offline);
 	else if (error)
-		log_warning("CPU %d came online, but cannot be sampled: %s", added,
+		log_warning("CPU %d came online, but cannot be sampled: %s", news.online,
 			    strerror(-error));
-	else if (added >= 0)
-		log_info("CPU %d came online", added);
+	else if (news.online >= 0)
+		log_info("CPU %d came online", news.online);
 }
 
 void cpu_events_follow_hotplug(struct cpu_events *events)
 {
 	for (;;) {
-		char message[128] = {};
+		struct hotplug_news news;
+		int error = hotplug_receive(events->uevents, &news);
 
-		if (recv(events->uevents, message, sizeof(message) - 1, 0) >= 0)
-			follow_uevent(events, message);
-		else if (errno == ENOBUFS)
+		if (!error)
+			follow_news(events, news);
+		else if (error == -ENOBUFS)
 			open_online_cpus(events);
 		else
 			return;
