@@ -20,3 +20,8 @@ static inline uint64_t monotonic_ns(void)
 {
 	return clock_read_ns(CLOCK_MONOTONIC);
 }
+
+static inline int64_t realtime_ms(void)
+{
+	return clock_read_ns(CLOCK_REALTIME) / NS_PER_MILLISECOND;
+}

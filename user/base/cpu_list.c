@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
 int cpu_list_parse(const char *text, struct cpu_list *list)
 {
@@ -33,11 +34,9 @@ char *cpu_list_format(const struct cpu_list *list)
 		while (last + 1 < CPU_LIMIT && list->has[last + 1])
 			last++;
 
-		AUTO_FREE char *earlier = text;
-		const char *comma = *earlier ? "," : "";
-
-		text = last > first ? xasprintf("%s%s%d-%d", earlier, comma, first, last) :
-				      xasprintf("%s%s%d", earlier, comma, first);
+		text_append(&text, "%s%d", *text ? "," : "", first);
+		if (last > first)
+			text_append(&text, "-%d", last);
 	}
 	return text;
 }

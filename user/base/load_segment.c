@@ -4,17 +4,16 @@
 #include <inttypes.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 
 char *code_layout_format(const struct load_segment *layout)
 {
 	char *text = xstrdup("");
 
 	array_for_each(segment, layout) {
-		AUTO_FREE char *before = text;
-
-		text = xasprintf("%s%s%" PRIx64 ":%" PRIx64 ":%" PRIx64, before, *before ? "," : "",
-				 segment->offset, segment->range.start,
-				 segment->range.end - segment->range.start);
+		text_append(&text, "%s%" PRIx64 ":%" PRIx64 ":%" PRIx64, *text ? "," : "",
+			    segment->offset, segment->range.start,
+			    segment->range.end - segment->range.start);
 	}
 	return text;
 }

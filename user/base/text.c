@@ -97,3 +97,33 @@ char *text_escape_unprintable(const char *bytes)
 {
 	return replace_unwanted(bytes, ESCAPE);
 }
+
+void text_append(char **text, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *more = xvasprintf(format, arguments);
+	va_end(arguments);
+
+	AUTO_FREE char *before = *text;
+
+	*text = xasprintf("%s%s", before ?: "", more);
+}
+
+char *text_shell_quoted(const char *word)
+{
+	static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				   "0123456789_-+=.,:/@%";
+
+	if (*word && !word[strspn(word, safe)])
+		return xstrdup(word);
+
+	char *quoted = xmalloc(strlen(word) * strlen("'\\''") + sizeof("''"));
+	char *end = stpcpy(quoted, "'");
+
+	for (; *word; word++)
+		end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+	stpcpy(end, "'");
+	return quoted;
+}

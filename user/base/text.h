@@ -1,5 +1,13 @@
-/* Other people's bytes as text. main() selects the C.UTF-8 locale that these rely on. */
+/* Building text, also of other people's bytes. main() selects the C.UTF-8 locale for those. */
 #pragma once
+
+#include "base/log.h"
+
+/* Replaces @text, which may be NULL, with a longer one. */
+PRINTF_LIKE(2) void text_append(char **text, const char *format, ...);
+
+/* @word as a shell would read it back, for the caller to free. */
+char *text_shell_quoted(const char *word);
 
 /* A copy, for the caller to free, with U+FFFD for each byte that is not valid UTF-8. */
 char *text_valid_utf8(const char *bytes);

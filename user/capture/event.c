@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "capture/host.h"
 #include "capture/interrupt_cost.h"
+#include "capture/perf_event.h"
 
 /* The kernel's timer fires no sooner, whatever the period says. */
 #define SHORTEST_CLOCK_PERIOD_NS 10000
@@ -111,7 +111,6 @@ static int open_event(const struct event *event, int cpu, uint64_t period, int c
 {
 	struct perf_event_attr attributes = {
 		.type = event->type,
-		.size = sizeof(attributes),
 		.config = event->config,
 		.config1 = event->config1,
 		.config2 = event->config2,
@@ -125,10 +124,9 @@ static int open_event(const struct event *event, int cpu, uint64_t period, int c
 		/* Some PMUs refuse this. The BPF program leaves out the idle task in any case. */
 		.exclude_idle = event_is_clock(event) && !sample_idle,
 	};
-	int fd = syscall(SYS_perf_event_open, &attributes, cgroup_fd, cpu, -1,
-			 PERF_FLAG_FD_CLOEXEC | (cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP));
 
-	return fd < 0 ? -errno : fd;
+	return perf_event_open(attributes, cgroup_fd, cpu,
+			       cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP);
 }
 
 int event_open(const struct event *event, int cpu, bool sample_idle)

@@ -2,6 +2,7 @@
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <dirent.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <string.h>
@@ -11,8 +12,10 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "capture/kernel_types.h"
 
+#define MOST_NAMES_LISTED 100
 #define INITIAL_USER_NAMESPACE_INODE 0xeffffffd
 
 char *host_read_line(const char *path)
@@ -32,6 +35,26 @@ long host_sysctl(const char *name, long fallback)
 	AUTO_FREE char *line = host_read_line(path);
 
 	return line ? strtol(line, NULL, 10) : fallback;
+}
+
+char *host_list_folder(int parent_fd, const char *path, int (*keep)(const struct dirent *entry))
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandirat(parent_fd, path, &entries, keep, alphasort);
+	char *list = count < 0 ? NULL : xstrdup("");
+
+	for (int i = 0; i < count; i++) {
+		if (i <= MOST_NAMES_LISTED)
+			text_append(&list, "%s%s", i ? ", " : "",
+				    i < MOST_NAMES_LISTED ? entries[i]->d_name : "and more");
+		free(entries[i]);
+	}
+	return list;
+}
+
+size_t host_online_cpus(void)
+{
+	return sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 bool host_has_capability(int capability)

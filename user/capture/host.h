@@ -2,18 +2,25 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define KERNEL_RELEASE(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
 #define NEWER_KERNEL_REMEDY "Boot Linux 5.17 or later, or a kernel with its BPF helpers backported."
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 
 struct btf;
+struct dirent;
 
 /* A number under /proc/sys/kernel, or @fallback where there is none. */
 long host_sysctl(const char *name, long fallback);
 
 /* The first line of a file, for the caller to free; NULL if it cannot be read. */
 char *host_read_line(const char *path);
+
+/* The names in a folder that @keep accepts, for a message: sorted, with commas. NULL on failure. */
+char *host_list_folder(int parent_fd, const char *path, int (*keep)(const struct dirent *entry));
+
+size_t host_online_cpus(void);
 
 bool host_has_capability(int capability);
 /* The names of those that sampling needs and this process lacks, or NULL. */

@@ -1,10 +1,10 @@
 #include "capture/interrupt_cost.h"
 
 #include <linux/perf_event.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "capture/perf_event.h"
 
 #define PERIOD_NS (250 * NS_PER_MICROSECOND)
 #define PERIODS 15
@@ -34,12 +34,10 @@ uint64_t interrupt_cost_ns(void)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attributes),
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = PERIOD_NS,
 	};
-	AUTO_CLOSE int timer =
-		syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	AUTO_CLOSE int timer = perf_event_open(attributes, 0, -1, 0);
 	uint64_t gaps[PERIODS];
 
 	if (timer < 0)

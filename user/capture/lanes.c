@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "capture/host.h"
 #include "capture/sampler_state.h"
 
 /* For CPUs that have events before we hear that they are online. */
@@ -10,14 +11,9 @@
 /* An exec holds one for microseconds. */
 #define LANES_FOR_EXECS 4
 
-static size_t online_cpus(void)
-{
-	return sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 static size_t scratches_wanted(const struct sampler *sampler, size_t taken)
 {
-	return MIN(MAX(online_cpus(), taken) + SPARE_SCRATCHES, sampler->cpu_count);
+	return MIN(MAX(host_online_cpus(), taken) + SPARE_SCRATCHES, sampler->cpu_count);
 }
 
 void lanes_configure(struct sampler *sampler, const struct sampler_options *options)
@@ -32,7 +28,7 @@ void lanes_configure(struct sampler *sampler, const struct sampler_options *opti
 		options->probes || (options->tracepoint && options->event_count > 1);
 	settings->pooled_lanes = MIN(LANES_FOR_EXECS, settings->cpus);
 	if (settings->traces_in_pool)
-		settings->pooled_lanes += online_cpus() * POOLED_LANES_PER_CPU;
+		settings->pooled_lanes += host_online_cpus() * POOLED_LANES_PER_CPU;
 	settings->recorder_lane = settings->cpus + settings->pooled_lanes;
 	sampler->lane_count = settings->recorder_lane + 1;
 	sampler->copies = xcalloc(sampler->lane_count, sizeof(void *));

@@ -34,7 +34,7 @@ void memory_tables_configure(struct sampler *sampler, uint32_t capacity)
 	struct bpf_map *tables[] = { maps->regions, maps->page_owners, maps->memory_processes,
 				     maps->allocations };
 	uint32_t owners = sampler->settings.capacity;
-	long batch = MAX(SMALLEST_COUNTER_BATCH, 2 * sysconf(_SC_NPROCESSORS_ONLN));
+	size_t batch = MAX(SMALLEST_COUNTER_BATCH, 2 * host_online_cpus());
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		bpf_map__set_autocreate(tables[i], capacity);

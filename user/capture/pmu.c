@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/cpu_list.h"
@@ -11,7 +12,6 @@
 #include "capture/host.h"
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
-#define MOST_NAMES_LISTED 100
 #define BLANKS " \t"
 
 static char *read_entry(const char *pmu, const char *folder, const char *name)
@@ -41,20 +41,9 @@ static int is_listed(const struct dirent *entry)
 static char *list_entries(const char *pmu, const char *folder)
 {
 	AUTO_FREE char *path = xasprintf(PMU_FOLDER "/%s/%s", pmu, folder);
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(path, &entries, is_listed, alphasort);
-	char *list = xstrdup(count > 0 ? "" : "none");
+	AUTO_FREE char *list = host_list_folder(AT_FDCWD, path, is_listed);
 
-	for (int i = 0; i < count; i++) {
-		if (i <= MOST_NAMES_LISTED) {
-			AUTO_FREE char *earlier = list;
-
-			list = xasprintf("%s%s%s", earlier, i ? ", " : "",
-					 i < MOST_NAMES_LISTED ? entries[i]->d_name : "and more");
-		}
-		free(entries[i]);
-	}
-	return list;
+	return xstrdup(list && *list ? list : "none");
 }
 
 static uint64_t *config_word(struct event *event, const char *name)

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
-#include <sys/syscall.h>
 
 #include "base/containers.h"
 #include "base/log.h"
+#include "capture/perf_event.h"
 #include "capture/pmu.h"
 
 #define SEMAPHORE_SHIFT 32
@@ -18,13 +18,11 @@ static int attach(struct perf_event_attr attributes, pid_t task, int program_fd,
 {
 	struct attachment attachment;
 
-	attributes.size = sizeof(attributes);
 	attributes.disabled = true;
 
 	/* The program runs on all CPUs, whichever the event is on. */
-	int fd = syscall(SYS_perf_event_open, &attributes, task ?: -1, task ? -1 : sched_getcpu(),
-			 -1, PERF_FLAG_FD_CLOEXEC);
-	int error = attachment_init(&attachment, fd < 0 ? -errno : fd, program_fd, cookie);
+	int fd = perf_event_open(attributes, task ?: -1, task ? -1 : sched_getcpu(), 0);
+	int error = attachment_init(&attachment, fd, program_fd, cookie);
 
 	if (!error)
 		arrput(*attachments, attachment);

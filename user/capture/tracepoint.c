@@ -6,13 +6,11 @@
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/syscall.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "capture/host.h"
-
-#define MOST_NAMES_LISTED 100
+#include "capture/perf_event.h"
 
 /* Where tracefs is not mounted, a mount that is attached nowhere leaves the host as it was. */
 static int open_events(void)
@@ -37,33 +35,10 @@ static int is_subfolder(const struct dirent *entry)
 	return entry->d_type == DT_DIR && entry->d_name[0] != '.';
 }
 
-/* NULL where there is no such folder. */
-static char *list_subfolders(int events, const char *folder)
-{
-	struct dirent **entries;
-	int count = scandirat(events, folder, &entries, is_subfolder, alphasort);
-
-	if (count < 0)
-		return NULL;
-
-	char *list = xstrdup(count > MOST_NAMES_LISTED ? "and more" : "");
-
-	while (count--) {
-		if (count < MOST_NAMES_LISTED) {
-			AUTO_FREE char *rest = list;
-
-			list = xasprintf("%s%s%s", entries[count]->d_name, *rest ? ", " : "", rest);
-		}
-		free(entries[count]);
-	}
-	free(entries);
-	return list;
-}
-
 static int refuse_unknown(int events, const char *name, const char *group)
 {
-	AUTO_FREE char *names = list_subfolders(events, group);
-	AUTO_FREE char *groups = list_subfolders(events, ".");
+	AUTO_FREE char *names = host_list_folder(events, group, is_subfolder);
+	AUTO_FREE char *groups = host_list_folder(events, ".", is_subfolder);
 
 	if (names)
 		return log_failure(ENOENT, "this kernel has no tracepoint %s\n  In %s it has: %s.",
@@ -112,12 +87,11 @@ int tracepoint_attach(const char *name, int program_fd, uint64_t cookie,
 
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_TRACEPOINT,
-		.size = sizeof(attributes),
 		.config = strtoull(id, NULL, 10),
 		.disabled = true,
 	};
-	int fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-	int error = attachment_init(attachment, fd < 0 ? -errno : fd, program_fd, cookie);
+	int fd = perf_event_open(attributes, 0, -1, 0);
+	int error = attachment_init(attachment, fd, program_fd, cookie);
 
 	return error ? host_explain_refusal("attach to the tracepoint", -error) : 0;
 }

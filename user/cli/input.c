@@ -7,12 +7,12 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/sample_types.h"
 #include "format/load.h"
 #include "format/mixed_windows.h"
 #include "store/history.h"
-#include "view/summary_steps.h"
 
 enum {
 	OPTION_SAMPLE_TYPE = 256,
@@ -46,11 +46,6 @@ static const struct argp_option pair_options[] = {
 	{},
 };
 
-static int64_t now_ms(void)
-{
-	return clock_read_ns(CLOCK_REALTIME) / NS_PER_MILLISECOND;
-}
-
 static bool is_given(const struct input_time *time)
 {
 	return time->since || time->until;
@@ -59,13 +54,13 @@ static bool is_given(const struct input_time *time)
 static void settle_time(struct input_time *time, int64_t latest_ms)
 {
 	if (is_given(time) &&
-	    time_range_parse(time->since, time->until, now_ms(), latest_ms, &time->range))
+	    time_range_parse(time->since, time->until, realtime_ms(), latest_ms, &time->range))
 		exit(EXIT_USAGE);
 }
 
 static void settle(struct input_options *input)
 {
-	settle_time(&input->time, now_ms());
+	settle_time(&input->time, realtime_ms());
 	period_options_check(&input->period);
 }
 
@@ -98,7 +93,7 @@ static void settle_pair(struct input_options *input)
 {
 	struct input_time *before = &input->time_before;
 	const struct input_time *after = &input->time;
-	int64_t latest_ms = now_ms();
+	int64_t latest_ms = realtime_ms();
 
 	if (!is_given(before))
 		return;
@@ -117,7 +112,7 @@ static void settle_pair(struct input_options *input)
 	if (!after->since)
 		return;
 
-	int64_t length = MIN(after->range.until_ms, now_ms()) - after->range.since_ms;
+	int64_t length = MIN(after->range.until_ms, realtime_ms()) - after->range.since_ms;
 
 	if (!before->until)
 		before->range = (struct time_range){ before->range.since_ms,
@@ -318,10 +313,9 @@ char *input_quote_arguments(int argc, char **argv, const struct argp_option *own
 			continue;
 		}
 
-		AUTO_FREE char *before = text;
-		AUTO_FREE char *word = shell_quoted(argv[i]);
+		AUTO_FREE char *word = text_shell_quoted(argv[i]);
 
-		text = xasprintf("%s%s%s", before, *before ? " " : "", word);
+		text_append(&text, "%s%s", *text ? " " : "", word);
 	}
 	return text;
 }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/output_file.h"
+#include "base/text.h"
 #include "cli/command.h"
 
 static bool has_ending(const struct output_format *format, const char *path)
@@ -30,11 +31,8 @@ const struct output_format *output_format_choose(const struct output_format *for
 	for (const struct output_format *format = formats; format->name; format++) {
 		if (name ? strcasecmp(name, format->name) == 0 : has_ending(format, path))
 			return format;
-
-		AUTO_FREE char *earlier = TAKE(known);
-
-		known = xasprintf("%s%s%s (%s)", earlier ?: "", earlier ? ", " : "", format->name,
-				  format->endings[0]);
+		text_append(&known, "%s%s (%s)", known ? ", " : "", format->name,
+			    format->endings[0]);
 	}
 	log_error("%s '%s'\n  Give -f one of: %s.",
 		  name ? "there is no format" : "cannot tell the format from the name",

@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "profile/labels.h"
 
 /* Each sample is labelled with its event, and `samples` counts them all. */
@@ -39,12 +40,8 @@ static int refuse_unknown(const struct profile *profile, const char *rest)
 {
 	AUTO_FREE char *known = NULL;
 
-	array_for_each(type, profile->types) {
-		AUTO_FREE char *earlier = TAKE(known);
-
-		known = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "",
-				  profile_string(profile, type->name));
-	}
+	array_for_each(type, profile->types)
+		text_append(&known, "%s%s", known ? ", " : "", profile_string(profile, type->name));
 	return log_failure(EINVAL, "the profile has no sample type '%.*s'\n  It has: %s.",
 			   (int)strcspn(rest, ","), rest, known);
 }

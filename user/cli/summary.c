@@ -3,11 +3,11 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/filter_options.h"
 #include "cli/input.h"
 #include "view/summary_json.h"
-#include "view/summary_steps.h"
 #include "view/summary_text.h"
 
 enum {
@@ -52,7 +52,7 @@ void summary_print_closing(const struct profile *profile, const char *path)
 		return;
 
 	AUTO_SUMMARY struct summary *summary = summary_create(selection);
-	AUTO_FREE char *arguments = path ? shell_quoted(path) : NULL;
+	AUTO_FREE char *arguments = path ? text_shell_quoted(path) : NULL;
 	const struct terminal terminal = { stderr };
 
 	fputc('\n', stderr);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "format/detect.h"
 #include "format/mixed_windows.h"
 #include "format/reader.h"
@@ -83,11 +84,9 @@ static char *describe_types(const struct profile *profile)
 	char *list = xstrdup("");
 
 	array_for_each(type, profile->types) {
-		AUTO_FREE char *earlier = list;
-
-		list = xasprintf("%s%s%s/%s", earlier, *earlier ? ", " : "",
-				 profile_string(profile, type->name),
-				 profile_string(profile, type->unit));
+		text_append(&list, "%s%s/%s", *list ? ", " : "",
+			    profile_string(profile, type->name),
+			    profile_string(profile, type->unit));
 	}
 	return list;
 }

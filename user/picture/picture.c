@@ -95,11 +95,8 @@ static void append_caption(char **text, const char *prefix, const struct selecti
 	AUTO_FREE char *caption = wording_summary(selection);
 	char *rest = caption;
 
-	for (const char *line; *(line = strsep(&rest, "\n"));) {
-		AUTO_FREE char *earlier = *text;
-
-		*text = xasprintf("%s%s%s\n", earlier ?: "", prefix, line);
-	}
+	for (const char *line; *(line = strsep(&rest, "\n"));)
+		text_append(text, "%s%s\n", prefix, line);
 }
 
 char *picture_caption(const struct picture *picture)

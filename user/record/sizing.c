@@ -25,11 +25,6 @@
 #define WAITS_PER_SECOND 4000UL
 #define DESCRIPTORS_FOR_OTHER_USES 16
 
-static uint64_t online_cpus(void)
-{
-	return sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
 {
 	return MIN(MAX(value, least), most);
@@ -44,7 +39,7 @@ static uint64_t rate_on_one_cpu(const struct event *event)
 
 static uint64_t samples_per_second(const struct record_options *options)
 {
-	uint64_t cpus = online_cpus(), rate = 0;
+	uint64_t cpus = host_online_cpus(), rate = 0;
 
 	if (options->scope.tids)
 		cpus = MIN(cpus, arrlenu(options->scope.tids));
@@ -112,7 +107,8 @@ void record_options_settle(struct record_options *options)
 	if (!options->table_bytes)
 		options->table_bytes = DEFAULT_TABLE_BYTES;
 	if (!options->backlog_bytes)
-		options->backlog_bytes = DEFAULT_BACKLOG_BYTES * clamp(online_cpus() / 32, 1, 4);
+		options->backlog_bytes =
+			DEFAULT_BACKLOG_BYTES * clamp(host_online_cpus() / 32, 1, 4);
 }
 
 /* For a source the opener holds a file and a root, and retired ones may not be closed yet. */
@@ -126,7 +122,7 @@ static uint32_t source_capacity(void)
 
 	uint64_t spare = limit.rlim_max - MIN(limit.rlim_max, DESCRIPTORS_FOR_OTHER_USES);
 
-	return clamp(spare / 2, 8, clamp(1024 * online_cpus(), 4096, MOST_SOURCES));
+	return clamp(spare / 2, 8, clamp(1024 * host_online_cpus(), 4096, MOST_SOURCES));
 }
 
 /* Room for what arrives while the recorder waits a tenth of a second for a CPU. */
@@ -137,7 +133,7 @@ static uint32_t ring_size(const struct record_options *options)
 
 	if (options->method != WALK_BY_TABLES && options->mode == MODE_EVENT)
 		return MEGABYTE / 2;
-	while (size < MIN(wanted, clamp(4 * online_cpus(), 8, 64) * MEGABYTE))
+	while (size < MIN(wanted, clamp(4 * host_online_cpus(), 8, 64) * MEGABYTE))
 		size *= 2;
 	return size;
 }
@@ -211,7 +207,7 @@ struct sampler_options record_sampler_options(const struct record_options *optio
 
 uint64_t record_copy_rate(void)
 {
-	return COPY_BYTES_PER_CPU_SECOND * MIN(online_cpus(), 16);
+	return COPY_BYTES_PER_CPU_SECOND * MIN(host_online_cpus(), 16);
 }
 
 /* The first tables take about half a second. A command has nothing to sample beforehand. */

@@ -3,6 +3,8 @@
 #include <sys/utsname.h>
 
 #include "base/containers.h"
+#include "base/text.h"
+#include "capture/host.h"
 #include "profile/facts.h"
 #include "profile/labels.h"
 #include "record/memory_window.h"
@@ -51,12 +53,10 @@ static char *list_events(const struct record_options *options)
 
 	for (size_t i = 0; i < options->event_count; i++) {
 		const struct event *event = &options->events[i];
-		AUTO_FREE char *earlier = list;
 
-		list = xasprintf("%s%s%s%s", earlier ?: "", earlier ? "," : "",
-				 options->mode == MODE_EVENT ? event->name :
-							       weight_name(options, event),
-				 event_modes(event));
+		text_append(&list, "%s%s%s", list ? "," : "",
+			    options->mode == MODE_EVENT ? event->name : weight_name(options, event),
+			    event_modes(event));
 	}
 	return list;
 }
@@ -66,7 +66,7 @@ static void add_facts(struct profile *profile, const struct record_options *opti
 	AUTO_FREE char *event_name =
 		options->mode == MODE_MEMORY ? xstrdup("memory") : list_events(options);
 	AUTO_FREE char *format = xasprintf("%d", FORMAT_VERSION);
-	AUTO_FREE char *cpus = xasprintf("%ld", sysconf(_SC_NPROCESSORS_ONLN));
+	AUTO_FREE char *cpus = xasprintf("%zu", host_online_cpus());
 	struct utsname host;
 
 	uname(&host);

@@ -30,11 +30,6 @@ struct choice {
 	struct interval *periods;
 };
 
-static int64_t now_ms(void)
-{
-	return clock_read_ns(CLOCK_REALTIME) / NS_PER_MILLISECOND;
-}
-
 static char *trim(char *text)
 {
 	char *end = text + strlen(text);
@@ -145,10 +140,10 @@ static int add_period(struct choice *choice, const char *start, const char *stop
 	    (stop_form == FORM_CLOCK && strchr(stop, '%')))
 		return refuse(choice);
 	if (start_form == FORM_CLOCK &&
-	    time_parse(start, now_ms(), latest, false, &period.start_ms))
+	    time_parse(start, realtime_ms(), latest, false, &period.start_ms))
 		return -EINVAL;
 	if (stop_form == FORM_CLOCK &&
-	    time_parse(stop, now_ms(), start_form == FORM_CLOCK ? period.start_ms : latest,
+	    time_parse(stop, realtime_ms(), start_form == FORM_CLOCK ? period.start_ms : latest,
 		       start_form == FORM_CLOCK, &period.end_ms))
 		return -EINVAL;
 	if (period.start_ms > period.end_ms && (start_form == stop_form || !choice->only_checks))
@@ -271,12 +266,12 @@ int time_choice_moment(const char *text, struct interval extent, bool has_stamps
 	}
 	if (form == FORM_SECONDS || form == FORM_PERCENT)
 		return 0;
-	return time_parse(text, now_ms(), latest_ms(extent), false, time_ms);
+	return time_parse(text, realtime_ms(), latest_ms(extent), false, time_ms);
 }
 
 static struct interval last_half_day(void)
 {
-	int64_t now = now_ms();
+	int64_t now = realtime_ms();
 
 	return (struct interval){ now - HALF_DAY_MS, now };
 }

@@ -35,9 +35,7 @@ enum prompt_state prompt_step(struct screen *screen, const char *question, char 
 	} else if (key == KEY_WITH_CONTROL('u')) {
 		**text = '\0';
 	} else if (key >= ' ' && key <= UCHAR_MAX) {
-		AUTO_FREE char *before = *text;
-
-		*text = xasprintf("%s%c", before, key);
+		text_append(text, "%c", key);
 	}
 	return PROMPT_EDITING;
 }

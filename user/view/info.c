@@ -71,11 +71,8 @@ static char *list_events_with_gaps(const struct profile *profile)
 
 		if (!profile_count(profile, count))
 			continue;
-
-		AUTO_FREE char *earlier = list;
-
-		list = xasprintf("%s%s%s", earlier ?: "", earlier ? " and " : "",
-				 profile_string(profile, profile->types[column].name));
+		text_append(&list, "%s%s", list ? " and " : "",
+			    profile_string(profile, profile->types[column].name));
 	}
 	return list;
 }

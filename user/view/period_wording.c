@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/text.h"
 #include "view/json_writer.h"
 #include "view/summary_line.h"
 
@@ -32,7 +33,7 @@ char *period_headline(const struct selection *selection, const struct period *pe
 			       period_kind_name(period->kind), length);
 
 	if (arrlen(period->times) > 1)
-		line_append(&text, ", one of %td that are %s apart", arrlen(period->times), step);
+		text_append(&text, ", one of %td that are %s apart", arrlen(period->times), step);
 	return text;
 }
 
@@ -40,7 +41,7 @@ char *period_cause_text(const struct period_cause *cause)
 {
 	char *text = line_name(cause->function);
 
-	line_append(&text, " %.0f%% (usually %.0f%%)", cause->percent, cause->usual_percent);
+	text_append(&text, " %.0f%% (usually %.0f%%)", cause->percent, cause->usual_percent);
 	return text;
 }
 

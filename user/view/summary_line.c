@@ -2,23 +2,11 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "view/summary_text.h"
 #include "view/wording.h"
 
 #define NAME_COLUMNS 56
-
-void line_append(char **text, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	AUTO_FREE char *more = xvasprintf(format, arguments);
-	va_end(arguments);
-
-	AUTO_FREE char *before = *text;
-
-	*text = xasprintf("%s%s", before ?: "", more);
-}
 
 int line_fitting_bytes(const char *text, int columns)
 {
@@ -59,13 +47,13 @@ void line_append_name(char **text, const char *before, const struct display_name
 {
 	AUTO_FREE char *name = line_name(display_name);
 
-	line_append(text, "%s%s", before, name);
+	text_append(text, "%s%s", before, name);
 }
 
 bool line_append_fitting(char **line, const char *separator, const char *more)
 {
 	if (wording_width(*line) + wording_width(more) + strlen(separator) > SUMMARY_COLUMNS)
 		return false;
-	line_append(line, "%s%s", separator, more);
+	text_append(line, "%s%s", separator, more);
 	return true;
 }

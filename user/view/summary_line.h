@@ -1,7 +1,6 @@
 /* Building lines of printable text that fit the summary's width. Strings are the caller's. */
 #pragma once
 
-#include "base/log.h"
 #include "graph/display_name.h"
 
 #define ELLIPSIS "..."
@@ -9,8 +8,7 @@
 /* A long name keeps its end, where the function is, and a little of its start. */
 char *line_name(const struct display_name *display_name);
 
-/* These replace @text, which may be NULL. */
-PRINTF_LIKE(2) void line_append(char **text, const char *format, ...);
+/* As text_append(). */
 void line_append_name(char **text, const char *before, const struct display_name *display_name);
 /* Adds @more only if the line still fits. */
 bool line_append_fitting(char **line, const char *separator, const char *more);

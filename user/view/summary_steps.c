@@ -18,23 +18,6 @@
 #define CROWDED_PERCENT 25
 #define MOST_STEPS 2
 
-char *shell_quoted(const char *word)
-{
-	static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				   "0123456789_-+=.,:/@%";
-
-	if (*word && !word[strspn(word, safe)])
-		return xstrdup(word);
-
-	char *quoted = xmalloc(strlen(word) * strlen("'\\''") + sizeof("''"));
-	char *end = stpcpy(quoted, "'");
-
-	for (; *word; word++)
-		end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
-	stpcpy(end, "'");
-	return quoted;
-}
-
 /* A whole machine may just have had little to do. */
 static bool mostly_waits(const struct summary *summary)
 {
@@ -128,7 +111,7 @@ static void add_caveats(struct summary_steps *steps, const struct summary *summa
 static void add_step(struct summary_steps *steps, const char *command, const char *value,
 		     const char *arguments, const char *purpose)
 {
-	AUTO_FREE char *quoted = value ? shell_quoted(value) : NULL;
+	AUTO_FREE char *quoted = value ? text_shell_quoted(value) : NULL;
 	AUTO_FREE char *line = xasprintf("stacktally %s%s%s%s%s", command, quoted ? " " : "",
 					 quoted ?: "", *arguments ? " " : "", arguments);
 	AUTO_FREE char *printable = text_printable(line);

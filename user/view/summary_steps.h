@@ -17,6 +17,3 @@ struct summary_steps {
 /* @arguments is as for summary_text_fill(). */
 struct summary_steps summary_steps_create(const struct summary *summary, const char *arguments);
 void summary_steps_deinit(struct summary_steps *steps);
-
-/* @word as a shell would read it back, for the caller to free. */
-char *shell_quoted(const char *word);

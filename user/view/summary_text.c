@@ -60,18 +60,18 @@ static void add_totals(const struct page *page)
 	AUTO_FREE char *line = xasprintf("%.40s%s", program ?: "", program ? ": " : "");
 
 	if (selection->source->duration_ns > 0)
-		line_append(&line, "%.3f s of wall time, ",
+		text_append(&line, "%.3f s of wall time, ",
 			    (double)selection->source->duration_ns / NS_PER_SECOND);
 	if (summary->has_cpu_time)
-		line_append(&line, "%s of CPU time", cpu);
+		text_append(&line, "%s of CPU time", cpu);
 	else if (summary->has_waits && selection_is_time(selection))
-		line_append(&line, "%s of waiting", kept);
+		text_append(&line, "%s of waiting", kept);
 	else
-		line_append(&line, "%s %s", kept, selection->event);
+		text_append(&line, "%s %s", kept, selection->event);
 	if (summary_cores(summary) > 0)
-		line_append(&line, ", %.2f cores used", summary_cores(summary));
+		text_append(&line, ", %.2f cores used", summary_cores(summary));
 	if (selection->count_column >= 0 && (size_t)selection->count_column != selection->column)
-		line_append(&line, ", %" PRId64 " sample%s", selection->kept.count,
+		text_append(&line, ", %" PRId64 " sample%s", selection->kept.count,
 			    selection->kept.count == 1 ? "" : "s");
 
 	AUTO_FREE char *printable = text_printable(line);
@@ -93,17 +93,17 @@ static void add_groups(const struct page *page, const char *title,
 		AUTO_FREE char *item = line_name(group->name);
 		size_t others = arrlenu(groups) - (group - groups);
 
-		line_append(&item, " %.0f%%", share(page, group->tally));
+		text_append(&item, " %.0f%%", share(page, group->tally));
 		if (group->processes && page->summary->processes > 1)
-			line_append(&item, " (%u process%s)", group->processes,
+			text_append(&item, " (%u process%s)", group->processes,
 				    group->processes == 1 ? "" : "es");
 		if (group > groups &&
 		    (percent_of(group->tally.weight, page->selection->kept.weight) < 1 ||
 		     wording_width(line) + wording_width(item) > SUMMARY_COLUMNS - 16)) {
-			line_append(&line, ", %zu more", others);
+			text_append(&line, ", %zu more", others);
 			break;
 		}
-		line_append(&line, "%s%s", group > groups ? ", " : " ", item);
+		text_append(&line, "%s%s", group > groups ? ", " : " ", item);
 	}
 	if (groups)
 		add_line(page, COLOUR_NONE, line);
@@ -118,7 +118,7 @@ static void add_split(const struct page *page, const char *title, const char *co
 	for (size_t i = 0; i < count; i++) {
 		if (share(page, tallies[i]) < LEAST_SHOWN_PERCENT)
 			continue;
-		line_append(&line, "%s%s %.1f%%", any ? ", " : " ", names[i],
+		text_append(&line, "%s%s %.1f%%", any ? ", " : " ", names[i],
 			    share(page, tallies[i]));
 		any = true;
 	}
@@ -139,7 +139,7 @@ static void add_pages(const struct page *page)
 		xasprintf("  %-11s %s anonymous, %s of files", "Pages:", anonymous, file);
 
 	if (!strcmp(selection->event, SAMPLE_TYPE_HELD))
-		line_append(&line, "; %s were touched in all", touched);
+		text_append(&line, "; %s were touched in all", touched);
 	add_line(page, COLOUR_NONE, line);
 }
 
@@ -174,9 +174,9 @@ static void append_part(char **text, const struct summary_part *part)
 	if (part->name)
 		line_append_name(text, part->unnamed_in ? ", under " : "", part->name);
 	else if (!part->unnamed_in)
-		line_append(text, part->mostly_kernel ? "the kernel" : "its own code");
+		text_append(text, part->mostly_kernel ? "the kernel" : "its own code");
 	if (part->name && part->mostly_kernel)
-		line_append(text, " (in the kernel)");
+		text_append(text, " (in the kernel)");
 }
 
 static void add_headline(const struct page *page, const struct summary_place *place)
@@ -187,23 +187,23 @@ static void add_headline(const struct page *page, const struct summary_place *pl
 	AUTO_FREE char *file = text_printable(basename(place->file));
 
 	if (page->summary->has_waits || page->selection->is_memory)
-		line_append(&line, "%9s  ", weight);
+		text_append(&line, "%9s  ", weight);
 	if (lead && lead->name) {
 		append_part(&line, lead);
-		line_append(&line, ", from ");
+		text_append(&line, ", from ");
 	} else if (lead) {
 		line_append_name(&line, "in ", lead->unnamed_in);
-		line_append(&line, ", under ");
+		text_append(&line, ", under ");
 	}
 	line_append_name(&line, place->kind == PLACE_FILE ? "code in " : "", place->name);
 	if (place->kind == PLACE_SUBTREE)
-		line_append(&line, " and the many functions below it");
+		text_append(&line, " and the many functions below it");
 	if (place->blocking_call)
 		line_append_name(&line,
 				 place->waits_for_lock ? " waits for a lock, in " : " waits in ",
 				 place->blocking_call);
 	if (place->line)
-		line_append(&file, ":%u", place->line);
+		text_append(&file, ":%u", place->line);
 	if (*file)
 		line_append_fitting(&line, "   ", file);
 	if (place->blocking_call && place->threads > 1) {
@@ -215,7 +215,7 @@ static void add_headline(const struct page *page, const struct summary_place *pl
 		AUTO_FREE char *command = NULL;
 
 		line_append_name(&command, "[", place->command);
-		line_append(&command, "]");
+		text_append(&command, "]");
 		line_append_fitting(&line, "   ", command);
 	}
 
@@ -233,20 +233,20 @@ static void add_path(const struct page *page, const struct summary_place *place,
 	AUTO_FREE char *callers = line_name(place->name);
 
 	if (arrlenu(place->paths) == 1 && path->tally.weight >= place->tally.weight * 0.9)
-		line_append(&line, "path: ");
+		text_append(&line, "path: ");
 	else
-		line_append(&line, "path of %.1f%%: ", share(page, path->tally));
+		text_append(&line, "path of %.1f%%: ", share(page, path->tally));
 	array_for_each(caller, path->callers) {
 		AUTO_FREE char *longer = line_name(*caller);
 
-		line_append(&longer, " > %s", callers);
+		text_append(&longer, " > %s", callers);
 		if (caller > path->callers &&
 		    strlen(line) + wording_width(longer) > SUMMARY_COLUMNS)
 			break;
 		free(callers);
 		callers = TAKE(longer);
 	}
-	line_append(&line, "%s", callers);
+	text_append(&line, "%s", callers);
 	add_line(page, COLOUR_DIM, line);
 }
 
@@ -320,18 +320,18 @@ static void add_wakeup(const struct page *page, const struct summary_wakeup *wak
 	AUTO_FREE char *line = NULL;
 
 	line_append_name(&line, "  ", wakeup->waiter);
-	line_append(&line, " waited %s", weight);
+	text_append(&line, " waited %s", weight);
 	if (wakeup->lock)
 		line_append_name(&line, " on ", wakeup->lock);
 	if (!wakeup->wakers)
-		line_append(&line, ", with no waker seen");
+		text_append(&line, ", with no waker seen");
 	array_for_each(waker, wakeup->wakers) {
 		double percent = percent_of(waker->tally.weight, wakeup->tally.weight);
 		AUTO_FREE char *item = line_name(waker->name);
 
-		line_append(&item, " %.0f%%", percent);
+		text_append(&item, " %.0f%%", percent);
 		if (waker == wakeup->wakers)
-			line_append(&line, ", %s by %s", wakeup->lock ? "released" : "woken", item);
+			text_append(&line, ", %s by %s", wakeup->lock ? "released" : "woken", item);
 		else if (percent < LEAST_PLACE_PERCENT || !line_append_fitting(&line, ", ", item))
 			break;
 	}
@@ -377,7 +377,7 @@ static void add_period(const struct page *page, const struct period *period, con
 		AUTO_FREE char *text = period_cause_text(cause);
 
 		if (cause == period->causes)
-			line_append(&line, "; %s", text);
+			text_append(&line, "; %s", text);
 		else if (!line_append_fitting(&line, ", ", text))
 			break;
 	}

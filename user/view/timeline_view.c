@@ -40,7 +40,7 @@ static void print_row(const struct terminal *terminal, const struct activity *ac
 					      xstrdup(row == &activity->all ? "all" : "others");
 
 	if (row->tid)
-		line_append(&name, " %" PRId64, row->tid);
+		text_append(&name, " %" PRId64, row->tid);
 	name[line_fitting_bytes(name, NAME_COLUMNS)] = '\0';
 	fprintf(terminal->stream, "%s%*s %3.0f%% ", name, NAME_COLUMNS - wording_width(name), "",
 		100 * row->weight / activity->all.weight);
@@ -86,7 +86,7 @@ static void print_axis(const struct terminal *terminal, const struct time_bins *
 			xasprintf("|%.7g", period_seconds(bins->selection, time_ms));
 
 		if (bin + strlen(label) <= MAX(bins->count, AXIS_STEP))
-			line_append(&axis, "%*s%s",
+			text_append(&axis, "%*s%s",
 				    (int)(TIMELINE_MARGIN_COLUMNS + bin - strlen(axis)), "", label);
 	}
 	terminal_print(terminal, COLOUR_DIM, "%s", axis);
