@@ -2,6 +2,7 @@
 #include "view/info.h"
 #include "cli/command.h"
 #include "cli/input.h"
+#include "view/info_json.h"
 #include "view/terminal.h"
 
 enum {
@@ -53,7 +54,7 @@ static int run_info(int argc, char **argv)
 	struct terminal terminal = terminal_open(false);
 
 	if (job.json)
-		info_print_json(profile, terminal.stream);
+		info_json_write(profile, terminal.stream);
 	else
 		info_print(profile, terminal.stream);
 	return terminal_close(&terminal) ? EXIT_FAILURE : EXIT_SUCCESS;

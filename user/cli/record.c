@@ -14,7 +14,7 @@
 #include "format/pprof.h"
 #include "record/child.h"
 #include "record/recorder.h"
-#include "view/info.h"
+#include "view/closing_lines.h"
 #include "view/status_line.h"
 
 /* Not a round number, so that it does not fall in step with the program's own timers. */
@@ -220,7 +220,7 @@ static int record(struct record_job *job)
 	int status = command_status(job);
 
 	if (!error)
-		info_log_closing_lines(job->profile, job->profile_path);
+		closing_lines_log(job->profile, job->profile_path);
 	if (job->picture.stream && write_picture(job))
 		return failure;
 	if (job->report && report_print_default(job->profile))

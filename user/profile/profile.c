@@ -148,6 +148,15 @@ const int64_t *profile_sample_values(const struct profile *profile, uint32_t sam
 	return &profile->values[sample * arrlenu(profile->types)];
 }
 
+int64_t profile_column_total(const struct profile *profile, size_t column)
+{
+	uint64_t total = 0;
+
+	for (uint32_t i = 0; i < profile->samples.count; i++)
+		total += profile_sample_values(profile, i)[column];
+	return total;
+}
+
 const struct label *profile_find_label(const struct profile *profile, label_set_id labels,
 				       const char *key)
 {

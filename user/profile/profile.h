@@ -162,6 +162,7 @@ size_t profile_type_count(const struct profile *profile);
 /* The column of the type called @name, or -1. */
 int profile_find_type(const struct profile *profile, const char *name);
 const int64_t *profile_sample_values(const struct profile *profile, uint32_t sample);
+int64_t profile_column_total(const struct profile *profile, size_t column);
 const struct label *profile_find_label(const struct profile *profile, label_set_id labels,
 				       const char *key);
 

@@ -5,9 +5,4 @@
 
 #include "profile/profile.h"
 
-/* The end of a recording, on standard error. */
-void info_log_closing_lines(const struct profile *profile, const char *path);
-
 void info_print(const struct profile *profile, FILE *out);
-/* As docs/record.md specifies it. */
-void info_print_json(const struct profile *profile, FILE *out);
