@@ -69,7 +69,7 @@ static void trees_of_two_rows_can_be_open_at_once(UNUSED void **state)
 	AUTO_SELECTION struct selection *selection = select_all(profile);
 	struct histogram_options options = { .children = true };
 
-	assert_int_equal(sort_keys_parse(&options.keys, "sym"), 0);
+	assert_int_equal(sort_keys_parse(&options.keys, "sym", NULL), 0);
 
 	AUTO_HISTOGRAM struct histogram *histogram = histogram_create(selection, &options);
 	AUTO_CALL_TREE struct call_tree *of_m = histogram_row_tree(

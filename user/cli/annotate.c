@@ -145,7 +145,7 @@ static struct histogram *functions_of(const struct selection *selection)
 {
 	struct histogram_options rows = { .children = true };
 
-	sort_keys_parse(&rows.keys, "sym");
+	sort_keys_add(&rows.keys, "sym");
 	return histogram_create(selection, &rows);
 }
 

@@ -38,6 +38,7 @@ struct diff_job {
 	struct input_options input;
 	struct filter_options filters;
 	struct diff_options options;
+	struct arena label_keys;
 	const char *format, *path;
 	double fail_above;
 	bool has_fail_above, absolute, no_children, full_names, inverted;
@@ -125,7 +126,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		state->child_inputs[1] = &job->filters;
 		break;
 	case 's':
-		if (sort_keys_parse(&job->options.rows.keys, argument))
+		if (sort_keys_parse(&job->options.rows.keys, argument, &job->label_keys))
 			exit(EXIT_USAGE);
 		break;
 	case OPTION_CHILDREN:
@@ -179,7 +180,7 @@ static void complete_options(struct diff_job *job, const struct output_format *f
 	if (job->inverted && format->write != write_svg && format->write != write_html)
 		usage_error("--inverted is for pictures: svg or html");
 	if (!rows->keys.count)
-		sort_keys_parse(&rows->keys, "sym");
+		sort_keys_add(&rows->keys, "sym");
 	if (sort_keys_have_edges(&rows->keys) || sort_keys_have_scope(&rows->keys, KEY_PARENT))
 		usage_error("diff does not sort by edges or by parent");
 	rows->children = !job->no_children || rows->keys.wants_children;
@@ -301,6 +302,7 @@ static int run_diff(int argc, char **argv)
 		function_names_deinit(&job.names[side]);
 		profile_destroy(job.profiles[side]);
 	}
+	arena_deinit(&job.label_keys);
 	filter_options_deinit(&job.filters);
 	input_options_deinit(&job.input);
 	return status;

@@ -328,7 +328,7 @@ static void suggest_names(const struct profile *profile, const char *key, char *
 
 	if (!wanted || selection_create(profile, &everything, &selection))
 		return;
-	sort_keys_parse(&rows.keys, key);
+	sort_keys_add(&rows.keys, key);
 
 	AUTO_HISTOGRAM struct histogram *histogram = histogram_create(selection, &rows);
 

@@ -105,13 +105,13 @@ static void complete_rows(struct report_request *request)
 	struct histogram_options *rows = &request->report.rows;
 
 	if (!rows->keys.count && request->by_thread && !request->edges) {
-		sort_keys_parse(&rows->keys, THREAD_KEYS);
+		sort_keys_add(&rows->keys, THREAD_KEYS);
 		request->no_children = true;
 	}
 	if (!rows->keys.count)
-		sort_keys_parse(&rows->keys, request->edges ? DEFAULT_EDGE_KEYS : DEFAULT_KEYS);
+		sort_keys_add(&rows->keys, request->edges ? DEFAULT_EDGE_KEYS : DEFAULT_KEYS);
 	if (request->parent)
-		sort_keys_parse(&rows->keys, "parent");
+		sort_keys_add(&rows->keys, "parent");
 	else if (rows->hide_other || sort_keys_have_scope(&rows->keys, KEY_PARENT))
 		usage_error("%s needs --parent REGEX",
 			    rows->hide_other ? "-x" : "the key 'parent'");
@@ -158,7 +158,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		report_request_complete(request);
 		break;
 	case 's':
-		if (sort_keys_parse(&request->report.rows.keys, argument))
+		if (sort_keys_parse(&request->report.rows.keys, argument, &request->label_keys))
 			exit(EXIT_USAGE);
 		break;
 	case OPTION_CHILDREN:
@@ -223,4 +223,5 @@ void report_request_deinit(struct report_request *request)
 {
 	filter_options_deinit(&request->filters);
 	pattern_destroy(request->parent);
+	arena_deinit(&request->label_keys);
 }

@@ -20,6 +20,7 @@ struct report_request {
 	struct report_options report;
 	struct text_options text;
 	regex_t *parent;
+	struct arena label_keys;
 	enum edge_source edges;
 	/* For CSV. */
 	const char *separator;

@@ -7,7 +7,7 @@ static struct histogram *histogram_by(const struct selection *selection, const c
 {
 	struct histogram_options options = { .children = true };
 
-	sort_keys_parse(&options.keys, keys);
+	sort_keys_add(&options.keys, keys);
 	return histogram_create(selection, &options);
 }
 

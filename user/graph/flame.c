@@ -169,7 +169,7 @@ struct flame_box *flame_lay_out(const struct selection *waiters, enum call_order
 				 .min_width = min_width };
 	struct histogram_options by_command = {};
 
-	sort_keys_parse(&by_command.keys, LABEL_COMM);
+	sort_keys_add(&by_command.keys, LABEL_COMM);
 
 	AUTO_HISTOGRAM struct histogram *commands = histogram_create(selection, &by_command);
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/containers.h"
 #include "base/log.h"
+#include "base/memory.h"
 
 #define LABEL_KEY_PREFIX "label:"
 
@@ -33,21 +33,15 @@ static const struct sort_key known_keys[] = {
 
 _Static_assert(ARRAY_SIZE(known_keys) <= MAX_SORT_KEYS, "each key can be given once");
 
-/* Lists of keys are copied freely, so a label's key lasts as long as the known ones do. */
-static const struct sort_key *key_of_label(const char *label)
+static const struct sort_key *key_of_label(const char *label, struct arena *arena)
 {
-	static struct sort_key **made;
+	struct sort_key *key = arena_allocate(arena, sizeof(*key));
+	char *name = arena_allocate(arena, sizeof(LABEL_KEY_PREFIX) + strlen(label));
+	char *heading = stpcpy(name, LABEL_KEY_PREFIX);
 
-	array_for_each(key, made) {
-		if (strcmp((*key)->heading, label) == 0)
-			return *key;
-	}
-
-	char *name = xasprintf(LABEL_KEY_PREFIX "%s", label);
-	struct sort_key key = { name, name + strlen(LABEL_KEY_PREFIX), KEY_LABEL };
-
-	arrput(made, xmemdup(&key, sizeof(key)));
-	return arrlast(made);
+	stpcpy(heading, label);
+	*key = (struct sort_key){ name, heading, KEY_LABEL };
+	return key;
 }
 
 static int append_key(struct sort_keys *keys, const struct sort_key *key)
@@ -60,13 +54,13 @@ static int append_key(struct sort_keys *keys, const struct sort_key *key)
 	return 0;
 }
 
-static int add_key(struct sort_keys *keys, const char *name)
+static int add_key(struct sort_keys *keys, const char *name, struct arena *arena)
 {
 	bool inclusive = strcasecmp(name, "inclusive") == 0;
 	size_t prefix = strlen(LABEL_KEY_PREFIX);
 
 	if (strncasecmp(name, LABEL_KEY_PREFIX, prefix) == 0 && name[prefix])
-		return append_key(keys, key_of_label(name + prefix));
+		return append_key(keys, key_of_label(name + prefix, arena));
 	keys->wants_children |= inclusive;
 	if (inclusive || strcasecmp(name, "symbol") == 0)
 		name = "sym";
@@ -84,17 +78,22 @@ static int add_key(struct sort_keys *keys, const char *name)
 		name);
 }
 
-int sort_keys_parse(struct sort_keys *keys, const char *text)
+int sort_keys_parse(struct sort_keys *keys, const char *text, struct arena *arena)
 {
 	AUTO_FREE char *copy = xstrdup(text);
 	char *rest = NULL;
 
 	for (char *name = strtok_r(copy, ", \t", &rest); name;
 	     name = strtok_r(NULL, ", \t", &rest)) {
-		if (add_key(keys, name))
+		if (add_key(keys, name, arena))
 			return -EINVAL;
 	}
-	return keys->count ? 0 : add_key(keys, text);
+	return keys->count ? 0 : add_key(keys, text, arena);
+}
+
+void sort_keys_add(struct sort_keys *keys, const char *names)
+{
+	sort_keys_parse(keys, names, NULL);
 }
 
 bool sort_keys_have_scope(const struct sort_keys *keys, enum key_scope scope)

@@ -1,6 +1,7 @@
 /* The keys that rows are made by. */
 #pragma once
 
+#include "base/arena.h"
 #include "graph/display_name.h"
 
 #define MAX_SORT_KEYS 24
@@ -33,8 +34,13 @@ struct sort_keys {
 	bool wants_children;
 };
 
-/* Appends the comma-separated keys of @text that are not there yet. Words its own failure. */
-int sort_keys_parse(struct sort_keys *keys, const char *text);
+/*
+ * Appends the comma-separated keys of @text that are not there yet. Those of label:NAME are made in
+ * @arena, which must outlive every copy of @keys. Words its own failure.
+ */
+int sort_keys_parse(struct sort_keys *keys, const char *text, struct arena *arena);
+/* The same for @names that the program itself chooses, of which none is a label:NAME. */
+void sort_keys_add(struct sort_keys *keys, const char *names);
 
 bool sort_keys_have_scope(const struct sort_keys *keys, enum key_scope scope);
 bool sort_keys_have_edges(const struct sort_keys *keys);

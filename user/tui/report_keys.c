@@ -84,7 +84,7 @@ static void prompt_for_keys(struct report_screen *view)
 	AUTO_FREE char *text = prompt_read(view->screen, "Sort keys, such as pid,tid,dso,sym", "");
 	struct sort_keys keys = {};
 
-	if (!text || sort_keys_parse(&keys, text))
+	if (!text || sort_keys_parse(&keys, text, &view->label_keys))
 		return;
 	if (sort_keys_have_edges(&keys) != sort_keys_have_edges(&rows->keys) ||
 	    (sort_keys_have_edges(&keys) && sort_keys_have_scope(&keys, KEY_FRAME))) {

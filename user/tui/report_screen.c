@@ -152,4 +152,5 @@ void report_screen_deinit(struct report_screen *view)
 	profile_destroy(view->live_profile);
 	time_strip_forget(&view->strip);
 	free(view->search);
+	arena_deinit(&view->label_keys);
 }

@@ -13,6 +13,7 @@ struct report_screen {
 	struct screen *screen;
 	/* As the user's keys have changed them. */
 	struct tui_options options;
+	struct arena label_keys;
 	struct zoom *zooms;
 	char *search;
 	bool paused;
