@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/interner.h"
 #include "base/quantity.h"
 #include "capture/host.h"
 #include "cli/symbol_options.h"
@@ -119,13 +120,15 @@ static double parse_overhead(struct argp_state *state, const char *text)
 }
 
 /* A task that was there twice would get two of each uprobe. */
-static void add_id(pid_t **ids, pid_t id)
+static void drop_repeated_ids(pid_t **ids)
 {
-	array_for_each(known, *ids) {
-		if (*known == id)
-			return;
+	CLEANUP(interner_deinit) struct interner seen = {};
+	AUTO_ARRFREE pid_t *all = TAKE(*ids);
+
+	array_for_each(id, all) {
+		if (interner_add(&seen, id, sizeof(*id)) == arrlenu(*ids))
+			arrput(*ids, *id);
 	}
-	arrput(*ids, id);
 }
 
 /* Blanks and newlines separate too, as in the output of pidof and pgrep. */
@@ -135,7 +138,7 @@ static void parse_ids(struct argp_state *state, const char *option, const char *
 	char *rest = copy;
 
 	for (const char *word; (word = strtok_r(NULL, ", \t\r\n", &rest));)
-		add_id(ids, option_number(state, option, word, PID_LIMIT - 1));
+		arrput(*ids, option_number(state, option, word, PID_LIMIT - 1));
 	if (!*ids)
 		argp_error(state, "%s was given no id", option);
 }
@@ -313,6 +316,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		record->table_bytes = option_size(state, "--table-memory", argument);
 		return 0;
 	case ARGP_KEY_END:
+		drop_repeated_ids(&record->scope.pids);
+		drop_repeated_ids(&record->scope.tids);
 		check_combination(state, arguments);
 		if (record->mode == MODE_MEMORY)
 			choose_page_faults(state, arguments);
