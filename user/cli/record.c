@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/output_file.h"
 #include "base/stop_signals.h"
+#include "cli/child_options.h"
 #include "cli/command.h"
 #include "cli/pictures.h"
 #include "cli/record_options.h"
@@ -74,15 +75,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		job->command.user = argument;
 		return 0;
 	case ARGP_KEY_ARG:
-		job->command.argv = &state->argv[state->next - 1];
-		state->next = state->argc;
+		child_options_take_command(state, &job->command);
 		return 0;
 	case ARGP_KEY_END:
 		job->command.divert_output = strcmp(job->path, "-") == 0;
-		/* An empty "$@" must not turn into the whole machine. */
-		if (!job->command.argv && (job->command.user || state->quoted ||
-					   !strcmp(state->argv[state->argc - 1], "--")))
-			argp_error(state, "the command is missing after --");
+		child_options_check(state, &job->command);
 		if (job->command.divert_output && (job->report || isatty(STDOUT_FILENO)))
 			argp_error(state,
 				   "-o - needs standard output to be a pipe or a file of its own");
@@ -156,15 +153,9 @@ static int sample(struct record_job *job)
 
 static int start_command(struct record_job *job)
 {
-	struct record_options *record = &job->arguments.options;
 	int error = child_init(&job->child, &job->command);
 
-	record->command_runtimes = job->child.runtimes;
-	/* As in perf, -C by itself is all that runs on those CPUs. */
-	if (!record_arguments_have_scope(&job->arguments)) {
-		record->scope.command_pid = job->child.pid;
-		record->program = basename(job->command.argv[0]);
-	}
+	record_arguments_add_command(&job->arguments, &job->child, job->command.argv[0]);
 	return error;
 }
 

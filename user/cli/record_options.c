@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "capture/host.h"
 #include "cli/symbol_options.h"
+#include "record/child.h"
 #include "record/process_tree.h"
 
 #define MOST_MAP_ENTRIES (1 << 22)
@@ -343,10 +344,17 @@ void record_arguments_deinit(struct record_arguments *arguments)
 	event_arguments_deinit(&arguments->events);
 }
 
-bool record_arguments_have_scope(const struct record_arguments *arguments)
+void record_arguments_add_command(struct record_arguments *arguments, const struct child *child,
+				  const char *path)
 {
-	const struct scope *scope = &arguments->options.scope;
+	struct record_options *record = &arguments->options;
+	struct scope *scope = &record->scope;
 
-	return arguments->all_cpus || scope->pids || scope->tids || scope->cgroup ||
-	       scope->container || scope->cpus;
+	record->command_runtimes = child->runtimes;
+	/* As in perf, -C by itself is all that runs on those CPUs. */
+	if (arguments->all_cpus || scope->pids || scope->tids || scope->cgroup ||
+	    scope->container || scope->cpus)
+		return;
+	scope->command_pid = child->pid;
+	record->program = basename(path);
 }

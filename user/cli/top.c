@@ -9,6 +9,7 @@
 #include "base/output_file.h"
 #include "base/stop_signals.h"
 #include "cli/annotate.h"
+#include "cli/child_options.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
 #include "cli/report_options.h"
@@ -59,9 +60,7 @@ static size_t window_count(const struct top_job *job)
 
 static void check_options(struct argp_state *state, const struct top_job *job)
 {
-	if (!job->command.argv &&
-	    (job->command.user || state->quoted || !strcmp(state->argv[state->argc - 1], "--")))
-		argp_error(state, "the command is missing after --");
+	child_options_check(state, &job->command);
 	if (job->delay_ns < SHORTEST_DELAY_NS)
 		argp_error(state, "-d takes at least 100ms");
 	if (window_count(job) > MOST_WINDOWS)
@@ -96,8 +95,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		job->command.user = argument;
 		return 0;
 	case ARGP_KEY_ARG:
-		job->command.argv = &state->argv[state->next - 1];
-		state->next = state->argc;
+		child_options_take_command(state, &job->command);
 		return 0;
 	case ARGP_KEY_END:
 		check_options(state, job);
@@ -157,7 +155,6 @@ static void parse_arguments(struct top_job *job, int argc, char **argv)
 /* The screen and the keys are the TUI's, so the command gets /dev/null in their place. */
 static int fork_command(struct top_job *job)
 {
-	struct record_options *record = &job->arguments.options;
 	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	int saved[STDERR_FILENO + 1];
 
@@ -178,11 +175,7 @@ static int fork_command(struct top_job *job)
 		return log_failure(ENOENT, "--run-as: there is no user '%s'", job->command.user);
 	if (error)
 		return log_failure(-error, "cannot start the command: %s", strerror(-error));
-	record->command_runtimes = job->child.runtimes;
-	if (!record_arguments_have_scope(&job->arguments)) {
-		record->scope.command_pid = job->child.pid;
-		record->program = basename(job->command.argv[0]);
-	}
+	record_arguments_add_command(&job->arguments, &job->child, job->command.argv[0]);
 	return 0;
 }
 
