@@ -96,7 +96,7 @@ void option_pattern(regex_t **pattern, const char *option, const char *text)
 	}
 }
 
-double option_percent(const char *option, const char *text)
+static double option_percent(const char *option, const char *text)
 {
 	double percent;
 

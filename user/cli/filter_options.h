@@ -28,7 +28,6 @@ void filter_options_warn_empty(const struct filter_options *options, const struc
 
 /* These exit with EXIT_USAGE on a bad value. A pattern replaces the one in @pattern. */
 void option_pattern(regex_t **pattern, const char *option, const char *text);
-double option_percent(const char *option, const char *text);
 #define usage_error(...) (log_error(__VA_ARGS__), exit(EXIT_USAGE))
 
 void pattern_destroy(regex_t *pattern);

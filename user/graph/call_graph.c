@@ -11,6 +11,15 @@ static struct histogram *histogram_by(const struct selection *selection, const c
 	return histogram_create(selection, &options);
 }
 
+/* NULL where the filter left it out. */
+static struct graph_function *find_function(const struct call_graph *graph,
+					    const struct display_name *display_name)
+{
+	uint32_t position = graph->positions_plus_one[display_name->id];
+
+	return position ? &graph->functions[position - 1] : NULL;
+}
+
 struct call_graph *call_graph_create(const struct selection *selection)
 {
 	struct call_graph *graph = xcalloc(1, sizeof(*graph));
@@ -30,8 +39,8 @@ struct call_graph *call_graph_create(const struct selection *selection)
 	array_for_each(row, edges->rows) {
 		struct call_edge edge = { histogram_cell(edges, row, 0),
 					  histogram_cell(edges, row, 1), row->children };
-		struct graph_function *caller = call_graph_find(graph, edge.caller);
-		struct graph_function *callee = call_graph_find(graph, edge.callee);
+		struct graph_function *caller = find_function(graph, edge.caller);
+		struct graph_function *callee = find_function(graph, edge.callee);
 
 		if (caller)
 			arrput(caller->callees, edge);
@@ -52,12 +61,4 @@ void call_graph_destroy(struct call_graph *graph)
 	arrfree(graph->functions);
 	free(graph->positions_plus_one);
 	free(graph);
-}
-
-struct graph_function *call_graph_find(const struct call_graph *graph,
-				       const struct display_name *display_name)
-{
-	uint32_t position = graph->positions_plus_one[display_name->id];
-
-	return position ? &graph->functions[position - 1] : NULL;
 }

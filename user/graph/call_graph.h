@@ -34,10 +34,6 @@ struct call_graph {
 struct call_graph *call_graph_create(const struct selection *selection);
 void call_graph_destroy(struct call_graph *graph);
 
-/* @display_name is of GRANULARITY_FUNCTION. NULL where the filter left it out. */
-struct graph_function *call_graph_find(const struct call_graph *graph,
-				       const struct display_name *display_name);
-
 static inline void call_graph_destroy_indirect(struct call_graph **graph)
 {
 	call_graph_destroy(*graph);

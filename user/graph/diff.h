@@ -4,8 +4,6 @@
 #include "graph/diff_tree.h"
 #include "graph/histogram.h"
 
-#define AUTO_DIFF CLEANUP(diff_destroy_indirect)
-
 struct diff_options {
 	struct histogram_options rows;
 	/* Smaller changes are hidden, and so is what did not change. */
@@ -45,8 +43,3 @@ void diff_destroy(struct diff *diff);
 
 /* The row that grew most, hidden or not, of those beyond noise; or NULL. */
 const struct diff_row *diff_worst_row(const struct diff *diff);
-
-static inline void diff_destroy_indirect(struct diff **diff)
-{
-	diff_destroy(*diff);
-}

@@ -77,7 +77,7 @@ char *frame_function_name(const struct profile *profile, const struct frame *fra
 	return xasprintf("%s%s0x%" PRIx64, dso, *dso ? "+" : "", frame->address);
 }
 
-enum code_kind frame_kind(const struct profile *profile, const struct frame *frame)
+static enum code_kind frame_kind(const struct profile *profile, const struct frame *frame)
 {
 	const char *name = profile_string(profile, frame->name);
 	const char *dso = basename(frame_mapping_path(profile, frame));

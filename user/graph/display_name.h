@@ -69,7 +69,6 @@ int display_name_compare(const struct display_name *a, const struct display_name
 /* A sample without frames stands under the empty frame, whose name is [unknown]. */
 struct stack stack_or_unknown(struct stack stack);
 
-enum code_kind frame_kind(const struct profile *profile, const struct frame *frame);
 /* Whether it is of interpreted or JIT-compiled code. */
 bool frame_is_script(const struct profile *profile, const struct frame *frame);
 const char *frame_mapping_path(const struct profile *profile, const struct frame *frame);

@@ -77,10 +77,10 @@ static int check_afterwards(const struct worker_file *file)
 int attempt_persist(struct worker *worker, const struct worker_file *file, enum message_type type,
 		    int detail, attempt_function *try_once, void *context)
 {
-	struct offence offence = { file->id, type };
+	struct request_key key = { file->id, type };
 	int deaths, error = 0;
 
-	while ((deaths = hmget(worker->deaths, offence)) <= detail) {
+	while ((deaths = hmget(worker->deaths, key)) <= detail) {
 		struct attempt attempt = { worker, file, detail - deaths };
 
 		error = run_attempt(&attempt, try_once, context);
@@ -101,7 +101,7 @@ int attempt_persist(struct worker *worker, const struct worker_file *file, enum 
 		/* An older process may have died of another file, or by someone's hand. */
 		if (!worker->fresh && error != -ETIMEDOUT)
 			continue;
-		hmput(worker->deaths, offence, deaths + 1);
+		hmput(worker->deaths, key, deaths + 1);
 		log_message(deaths ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING,
 			    "%s: the process that reads it %s; going on with less of it",
 			    file->path ?: "",

@@ -10,10 +10,9 @@
 
 #define LARGEST_ANSWER (512UL << 20)
 
-/* What a file has cost us. */
-struct offence {
-	uint32_t id;
-	uint32_t request_type;
+struct request_key {
+	uint32_t file_id;
+	uint32_t type;
 };
 
 struct worker {
@@ -23,7 +22,7 @@ struct worker {
 	bool fresh;
 	/* How often each file has killed the process or run it out of time. */
 	struct {
-		struct offence key;
+		struct request_key key;
 		int value;
 	} * deaths;
 	/* The files that the process has a debug file for, and the folder of each. */
