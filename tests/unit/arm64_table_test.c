@@ -5,46 +5,22 @@
 #include <stdint.h>
 
 #include <cmocka.h>
-#include <fcntl.h>
 
 #include "arch/arm64/host/frame_model.h"
 #include "base/containers.h"
 #include "binary/eh_frame.h"
+#include "tests/unit/library_rules.h"
 #include "unwind/cfi_rules.h"
 #include "unwind/code_rules.h"
 
 #define LIBRARIES_FOLDER "build/arm64/sysroot/usr/lib/aarch64-linux-gnu/"
 
-/* The bytes are a copy, which a test may damage. */
-struct library {
-	char *bytes;
-	Elf *elf;
-};
-
 static struct library load(const char *name)
 {
 	AUTO_FREE char *path = xasprintf(LIBRARIES_FOLDER "%s", name);
-	AUTO_CLOSE int fd = open(path, O_RDONLY);
 
-	assert_true(fd >= 0);
-
-	size_t size = lseek(fd, 0, SEEK_END);
-	char *bytes = xmalloc(size);
-
-	assert_int_equal(pread(fd, bytes, size, 0), size);
-	elf_version(EV_CURRENT);
-	return (struct library){ bytes, elf_memory(bytes, size) };
+	return load_file(path);
 }
-
-static void unload(struct library *library)
-{
-	elf_end(library->elf);
-	free(library->bytes);
-}
-
-struct tally {
-	size_t instructions, unknown, wrong;
-};
 
 static bool is_saved(struct unwind_rule rule)
 {
@@ -82,33 +58,14 @@ static void tally_function(const struct unwind_builder *told, const struct unwin
 	}
 }
 
-static struct tally compare_with_compiler(const char *name)
-{
-	CLEANUP(unload) struct library library = load(name);
-	AUTO_ARRFREE struct address_range *functions = eh_frame_functions(library.elf);
-	CLEANUP(unwind_table_deinit) struct unwind_table first;
-	CLEANUP(unwind_table_deinit) struct unwind_table second;
-	struct unwind_builder told, derived;
-	struct tally tally = { 0 };
-
-	unwind_builder_init(&told, library.elf);
-	cfi_rules_add_eh_frame(&told, library.elf);
-	unwind_builder_init(&derived, library.elf);
-	code_rules_add(&derived, library.elf);
-	array_for_each(function, functions)
-		tally_function(&told, &derived, *function, &tally);
-	unwind_builder_finish(&told, &first);
-	unwind_builder_finish(&derived, &second);
-	return tally;
-}
-
 static void rules_from_instructions_are_the_compilers_own(UNUSED void **state)
 {
 	static const char *const names[] = { "libz.so.1", "liblzma.so.5", "libelf.so.1",
 					     "libzstd.so.1", "libncursesw.so.6" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		struct tally tally = compare_with_compiler(names[i]);
+		CLEANUP(unload) struct library library = load(names[i]);
+		struct tally tally = compare_with_compiler(library.elf, tally_function);
 
 		assert_true(tally.instructions > 10000);
 		assert_in_range(tally.unknown, 0, tally.instructions / 100);

@@ -6,51 +6,30 @@
 #include <cmocka.h>
 #include <dlfcn.h>
 #include <dwarf.h>
-#include <fcntl.h>
 #include <link.h>
 
 #include "arch/x86_64/host/instruction.h"
 #include "base/containers.h"
 #include "binary/eh_frame.h"
+#include "tests/unit/library_rules.h"
 #include "unwind/cfi_program.h"
 #include "unwind/cfi_rules.h"
 #include "unwind/code_rules.h"
 #include "unwind/packed_table.h"
 
-struct library {
-	void *handle;
-	char *bytes;
-	size_t size;
-	Elf *elf;
-};
-
-/* The bytes are a copy, which a test may damage before it calls reopen(). */
 static struct library load(const char *name)
 {
-	struct library library = { dlopen(name, RTLD_NOW) };
 	struct link_map *map;
-	AUTO_CLOSE int fd = -1;
 
-	assert_int_equal(dlinfo(library.handle, RTLD_DI_LINKMAP, &map), 0);
-	fd = open(map->l_name, O_RDONLY);
-	library.size = lseek(fd, 0, SEEK_END);
-	library.bytes = xmalloc(library.size);
-	assert_int_equal(pread(fd, library.bytes, library.size, 0), library.size);
-	elf_version(EV_CURRENT);
-	library.elf = elf_memory(library.bytes, library.size);
-	return library;
+	assert_int_equal(dlinfo(dlopen(name, RTLD_NOW), RTLD_DI_LINKMAP, &map), 0);
+	return load_file(map->l_name);
 }
 
+/* After its bytes have been damaged. */
 static void reopen(struct library *library)
 {
 	elf_end(library->elf);
 	library->elf = elf_memory(library->bytes, library->size);
-}
-
-static void unload(struct library *library)
-{
-	elf_end(library->elf);
-	free(library->bytes);
 }
 
 static void assert_same_rules(const struct unwind_table *expected, const struct unwind_table *table,
@@ -174,10 +153,6 @@ static void a_file_needs_no_section_headers(UNUSED void **state)
 	assert_same_rules(&with, &without, text);
 }
 
-struct tally {
-	size_t instructions, unknown, wrong, denied_calls;
-};
-
 static void tally_function(const struct unwind_builder *told, const struct unwind_builder *derived,
 			   struct address_range function, struct tally *tally)
 {
@@ -205,33 +180,14 @@ static void tally_function(const struct unwind_builder *told, const struct unwin
 	}
 }
 
-static struct tally compare_with_compiler(const char *name)
-{
-	CLEANUP(unload) struct library library = load(name);
-	AUTO_ARRFREE struct address_range *functions = eh_frame_functions(library.elf);
-	CLEANUP(unwind_table_deinit) struct unwind_table first;
-	CLEANUP(unwind_table_deinit) struct unwind_table second;
-	struct unwind_builder told, derived;
-	struct tally tally = { 0 };
-
-	unwind_builder_init(&told, library.elf);
-	cfi_rules_add_eh_frame(&told, library.elf);
-	unwind_builder_init(&derived, library.elf);
-	code_rules_add(&derived, library.elf);
-	array_for_each(function, functions)
-		tally_function(&told, &derived, *function, &tally);
-	unwind_builder_finish(&told, &first);
-	unwind_builder_finish(&derived, &second);
-	return tally;
-}
-
 static void rules_from_instructions_are_the_compilers_own(UNUSED void **state)
 {
 	static const char *const names[] = { "libz.so.1", "liblzma.so.5", "libelf.so.1",
 					     "libsqlite3.so.0" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		struct tally tally = compare_with_compiler(names[i]);
+		CLEANUP(unload) struct library library = load(names[i]);
+		struct tally tally = compare_with_compiler(library.elf, tally_function);
 
 		assert_true(tally.instructions > 10000);
 		assert_in_range(tally.unknown, 0, tally.instructions / 100);
