@@ -1,5 +1,6 @@
-GENERATED_HEADERS += $(BUILD)/generated/pprof.pb-c.h
-GENERATED_SOURCES += $(BUILD)/generated/pprof.pb-c.c
+PROTOCOLS := $(wildcard user/format/*.proto)
+GENERATED_HEADERS += $(PROTOCOLS:user/format/%.proto=$(BUILD)/generated/%.pb-c.h)
+GENERATED_SOURCES += $(PROTOCOLS:user/format/%.proto=$(BUILD)/generated/%.pb-c.c)
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/format/%.proto
 	$(call say,PROTO,$<)
