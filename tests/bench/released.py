@@ -1,10 +1,9 @@
 """The released commit's program, as a peer. It is built from git's history when first asked for."""
 
-import fcntl
 import os
 import subprocess
 
-from support.tool import BUILD, ROOT
+from support.tool import BUILD, ROOT, locked
 
 COMMIT = "3a75ada"
 
@@ -13,8 +12,7 @@ def binary():
     tree = BUILD / "released"
     program = tree / "build" / "stacktally"
     tree.mkdir(parents=True, exist_ok=True)
-    with open(f"{tree.resolve()}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(tree.resolve()):
         if not program.exists():
             # The benchmarks run as root, who may not own the repository.
             archive = subprocess.check_output(["git", "-c", f"safe.directory={ROOT}", "-C", ROOT,

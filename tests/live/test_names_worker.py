@@ -12,8 +12,9 @@ import pytest
 from bench.measure import GONE, own_processes
 from support.damage import with_endless_dwarf
 from support.naming import (NO_DEBUGINFOD, build_id, chains_in, function, move, record, run,
-                            share_in, split_debug_info, wait_for, write_recording)
+                            share_in, split_debug_info, write_recording)
 from support.pprof import Profile
+from support.recording import wait_for
 from support.tool import BINARY, stacktally
 from support.workloads import build
 

@@ -1,13 +1,12 @@
 """async-profiler, the peer for Java, fetched from Maven under build/ when first asked for."""
 
-import fcntl
 import functools
 import platform
 import re
 import subprocess
 import zipfile
 
-from support.tool import BUILD
+from support.tool import BUILD, locked
 
 ARTIFACT = "tools.profiler:async-profiler:4.6"
 GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:get"
@@ -18,8 +17,7 @@ PLATFORMS = {"x86_64": "linux-x64", "aarch64": "linux-arm64"}
 def library():
     folder = BUILD / "async-profiler"
     name = f"{PLATFORMS[platform.machine()]}/libasyncProfiler.so"
-    with open(f"{folder}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder):
         if not (folder / name).exists():
             subprocess.run(["mvn", "-q", "-B", f"-Dmaven.repo.local={folder}/maven", GOAL,
                             f"-Dartifact={ARTIFACT}", "-Dtransitive=false"], check=True)

@@ -1,18 +1,15 @@
 """Programs that Debian lacks, installed from conda-forge under build/ when first asked for."""
 
-import fcntl
 import shutil
 import subprocess
 
-from support.tool import BUILD
+from support.tool import BUILD, locked
 
 
 def install(directory, *packages, platform="linux-64"):
     """Returns the prefix, build/DIRECTORY. Tests that run side by side share one installation."""
     prefix = BUILD / directory
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{prefix}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(prefix):
         if not (prefix / "complete").exists():
             assert shutil.which("micromamba"), (
                 f"these tests need {' '.join(packages)}: install micromamba, so that they can "

@@ -1,12 +1,11 @@
 """Debian packages that are unpacked under build/: services, and those of another release."""
 
-import fcntl
 import re
 import tempfile
 from pathlib import Path
 
 from support.guest_kernel import output_of, private_apt
-from support.tool import BUILD
+from support.tool import BUILD, locked
 
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
@@ -24,9 +23,7 @@ def download(folder, packages, suite, architecture):
 def unpack(directory, *packages, suite=None, architecture="amd64"):
     """Returns their root, build/DIRECTORY. Another architecture needs a suite."""
     root = BUILD / directory
-    root.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{root}.lock", "w") as lock, tempfile.TemporaryDirectory(dir=root.parent) as scratch:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(root), tempfile.TemporaryDirectory(dir=root.parent) as scratch:
         if not root.exists():
             download(Path(scratch), packages, suite, architecture)
             for package in Path(scratch).glob("*.deb"):

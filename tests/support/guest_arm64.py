@@ -3,14 +3,13 @@
 `make ARCH=arm64` must have run: the root begins as a copy of that build's libraries.
 """
 
-import fcntl
 import functools
 import subprocess
 
 from support import workloads
 from support.guest import KERNEL_OPTIONS, Guest
 from support.recording import checked_profile
-from support.tool import BUILD, ROOT
+from support.tool import BUILD, ROOT, locked
 
 SYSROOT = BUILD / "arm64/sysroot"
 GUEST_ROOT = BUILD / "arm64/root"
@@ -27,8 +26,7 @@ GO_ENVIRONMENT = {"GOARCH": "arm64", "CC": f"{COMPILERS['.c']} --sysroot={SYSROO
 @functools.cache
 def prepare_root():
     assert SYSROOT.exists(), "run `make ARCH=arm64` first"
-    with open(f"{GUEST_ROOT}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(GUEST_ROOT):
         subprocess.run(["cp", "-alnT", SYSROOT, GUEST_ROOT], check=True)
     for folder in ("proc", "sys", "dev", "tmp", "var/tmp", "run", ROOT.relative_to("/")):
         (GUEST_ROOT / folder).mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,5 @@
 """Debian's cloud kernels, unpacked under build/ and never installed."""
 
-import fcntl
 import lzma
 import re
 import struct
@@ -8,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support.tool import BUILD
+from support.tool import BUILD, locked
 
 GUESTS = BUILD / "guest"
 DEFAULT_KERNEL = "linux-image-cloud-amd64"
@@ -112,9 +111,7 @@ class Kernel:
     def __init__(self, version, architecture="amd64"):
         self.tree = GUESTS / f"linux-{version}{'' if architecture == 'amd64' else '-arm64'}"
         self.image = self.tree / "image"
-        GUESTS.mkdir(parents=True, exist_ok=True)
-        with open(f"{self.tree}.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(self.tree):
             if not self.tree.exists():
                 unpack(version, architecture, self.tree)
             if not self.image.exists():

@@ -7,7 +7,6 @@ import random
 import re
 import subprocess
 import tempfile
-import time
 from collections import defaultdict, namedtuple
 from pathlib import Path
 
@@ -182,11 +181,3 @@ def share_in(profile, name, among=lambda sample: True):
     """The share of the samples `among` these that have `name` in their stack."""
     having = profile.count(lambda sample: among(sample) and name in sample.names)
     return having / profile.count(among)
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
-    return found

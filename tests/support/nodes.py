@@ -1,13 +1,12 @@
 """Builds of Node for the tests: the machine's own, the makers' and Debian's, under build/."""
 
-import fcntl
 import json
 import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
 
-from support.tool import BUILD
+from support.tool import BUILD, locked
 from support.workloads import SOURCES
 
 MAPPING = "[js]"
@@ -31,9 +30,7 @@ FETCH_DEBIAN = """version=$(apt-cache show libnode108 | sed -n 's/^Version: //p'
 
 def fetched(name, script):
     folder = BUILD / "nodes" / name
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{folder}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder):
         if not (folder / "complete").exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()

@@ -1,6 +1,5 @@
 """Reads OTLP profiles, and runs an OpenTelemetry Collector that is built from its Go modules."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -11,7 +10,7 @@ from collections import namedtuple
 from contextlib import contextmanager
 
 from support.recording import running, wait_for
-from support.tool import BUILD, ROOT
+from support.tool import BUILD, ROOT, locked
 
 SOURCES = ROOT / "tests/support/collector"
 Frame = namedtuple("Frame", "name file line start_line type mapping build_id")
@@ -78,8 +77,7 @@ def build_collector():
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(SOURCES.iterdir())))
     folder = BUILD / "collector" / digest.hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder):
         if not (folder / "collector").exists():
             shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
             subprocess.run(["go", "build", "-mod=mod", "-gcflags=all=-N -l -dwarf=false",

@@ -1,6 +1,5 @@
 """CPython interpreters for the tests: the machine's own, or else conda-forge's under build/."""
 
-import fcntl
 import functools
 import json
 import os
@@ -16,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from support import conda_forge
-from support.tool import BUILD
+from support.tool import BUILD, locked
 from support.workloads import SOURCES
 
 VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14t", "3.15")
@@ -77,9 +76,7 @@ def find(version):
 def from_pypi(name, version):
     """Returns a folder under build/ that holds the package and what it needs."""
     folder = BUILD / "pypi" / f"{name}-{version}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{folder}.lock", "w") as lock, tempfile.TemporaryDirectory() as tools:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder), tempfile.TemporaryDirectory() as tools:
         if not (folder / "complete").exists():
             subprocess.run([sys.executable, "-m", "venv", tools], check=True)
             subprocess.run([f"{tools}/bin/pip", "-q", "install", "--upgrade", "--target", folder,

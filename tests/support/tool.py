@@ -1,7 +1,9 @@
-"""Runs the built binary."""
+"""The built binary, and the folder that it is built in."""
 
+import fcntl
 import os
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,3 +18,12 @@ def stacktally(*arguments, status=0, prefix=(), timeout=300, **options):
     result = subprocess.run(command, capture_output=True, timeout=timeout, **options)
     assert status in (None, result.returncode), (result.returncode, result.stderr)
     return result
+
+
+@contextmanager
+def locked(path):
+    """While `path` is being fetched or built, for tests that run side by side."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{path}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
