@@ -8,6 +8,7 @@ import pytest
 
 from support import debian_packages, scripts
 from support.recording import by, finish, record, recording, running, wait_for
+from support.runtime_frames import stack
 from support.scripts import PHP, first_then_full
 from support.workloads import SOURCES
 
@@ -50,7 +51,7 @@ def test_a_process_that_hung_before_the_recording_shows_where(php, tmp_path):
         profile = record(tmp_path, "--no-dwarf", "--off-cpu", "-d", 0.1, "-p", hung.pid)
     expected = [["{main}", "Command line code", 3], ["hang", "Command line code", 2],
                 ["fgets", "", 0]]
-    assert profile.share(lambda sample: scripts.stack(sample, PHP) == expected) > 0.99
+    assert profile.share(lambda sample: stack(sample, PHP) == expected) > 0.99
 
 
 def request(path, **parameters):
@@ -94,7 +95,7 @@ def test_each_requests_functions_have_their_own_names(tmp_path):
     seen = set()
     for sample in profile.samples:
         if (number := sample.labels["comm"][1:]).isdigit() and sample.user_names != ["[thinned]"]:
-            assert scripts.stack(sample, PHP)[1][0] == f"Class_{number}::made_{number}"
+            assert stack(sample, PHP)[1][0] == f"Class_{number}::made_{number}"
             seen.add(number)
     assert len(seen) > 160
 

@@ -6,9 +6,10 @@ import pytest
 
 from support import pythons
 from support.pprof import KERNEL
-from support.pythons import CASES, MAPPING, python_stack, read_reports, share_right
+from support.pythons import CASES, MAPPING, python_stack, share_right
 from support.recording import (IN_PID_NAMESPACE, by, finish, is_truncated, let_run, record,
                                recording, running, wait_for)
+from support.runtime_frames import read_reports
 from support.workloads import SOURCES, build
 
 LOOP = "_PyEval_EvalFrameDefault"

@@ -7,6 +7,7 @@ import pytest
 
 from support import scripts
 from support.recording import by, cpu_seconds, finish, record, recording, running, wait_for
+from support.runtime_frames import stack
 from support.scripts import RUBY, first_then_full
 from support.workloads import SOURCES
 
@@ -46,8 +47,8 @@ def test_code_at_a_reused_address_has_its_own_name_and_file(ruby, tmp_path):
     profile = record(tmp_path, *scripts.QUICK, "--", *ruby.command, SOURCES / "ruby_churn.rb")
     seen = set()
     for sample in profile.samples:
-        if (number := sample.labels["comm"][1:]).isdigit() and scripts.stack(sample, RUBY):
-            (name, file, _), = [frame for frame in scripts.stack(sample, RUBY)
+        if (number := sample.labels["comm"][1:]).isdigit() and stack(sample, RUBY):
+            (name, file, _), = [frame for frame in stack(sample, RUBY)
                                 if frame[1].startswith("file_")]
             assert file == f"file_{number}"
             assert name.startswith("block") if int(number) % 2 else name == f"Churn#made_{number}"
@@ -63,7 +64,7 @@ def test_a_block_does_not_take_the_name_of_the_one_that_ran_before(ruby, tmp_pat
                source.index("  pass { count; nil }") + 1]
     in_count = in_block = 0
     for sample in profile.samples:
-        frames = scripts.stack(sample, RUBY)
+        frames = stack(sample, RUBY)
         if frames and frames[-1][0] == "Object#count":
             assert frames[-2] == calling
             in_count += sample.count
@@ -105,7 +106,7 @@ def test_a_thread_that_waits_through_collections_shows_where(ruby, tmp_path):
     with running(*ruby.command, "-e", script) as process:
         process.stdout.readline()
         profile = record(tmp_path, "--no-dwarf", "--off-cpu", "-d", 0.1, "-p", process.pid)
-    stacks = [scripts.stack(sample, RUBY) for sample in profile.samples
+    stacks = [stack(sample, RUBY) for sample in profile.samples
               if "Object#hang" in sample.names]
     assert stacks == [[["block in <main>", "-e", 2], ["Object#hang", "-e", 1],
                        ["Kernel#sleep", "", 0]]]
@@ -136,7 +137,7 @@ def test_a_rack_service_is_whole_and_has_stackprofs_shares(tmp_path, options):
     scripts.assert_whole_and_named(profile, RUBY)
     # StackProf gives the collector no callers, and a block the name of its method.
     ours = scripts.inclusive_shares(
-        ([name.rpartition(" in ")[2] for name, _, _ in scripts.stack(sample, RUBY)], sample.count)
+        ([name.rpartition(" in ")[2] for name, _, _ in stack(sample, RUBY)], sample.count)
         for sample in profile.samples
         if "Shop#page" in sample.names and COLLECTOR not in sample.names)
     # It charges the C functions that these call to whichever next checks for interrupts.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import conda_forge, workloads
+from support import conda_forge, runtime_frames, workloads
 from support.tool import BUILD
 
 VERSIONS = (8, 11, 17, 21, 25)
@@ -109,6 +109,4 @@ def share_on_reported_paths(profile, output):
 
 
 def is_whole_and_named(sample):
-    return sample.names[0] != "[truncated]" and not any(
-        frame.name == "[unknown]" and frame.mapping in (MAPPING, "[jit]")
-        for frame in sample.frames)
+    return runtime_frames.is_whole_and_named(sample, MAPPING)

@@ -6,6 +6,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+from support import runtime_frames
 from support.tool import BUILD, locked
 from support.workloads import SOURCES
 
@@ -63,9 +64,7 @@ def js_names(sample):
 
 
 def is_whole_and_named(sample):
-    return sample.names[0] != "[truncated]" and not any(
-        frame.name == "[unknown]" and frame.mapping in (MAPPING, "[jit]")
-        for frame in sample.frames)
+    return runtime_frames.is_whole_and_named(sample, MAPPING)
 
 
 def case_line(text):

@@ -1,7 +1,6 @@
 """CPython interpreters for the tests: the machine's own, or else conda-forge's under build/."""
 
 import functools
-import json
 import os
 import re
 import shutil
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support import conda_forge
+from support import conda_forge, runtime_frames
 from support.tool import BUILD, locked
 from support.workloads import SOURCES
 
@@ -119,24 +118,11 @@ def each(versions=ALL, further=FURTHER_VERSIONS):
 
 
 def python_stack(sample):
-    return [[frame.name, frame.file, frame.line] for frame in sample.frames
-            if frame.mapping == MAPPING]
-
-
-def read_reports(output):
-    """What python_cases.py printed, by case."""
-    return {report["case"]: report for report in map(json.loads, output.splitlines())}
+    return runtime_frames.stack(sample, MAPPING)
 
 
 def has_reported_stack(sample, report):
-    """The interpreter's own traceback, then a line of the workload's spin()."""
-    stack, expected = python_stack(sample), report["stack"]
-    if len(stack) < len(expected):
-        return False
-    *callers, (name, file, line) = stack[:len(expected)]
-    beyond = {frame[0] for frame in stack[len(expected):]}
-    return (callers == expected[:-1] and [name, file] == expected[-1][:2]
-            and line in report["lines"] and beyond <= set(report["callees"]))
+    return runtime_frames.has_reported_stack(sample, report, MAPPING)
 
 
 def share_right(profile, report):

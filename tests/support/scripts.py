@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support import conda_forge, debian_packages, pythons
+from support import conda_forge, debian_packages
 from support.recording import by, finish, is_truncated, recording, running, wait_for
+from support.runtime_frames import has_reported_stack, read_reports, stack
 
 # `code` is the file that holds the interpreter.
 Interpreter = namedtuple("Interpreter", "command code headers")
@@ -67,24 +68,10 @@ def ruby(version):
                        prefix / f"include/ruby-{version}.0/x86_64-linux")
 
 
-def stack(sample, mapping):
-    return [[frame.name, frame.file, frame.line] for frame in sample.frames
-            if frame.mapping == mapping]
-
-
 def is_same_call(ours, theirs):
     """Ruby gives its built-in methods the place of their caller."""
     is_built_in = ours[1:] == ["", 0] or ours[1].startswith("<internal:")
     return ours == theirs or (is_built_in and ours[0] == theirs[0])
-
-
-def has_reported_stack(sample, report, mapping):
-    """The interpreter's own backtrace, then a line of the workload's spin()."""
-    ours, (*callers, spin) = stack(sample, mapping), report["stack"]
-    inner = ours[len(callers):]
-    return (all(map(is_same_call, ours, callers)) and bool(inner) and inner[0][:2] == spin[:2]
-            and inner[0][2] in report["lines"]
-            and {name for name, _, _ in inner[1:]} <= set(report["callees"]))
 
 
 def wait_until_asleep(pid):
@@ -110,7 +97,7 @@ def record_cases(folder, command, seconds, *cases):
         wait_for(is_idle)
         output, _ = process.communicate("\n")
         profile = finish(recorder, folder / "profile")
-    profile.reports = pythons.read_reports(output)
+    profile.reports = read_reports(output)
     return profile
 
 
@@ -123,7 +110,8 @@ def assert_right(profile, mapping, cases, share=0.97, samples=50):
     assert len(profile.reports) == cases
     for case, report in profile.reports.items():
         total = profile.count(by(case))
-        right = profile.count(lambda s: by(case)(s) and has_reported_stack(s, report, mapping))
+        right = profile.count(
+            lambda s: by(case)(s) and has_reported_stack(s, report, mapping, is_same_call))
         assert right >= share * total and total >= samples, (
             case, right, total, stack(max(filter(by(case), profile.samples),
                                           key=lambda sample: sample.count), mapping)[:12])

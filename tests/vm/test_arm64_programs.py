@@ -8,6 +8,7 @@ import pytest
 from support import conda_forge, guest_arm64, pythons
 from support.real_programs import PYTHON, SQL
 from support.recording import by, is_truncated
+from support.runtime_frames import read_reports
 from support.unwinding import (GO_ROOTS, assert_go_leaves, assert_rooted, assert_whole,
                                physical_names, total, with_user_stack)
 
@@ -147,7 +148,7 @@ def test_python_has_the_interpreters_own_traceback(arm64_guest):
              f"{conda_python('3.12')} -X perf": "through_c"}
     profile = arm64_guest.record(*USER_ONLY, rate=199, script=";".join(
         f"{python} -IS {pythons.CASES} 1 {case}" for python, case in cases.items()))
-    reports = pythons.read_reports(profile.run.stdout)
+    reports = read_reports(profile.run.stdout)
     assert reports.keys() == set(cases.values())
     for case, report in reports.items():
         share, samples = pythons.share_right(profile, report)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from support import debian_packages, guest_arm64, javas, nodes, pythons, scripts
+from support import debian_packages, guest_arm64, javas, nodes, scripts
 from support.guest import ICOUNT_SHIFT, shell_words
 from support.recording import by, is_truncated, through
+from support.runtime_frames import read_reports
 from support.unwinding import commonest, total
 from support.workloads import SOURCES
 
@@ -89,7 +90,7 @@ def test_node_has_its_paths_and_lines_in_every_tier(guest, version):
 
 
 def assert_own_backtraces(profile, mapping, cases):
-    profile.reports = pythons.read_reports(
+    profile.reports = read_reports(
         "".join(re.findall(r"^{.*\n", profile.run.stdout, re.MULTILINE)))
     scripts.assert_right(profile, mapping, len(cases))
     assert_nearly_all(profile, lambda sample: sample.labels["comm"] in cases,

@@ -2,6 +2,7 @@
 
 from support import pythons
 from support.pprof import Profile
+from support.runtime_frames import read_reports
 from support.tool import BINARY
 
 
@@ -13,7 +14,7 @@ def test_samples_carry_the_interpreters_own_traceback(guest):
     # Without kernel frames, kallsyms is not read, which takes seconds under emulation.
     run = guest.stacktally("record", "--no-dwarf", "-e", "cpu-clock:u", "-F", 199, "-o", output,
                            "--", "sh", "-ec", ";".join(commands))
-    profile, reports = Profile(output), pythons.read_reports(run.stdout)
+    profile, reports = Profile(output), read_reports(run.stdout)
     assert reports.keys() == set(versions.values())
     for case, report in reports.items():
         share, samples = pythons.share_right(profile, report)

@@ -4,8 +4,9 @@ import shlex
 
 import pytest
 
-from support import pythons, scripts
+from support import scripts
 from support.pprof import Profile
+from support.runtime_frames import read_reports
 from support.workloads import SOURCES
 
 pytestmark = pytest.mark.full
@@ -20,5 +21,5 @@ def test_samples_carry_the_interpreters_own_backtrace(guest):
                                "--max-overhead", 50, "-o", output, "--", "sh", "-c",
                                f"{shlex.join(map(str, command))} </dev/null | tail -n 1")
         profile = Profile(output)
-        profile.reports = pythons.read_reports(run.stdout)
+        profile.reports = read_reports(run.stdout)
         scripts.assert_right(profile, mapping, 1, share=0.9, samples=20)
