@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bench import released
-from bench.bench_sample import bpf_statistics
+from bench.bpf_time import bpf_statistics
 from bench.harness import MEGABYTE
 from bench.measure import GONE, cpu_time, memory, own_processes
 from support import javas, nodes, pythons, workloads

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from bench import released
-from bench.bench_sample import ON_CPU_1
+from bench.bpf_time import ON_CPU_1
 from support import workloads
 from support.guest import ICOUNT_SHIFT, Guest
 from support.recording import FRAME_POINTERS, inside, is_sampling, new_cgroup, running, wait_for

@@ -1,12 +1,12 @@
 """What profiling costs a JVM, beside async-profiler at the same rate, and what it costs us."""
 
-import re
 import subprocess
 
 from bench.bench_agent import watch
-from bench.bench_sample import ON_CPU_1, bpf_statistics, workload_program_time
+from bench.bpf_time import ON_CPU_1, bpf_statistics, workload_program_time
 from bench.harness import MEGABYTE
 from bench.measure import memory, own_processes
+from bench.slowdown import slowdown
 from support import async_profiler, javas
 from support.agents import agent, profiles
 from support.recording import inside, new_cgroup, running
@@ -36,12 +36,6 @@ def steady(bench, chains, turns, *options):
                         *folder.iterdir()], check=True)
     return javas.java(javas.USUAL, "-cp", f"{javas.classes()}:{folder}", *options, "JavaSteady",
                       chains, turns)
-
-
-def slowdown(command):
-    """As the workload measures it, so that neither profiler's start or end counts."""
-    run = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-    return {"%": float(re.search(r"^held up (.*)", run.stdout, re.MULTILINE)[1])}
 
 
 def bench_slowdown(bench):

@@ -3,7 +3,8 @@
 import sys
 
 from bench.bench_answer import call_paths
-from bench.bench_sample import bpf_statistics, program_time, samplers
+from bench.bench_sample import program_time, samplers
+from bench.bpf_time import bpf_statistics
 from support import workloads
 from support.recorded_times import size_of_times
 from support.recording import record

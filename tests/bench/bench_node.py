@@ -2,7 +2,7 @@
 
 import subprocess
 
-from bench.bench_sample import ON_CPU_1, bpf_statistics, workload_program_time
+from bench.bpf_time import ON_CPU_1, bpf_statistics, workload_program_time
 from support import nodes
 from support.recording import running
 from support.tool import BINARY

@@ -1,12 +1,9 @@
 """How much slower a Python program runs while it is profiled, beside py-spy at the same rate."""
 
-import re
-import subprocess
-
 from bench import released
 from bench.bench_overhead import AFTER_START_UP
-from bench.bench_sample import (ON_CPU_1, bpf_statistics, time_per_run, totals_in,
-                                workload_program_time)
+from bench.bpf_time import ON_CPU_1, bpf_statistics, time_per_run, totals_in, workload_program_time
+from bench.slowdown import compare_slowdowns
 from support import pythons
 from support.guest import ICOUNT_SHIFT, Guest, shell_words
 from support.pprof import Profile
@@ -20,26 +17,13 @@ RELEASED_VERSIONS = ("3.10", "3.11", "3.12", "3.13")
 READ_TWICE = ("sh", "-c", "cat /proc/$PPID/fdinfo/*; echo later; sleep 1; cat /proc/$PPID/fdinfo/*")
 
 
-def slowdown(prefix):
-    """As the workload measures it, so that neither profiler's start or end counts."""
-    command = [*prefix, pythons.find(pythons.DEBIAN).program, WORKLOAD, 8000]
-    run = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-    return {"%": float(re.search(r"^held up (.*)", run.stdout, re.MULTILINE)[1])}
-
-
 def bench_slowdown(bench):
-    output = bench.scratch / "profile"
-    for rate in (100, 1000):
-        py_spy = [pythons.py_spy(), "record", "-r", rate, "-f", "raw", "-o", output]
-        prefixes = {
-            "stacktally": [BINARY, "record", "-F", rate, "-o", output, "--"],
-            "py-spy": [*py_spy, "--"],
-            "py-spy --nonblocking": [*py_spy, "--nonblocking", "--"],
-            "no profiler": [],
-        }
-        bench.compare(f"how much a Python program is held up, sampled at {rate} Hz", {
-            name: lambda prefix=prefix: slowdown(prefix) for name, prefix in prefixes.items()
-        }, warm_up=False, ratio_at_most={"%": 1})
+    def py_spy(rate):
+        return [pythons.py_spy(), "record", "-r", rate, "-f", "raw",
+                "-o", bench.scratch / "profile"]
+
+    command = [pythons.find(pythons.DEBIAN).program, WORKLOAD, 8000]
+    compare_slowdowns(bench, "Python", command, "py-spy", py_spy, runs=5)
 
 
 def program_time(version, output):

@@ -1,10 +1,9 @@
 """The BPF program's time for a sample of PHP or Ruby, and Ruby's slowdown beside rbspy's."""
 
-from bench.bench_java import slowdown
-from bench.bench_sample import ON_CPU_1, bpf_statistics, workload_program_time
+from bench.bpf_time import ON_CPU_1, bpf_statistics, workload_program_time
+from bench.slowdown import compare_slowdowns
 from support import conda_forge, scripts
 from support.recording import running
-from support.tool import BINARY
 from support.workloads import SOURCES
 
 
@@ -34,19 +33,10 @@ def bench_ruby(bench):
 
 
 def bench_ruby_slowdown(bench):
-    output = bench.scratch / "profile"
-    plain = [*scripts.ruby("3.4").command, SOURCES / "ruby_turns.rb", 6000]
-    for rate in (100, 1000):
-        rbspy = [conda_forge.install("rbspy", "rbspy=0.45") / "bin/rbspy", "record", "--silent",
-                 "--no-drop-root", "--rate", rate, "--format", "collapsed", "--file", output,
-                 "--raw-file", bench.scratch / "raw"]
-        prefixes = {
-            "stacktally": [BINARY, "record", "-F", rate, "-o", output, "--"],
-            "rbspy": [*rbspy, "--"],
-            "rbspy --nonblocking": [*rbspy, "--nonblocking", "--"],
-            "no profiler": [],
-        }
-        bench.compare(f"how much a Ruby program is held up, sampled at {rate} Hz", {
-            name: lambda prefix=prefix: slowdown([*prefix, *plain])
-            for name, prefix in prefixes.items()
-        }, runs=3, warm_up=False, ratio_at_most={"%": 1})
+    def rbspy(rate):
+        return [conda_forge.install("rbspy", "rbspy=0.45") / "bin/rbspy", "record", "--silent",
+                "--no-drop-root", "--rate", rate, "--format", "collapsed",
+                "--file", bench.scratch / "profile", "--raw-file", bench.scratch / "raw"]
+
+    command = [*scripts.ruby("3.4").command, SOURCES / "ruby_turns.rb", 6000]
+    compare_slowdowns(bench, "Ruby", command, "rbspy", rbspy, runs=3)
