@@ -79,6 +79,12 @@ def test_missing_btf_is_named(tmp_path):
     assert re.search("FAIL +BTF", stacktally("doctor", status=1, prefix=hidden).stdout)
 
 
+def test_a_limit_on_file_size_needs_room_for_the_profile_alone(tmp_path):
+    """The kernel's types, which libbpf reads from a file in memory, take more than this."""
+    profile = record(tmp_path, "--no-dwarf", "--", "true", prefix=("prlimit", "--fsize=16384"))
+    assert profile.facts["program"] == "true"
+
+
 def test_doctor_passes_a_host_that_records():
     assert re.search("ok +sampler", stacktally("doctor").stdout)
 
