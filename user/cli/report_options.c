@@ -22,7 +22,7 @@ static const struct argp_option options[] = {
 	{ .doc = "Rows:", .group = 1 },
 	{ "sort", 's', "KEYS", 0,
 	  "A row for each combination of: comm pid tid cgroup container pod state dso sym srcline "
-	  "srcfile inclusive caller parent waker lock symbol_from symbol_to dso_from dso_to "
+	  "srcfile process inclusive caller parent waker lock symbol_from symbol_to dso_from dso_to "
 	  "(" DEFAULT_KEYS "). A key may also be label:NAME" },
 	{ "children", OPTION_CHILDREN, NULL, 0,
 	  "Count callees' weight with their callers (default)" },
