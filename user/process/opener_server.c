@@ -8,6 +8,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -28,7 +29,9 @@
 struct server {
 	struct worker_options options;
 	struct held_files *files;
-	pthread_mutex_t reading;
+	/* An epoll descriptor. Unlike a lock, it wakes the next thread only for the next request.
+	 */
+	int turns;
 	_Atomic int idle_threads;
 };
 
@@ -149,15 +152,25 @@ static void add_thread(struct server *server)
 	pthread_attr_destroy(&attributes);
 }
 
+static void offer_turn(const struct server *server, int operation)
+{
+	if (epoll_ctl(server->turns, operation, HELPER_SOCKET_FD,
+		      &(struct epoll_event){ EPOLLIN | EPOLLONESHOT }))
+		_exit(EXIT_FAILURE);
+}
+
 static void serve_next(struct server *server)
 {
 	AUTO_MESSAGE struct message request = EMPTY_MESSAGE;
 
-	pthread_mutex_lock(&server->reading);
+	/* Being stopped and continued interrupts it. */
+	while (epoll_wait(server->turns, &(struct epoll_event){}, 1, -1) != 1)
+		;
+
 	struct held *held = receive(server, &request);
 	bool was_last = !--server->idle_threads;
 
-	pthread_mutex_unlock(&server->reading);
+	offer_turn(server, EPOLL_CTL_MOD);
 	if (was_last)
 		add_thread(server);
 	serve(server, &request, held);
@@ -179,13 +192,14 @@ void opener_serve(const char *const *debug_dirs, size_t debug_dir_count)
 {
 	struct server server = { { .debug_dirs = debug_dirs, .debug_dir_count = debug_dir_count },
 				 held_files_create(),
-				 PTHREAD_MUTEX_INITIALIZER };
+				 epoll_create1(EPOLL_CLOEXEC) };
 
 	prctl(PR_SET_NAME, "stacktally-open");
 	mallopt(M_ARENA_MAX, 1);
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
 	if (sandbox_tie_to_recorder())
 		_exit(EXIT_FAILURE);
+	offer_turn(&server, EPOLL_CTL_ADD);
 	/* This thread stays, or /proc/self/fd would go with it. */
 	for (;;) {
 		server.idle_threads++;

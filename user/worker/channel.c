@@ -35,13 +35,25 @@ static int wait_until_ready(int socket, short events, uint64_t deadline_ns)
 	return 0;
 }
 
-/* Moves all of @rest. The descriptor in @control travels with the first byte. */
-static int transfer(int socket, bool sending, struct iovec rest, union control *control,
+/* Takes up to @size bytes from the start of @part, and returns how many. */
+static size_t consume(struct iovec *part, size_t size)
+{
+	size = MIN(size, part->iov_len);
+	if (size)
+		*part = (struct iovec){ (char *)part->iov_base + size, part->iov_len - size };
+	return size;
+}
+
+/*
+ * Moves both parts of @rest, in one call if it can, which wakes the other end only once. The
+ * descriptor in @control travels with the first byte.
+ */
+static int transfer(int socket, bool sending, struct iovec rest[static 2], union control *control,
 		    uint64_t deadline_ns)
 {
-	while (rest.iov_len) {
-		struct msghdr message = { .msg_iov = &rest,
-					  .msg_iovlen = 1,
+	while (rest[0].iov_len || rest[1].iov_len) {
+		struct msghdr message = { .msg_iov = rest,
+					  .msg_iovlen = 2,
 					  .msg_control = control,
 					  .msg_controllen = control ? CMSG_LEN(sizeof(int)) : 0 };
 		ssize_t moved = sending ?
@@ -49,8 +61,7 @@ static int transfer(int socket, bool sending, struct iovec rest, union control *
 					recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
 
 		if (moved > 0) {
-			rest = (struct iovec){ (char *)rest.iov_base + moved,
-					       rest.iov_len - moved };
+			consume(&rest[1], moved - consume(&rest[0], moved));
 			control = NULL;
 		} else if (moved == 0 || errno != EAGAIN) {
 			return -EPIPE;
@@ -63,25 +74,22 @@ static int transfer(int socket, bool sending, struct iovec rest, union control *
 
 int channel_send_bytes(int socket, void *bytes, size_t size, uint64_t deadline_ns)
 {
-	return transfer(socket, true, (struct iovec){ bytes, size }, NULL, deadline_ns);
+	return transfer(socket, true, (struct iovec[2]){ { bytes, size } }, NULL, deadline_ns);
 }
 
 int channel_receive_bytes(int socket, void *bytes, size_t size, uint64_t deadline_ns)
 {
-	return transfer(socket, false, (struct iovec){ bytes, size }, NULL, deadline_ns);
+	return transfer(socket, false, (struct iovec[2]){ { bytes, size } }, NULL, deadline_ns);
 }
 
 int channel_send(int socket, const struct message *message, uint64_t deadline_ns)
 {
 	struct header header = { message->type, message->value, message->size };
 	union control control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	struct iovec parts[] = { { &header, sizeof(header) }, { message->data, message->size } };
 
 	memcpy(CMSG_DATA(&control.header), &message->fd, sizeof(int));
-
-	int error = transfer(socket, true, (struct iovec){ &header, sizeof(header) },
-			     message->fd >= 0 ? &control : NULL, deadline_ns);
-
-	return error ?: channel_send_bytes(socket, message->data, message->size, deadline_ns);
+	return transfer(socket, true, parts, message->fd >= 0 ? &control : NULL, deadline_ns);
 }
 
 int channel_receive(int socket, struct message *message, size_t size_limit, uint64_t deadline_ns)
@@ -91,8 +99,8 @@ int channel_receive(int socket, struct message *message, size_t size_limit, uint
 
 	message_deinit(message);
 
-	int error = transfer(socket, false, (struct iovec){ &header, sizeof(header) }, &control,
-			     deadline_ns);
+	int error = transfer(socket, false, (struct iovec[2]){ { &header, sizeof(header) } },
+			     &control, deadline_ns);
 
 	if (control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(&message->fd, CMSG_DATA(&control.header), sizeof(int));
