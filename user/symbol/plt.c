@@ -16,6 +16,35 @@ struct plt_slot {
 	uint64_t resolver;
 };
 
+static uint64_t section_size(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	return gelf_getshdr(section, &header) ? header.sh_size : 0;
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+	uint64_t a = section_size(*(Elf_Scn *const *)left),
+		 b = section_size(*(Elf_Scn *const *)right);
+
+	return (a < b) - (a > b);
+}
+
+/* Nearly all stubs' slots are in .rela.plt, and .rela.dyn can have a thousand times as many. */
+static void list_relocations(struct plt *plt)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(plt->elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    (header.sh_flags & SHF_ALLOC))
+			arrput(plt->unread, section);
+	}
+	if (plt->unread)
+		qsort(plt->unread, arrlenu(plt->unread), sizeof(void *), compare_sizes);
+}
+
 void plt_init(struct plt *plt, Elf *elf)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
@@ -24,6 +53,7 @@ void plt_init(struct plt *plt, Elf *elf)
 	*plt = (struct plt){ elf, arch_of_elf(elf) };
 	if (!plt->arch)
 		return;
+	list_relocations(plt);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const Elf_Data *data =
 			elf_getdata(load_image_section(elf, names[i], &header), NULL);
@@ -44,11 +74,16 @@ void plt_deinit(struct plt *plt)
 {
 	arrfree(plt->sections);
 	hmfree(plt->slots);
+	arrfree(plt->unread);
 }
 
-static void read_relocations(struct plt *plt, Elf_Scn *section, const GElf_Shdr *header)
+static void read_relocations(struct plt *plt, Elf_Scn *section)
 {
-	Elf_Scn *symbol_section = elf_getscn(plt->elf, header->sh_link);
+	GElf_Shdr header = {};
+
+	gelf_getshdr(section, &header);
+
+	Elf_Scn *symbol_section = elf_getscn(plt->elf, header.sh_link);
 	Elf_Data *symbols = elf_getdata(symbol_section, NULL);
 	Elf_Data *relocations = elf_getdata(section, NULL);
 	GElf_Shdr symbols_header = {};
@@ -68,31 +103,23 @@ static void read_relocations(struct plt *plt, Elf_Scn *section, const GElf_Shdr 
 	}
 }
 
-static void read_slots(struct plt *plt)
+static const struct plt_slot *find_slot(struct plt *plt, uint64_t address)
 {
-	GElf_Shdr header;
-
-	plt->slots_read = true;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(plt->elf, section));) {
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
-		    (header.sh_flags & SHF_ALLOC))
-			read_relocations(plt, section, &header);
-	}
+	while (hmgeti(plt->slots, address) < 0 && arrlen(plt->unread))
+		read_relocations(plt, arrpop(plt->unread));
+	return hmgetp_null(plt->slots, address);
 }
 
 static const struct plt_slot *slot_of_stub(struct plt *plt, const struct plt_section *section,
 					   uint64_t stub)
 {
-	if (!plt->slots_read)
-		read_slots(plt);
-
 	struct cursor code = cursor_at(section->bytes, stub);
 
 	code.left = MIN(code.left, section->stub_size);
 	for (size_t at = 0; at < code.left; at++) {
 		uint64_t target =
 			plt->arch->plt_slot(cursor_at(code, at), section->address + stub + at);
-		const struct plt_slot *slot = target ? hmgetp_null(plt->slots, target) : NULL;
+		const struct plt_slot *slot = target ? find_slot(plt, target) : NULL;
 
 		if (slot)
 			return slot;

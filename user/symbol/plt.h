@@ -12,7 +12,8 @@ struct plt {
 	 */
 	struct plt_section *sections;
 	struct plt_slot *slots;
-	bool slots_read;
+	/* The sections of relocations that are not yet in @slots, the smallest last. */
+	Elf_Scn **unread;
 };
 
 void plt_init(struct plt *plt, Elf *elf);
