@@ -6,7 +6,7 @@
 #include "base/containers.h"
 
 /* A stream can only go on, so a copy of it is kept this often. Each takes 40 KB. */
-#define RESTART_DISTANCE (1U << 20)
+#define RESTART_DISTANCE (256U << 10)
 #define SKIP_BYTES (64U << 10)
 
 struct partial_section {
