@@ -69,10 +69,30 @@ static uint8_t *put_varint(uint8_t *to, uint64_t value)
 
 void pprof_append_varint(uint8_t **bytes, uint64_t value)
 {
+	if (value < VARINT_MORE) {
+		arrput(*bytes, value);
+		return;
+	}
+
 	uint8_t *room = arraddnptr(*bytes, PPROF_LONGEST_VARINT);
 	size_t length = put_varint(room, value) - *bytes;
 
 	arrsetlen(*bytes, length);
+}
+
+uint8_t *pprof_put_number(uint8_t *to, unsigned int field, uint64_t number)
+{
+	if (!number)
+		return to;
+	to = put_varint(to, field << WIRE_TYPE_BITS | PROTOBUF_C_WIRE_TYPE_VARINT);
+	return put_varint(to, number);
+}
+
+uint8_t *pprof_put_message(uint8_t *to, unsigned int field, const uint8_t *bytes, size_t size)
+{
+	to = put_varint(to, field << WIRE_TYPE_BITS | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+	to = put_varint(to, size);
+	return (uint8_t *)memmove(to, bytes, size) + size;
 }
 
 uint8_t *pprof_put_numbers(uint8_t *to, unsigned int field, const uint64_t *numbers, size_t count)
@@ -84,10 +104,7 @@ uint8_t *pprof_put_numbers(uint8_t *to, unsigned int field, const uint64_t *numb
 		return to;
 	for (size_t i = 0; i < count; i++)
 		end = put_varint(end, numbers[i]);
-	to = put_varint(to, field << WIRE_TYPE_BITS | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
-	to = put_varint(to, end - start);
-	memmove(to, start, end - start);
-	return to + (end - start);
+	return pprof_put_message(to, field, start, end - start);
 }
 
 uint8_t *pprof_append_entry(uint8_t **bytes, enum pprof_table table, size_t size)

@@ -40,6 +40,15 @@ static inline size_t pprof_numbers_bound(size_t count)
 /* Puts a packed repeated field at @to, which has pprof_numbers_bound() bytes. Returns its end. */
 uint8_t *pprof_put_numbers(uint8_t *to, unsigned int field, const uint64_t *numbers, size_t count);
 
+/* A number's field, or a message's without its content. The field's own number is below 16. */
+#define PPROF_LONGEST_FIELD (1 + PPROF_LONGEST_VARINT)
+
+/* Puts a field at @to unless @number is 0, which a reader assumes. Returns its end. */
+uint8_t *pprof_put_number(uint8_t *to, unsigned int field, uint64_t number);
+
+/* Puts a field of @size bytes at @to. Returns its end. */
+uint8_t *pprof_put_message(uint8_t *to, unsigned int field, const uint8_t *bytes, size_t size);
+
 /* Appends an entry of @table to an stb_ds array, and returns where its @size bytes go. */
 uint8_t *pprof_append_entry(uint8_t **bytes, enum pprof_table table, size_t size);
 

@@ -23,6 +23,12 @@
 #define MOST_BYTES_AT_ONCE (4 << 20)
 #define SAMPLE_LOCATIONS_FIELD 1
 #define SAMPLE_VALUES_FIELD 2
+#define LOCATION_ID_FIELD 1
+#define LOCATION_MAPPING_FIELD 2
+#define LOCATION_ADDRESS_FIELD 3
+#define LOCATION_LINES_FIELD 4
+#define LINE_FUNCTION_FIELD 1
+#define LINE_NUMBER_FIELD 2
 
 /* A run of the writer's @label_bytes. */
 struct packed_labels {
@@ -145,28 +151,32 @@ static uint32_t function_id(struct pprof_writer *writer, const struct frame *fra
 	return id;
 }
 
+/* Packed here, since protobuf-c takes longer over a location than all else that it needs. */
 static uint32_t write_location(struct pprof_writer *writer, const frame_id *frames, size_t count)
 {
 	const struct frame *physical = profile_frame(writer->profile, frames[0]);
 	struct pprof_region region = pprof_region_of(&writer->places, physical);
-	Pprof__Line *lines = ALLOCATE(writer, Pprof__Line, count);
-	Pprof__Location message = PPROF__LOCATION__INIT;
+	uint32_t *functions = ALLOCATE(writer, uint32_t, count);
+	/* Three fields of its own, and three for each line. */
+	uint8_t *start = ALLOCATE(writer, uint8_t, (1 + count) * 3 * PPROF_LONGEST_FIELD);
+	uint8_t *end = pprof_put_number(start, LOCATION_ID_FIELD, ++writer->location_count);
 
-	message.id = ++writer->location_count;
-	message.mapping_id = file_mapping_id(writer, region);
-	message.address = pprof_region_address(region, physical->address);
-	message.n_line = count;
-	message.line = ALLOCATE(writer, Pprof__Line *, count);
-	for (size_t i = 0; i < count; i++) {
-		const struct frame *frame = profile_frame(writer->profile, frames[i]);
+	end = pprof_put_number(end, LOCATION_MAPPING_FIELD, file_mapping_id(writer, region));
+	end = pprof_put_number(end, LOCATION_ADDRESS_FIELD,
+			       pprof_region_address(region, physical->address));
+	for (size_t i = 0; i < count; i++)
+		functions[i] = function_id(writer, profile_frame(writer->profile, frames[i]));
+	for (size_t i = count; i--;) {
+		uint8_t line[2 * PPROF_LONGEST_FIELD];
+		uint8_t *line_end = pprof_put_number(line, LINE_FUNCTION_FIELD, functions[i]);
 
-		pprof__line__init(&lines[i]);
-		lines[i].function_id = function_id(writer, frame);
-		lines[i].line = frame->line;
-		message.line[count - 1 - i] = &lines[i];
+		line_end = pprof_put_number(line_end, LINE_NUMBER_FIELD,
+					    profile_frame(writer->profile, frames[i])->line);
+		end = pprof_put_message(end, LOCATION_LINES_FIELD, line, line_end - line);
 	}
-	write_entry(writer, PPROF_LOCATIONS, &message.base);
-	return message.id;
+	memcpy(pprof_append_entry(&writer->bytes, PPROF_LOCATIONS, end - start), start,
+	       end - start);
+	return writer->location_count;
 }
 
 /* @frames are a physical frame and the calls inlined into it. */
