@@ -13,17 +13,22 @@
 
 #define BPF_MAP "anon_inode:bpf-map"
 
-static uint64_t read_field(const char *path, const char *key)
+/* The kernel makes up the text at each reading, so all its fields are taken from one. */
+static char *read_fields(const char *path)
 {
 	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0, length = strlen(key);
+	AUTO_FREE char *text = NULL;
+	size_t capacity = 0;
 
-	while (file && getline(&line, &capacity, file) > 0) {
-		if (strncmp(line, key, length) == 0)
-			return strtoull(line + length, NULL, 0);
-	}
-	return 0;
+	return file && getdelim(&text, &capacity, '\0', file) > 0 ? TAKE(text) : xstrdup("");
+}
+
+/* @key begins with a newline. */
+static uint64_t field(const char *fields, const char *key)
+{
+	const char *found = strstr(fields, key);
+
+	return found ? strtoull(found + strlen(key), NULL, 0) : 0;
 }
 
 /* A mapped BPF map is there in full, whatever has been touched. Unwind tables are only mapped. */
@@ -51,14 +56,15 @@ static uint64_t mapped_bytes(void)
 static int64_t unmapped_bytes(const char *fd, struct interner *seen)
 {
 	AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%s", fd);
-	uint64_t id = read_field(path, "map_id:");
+	AUTO_FREE char *fields = read_fields(path);
+	uint64_t id = field(fields, "\nmap_id:");
 	uint32_t known = seen->count;
 
 	if (interner_add(seen, &id, sizeof(id)) < known)
 		return 0;
-	if (read_field(path, "map_type:") == BPF_MAP_TYPE_RINGBUF)
-		return -read_field(path, "max_entries:");
-	return read_field(path, "map_flags:") & BPF_F_MMAPABLE ? 0 : read_field(path, "memlock:");
+	if (field(fields, "\nmap_type:") == BPF_MAP_TYPE_RINGBUF)
+		return -field(fields, "\nmax_entries:");
+	return field(fields, "\nmap_flags:") & BPF_F_MMAPABLE ? 0 : field(fields, "\nmemlock:");
 }
 
 static void add_descriptors(struct footprint *footprint)
@@ -86,10 +92,11 @@ static void add_helpers(struct footprint *footprint, const char *children_path)
 
 	for (char pid[16]; children && fscanf(children, "%15s", pid) == 1;) {
 		AUTO_FREE char *path = xasprintf("/proc/%s/smaps_rollup", pid);
+		AUTO_FREE char *fields = read_fields(path);
 		clockid_t clock;
 		struct timespec used;
 
-		footprint->memory_bytes += read_field(path, "Pss:") * 1024;
+		footprint->memory_bytes += field(fields, "\nPss:") * 1024;
 		if (!clock_getcpuclockid(strtol(pid, NULL, 10), &clock) &&
 		    !clock_gettime(clock, &used))
 			footprint->cpu_ns += used.tv_sec * NS_PER_SECOND + used.tv_nsec;

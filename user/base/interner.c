@@ -1,6 +1,8 @@
 #include "base/interner.h"
 
 #include <string.h>
+/* Most keys are so short that a call would cost as much as the hash. */
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/containers.h"

@@ -54,8 +54,10 @@ static void take_times(struct sampler *sampler, uint32_t number, struct drain *d
 	const struct generation *generation = &sampler->control->generations[number];
 	size_t blocks = sampler->settings.time_blocks;
 	struct count_time *log = &sampler->time_log[number * blocks * TIME_BLOCK_ENTRIES];
+	size_t entries = MIN(generation->time_blocks, blocks) * TIME_BLOCK_ENTRIES;
 
-	for (size_t i = 0; i < MIN(generation->time_blocks, blocks) * TIME_BLOCK_ENTRIES; i++) {
+	arrsetcap(drain->times, entries);
+	for (size_t i = 0; i < entries; i++) {
 		if (log[i].samples)
 			arrput(drain->times, log[i]);
 		log[i].samples = 0;
@@ -70,8 +72,9 @@ static void take_generation(struct sampler *sampler, uint32_t number, struct dra
 	size_t counts = MIN(generation->counts, capacity);
 
 	*drain = (struct drain){ number, taken_in(sampler, number), generation->lost };
-	for (size_t i = 0; i < counts; i++)
-		arrput(drain->counts, sampler->counts[number * capacity + i]);
+	if (counts)
+		memcpy(arraddnptr(drain->counts, counts), &sampler->counts[number * capacity],
+		       counts * sizeof(*drain->counts));
 	stack_set_add_chunks(&drain->stacks, &sampler->chunks[number * capacity],
 			     MIN(generation->chunks, capacity));
 	take_times(sampler, number, drain);

@@ -40,8 +40,15 @@ struct runtime_finder {
 		uint32_t key;
 		uint32_t value;
 	} * kinds;
+	/* The source_bit() of each that was ever there, which spares most frames a look-up. */
+	uint64_t source_bits;
 	pthread_mutex_t kinds_lock;
 };
+
+static uint64_t source_bit(uint32_t source)
+{
+	return 1ULL << source % 64;
+}
 
 static void note_unsupported(struct runtime_finder *runtime_finder, const char *path,
 			     const struct runtime_finding *finding)
@@ -64,6 +71,7 @@ static void add_runtime(struct runtime_finder *runtime_finder, const struct job 
 
 	pthread_mutex_lock(&runtime_finder->kinds_lock);
 	hmput(runtime_finder->kinds, job->source, finding->runtime.kind);
+	runtime_finder->source_bits |= source_bit(job->source);
 	pthread_mutex_unlock(&runtime_finder->kinds_lock);
 	if (sampler_add_runtime(sampler, job->source, &finding->runtime))
 		log_warning("%s will show native frames only: too many runtimes are in use",
@@ -224,7 +232,8 @@ bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struc
 
 	pthread_mutex_lock(&runtime_finder->kinds_lock);
 	for (size_t i = 0; hmlen(runtime_finder->kinds) && i < depth && !came_late; i++) {
-		if (frame_tag(frames[i]) != FRAME_FILE || frame_source(frames[i]) == last)
+		if (frame_tag(frames[i]) != FRAME_FILE || frame_source(frames[i]) == last ||
+		    !(runtime_finder->source_bits & source_bit(frame_source(frames[i]))))
 			continue;
 		last = frame_source(frames[i]);
 
