@@ -77,6 +77,15 @@ def test_the_stub_that_a_call_goes_to_has_its_callees_name(flags, tmp_path):
         "strtol@plt", "clock@plt", "clock@plt"]
 
 
+def test_stubs_are_named_whichever_section_relocates_their_slots():
+    binary = build("names.c", "-O2", BUILD_ID, "-fuse-ld=bfd", "-pie")
+    stubs = re.findall(r"([0-9a-f]+) <(\w+@plt)>:",
+                       run("objdump", "-dj", ".plt", "-j", ".plt.got", binary))
+    # Only its slot is in .rela.dyn.
+    assert "__cxa_finalize@plt" in dict(stubs).values()
+    assert names_at(binary, [int(start, 16) for start, _ in stubs]) == [name for _, name in stubs]
+
+
 def test_cpp_stubs_are_demangled():
     binary = build("names.cc", "-O2", "-g", BUILD_ID, compiler="g++")
     stub = re.search(r"([0-9a-f]+) <_Znwm@plt>:", run("objdump", "-dj", ".plt", binary))[1]
