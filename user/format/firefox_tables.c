@@ -98,7 +98,7 @@ static uint32_t add_frame(struct firefox_tables *tables, frame_id id)
 
 	const struct profile *profile = tables->profile;
 	const struct frame *frame = profile_frame(profile, id);
-	const char *path = profile_string(profile, profile_mapping(profile, frame->mapping)->path);
+	const char *path = frame_mapping_path(profile, frame);
 	const char *name = tables->names && tables->names[id] ?
 				   tables->names[id] :
 				   profile_string(profile, frame->name);

@@ -71,12 +71,12 @@ void mixed_windows_finish(const struct mixed_windows *windows, struct profile *m
 	if (!windows->are_mixed)
 		return;
 	for (size_t column = 0; column < profile_type_count(all); column++) {
-		AUTO_FREE char *name = duration_name(all, column), *earlier = list;
+		AUTO_FREE char *name = duration_name(all, column);
 		AUTO_FREE char *type = text_printable(profile_string(all, all->types[column].name));
 
 		profile_add_count(merged, name, profile_sample_values(all, 0)[column]);
-		list = xasprintf("%s%s%s%s", earlier, column ? ", " : "", type,
-				 column == all->default_type ? " (the default)" : "");
+		text_append(&list, "%s%s%s", column ? ", " : "", type,
+			    column == all->default_type ? " (the default)" : "");
 	}
 	mixed_windows_choose_type(merged, copy_type(merged, all, all->default_type));
 	log_info("the windows have different sample types. --sample-type chooses among: %s", list);

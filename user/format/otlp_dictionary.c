@@ -145,7 +145,7 @@ static const char *frame_type(const struct otlp_dictionary *dictionary, const st
 		      { "Python", "cpython" },
 		      { "Ruby", "ruby" } };
 	const struct profile *profile = dictionary->profile;
-	const char *path = profile_string(profile, profile_mapping(profile, frame->mapping)->path);
+	const char *path = frame_mapping_path(profile, frame);
 	int runtime = mapping_runtime(path);
 
 	for (size_t i = 0; runtime >= 0 && i < ARRAY_SIZE(types); i++) {

@@ -17,7 +17,7 @@
 
 void reader_name_by_address(struct profile *profile, struct frame *frame)
 {
-	const char *path = profile_string(profile, profile_mapping(profile, frame->mapping)->path);
+	const char *path = frame_mapping_path(profile, frame);
 	AUTO_FREE char *name =
 		*path ? xasprintf("%.*s+0x%" PRIx64, NAME_MAX, basename(path), frame->address) :
 			xstrdup(FRAME_NAME_UNKNOWN);

@@ -61,11 +61,6 @@ struct stack stack_or_unknown(struct stack stack)
 	return stack.depth ? stack : (struct stack){ &empty_frame, 1 };
 }
 
-const char *frame_mapping_path(const struct profile *profile, const struct frame *frame)
-{
-	return profile_string(profile, profile_mapping(profile, frame->mapping)->path);
-}
-
 char *frame_function_name(const struct profile *profile, const struct frame *frame)
 {
 	const char *dso = basename(frame_mapping_path(profile, frame));

@@ -71,6 +71,5 @@ struct stack stack_or_unknown(struct stack stack);
 
 /* Whether it is of interpreted or JIT-compiled code. */
 bool frame_is_script(const struct profile *profile, const struct frame *frame);
-const char *frame_mapping_path(const struct profile *profile, const struct frame *frame);
 /* The bare name, which filters match, for the caller to free. */
 char *frame_function_name(const struct profile *profile, const struct frame *frame);

@@ -181,6 +181,12 @@ static inline const struct mapping *profile_mapping(const struct profile *profil
 	return interner_key(&profile->mappings, id);
 }
 
+static inline const char *frame_mapping_path(const struct profile *profile,
+					     const struct frame *frame)
+{
+	return profile_string(profile, profile_mapping(profile, frame->mapping)->path);
+}
+
 static inline const struct frame *profile_frame(const struct profile *profile, frame_id id)
 {
 	return interner_key(&profile->frames, id);

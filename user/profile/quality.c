@@ -10,7 +10,7 @@
 bool frame_is_named(const struct profile *profile, const struct frame *frame)
 {
 	const char *name = profile_string(profile, frame->name);
-	const char *path = profile_string(profile, profile_mapping(profile, frame->mapping)->path);
+	const char *path = frame_mapping_path(profile, frame);
 	const char *file = basename(path);
 	size_t length = strlen(file);
 

@@ -69,8 +69,7 @@ struct unnamed_finder unnamed_finder_create(const struct profile *profile)
 
 	for (frame_id id = 0; id < profile->frames.count; id++) {
 		const struct frame *frame = profile_frame(profile, id);
-		const char *path =
-			profile_string(profile, profile_mapping(profile, frame->mapping)->path);
+		const char *path = frame_mapping_path(profile, frame);
 		bool in_jit = !strcmp(path, MAPPING_JIT);
 
 		if (!frame_is_named(profile, frame))
