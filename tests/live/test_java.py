@@ -26,10 +26,6 @@ MODES = {
 QUICK_MODES = {(USUAL, "mixed"), (USUAL, "interpreted"), (NEWEST, "mixed")}
 
 
-def not_inlined(method):
-    return ["-XX:CompileCommand=quiet", f"-XX:CompileCommand=dontinline,JavaCases::{method}"]
-
-
 def record_cases(folder, version, seconds, *names, options=(), prefix=()):
     return record(folder, *QUICK, "--", *prefix,
                   *javas.cases(version, seconds, *names, options=options))
@@ -57,9 +53,8 @@ def without_numbers(names):
     for version in javas.VERSIONS for mode in MODES])
 def profile(request, tmp_path_factory):
     version, mode = request.param
-    # HotSpot's own record of where an inlined leaf's instructions are is not exact.
     profile = record_cases(tmp_path_factory.mktemp("java"), version, 0.4, "split", "split", "deep",
-                           "lambdas", "jni", "calls", options=[*MODES[mode], *not_inlined("spin")])
+                           "lambdas", "jni", "calls", options=MODES[mode])
     profile.mode = mode
     return profile
 
@@ -116,7 +111,7 @@ def test_no_caller_is_skipped_in_prologues_and_stubs(profile):
 @pytest.mark.parametrize("version", versions(USUAL))
 def test_a_deoptimized_frame_keeps_its_inlined_calls_and_lines(version, tmp_path):
     profile = record_cases(tmp_path, version, 0.3, "deoptimized",
-                           options=["-Xbatch", *not_inlined("hold")])
+                           options=["-Xbatch", *javas.not_inlined("hold")])
     assert_paths_are_reported(profile)
     assert all(frame.inlined for sample in profile.samples if SPIN in sample.names
                for frame in sample.frames if frame.name == "JavaCases.assume")

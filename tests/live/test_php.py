@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from support import debian_packages, scripts
-from support.recording import by, finish, record, recording, running, wait_for
+from support.recording import by, finish, is_walked, record, recording, running, wait_for
 from support.runtime_frames import stack
 from support.scripts import PHP, first_then_full
 from support.workloads import SOURCES
@@ -94,7 +94,7 @@ def test_each_requests_functions_have_their_own_names(tmp_path):
         profile = finish(recorder, tmp_path / "profile")
     seen = set()
     for sample in profile.samples:
-        if (number := sample.labels["comm"][1:]).isdigit() and sample.user_names != ["[thinned]"]:
+        if (number := sample.labels["comm"][1:]).isdigit() and is_walked(sample):
             assert stack(sample, PHP)[1][0] == f"Class_{number}::made_{number}"
             seen.add(number)
     assert len(seen) > 160

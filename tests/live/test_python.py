@@ -7,8 +7,8 @@ import pytest
 from support import pythons
 from support.pprof import KERNEL
 from support.pythons import CASES, MAPPING, python_stack, share_right
-from support.recording import (IN_PID_NAMESPACE, by, finish, is_truncated, let_run, record,
-                               recording, running, wait_for)
+from support.recording import (IN_PID_NAMESPACE, by, finish, is_truncated, is_walked, let_run,
+                               record, recording, running, wait_for)
 from support.runtime_frames import read_reports
 from support.workloads import SOURCES, build
 
@@ -31,7 +31,7 @@ def assert_right(profile, cases):
 
 
 def samples_of(profile, case):
-    return list(filter(by(case), profile.samples))
+    return list(filter(is_walked, filter(by(case), profile.samples)))
 
 
 @pytest.fixture(scope="module", params=pythons.each())
@@ -100,7 +100,7 @@ def test_code_at_a_reused_address_has_its_own_name_file_and_line(python, tmp_pat
     assert addresses < functions / 2
     seen = set()
     for sample in profile.samples:
-        if sample.labels["comm"][0].isdigit():
+        if sample.labels["comm"][0].isdigit() and is_walked(sample):
             name, file, line = sample.labels["comm"].split()
             assert python_stack(sample), (sample.names, profile.facts)
             *names, our_line = python_stack(sample)[-1]

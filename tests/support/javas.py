@@ -59,12 +59,17 @@ def java(version, *arguments):
     return [home(version) / "bin" / "java", "-XX:-UsePerfData", "-cp", classes(), *arguments]
 
 
+def not_inlined(method):
+    return ["-XX:CompileCommand=quiet", f"-XX:CompileCommand=dontinline,JavaCases::{method}"]
+
+
 def cases(version, seconds, *names, options=()):
+    """HotSpot's own record of where an inlined leaf's instructions are is not exact."""
     headers = home(USUAL) / "include"
     library = workloads.build("java_call_back.c", "-O2", "-shared", "-fPIC", f"-I{headers}",
                               f"-I{headers}/linux")
-    return java(version, *TRACE_ALL_FRAMES, f"-Dlibrary={library}", *options, "JavaCases", seconds,
-                *names)
+    return java(version, *TRACE_ALL_FRAMES, f"-Dlibrary={library}", *not_inlined("spin"), *options,
+                "JavaCases", seconds, *names)
 
 
 def javac(version, folder, copies):

@@ -42,6 +42,11 @@ def is_truncated(sample):
     return sample.names[0] == "[truncated]"
 
 
+def is_walked(sample):
+    """Where the budget runs low, a few events can be left with no stack: see docs/overhead.md."""
+    return sample.names != ["[thinned]"]
+
+
 def through(name):
     return lambda sample: name in sample.names
 

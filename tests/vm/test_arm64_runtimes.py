@@ -135,9 +135,8 @@ def java(version, *arguments):
                                 f"-I{headers}/linux")
     return [f"/usr/lib/jvm/java-{version}-openjdk-arm64/bin/java", "-XX:-UsePerfData",
             "-cp", javas.classes(), *javas.TRACE_ALL_FRAMES, f"-Dlibrary={library}",
-            "-Dbatch=4", "-XX:CompileCommand=quiet",
-            "-XX:CompileCommand=compileonly,JavaCases*::*",
-            "-XX:CompileCommand=dontinline,JavaCases::spin", *arguments]
+            "-Dbatch=4", *javas.not_inlined("spin"),
+            "-XX:CompileCommand=compileonly,JavaCases*::*", *arguments]
 
 
 def has_callers_of_calls(sample):

@@ -6,7 +6,7 @@ import pytest
 
 from support import workloads
 from support.overhead import record_in
-from support.recording import is_truncated, through
+from support.recording import is_truncated, is_walked, through
 
 pytestmark = pytest.mark.full
 AMPLE = ("--no-dwarf", "--max-overhead", 50)
@@ -24,7 +24,7 @@ def test_a_kprobe_and_a_uprobe_count_each_call(guest):
     for column, innermost in (1, "sys_getppid"), (2, "target"):
         samples = [sample for sample in profile.samples if sample.values[column]]
         assert sum(sample.values[column] for sample in samples) == 200
-        walked = [sample for sample in samples if sample.names != ["[thinned]"]]
+        walked = list(filter(is_walked, samples))
         assert walked and not any(map(is_truncated, walked))
         for sample in walked:
             assert "both" in sample.names and sample.names[-1].endswith(innermost), sample.names
