@@ -91,6 +91,20 @@ def test_a_day_of_waits_is_written_at_a_longer_interval(tmp_path):
         pytest.approx({"[Disk] (in stacktally)": 6, "[Sleeping] (in stacktally)": 18}))
 
 
+@pytest.mark.parametrize("mapping, category", [
+    ("[kernel.kallsyms]", "Kernel"), ("ext4.ko", "Kernel"), ("/lib/modules/xfs.ko.xz", "Kernel"),
+    ("/opt/app.kotlin", "User")])
+def test_a_modules_code_is_the_kernels(tmp_path, mapping, category):
+    builder = TimedBuilder((0, 10))
+    builder.run("work", 0, 1, pid=1, tid=1)
+    exported = gecko(builder.write(tmp_path / "p.pb", mapping))
+    frames = exported["threads"][0]["frameTable"]
+    frame, = frames["data"]
+    assert exported["meta"]["categories"][frame[frames["schema"]["category"]]]["name"] == category
+    body = stacktally("export", "-f", "otlp", tmp_path / "p.pb", text=False).stdout
+    assert (b"\x0a\x06native" in body) == (category == "User")
+
+
 def test_names_stay_text(tmp_path):
     builder = TimedBuilder((0, 10))
     names = [name for name in HOSTILE if ";" not in name and "\udcff" not in name]

@@ -60,10 +60,10 @@ class TimedBuilder:
             header, tracks, series, references, gaps, lengths, counts, scales, processes)]
         return b"".join(varint(len(part)) + part for part in parts)
 
-    def write(self, path):
+    def write(self, path, mapping="/bin/app"):
         builder = PprofBuilder(("samples/count", "wall/nanoseconds"))
         builder.set(9, EPOCH_MS * MILLISECOND).set(10, self.recorded[-1][1] * MILLISECOND)
-        builder.mapping(1, "/bin/app")
+        builder.mapping(1, mapping)
         ids, samples = {}, []
         for (stack, labels), events in self.rows.items():
             weight = sum(event[2] for event in events) + self.untimed.get((stack, labels), 0)

@@ -59,13 +59,6 @@ static size_t memory_share(const struct agent *agent, unsigned int sixteenths)
 	return (agent->options->max_memory_bytes - FIXED_BYTES) / 16 * sixteenths;
 }
 
-static size_t heap_in_use(void)
-{
-	struct mallinfo2 heap = mallinfo2();
-
-	return heap.uordblks + heap.hblkhd;
-}
-
 /*
  * Left to itself, each thread's heap keeps the most that the thread ever held, such as the kernel's
  * types or a whole unwind table, and malloc_trim() does not take it back.

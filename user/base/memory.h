@@ -52,3 +52,6 @@ char *xstrdup(const char *text);
 char *xstrndup(const char *text, size_t length);
 __attribute__((format(printf, 1, 2))) char *xasprintf(const char *format, ...);
 __attribute__((format(printf, 1, 0))) char *xvasprintf(const char *format, va_list arguments);
+
+/* The bytes that malloc() has given out and not got back. */
+size_t heap_in_use(void);

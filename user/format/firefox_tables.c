@@ -71,7 +71,7 @@ static enum firefox_category code_category(const char *path)
 
 	if (runtime >= 0)
 		return FIREFOX_RUNTIME + runtime;
-	if (!strcmp(path, MAPPING_KERNEL))
+	if (mapping_is_kernel(path))
 		return FIREFOX_KERNEL;
 	if (!strcmp(path, MAPPING_JIT))
 		return FIREFOX_JIT;

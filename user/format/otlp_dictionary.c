@@ -152,7 +152,7 @@ static const char *frame_type(const struct otlp_dictionary *dictionary, const st
 		if (!strcmp(runtime_language(runtime)->name, types[i].language))
 			return types[i].type;
 	}
-	if (!strcmp(path, MAPPING_KERNEL))
+	if (mapping_is_kernel(path))
 		return "kernel";
 	if (!*path || runtime >= 0 || !strcmp(path, MAPPING_JIT))
 		return NULL;

@@ -76,11 +76,8 @@ static enum code_kind frame_kind(const struct profile *profile, const struct fra
 {
 	const char *name = profile_string(profile, frame->name);
 	const char *dso = basename(frame_mapping_path(profile, frame));
-	const char *module_ending = strstr(dso, ".ko");
 
-	if (!strncmp(dso, "[kernel.", strlen("[kernel.")) ||
-	    !strncmp(dso, "vmlinux", strlen("vmlinux")) || !strcmp(name, FRAME_NAME_KERNEL) ||
-	    (module_ending && strchr(".", module_ending[strlen(".ko")])))
+	if (mapping_is_kernel(dso) || !strcmp(name, FRAME_NAME_KERNEL))
 		return CODE_KERNEL;
 	if (mapping_runtime(dso) >= 0)
 		return CODE_RUNTIME;

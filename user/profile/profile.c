@@ -168,3 +168,12 @@ const struct label *profile_find_label(const struct profile *profile, label_set_
 	}
 	return NULL;
 }
+
+bool mapping_is_kernel(const char *path)
+{
+	const char *file = basename(path), *module_ending = strstr(file, ".ko");
+
+	return !strncmp(file, "[kernel.", strlen("[kernel.")) ||
+	       !strncmp(file, "vmlinux", strlen("vmlinux")) ||
+	       (module_ending && strchr(".", module_ending[strlen(".ko")]));
+}

@@ -187,6 +187,9 @@ static inline const char *frame_mapping_path(const struct profile *profile,
 	return profile_string(profile, profile_mapping(profile, frame->mapping)->path);
 }
 
+/* The kernel's own file, by any tool's name for it, or a module's. */
+bool mapping_is_kernel(const char *path);
+
 static inline const struct frame *profile_frame(const struct profile *profile, frame_id id)
 {
 	return interner_key(&profile->frames, id);

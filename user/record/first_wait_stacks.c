@@ -26,10 +26,7 @@ struct completion {
 
 static bool in_kernel(const struct profile *profile, frame_id id)
 {
-	mapping_id mapping = profile_frame(profile, id)->mapping;
-	const char *path = profile_string(profile, profile_mapping(profile, mapping)->path);
-
-	return !strcmp(path, MAPPING_KERNEL) || (*path != '/' && strstr(path, ".ko"));
+	return mapping_is_kernel(frame_mapping_path(profile, profile_frame(profile, id)));
 }
 
 static bool is_called(const struct profile *profile, frame_id id, const char *name)

@@ -124,13 +124,6 @@ static void forget_file(struct server *server, uint32_t id)
 	jit_map_destroy(file.jit);
 }
 
-static size_t heap_in_use(void)
-{
-	struct mallinfo2 heap = mallinfo2();
-
-	return heap.uordblks + heap.hblkhd;
-}
-
 static void shrink_cache(struct server *server, size_t limit)
 {
 	while (arrlen(server->files) &&
