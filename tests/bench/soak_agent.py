@@ -123,9 +123,12 @@ def tally(some_windows):
     """Weights, and for each runtime the samples with its frames and those that lack a name."""
     sums = Counter()
     for window in some_windows:
-        for sample in checked_profile(window.path).samples:
+        profile = checked_profile(window.path)
+        # With waits, a sample that has no state is thinned time off the CPU.
+        on_cpu = "running" if profile.types[-1][0] == "wall" else None
+        for sample in profile.samples:
             sums["all"] += sample.weight
-            sums["running"] += sample.weight * (sample.labels.get("state", "running") == "running")
+            sums["running"] += sample.weight * (sample.labels.get("state") == on_cpu)
             sums["woken"] += sample.count * (wakers.WOKEN_BY in sample.names)
             sums[GO_LABELS] += sample.count * ("tenant" in sample.labels)
             # The loads themselves are Python programs, which never exit.
