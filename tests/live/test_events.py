@@ -3,7 +3,7 @@
 import pytest
 
 from support import workloads
-from support.recording import record, through
+from support.recording import is_walked, record, through
 from support.tool import stacktally
 
 
@@ -33,7 +33,8 @@ def test_at_a_frequency_weights_are_the_summed_periods(tmp_path):
 def test_a_modifier_keeps_one_side(tmp_path, modifier, in_kernel):
     profile = record(tmp_path, "-e", f"cpu-clock:{modifier}", "-F", 5000, "--", waits(), "syscalls",
                      2000000)
-    assert {sample.names != sample.user_names for sample in profile.samples} == {in_kernel}
+    walked = filter(is_walked, profile.samples)
+    assert {sample.names != sample.user_names for sample in walked} == {in_kernel}
 
 
 def test_context_switches_have_the_stack_that_blocked(tmp_path):

@@ -40,7 +40,7 @@ def test_frames_take_the_place_of_the_loop_and_of_jit_code(profile):
 
     samples = [sample for sample in profile.samples
                if by("through_c")(sample) and "Shop\\spin" in sample.names]
-    assert len(samples) > 1 and all(map(is_in_place, samples))
+    assert sum(sample.count for sample in samples) > 50 and all(map(is_in_place, samples))
 
 
 def test_a_process_that_hung_before_the_recording_shows_where(php, tmp_path):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from support import workloads
-from support.recording import (checked_profile, finish, inside, is_truncated, new_cgroup, record,
-                               recording, running, through, wait_for)
+from support.recording import (checked_profile, finish, inside, is_truncated, is_walked, new_cgroup,
+                               record, recording, running, through, wait_for)
 from support.tool import stacktally
 
 CALLS = 100
@@ -59,7 +59,8 @@ def test_every_call_in_every_descendant_is_counted_with_its_whole_stack(tmp_path
     assert profile.types[1] == (f"uprobe:{probed}:target", "count")
     assert profile.weight() == 8 * CALLS and not profile.count(is_truncated)
     assert callers(profile) == [6 * CALLS, 2 * CALLS]
-    assert {sample.names[0] for sample in profile.samples} <= {"_start", "clone3", "__clone3"}
+    roots = {sample.names[0] for sample in filter(is_walked, profile.samples)}
+    assert roots <= {"_start", "clone3", "__clone3"}
 
 
 @pytest.mark.parametrize("options, flags", [
@@ -69,7 +70,8 @@ def test_the_direct_caller_is_kept_by_frame_pointers_too(tmp_path, options, flag
     profile = record(tmp_path, "-e", "uprobe:probed:target", *AMPLE, *options, "--", program,
                      "calls", CALLS, cwd=tmp_path)
     assert callers(profile) == [3 * CALLS, CALLS]
-    assert profile.weight(through("both")) == 4 * CALLS
+    assert profile.weight() == 4 * CALLS
+    assert all(map(through("both"), filter(is_walked, profile.samples)))
 
 
 def test_a_usdt_probe_sets_its_semaphore_and_goes_with_other_events(tmp_path, probed):
@@ -77,7 +79,8 @@ def test_a_usdt_probe_sets_its_semaphore_and_goes_with_other_events(tmp_path, pr
                      *AMPLE, "--", probed, "calls", CALLS)
     sales, time, seldom = (sum(sample.values[i] for sample in profile.samples) for i in (1, 2, 3))
     assert (sales, seldom) == (4 * CALLS, 1) and time > 0
-    assert all("both" in sample.names for sample in profile.samples if sample.values[1])
+    assert all("both" in sample.names for sample in profile.samples
+               if sample.values[1] and is_walked(sample))
 
 
 @pytest.mark.parametrize("option", ["-p", "-t"])

@@ -67,7 +67,7 @@ def test_c_frames_stand_between_the_python_frames_that_they_connect(profile):
                 and any("sort" in name.lower() for name in names[outer + 1:inner]))
 
     samples = [sample for sample in samples_of(profile, "through_c") if python_stack(sample)]
-    assert len(samples) > 3 and all(map(sorts_between, samples))
+    assert sum(sample.count for sample in samples) > 50 and all(map(sorts_between, samples))
 
 
 def test_one_stack_runs_from_python_through_c_into_the_kernel(profile):

@@ -8,13 +8,11 @@ from collections import Counter
 import pytest
 
 from support import pythons
-from support.recording import cpu_seconds, finish, is_truncated, recording, running
+from support.recording import FIRST_IN_LINE, cpu_seconds, finish, is_truncated, recording, running
 from support.workloads import SOURCES
 
 VIEWS = {"/page": "show_page", "/orders": "list_orders", "/login": "log_in"}
-# py-spy samples a thread that waits for a CPU again and again, in one place. So neither may wait.
-FIRST_IN_LINE = ("nice", "-n", -19)
-# It pauses the service for longer where the stack is deep, and at a high rate sees those too often.
+# py-spy pauses the service for longer in deep stacks, and at a high rate sees those too often.
 PEER_RATE = 150
 FUNCTIONS = [*VIEWS.values(), "render_template", "jsonify"]
 
@@ -46,6 +44,7 @@ def read_py_spy(path):
 @pytest.mark.full
 @pytest.mark.parametrize("version", [pythons.DEBIAN, "3.14"])
 def test_stacks_are_whole_and_named_and_shares_are_py_spys(tmp_path, version):
+    """py-spy samples a thread that waits for a CPU again and again, so neither may wait."""
     packages = pythons.from_pypi("flask", "3.1.2")
     with running(*FIRST_IN_LINE, "env", f"PYTHONPATH={packages}", pythons.find(version).program,
                  SOURCES / "python_service.py") as service:

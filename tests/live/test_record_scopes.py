@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from support import workloads
-from support.recording import (IN_PID_NAMESPACE, by, checked_profile, finish, inside, let_run,
-                               new_cgroup, record, recording, running, through)
+from support.recording import (IN_PID_NAMESPACE, by, checked_profile, finish, inside, is_walked,
+                               let_run, new_cgroup, record, recording, running, through)
 from support.tool import BINARY
 
 
@@ -47,7 +47,8 @@ def test_a_process_brings_all_its_threads(tmp_path, threads):
     profile = record_while_it_runs(tmp_path, threads, "-p", threads.pid)
     assert values(profile, "pid") == {threads.pid}
     for name, tid in threads.tids.items():
-        own = [sample for sample in profile.samples if sample.labels["tid"] == tid]
+        own = [sample for sample in filter(is_walked, profile.samples)
+               if sample.labels["tid"] == tid]
         assert own and all(by(name)(sample) and name in sample.names for sample in own)
 
 

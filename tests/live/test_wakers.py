@@ -13,8 +13,8 @@ import pytest
 
 from support import agents, javas, pythons, workloads
 from support.recorded_times import TimedProfile
-from support.recording import (FRAME_POINTERS, finish, inside, new_cgroup, record, recording,
-                               running, wait_for)
+from support.recording import (FIRST_IN_LINE, FRAME_POINTERS, finish, inside, new_cgroup, record,
+                               recording, running, wait_for)
 from support.reports import shares
 from support.summaries import screen
 from support.summary_programs import AS_NOBODY, POSTGRES
@@ -76,7 +76,8 @@ def test_a_lock_without_a_symbol_is_named_by_its_address_and_process(tmp_path):
 
 @pytest.mark.parametrize("version", pythons.each([pythons.DEBIAN], ["3.10", "3.12", "3.15"]))
 def test_a_thread_that_wants_the_gil_waits_once_however_often_it_times_out(tmp_path, version):
-    profile = record(tmp_path, *WAKERS, "--", pythons.find(version).program, "-IS",
+    """A release wakes nobody while the waiter waits for a CPU, so it is first in line for one."""
+    profile = record(tmp_path, *WAKERS, "--", *FIRST_IN_LINE, pythons.find(version).program, "-IS",
                      workloads.SOURCES / "wakers.py", "calls", ROUNDS)
     waits = list(filter(on_lock("GIL"), asleep_in(profile, "want")))
     assert_75_to_25(waits)
@@ -90,7 +91,7 @@ def test_a_thread_that_wants_the_gil_waits_once_however_often_it_times_out(tmp_p
 
 @pytest.mark.full
 def test_a_gil_that_is_handed_over_at_a_timeout_has_its_holder(tmp_path):
-    profile = record(tmp_path, *WAKERS, "--", "/usr/bin/python3", "-IS",
+    profile = record(tmp_path, *WAKERS, "--", *FIRST_IN_LINE, "/usr/bin/python3", "-IS",
                      workloads.SOURCES / "wakers.py", "bytecode", 3 * ROUNDS)
     waits = list(filter(on_lock("GIL"), asleep_in(profile, "want")))
     times = printed(profile)

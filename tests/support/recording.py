@@ -13,6 +13,7 @@ from support.pprof import Profile
 from support.tool import BINARY, stacktally
 
 FRAME_POINTERS = ("-O2", "-g", "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer")
+FIRST_IN_LINE = ("nice", "-n", -19)
 IN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
 
 

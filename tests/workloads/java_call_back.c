@@ -13,7 +13,8 @@ void Java_JavaCases_callBack(JNIEnv *jni, jclass class, jint rounds)
 {
 	jmethodID method = (*jni)->GetStaticMethodID(jni, class, "calledBack", "(I)V");
 
-	native_work(rounds);
+	/* Interpreted, a round of Java takes up to 80 times as long. */
+	native_work(3 * rounds);
 	(*jni)->CallStaticVoidMethod(jni, class, method, rounds);
 	(*jni)->ExceptionCheck(jni);
 }

@@ -8,9 +8,9 @@ MB = 1 << 20
 
 
 def keeps(chain):
-    # 16 bytes for the collector, and 40 with 9 pointers: 128 in all.
+    # 16 bytes for the collector, 24 for the head and 11 pointers: 128 in all.
     for _ in range(MB // 128):
-        chain = (chain, 1, 2, 3, 4, 5, 6, 7, 8)
+        chain = (chain, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
     return chain
 
 

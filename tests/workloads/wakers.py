@@ -10,7 +10,8 @@ import threading
 import time
 from collections import Counter
 
-SHORT = 0.012
+# Both holds end midway between two of the waiter's timeouts, which come every 5 ms.
+SHORT = 0.0125
 # Its calls do not let go of the GIL.
 libc = ctypes.PyDLL(None)
 in_calls, rounds = sys.argv[1] == "calls", int(sys.argv[2])
