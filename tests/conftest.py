@@ -10,14 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from support import toolchains
 from support.guest import ICOUNT_SHIFT, Guest
 from support.guest_arm64 import Arm64Guest
-from support.guest_kernel import META_PACKAGES
+from support.guest_kernel import VERSIONS
 
 TESTS = Path(__file__).parent
 # One worker gets all of a kernel's tests, and so boots it once.
 KERNELS = [pytest.param(version, marks=pytest.mark.xdist_group(f"linux-{version}"))
-           for version in META_PACKAGES]
+           for version in VERSIONS]
 # Where a guest test runs in `make test`, unless it is marked with kernels of its own.
 USUAL_KERNELS = ("6.1", "6.12")
 
@@ -53,7 +54,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
-    """nohup and & ignore these. Programs under test would inherit that, but not a handler."""
+    toolchains.put_on_path()
+    # nohup and & ignore these. Programs under test would inherit that, but not a handler.
     for number in (signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)

@@ -25,7 +25,9 @@ def main():
     options = parse_options()
     sys.path[0] = str(FOLDER.parent)
     from bench.harness import Bench
+    from support import toolchains
 
+    toolchains.put_on_path()
     verdicts, broken = [], []
     for topic in options.topics:
         for name, function in vars(importlib.import_module(f"bench.bench_{topic}")).items():

@@ -274,8 +274,6 @@ def test_rust_async_functions_are_apart_with_line_tables_only(tmp_path):
 
 
 def test_start_lines_come_from_go_s_table(tmp_path):
-    if " go1.19" in naming.run("go", "version"):
-        pytest.skip("the table has start lines from Go 1.20 on")
     source = (workloads.SOURCES / "names.go").read_text().splitlines()
     (binary := tmp_path / "app").write_bytes(workloads.build("names.go").read_bytes())
     top = fields(gzip.decompress(every_byte(binary, "main.").read_bytes()))
