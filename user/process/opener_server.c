@@ -29,8 +29,7 @@
 struct server {
 	struct worker_options options;
 	struct held_files *files;
-	/* An epoll descriptor. Unlike a lock, it wakes the next thread only for the next request.
-	 */
+	/* An epoll descriptor. Unlike a lock, it wakes a thread only once there is a request. */
 	int turns;
 	_Atomic int idle_threads;
 };

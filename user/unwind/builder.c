@@ -181,17 +181,17 @@ static void lay_over(struct row_list *list, const struct row_list *added)
 	const struct unwind_row *old =
 		memmove(list->rows + added->count, list->rows, list->count * sizeof(*old));
 	const struct unwind_row *old_end = old + list->count;
-	const struct unwind_row *new = added->rows, *new_end = new + added->count;
+	const struct unwind_row *fresh = added->rows, *fresh_end = fresh + added->count;
 	uint32_t under = NO_RULE_ID, over = NO_RULE_ID;
 
-	for (list->count = 0; old < old_end || new < new_end;) {
+	for (list->count = 0; old < old_end || fresh < fresh_end;) {
 		uint32_t offset = MIN(old < old_end ? old->offset : UINT32_MAX,
-				      new < new_end ? new->offset : UINT32_MAX);
+				      fresh < fresh_end ? fresh->offset : UINT32_MAX);
 
 		if (old < old_end && old->offset == offset)
 			under = old++->rule;
-		if (new < new_end &&new->offset == offset)
-			over = new ++->rule;
+		if (fresh < fresh_end && fresh->offset == offset)
+			over = fresh++->rule;
 
 		uint32_t rule = over == NO_RULE_ID ? under : over;
 

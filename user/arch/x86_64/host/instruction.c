@@ -232,9 +232,9 @@ static enum instruction_kind read_move(const struct x86_encoding *code, uint8_t 
 static enum instruction_kind read_arithmetic(const struct x86_encoding *code, uint8_t operation,
 					     uint8_t number, struct instruction *instruction)
 {
-	const uint8_t add = 0, and = 4, subtract = 5;
+	const uint8_t add = 0, bitwise_and = 4, subtract = 5;
 
-	if (operation == and&&number == UNWIND_SP)
+	if (operation == bitwise_and && number == UNWIND_SP)
 		return INSTRUCTION_ALIGN;
 	if (operation != add && operation != subtract)
 		return INSTRUCTION_OTHER;
