@@ -19,14 +19,6 @@ static __always_inline void code_begin(struct scratch *scratch, __u32 first_line
 						   .lines_format = lines_format };
 }
 
-/* Lets the runtime's describe() read this process, for as long as that lives. Nests two calls. */
-static __always_inline void code_allow_reads(struct scratch *scratch)
-{
-	if (!scratch->key.process)
-		scratch->key.process = process_source(scratch);
-	scratch->runtime.record.code.process = scratch->key.process;
-}
-
 /*
  * Adds a text from the process's memory, of at most the constant @limit. Returns its size, or 0 if
  * it has no room or its page is not present: one that is swapped out, or part of a file and not

@@ -47,7 +47,7 @@ struct code_text {
 	__u8 lines_format;
 	/* Its only text is an array of code_link, in the place of the line table. */
 	__u16 is_chain;
-	/* Not in the hash. The source id of a process that the worker may read, or 0. */
+	/* Always 0. */
 	__u64 process;
 };
 

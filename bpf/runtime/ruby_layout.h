@@ -37,7 +37,6 @@ struct ruby_layout {
 };
 
 /* The same in every version. */
-#define RUBY_CONTEXT_THREAD 48
 #define RUBY_THREAD_RACTOR 24
 #define RUBY_ISEQ_BODY 16
 #define RUBY_METHOD_DEFINITION 16
@@ -60,7 +59,6 @@ struct ruby_layout {
 
 /* In an environment's flags. */
 #define RUBY_FRAME_TYPE_MASK 0x7fff0001
-#define RUBY_FRAME_METHOD 0x11110001
 #define RUBY_FRAME_TOP 0x44440001
 #define RUBY_FRAME_C_FUNCTION 0x55550001
 #define RUBY_FRAME_EVAL 0x77770001

@@ -8,14 +8,12 @@
 /* Returns whether the code is known. */
 static inline bool describe_place(const struct code_place *place)
 {
-	static void *caches[RUNTIME_KINDS];
 	struct announced_code code = {};
 
 	if (!place->code || !code_unpack(&(struct cursor){ (const uint8_t *)place->code,
 							   code_packed_size(place->code) },
 					 &code))
 		return false;
-	code.cache = &caches[code.text.runtime];
 
 	CLEANUP(code_chain_free)
 	struct code_function *chain = code_describe(&code, place->position);

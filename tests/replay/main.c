@@ -17,11 +17,6 @@
 
 static struct snapshot snapshot;
 
-static bool read_snapshot(uint64_t address, void *bytes, size_t size)
-{
-	return snapshot_read(&snapshot, bytes, size, address);
-}
-
 static void print_native(__u64 frame)
 {
 	const char *path = snapshot.mappings[frame_source(frame) - 1].path;
@@ -39,8 +34,7 @@ static void print_native(__u64 frame)
 
 static void print_place(const char *mapping, const struct code_place *place)
 {
-	static void *caches[RUNTIME_KINDS];
-	struct announced_code code = { .process = &(struct runtime_process){ read_snapshot } };
+	struct announced_code code = {};
 
 	if (!place->code || !code_unpack(&(struct cursor){ (const uint8_t *)place->code,
 							   code_packed_size(place->code) },
@@ -48,7 +42,6 @@ static void print_place(const char *mapping, const struct code_place *place)
 		printf("%s\t" FRAME_NAME_UNKNOWN "\t\t0\n", mapping);
 		return;
 	}
-	code.cache = &caches[code.text.runtime];
 
 	CLEANUP(code_chain_free)
 	struct code_function *chain = code_describe(&code, place->position);

@@ -253,18 +253,11 @@ struct wanted_place {
 	frame_id *frames;
 };
 
-static uint32_t process_of(const struct wanted_place *wanted)
-{
-	return wanted->place.code->process;
-}
-
 static int compare_places(const void *left, const void *right)
 {
 	const struct wanted_place *a = *(struct wanted_place *const *)left,
 				  *b = *(struct wanted_place *const *)right;
 
-	if (process_of(a) != process_of(b))
-		return process_of(a) < process_of(b) ? -1 : 1;
 	return (a->place.code > b->place.code) - (a->place.code < b->place.code);
 }
 
@@ -279,19 +272,15 @@ static void store_place(struct frame_names *names, struct wanted_place *wanted, 
 	}
 }
 
-/* All are of one process, or of none. */
 static void describe_places(struct frame_names *names, struct wanted_place *const *wanted,
 			    size_t count, mapping_id mapping)
 {
-	const struct source *source = sources_find(names->sources, process_of(*wanted));
-	const struct worker_process process = { source ? source->opener : NULL,
-						process_of(*wanted) };
 	AUTO_FREE struct code_place *places = xcalloc(count, sizeof(*places));
 	struct symbol_answer answer;
 
 	for (size_t i = 0; i < count; i++)
 		places[i] = wanted[i]->place;
-	if (worker_describe_code(names->worker, places, count, &process, &answer))
+	if (worker_describe_code(names->worker, places, count, &answer))
 		return;
 	for (size_t i = 0; i < count; i++)
 		store_place(names, wanted[i], mapping, &answer.chains[i]);
@@ -308,12 +297,9 @@ static void describe_known_places(struct frame_names *names, struct wanted_place
 	}
 	if (known)
 		qsort(known, arrlenu(known), sizeof(void *), compare_places);
-	for (size_t first = 0, end = 0; first < arrlenu(known); first = end) {
-		while (end < MIN(arrlenu(known), first + PLACES_PER_REQUEST) &&
-		       process_of(known[end]) == process_of(known[first]))
-			end++;
-		describe_places(names, &known[first], end - first, mapping);
-	}
+	for (size_t first = 0; first < arrlenu(known); first += PLACES_PER_REQUEST)
+		describe_places(names, &known[first],
+				MIN(arrlenu(known) - first, PLACES_PER_REQUEST), mapping);
 }
 
 static struct wanted_place *expand_frames(struct frame_names *names, const __u64 *frames,

@@ -38,7 +38,6 @@ void code_names_add(struct code_names *names, const char *packed, size_t size)
 
 		if (known) {
 			known->last_use = names->now;
-			known->code->process = code.process;
 			known->ambiguous |= known->code->hash != code.hash;
 			continue;
 		}

@@ -9,22 +9,14 @@
 #define REPLACEMENT_CHARACTER 0xfffd
 #define LAST_CODE_POINT 0x10ffff
 
-static struct cursor take_bytes(struct cursor *packed, size_t size)
-{
-	struct cursor taken = { packed->next, size };
-
-	*packed = cursor_at(*packed, size);
-	return taken;
-}
-
 bool code_unpack(struct cursor *packed, struct announced_code *code)
 {
 	if (packed->left < sizeof(code->text))
 		return false;
-	memcpy(&code->text, take_bytes(packed, sizeof(code->text)).next, sizeof(code->text));
-	code->name = take_bytes(packed, code->text.name_size);
-	code->file = take_bytes(packed, code->text.file_size);
-	code->lines = take_bytes(packed, code->text.lines_size);
+	memcpy(&code->text, cursor_take(packed, sizeof(code->text)).next, sizeof(code->text));
+	code->name = cursor_take(packed, code->text.name_size);
+	code->file = cursor_take(packed, code->text.file_size);
+	code->lines = cursor_take(packed, code->text.lines_size);
 	return !packed->failed && runtime_support(code->text.runtime);
 }
 
@@ -56,7 +48,7 @@ char *code_text_to_utf8(struct cursor text, size_t width)
 	return utf8 ? xasprintf("%.*s", (int)arrlen(utf8), utf8) : NULL;
 }
 
-struct code_function code_describe_plainly(const struct announced_code *code, uint32_t position)
+static struct code_function describe_plainly(const struct announced_code *code, uint32_t position)
 {
 	const struct runtime_support *support = runtime_support(code->text.runtime);
 	struct code_function function = { code_text_to_utf8(code->name, code->text.name_width),
@@ -78,7 +70,7 @@ struct code_function *code_describe(const struct announced_code *code, uint32_t 
 	if (support->describe)
 		support->describe(code, position, &chain);
 	else
-		arrput(chain, code_describe_plainly(code, position));
+		arrput(chain, describe_plainly(code, position));
 	if (!arrlen(chain))
 		arrput(chain, (struct code_function){});
 	array_for_each(function, chain)

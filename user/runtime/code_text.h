@@ -10,8 +10,5 @@ bool code_unpack(struct cursor *packed, struct announced_code *code);
 struct code_function *code_describe(const struct announced_code *code, uint32_t position);
 void code_chain_free(struct code_function **chain);
 
-/* The name and the file as they stand, and the line by the runtime's find_line(). */
-struct code_function code_describe_plainly(const struct announced_code *code, uint32_t position);
-
 /* From code points of @width bytes each, or from UTF-8 where that is 0. NULL if it is empty. */
 char *code_text_to_utf8(struct cursor text, size_t width);

@@ -10,7 +10,7 @@
 struct runtime_process {
 	/* Whether it read all. A read takes some 100 µs, and a request may read 64 MB in all. */
 	bool (*read)(uint64_t address, void *bytes, size_t size);
-	/* For inspect(), as in struct runtime_state. */
+	/* As in struct runtime_state. */
 	uint64_t file_address;
 };
 
@@ -32,10 +32,6 @@ struct runtime_finding {
 struct announced_code {
 	struct code_text text;
 	struct cursor name, file, lines;
-	/* NULL unless the BPF program called code_allow_reads(). */
-	const struct runtime_process *process;
-	/* The runtime's own, at first NULL. It lasts as long as the worker, so keep it small. */
-	void **cache;
 };
 
 /* One function at a position. The strings are UTF-8, to free, and NULL where unknown. */
@@ -63,12 +59,12 @@ struct runtime_support {
 	/* Follows an inspect() that set @needs_process, and clears that once it knows. */
 	void (*inspect_process)(Elf *elf, const struct runtime_process *process,
 				struct runtime_finding *finding);
-	/* For code_describe_plainly(): the line of an instruction, or 0. */
+	/* Without describe(): the line of an instruction, or 0. */
 	uint32_t (*find_line)(const struct code_text *code, struct cursor lines,
 			      uint32_t instruction);
 	/*
 	 * Appends to the stb_ds array @chain the function at @position, then any calls inlined
-	 * there, outermost first. Where this is NULL, code_describe_plainly() serves.
+	 * there, outermost first. Where this is NULL, the name and the file are taken as they are.
 	 */
 	void (*describe)(const struct announced_code *code, uint32_t position,
 			 struct code_function **chain);

@@ -104,15 +104,15 @@ static char *pack_places(const struct code_place *places, size_t count)
 }
 
 int worker_describe_code(struct worker *worker, const struct code_place *places, size_t count,
-			 const struct worker_process *process, struct symbol_answer *answer)
+			 struct symbol_answer *answer)
 {
 	AUTO_ARRFREE char *data = pack_places(places, count);
 	const struct message request = { MESSAGE_CODE, 0, data, arrlen(data), -1 };
-	int error = attempt_once(worker, &request, HELPER_PATIENCE_NS, process);
+	int error = attempt_once(worker, &request, HELPER_PATIENCE_NS, NULL);
 
 	/* An older process may have died of something else. */
 	if (error && error != -ETIMEDOUT && !worker->fresh)
-		error = attempt_once(worker, &request, HELPER_PATIENCE_NS, process);
+		error = attempt_once(worker, &request, HELPER_PATIENCE_NS, NULL);
 	return error ?:
 		       answer_unpack(worker->reply.data, worker->reply.size, count,
 				     &worker->storage, answer);

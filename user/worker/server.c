@@ -38,7 +38,6 @@ struct server {
 	struct cached_file *files;
 	/* Never evicted: nearly every batch needs it, and it is slow to read. */
 	struct kernel_names kernel;
-	void *runtime_caches[RUNTIME_KINDS];
 };
 
 /* A names_request, taken apart. */
@@ -303,15 +302,12 @@ static void add_code_frames(struct answer_packer *packer, const struct announced
 	answer_packer_add(packer, frames, arrlen(frames));
 }
 
-static void serve_code(struct server *server, struct message *message)
+static void serve_code(struct message *message)
 {
-	const struct runtime_process process = { read_through_recorder };
 	struct cursor rest = { message->data, message->size };
 	struct answer_packer packer = {};
 
 	for (struct announced_code code; code_unpack(&rest, &code);) {
-		code.process = code.text.process ? &process : NULL;
-		code.cache = &server->runtime_caches[code.text.runtime];
 		for (uint32_t count = cursor_read(&rest, sizeof(count)); count; count--)
 			add_code_frames(&packer, &code, cursor_read(&rest, sizeof(uint32_t)));
 	}
@@ -375,7 +371,7 @@ int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 		} else if (request.type == MESSAGE_RUNTIME) {
 			serve_runtime(&request);
 		} else if (request.type == MESSAGE_CODE) {
-			serve_code(&server, &request);
+			serve_code(&request);
 		} else if (request.type == MESSAGE_PROBE) {
 			serve_probe(&server, &request);
 		} else if (request.type == MESSAGE_JSON) {

@@ -128,8 +128,8 @@ struct table_size {
 typedef struct packed_table *table_allocator(void *context, struct table_size size);
 
 /*
- * Runs unwind_table_build() on @file and keeps nothing of it. The table is left in the memory that
- * @allocate gave, if it gave any. Fails with -ETIMEDOUT at the time limit.
+ * Runs unwind_table_build_file() on @file and keeps nothing of it. The table is left in the memory
+ * that @allocate gave, if it gave any. Fails with -ETIMEDOUT at the time limit.
  */
 int worker_unwind_table(struct worker *worker, const struct worker_file *file,
 			table_allocator *allocate, void *context);
@@ -153,7 +153,7 @@ int worker_find_probe(struct worker *worker, const struct worker_file *file, enu
 
 /* Runs code_describe() on each place. Those of one code should be next to each other. */
 int worker_describe_code(struct worker *worker, const struct code_place *places, size_t count,
-			 const struct worker_process *process, struct symbol_answer *answer);
+			 struct symbol_answer *answer);
 
 /*
  * Sets @strings, to free, to what stands at @count JSON @pointers in the value that @text starts
