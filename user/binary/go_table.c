@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "base/containers.h"
+#include "binary/relative_relocations.h"
 #include "profile/profile.h"
 
 /* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime. */
@@ -90,21 +91,11 @@ static const struct go_layout *layout_of(struct cursor header)
 	return peek32(header, 0) == MAGIC_1_20 ? &layout_1_20 : NULL;
 }
 
-/* A position-independent file may hold its pointers only in relocations. */
 struct module_search {
 	struct load_image image;
-	Elf_Data *relocations;
-	uint32_t relative_type;
+	struct relative_relocations relocations;
 	uint64_t words[MODULE_WORDS];
 };
-
-static bool next_relative(const struct module_search *search, int *index, GElf_Rela *relocation)
-{
-	while (gelf_getrela(search->relocations, (*index)++, relocation))
-		if (GELF_R_TYPE(relocation->r_info) == search->relative_type)
-			return true;
-	return false;
-}
 
 static bool read_module(struct module_search *search, uint64_t address)
 {
@@ -114,7 +105,7 @@ static bool read_module(struct module_search *search, uint64_t address)
 
 	for (size_t i = 0; i < MODULE_WORDS; i++)
 		words[i] = cursor_read(&bytes, WORD);
-	for (int i = 0; next_relative(search, &i, &relocation);)
+	for (int i = 0; relative_relocations_next(&search->relocations, &i, &relocation);)
 		if (relocation.r_offset - address < sizeof(search->words))
 			words[(relocation.r_offset - address) / WORD] = relocation.r_addend;
 	header = load_image_at(&search->image, words[MODULE_HEADER]);
@@ -137,7 +128,7 @@ static bool find_module(struct module_search *search)
 	GElf_Rela relocation;
 	int attempts = 16;
 
-	for (int i = 0; next_relative(search, &i, &relocation);)
+	for (int i = 0; relative_relocations_next(&search->relocations, &i, &relocation);)
 		if (try_pointer(search, relocation.r_offset, relocation.r_addend, &attempts))
 			return true;
 	array_for_each(segment, search->image.segments) {
@@ -200,16 +191,13 @@ static struct go_table *read_table(const struct module_search *search)
 
 struct go_table *go_table_create(Elf *elf)
 {
-	const struct arch *arch = arch_of_elf(elf);
 	struct module_search search = { 0 };
 	struct go_table *table = NULL;
-	GElf_Shdr header;
 
-	if (!arch || !may_be_go(elf))
+	if (!arch_of_elf(elf) || !may_be_go(elf))
 		return NULL;
 	load_image_init(&search.image, elf);
-	search.relocations = elf_getdata(load_image_section(elf, ".rela.dyn", &header), NULL);
-	search.relative_type = arch->relative_relocation;
+	search.relocations = relative_relocations_of(elf);
 	if (find_module(&search))
 		table = read_table(&search);
 	load_image_deinit(&search.image);

@@ -2,9 +2,9 @@
  * Go programs that can set pprof labels. The linker leaves the setter out of all others, and those
  * are passed over. Offsets come from the descriptions of types, which survive stripping.
  */
-#include "arch/arch.h"
 #include "base/containers.h"
 #include "binary/go_table.h"
+#include "binary/relative_relocations.h"
 #include "bpf/runtime/go_layout.h"
 #include "runtime/runtime.h"
 #include "runtime/thread_local.h"
@@ -22,9 +22,7 @@
 
 struct program {
 	struct load_image image;
-	/* A position-independent file may hold its pointers only there. */
-	Elf_Data *relocations;
-	uint32_t relative_type;
+	struct relative_relocations relocations;
 };
 
 /* A name is a byte of flags, its length and its text. */
@@ -50,20 +48,11 @@ static uint64_t find_bytes(const struct load_image *image, uint64_t address, con
 	return 0;
 }
 
-static bool next_relative(const struct program *program, int *index, GElf_Rela *relocation)
-{
-	while (gelf_getrela(program->relocations, (*index)++, relocation)) {
-		if (GELF_R_TYPE(relocation->r_info) == program->relative_type)
-			return true;
-	}
-	return false;
-}
-
 static uint64_t read_pointer(const struct program *program, uint64_t address)
 {
 	GElf_Rela relocation;
 
-	for (int i = 0; next_relative(program, &i, &relocation);) {
+	for (int i = 0; relative_relocations_next(&program->relocations, &i, &relocation);) {
 		if (relocation.r_offset == address)
 			return relocation.r_addend;
 	}
@@ -76,7 +65,7 @@ static uint64_t find_pointer(const struct program *program, uint64_t address, ui
 	uint64_t first = 0;
 	GElf_Rela relocation;
 
-	for (int i = 0; next_relative(program, &i, &relocation);) {
+	for (int i = 0; relative_relocations_next(&program->relocations, &i, &relocation);) {
 		if ((uint64_t)relocation.r_addend == target && relocation.r_offset > address &&
 		    (!first || relocation.r_offset < first))
 			first = relocation.r_offset;
@@ -134,7 +123,7 @@ static bool find_goroutine(Elf *elf, const struct go_table *table, struct tls_va
 static bool find_layout(Elf *elf, const struct go_table *table, const struct program *program,
 			unsigned int minor, struct go_layout *layout)
 {
-	/* Its lowest bit used to mark an embedded field. */
+	/* In Go 1.18, an offset's lowest bit marks an embedded field. */
 	int shift = minor && minor < FIRST_MINOR_WITH_PLAIN_OFFSETS;
 
 	layout->labels_are_map = minor && minor < FIRST_MINOR_WITH_LABEL_SLICE;
@@ -149,11 +138,9 @@ static bool find_layout(Elf *elf, const struct go_table *table, const struct pro
 
 static void inspect_program(Elf *elf, const struct go_table *table, struct runtime_finding *finding)
 {
-	struct program program = { .relative_type = arch_of_elf(elf)->relative_relocation };
-	GElf_Shdr header;
+	struct program program = { .relocations = relative_relocations_of(elf) };
 
 	load_image_init(&program.image, elf);
-	program.relocations = elf_getdata(load_image_section(elf, ".rela.dyn", &header), NULL);
 	finding->supported = find_layout(elf, table, &program, read_minor(elf, &program.image),
 					 (struct go_layout *)finding->runtime.layout);
 	snprintf(finding->title, sizeof(finding->title), "a Go program %s",
