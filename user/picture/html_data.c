@@ -133,6 +133,9 @@ static size_t put_samples(struct encoder *encoder, struct side *side)
 					profile_sample(selection->profile, *sample)->labels);
 		html_put_number(&encoder->samples, tally.weight);
 		html_put_number(&encoder->samples, tally.count);
+		if (encoder->picture->sides.before)
+			html_put_number(&encoder->samples,
+					(uint64_t)MIN(tally.thinning_variance, 0x1p63));
 		encoder->frame_count += stack.depth;
 		side->sample_numbers[*sample] = sample - samples;
 		previous = stack;
@@ -197,6 +200,8 @@ static void add_side(struct encoder *encoder, const struct selection *selection)
 	json_set_number(object, "samples", (int64_t)put_samples(encoder, &side));
 	json_set_number(object, "weight", selection->total.weight);
 	json_set_number(object, "count", selection->total.count);
+	json_set(object, "thinningVariance",
+		 json_object_new_double(selection->total.thinning_variance));
 	json_append(encoder->sides, object);
 	if (!encoder->picture->sides.before && selection->kept.weight) {
 		add_summary(encoder, &side);

@@ -4,7 +4,8 @@
  *
  * One line of JSON is followed by LEB128 numbers. For each sample, in the order of the sides:
  * how many frames it shares with the one before, how many more it has, their functions, its label
- * set, its weight and its count. The times follow, as picture/html_time.h describes them.
+ * set, its weight, its count and, in a comparison, what thinning adds to the variance of that. The
+ * times follow, as picture/html_time.h describes them.
  */
 #pragma once
 

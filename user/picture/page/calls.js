@@ -4,7 +4,7 @@ import { Tally } from './profile.js';
 /** @typedef {import('./profile.js').Profile} Profile */
 /** @typedef {import('./selection.js').SampleSelection} SampleSelection */
 /** @typedef {{id: number, total: Tally, self: Tally, lastSample: number}} Row */
-/** @typedef {'before' | 'after' | 'beforeCount' | 'afterCount'} TallyField */
+/** @typedef {Exclude<keyof Tally, 'add' | 'isEmpty'>} TallyField */
 
 /** @param {number} id */
 function emptyRow(id) {
@@ -64,6 +64,8 @@ export function functionRows({ profile, samples }) {
   fill('before', before, profile.weights);
   fill('beforeCount', before, profile.counts);
   fill('afterCount', after, profile.counts);
+  if (profile.total.beforeThinning) fill('beforeThinning', before, profile.thinningVariances);
+  if (profile.total.afterThinning) fill('afterThinning', after, profile.thinningVariances);
   return rows;
 }
 

@@ -27,7 +27,8 @@ import { Events } from './times.js';
  * @property {number} noiseStandardErrors
  * @property {number} frames
  * @property {{name: string, colour: number}[]} palette
- * @property {{samples: number, weight: number, count: number}[]} sides Before, if any, and after.
+ * @property {{samples: number, weight: number, count: number, thinningVariance: number}[]} sides
+ *   Before, if any, and after.
  * @property {Record<string, string>[]} labelSets
  * @property {Func[]} functions
  * @property {import('./times.js').TimeHeader} [time]
@@ -43,6 +44,9 @@ export class Tally {
     this.after = 0;
     this.beforeCount = 0;
     this.afterCount = 0;
+    /** In a comparison, what thinning adds to the variance of each count. */
+    this.beforeThinning = 0;
+    this.afterThinning = 0;
   }
 
   /**
@@ -54,6 +58,8 @@ export class Tally {
     this.after += times * other.after;
     this.beforeCount += times * other.beforeCount;
     this.afterCount += times * other.afterCount;
+    this.beforeThinning += times * other.beforeThinning;
+    this.afterThinning += times * other.afterThinning;
   }
 
   isEmpty() {
@@ -106,12 +112,15 @@ export class Profile {
     this.labels = new Int32Array(this.size);
     this.weights = new Float64Array(this.size);
     this.counts = new Float64Array(this.size);
+    this.thinningVariances = new Float64Array(this.size);
     this.total = new Tally();
     this.total.after = (second || first).weight;
     this.total.afterCount = (second || first).count;
     if (second) {
       this.total.before = first.weight;
       this.total.beforeCount = first.count;
+      this.total.beforeThinning = first.thinningVariance;
+      this.total.afterThinning = second.thinningVariance;
     }
     /** By function, 1 where its frames were removed. */
     this.hidden = new Uint8Array(this.functions.length);
@@ -136,6 +145,7 @@ export class Profile {
       this.labels[sample] = next();
       this.weights[sample] = next();
       this.counts[sample] = next();
+      if (this.isDiff) this.thinningVariances[sample] = next();
     }
   }
 
@@ -192,11 +202,11 @@ export class Profile {
    * @param {number} length
    */
   countAll(tally, samples, first, length) {
-    const { weights, counts, firstAfter } = this;
+    const { weights, counts, isDiff } = this;
     let after = 0, afterCount = 0;
     for (let i = first; i < first + length; i++) {
       const sample = samples[i];
-      if (sample < firstAfter) {
+      if (isDiff) {
         this.count(tally, sample);
       } else {
         after += weights[sample];
@@ -215,9 +225,11 @@ export class Profile {
     if (sample < this.firstAfter) {
       tally.before += this.weights[sample];
       tally.beforeCount += this.counts[sample];
+      tally.beforeThinning += this.thinningVariances[sample];
     } else {
       tally.after += this.weights[sample];
       tally.afterCount += this.counts[sample];
+      tally.afterThinning += this.thinningVariances[sample];
     }
   }
 }

@@ -65,24 +65,42 @@ export function percentOf(part, whole) {
   return whole ? 100 * part / whole : 0;
 }
 
+/** @typedef {{weight: number, count: number, thinning: number}} Side */
+
 /**
- * @param {number} weight
- * @param {number} count
+ * @param {Tally} tally
+ * @returns {Side[]} Before and after.
  */
-function weightVariance(weight, count) {
-  return count ? weight ** 2 / count : 0;
+function sidesOf(tally) {
+  return [
+    { weight: tally.before, count: tally.beforeCount, thinning: tally.beforeThinning },
+    { weight: tally.after, count: tally.afterCount, thinning: tally.afterThinning },
+  ];
+}
+
+/** @param {Side} side */
+function effectiveCount({ count, thinning }) {
+  return count * count / (count + thinning);
+}
+
+/** @param {Side} side */
+function weightVariance(side) {
+  return side.count ? side.weight ** 2 / effectiveCount(side) : 0;
 }
 
 /**
- * @param {number} weight
- * @param {number} count
- * @param {number} totalWeight
- * @param {number} totalCount
+ * @param {Side} part
+ * @param {Side} total
  */
-function shareVariance(weight, count, totalWeight, totalCount) {
-  const share = weight / totalWeight;
-  return ((1 - share) ** 2 * weightVariance(weight, count) +
-    share ** 2 * weightVariance(totalWeight - weight, totalCount - count)) / totalWeight ** 2;
+function shareVariance(part, total) {
+  const share = part.weight / total.weight;
+  const rest = {
+    weight: total.weight - part.weight,
+    count: total.count - part.count,
+    thinning: total.thinning - part.thinning,
+  };
+  return ((1 - share) ** 2 * weightVariance(part) + share ** 2 * weightVariance(rest)) /
+    total.weight ** 2;
 }
 
 /** Its arithmetic is that of graph/change.c, which gives the reasons. */
@@ -147,15 +165,14 @@ export class SampleSelection {
   }
 
   /** @param {Tally} tally */
-  variance({ before, after, beforeCount, afterCount }) {
-    const total = this.total;
+  variance(tally) {
+    const [before, after] = sidesOf(tally), [first, second] = sidesOf(this.total);
     if (this.profile.header.absolute) {
-      return (weightVariance(before, beforeCount) + weightVariance(after, afterCount)) /
-        total.before ** 2;
+      return (weightVariance(before) + weightVariance(after)) / first.weight ** 2;
     }
-    const pooled = (beforeCount + afterCount) / (total.beforeCount + total.afterCount);
-    return Math.max(pooled * (1 - pooled) * (1 / total.beforeCount + 1 / total.afterCount),
-      shareVariance(before, beforeCount, total.before, total.beforeCount) +
-      shareVariance(after, afterCount, total.after, total.afterCount));
+    const pooled = (before.count + after.count) / (first.count + second.count);
+    return Math.max(
+      pooled * (1 - pooled) * (1 / effectiveCount(first) + 1 / effectiveCount(second)),
+      shareVariance(before, first) + shareVariance(after, second));
   }
 }
