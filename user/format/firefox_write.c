@@ -8,6 +8,7 @@
 #include "format/firefox.h"
 #include "format/firefox_tables.h"
 #include "profile/facts.h"
+#include "profile/labels.h"
 
 #define SAMPLES_SCHEMA "\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2}"
 #define MARKER_DISPLAY "\"display\":[\"marker-chart\",\"marker-table\"]"
@@ -44,7 +45,7 @@ static const struct label *label_of(const struct profile *profile, uint32_t row,
 
 static const char *text_of(const struct profile *profile, uint32_t row, const char *key)
 {
-	return profile_string(profile, label_of(profile, row, key)->text);
+	return label_text(profile, profile_sample(profile, row)->labels, key);
 }
 
 static bool is_wait(const struct profile *profile, const struct timeline_event *event)

@@ -4,8 +4,6 @@
 #include "format/perf_line.h"
 #include "profile/profile.h"
 
-/* Keeps the samples of several events apart. */
-
 /* Time stamps beyond this would overflow as nanoseconds. */
 #define MAX_SECONDS 9e9
 

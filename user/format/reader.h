@@ -1,4 +1,4 @@
-/* The readers that load.c chooses among, and what they share. */
+/* The readers that detect.c chooses among, and what they share. */
 #pragma once
 
 #include "format/input.h"

@@ -44,7 +44,7 @@ struct display_name {
 };
 
 /* Display names live as long as their name table, which must not outlive its profile. */
-struct table;
+struct name_table;
 
 /* Borrows @functions. With @by_name, only text tells display names apart, as a diff needs. */
 struct name_table *name_table_create(const struct profile *profile,

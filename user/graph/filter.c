@@ -18,11 +18,11 @@ struct matches {
 bool filter_is_active(const struct filter *filter)
 {
 	for (size_t label = 0; label < LABEL_FILTER_COUNT; label++) {
-		if (filter->labels[label] || filter->label_values)
+		if (filter->labels[label])
 			return true;
 	}
-	return filter->no_inline || filter->no_inline_in || filter->focus || filter->ignore ||
-	       filter->from || filter->from_function.text || filter->from_dsos ||
+	return filter->label_values || filter->no_inline || filter->no_inline_in || filter->focus ||
+	       filter->ignore || filter->from || filter->from_function.text || filter->from_dsos ||
 	       filter->ignore_callees || filter->max_stack || filter->dsos || filter->symbols ||
 	       filter->hide || filter->show || filter->script_frames;
 }

@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "graph/summary_sums.h"
 #include "graph/waking_function.h"
+#include "profile/labels.h"
 #include "profile/wakers.h"
 
 #define MOST_WAKERS 4
@@ -19,35 +20,28 @@ struct group {
 	bool has_culprit;
 };
 
-static const char *label_text(const struct profile *profile, uint32_t sample, const char *key)
-{
-	const struct label *label =
-		profile_find_label(profile, profile_sample(profile, sample)->labels, key);
-
-	return label && label->text ? profile_string(profile, label->text) : NULL;
-}
-
 static void add_sample(const struct stack_reader *reader, uint32_t sample, struct interner *keys,
 		       struct group **groups)
 {
 	const struct selection *selection = reader->selection;
 	struct name_table *names = selection->name_table;
 	struct stack waker = selection_waker_stack(selection, sample);
-	const char *lock = label_text(selection->profile, sample, LABEL_LOCK);
+	label_set_id labels = profile_sample(selection->profile, sample)->labels;
+	const char *lock = label_text(selection->profile, labels, LABEL_LOCK);
 
-	if ((!waker.depth && !lock) || !selection_tally(selection, sample).weight)
+	if ((!waker.depth && !*lock) || !selection_tally(selection, sample).weight)
 		return;
 
 	struct charge charge = charge_waiting(reader, sample);
 	const display_name_id key[] = { charge.name,
-					lock ? name_table_add_text(names, lock) : NO_NAME };
+					*lock ? name_table_add_text(names, lock) : NO_NAME };
 	uint32_t id = interner_add(keys, key, sizeof(key));
-	bool is_gil = lock && !strcmp(lock, LOCK_NAME_GIL);
+	bool is_gil = !strcmp(lock, LOCK_NAME_GIL);
 
 	if (id == arrlenu(*groups))
 		arrput(*groups,
 		       ((struct group){ { name_table_get(names, key[0]),
-					  lock ? name_table_get(names, key[1]) : NULL } }));
+					  *lock ? name_table_get(names, key[1]) : NULL } }));
 
 	struct group *group = &(*groups)[id];
 

@@ -203,6 +203,6 @@ export function buildTree(selection, inverted, grouping, from, within) {
  * @param {Func} a
  * @param {Func} b
  */
-export function compareNames(a, b) {
+function compareNames(a, b) {
   return a.name < b.name ? -1 : Number(a.name > b.name);
 }
