@@ -74,6 +74,8 @@ def test_a_cgroup_holds_those_below_it_and_not_its_namesakes(profile):
                      [("own", "/a"), ("below", "/a/b"), ("namesake", "/ab")]])
     for spelling in ("/a", "a/", "0::/a", "/sys/fs/cgroup/a", "/sys/fs/cgroup/unified/a"):
         assert set(shares(path, "--cgroup", spelling)) == {"own", "below"}
+    for root in ("/", "0::/", "/sys/fs/cgroup", "/sys/fs/cgroup/unified"):
+        assert len(shares(path, "--cgroup", root)) == 3
 
 
 def test_containers_of_one_name_are_told_apart_by_their_pods(profile):

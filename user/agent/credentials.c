@@ -6,9 +6,9 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define LONGEST 16384
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\n"
 #define BEARER "Bearer "
 

@@ -3,6 +3,8 @@
 
 #include "base/log.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Replaces @text, which may be NULL, with a longer one. */
 PRINTF_LIKE(2) void text_append(char **text, const char *format, ...);
 

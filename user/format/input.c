@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "format/limits.h"
 
 #define CHUNK_SIZE (64UL << 10)

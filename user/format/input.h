@@ -9,8 +9,6 @@
 
 #include "base/log.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct input {
 	/* What messages call it. */
 	const char *name;

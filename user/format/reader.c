@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "format/limits.h"
 
 /* A title, or a tool's chatter, may outnumber the lines of a small profile by this much. */

@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/root_path.h"
+#include "base/text.h"
 
 #define LARGEST_SOURCE_MB 64
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Where it is found, the file takes that path: a short ending may be a namesake's. */
 static int open_source(struct source_file *file, const char *const *directories)

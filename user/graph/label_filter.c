@@ -45,12 +45,15 @@ bool is_listed(char **list, const char *text)
 /* Without its first slash. `record --cgroup` takes the same spellings. */
 static const char *cgroup_as_labelled(const char *path)
 {
-	static const char *const starts[] = { "0::/", "/sys/fs/cgroup/unified/",
-					      "/sys/fs/cgroup/" };
+	static const char *const starts[] = { "0::", "/sys/fs/cgroup/unified", "/sys/fs/cgroup" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
-		if (!strncmp(path, starts[i], strlen(starts[i])))
-			return path + strlen(starts[i]);
+		size_t length = strlen(starts[i]);
+
+		if (!strncmp(path, starts[i], length) && strchr("/", path[length])) {
+			path += length;
+			break;
+		}
 	}
 	return path + strspn(path, "/");
 }

@@ -6,10 +6,10 @@
 
 #include "base/containers.h"
 #include "base/interner.h"
+#include "base/text.h"
 #include "symbol/line_reader.h"
 #include "symbol/range_map.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FINGERPRINT_SIZE 4096
 #define SMALLEST_WRITE_BUFFER 1024
 
