@@ -145,11 +145,63 @@ static void a_signature_is_taken_off_down_to_the_address(UNUSED void **state)
 	assert_int_equal(unwind_step(&walk, &rule, read_signed_address, NULL), WALK_BAD_FRAME);
 }
 
+struct made_up_code {
+	struct code_file file;
+	const uint32_t *words;
+	size_t size;
+	struct unwind_rule last_rule;
+};
+
+static struct cursor made_up_bytes(const struct code_file *file, uint64_t address)
+{
+	const struct made_up_code *code = (const struct made_up_code *)file;
+
+	return cursor_at((struct cursor){ (const uint8_t *)code->words, code->size }, address);
+}
+
+static void keep_last_rule(struct code_file *file, UNUSED struct address_range range,
+			   struct unwind_rule rule)
+{
+	((struct made_up_code *)file)->last_rule = rule;
+}
+
+/* Of a function with a frame of 32 bytes, at the one instruction after its prologue. */
+static struct unwind_rule rule_in_go_assembly(uint32_t word)
+{
+	/* str x30, [sp, #-32]!; stur x29, [sp, #-8]; sub x29, sp, #8 */
+	const uint32_t words[] = { 0xf81e0ffe, 0xf81f83fd, 0xd10023fd, word };
+	struct made_up_code code = { { .bytes_at = made_up_bytes, .add_rule = keep_last_rule },
+				     words,
+				     sizeof(words) };
+	AUTO_ARRFREE struct go_stack_size *sizes = NULL;
+
+	arrput(sizes, ((struct go_stack_size){ { 0, 4 }, 0 }));
+	arrput(sizes, ((struct go_stack_size){ { 4, sizeof(words) }, 32 }));
+	arm64_add_go_rules(
+		&code.file,
+		&(struct go_code){ .role = GO_ORDINARY, .is_assembly = true, .sizes = sizes });
+	return code.last_rule;
+}
+
+/* Go's ChaCha8 stores a counter over the return address that its prologue has saved. */
+static void a_leaf_in_gos_assembly_returns_by_its_link_register(UNUSED void **state)
+{
+	const uint32_t store_at_sp = 0xb90003e2, call = 0x94000010, add_to_lr = 0x910007de;
+	struct unwind_rule leaf = rule_in_go_assembly(store_at_sp);
+
+	assert_false(is_saved(leaf));
+	assert_int_equal(leaf.offset, 32);
+	assert_int_equal(leaf.saved_lr + leaf.saved_fp, -40);
+	assert_true(is_saved(rule_in_go_assembly(call)));
+	assert_true(is_saved(rule_in_go_assembly(add_to_lr)));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rules_from_instructions_are_the_compilers_own),
 		cmocka_unit_test(the_lazy_resolver_is_entered_with_two_words_pushed),
+		cmocka_unit_test(a_leaf_in_gos_assembly_returns_by_its_link_register),
 		cmocka_unit_test(damage_leaves_a_sound_table),
 		cmocka_unit_test(a_signature_is_taken_off_down_to_the_address),
 	};

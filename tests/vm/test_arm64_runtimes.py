@@ -147,7 +147,7 @@ def has_callers_of_calls(sample):
 
 @pytest.mark.parametrize("version, mode", [(17, "interpreted"), (17, "C1"), (25, "C2")])
 def test_hotspot_has_its_own_stack_traces(guest, version, mode):
-    profile = record(guest, java(version, *JAVA_MODES[mode], "JavaCases", 0.3, "deep", "jni",
+    profile = record(guest, java(version, *JAVA_MODES[mode], "JavaCases", 0.5, "deep", "jni",
                                  "calls"),
                      packages=["openjdk-17-jre-headless"] if version == 17 else None)
     share, samples = javas.share_on_reported_paths(profile, profile.run.stdout)

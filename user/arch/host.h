@@ -56,6 +56,7 @@ struct go_stack_size {
 
 struct go_code {
 	enum go_role role;
+	bool is_assembly;
 	/* It loads the stack pointer, so @sizes do not hold everywhere. */
 	bool writes_sp;
 	/* An stb_ds array, by rising address. */

@@ -42,8 +42,8 @@ static void add_function(struct unwind_builder *builder, const struct go_table *
 	while (go_run_next(&run) && run.range.end <= function->range.end && run.value >= 0 &&
 	       run.value <= LARGEST_STACK_SIZE)
 		arrput(sizes, ((struct go_stack_size){ run.range, run.value }));
-	host_arch.add_go_rules(&builder->file,
-			       &(struct go_code){ role, function->writes_sp, sizes });
+	host_arch.add_go_rules(&builder->file, &(struct go_code){ role, function->is_assembly,
+								  function->writes_sp, sizes });
 }
 
 bool go_rules_add(struct unwind_builder *builder, Elf *elf)

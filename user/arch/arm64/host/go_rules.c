@@ -13,6 +13,8 @@
 struct go_context {
 	struct code_file *file;
 	enum go_role role;
+	/* It returns by the link register, and may use the copy's place for something else. */
+	bool keeps_lr;
 	/* What the prologue takes. Assembly may take more later, around a call of C. */
 	int32_t frame_size;
 	/* The instructions so far have loaded the stack pointer. */
@@ -26,9 +28,9 @@ static struct unwind_rule sized_rule(const struct go_context *context, int32_t s
 	struct unwind_rule rule = leaf_rule(size);
 
 	if (size)
-		set_saved_registers(&rule, -context->frame_size,
+		set_saved_registers(&rule, context->keeps_lr ? 0 : -context->frame_size,
 				    has_fp ? -context->frame_size + SAVED_FP : 0);
-	if (size && has_fp && context->role != GO_INJECTED)
+	if (size && has_fp && !context->keeps_lr && context->role != GO_INJECTED)
 		rule.flags |= UNWIND_HAS_RECORD;
 	if (context->role == GO_INJECTED)
 		rule.flags |= UNWIND_CALLER_INTERRUPTED;
@@ -124,9 +126,27 @@ static bool has_own_layout(const struct code_file *file, const struct go_code *f
 	return false;
 }
 
+static bool is_assembly_leaf(const struct code_file *file, const struct go_code *function)
+{
+	if (!function->is_assembly || function->writes_sp)
+		return false;
+	array_for_each(run, function->sizes) {
+		for (uint64_t at = run->range.start; at < run->range.end;
+		     at += ARM64_INSTRUCTION_BYTES) {
+			struct arm64_instruction next = instruction_at(file, at);
+
+			if (next.kind == ARM64_CALL ||
+			    (next.kind != ARM64_STORE &&
+			     (next.destination == UNWIND_LR || next.second == UNWIND_LR)))
+				return false;
+		}
+	}
+	return true;
+}
+
 void arm64_add_go_rules(struct code_file *file, const struct go_code *function)
 {
-	struct go_context context = { file, function->role };
+	struct go_context context = { file, function->role, is_assembly_leaf(file, function) };
 
 	/* It is left to the analysis of its instructions. */
 	if (has_own_layout(file, function))
