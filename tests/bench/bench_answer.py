@@ -59,7 +59,7 @@ def compare_answers(bench, samples, times_less, runs, **more_targets):
 
 
 def bench_40_000_samples(bench):
-    compare_answers(bench, 40_000, 5, runs=3, **{"file bytes": 1 / 1000})
+    compare_answers(bench, 40_000, 5, runs=3, **{"cpu": 1 / 15, "file bytes": 1 / 1000})
 
 
 def bench_400_000_samples(bench):
