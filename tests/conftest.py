@@ -13,12 +13,12 @@ import pytest
 from support import toolchains
 from support.guest import ICOUNT_SHIFT, Guest
 from support.guest_arm64 import Arm64Guest
-from support.guest_kernel import VERSIONS
+from support.guest_kernel import META_PACKAGES
 
 TESTS = Path(__file__).parent
 # One worker gets all of a kernel's tests, and so boots it once.
 KERNELS = [pytest.param(version, marks=pytest.mark.xdist_group(f"linux-{version}"))
-           for version in VERSIONS]
+           for version in META_PACKAGES]
 # Where a guest test runs in `make test`, unless it is marked with kernels of its own.
 USUAL_KERNELS = ("6.1", "6.12")
 

@@ -10,9 +10,15 @@ from pathlib import Path
 from support.tool import BUILD, locked
 
 GUESTS = BUILD / "guest"
-VERSIONS = ("6.1", "6.12", "7")
+DEFAULT_KERNEL = "linux-image-cloud-amd64"
+META_PACKAGES = {"6.1": DEFAULT_KERNEL, "6.12": "linux-image-6.12-cloud-amd64",
+                 "7": DEFAULT_KERNEL}
 # The kernels that Debian 12 does not have. 5.10 is too old, and is booted only to be refused.
-OTHER_SUITES = {"6.12": "trixie", "6.12-16k": "trixie", "7": "trixie-backports", "5.10": "bullseye"}
+OTHER_SUITES = {"7": "trixie-backports", "5.10": "bullseye"}
+# Debian has arm64 kernels with pages of 4 KB, and from release 13 on with pages of 16 KB.
+ARM64_META_PACKAGES = {"6.1": "linux-image-cloud-arm64", "6.12": "linux-image-6.12-cloud-arm64",
+                       "6.12-16k": "linux-image-arm64-16k"}
+ARM64_OTHER_SUITES = {"6.12-16k": "trixie"}
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -56,10 +62,13 @@ def download(meta_package, folder, apt_options=()):
 
 
 def fetch(version, architecture, folder):
-    package = ("linux-image-arm64-16k" if version.endswith("-16k") else
-               f"linux-image-cloud-{architecture}")
-    options = apt_of_cross_build() if architecture == "arm64" else []
-    if suite := OTHER_SUITES.get(version):
+    if architecture == "arm64":
+        package, suite = ARM64_META_PACKAGES[version], ARM64_OTHER_SUITES.get(version)
+        options = apt_of_cross_build()
+    else:
+        package, suite = META_PACKAGES.get(version, DEFAULT_KERNEL), OTHER_SUITES.get(version)
+        options = []
+    if suite:
         download(package, folder, private_apt(suite, folder, architecture))
         return
     try:

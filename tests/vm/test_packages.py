@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support import workloads
-from support.guest_kernel import VERSIONS
+from support.guest_kernel import META_PACKAGES
 from support.packages import STATIC, check_known_path, deb, known_path, run
 from support.recording import by, through
 from support.tool import stacktally
@@ -15,7 +15,7 @@ NAME = "größe"
 # Packages do not depend on the kernel.
 pytestmark = pytest.mark.parametrize(
     "kernel_version", [pytest.param(version, marks=pytest.mark.xdist_group(f"linux-{version}"))
-                       for version in VERSIONS[:1]], indirect=True, scope="session")
+                       for version in list(META_PACKAGES)[:1]], indirect=True, scope="session")
 
 
 def test_static_binary_profiles_a_machine_that_has_nothing(bare_guest):
@@ -77,7 +77,7 @@ install -m 700 known_path /home/private
 chown -R daemon /home/private
 setpriv --reuid daemon /home/private/known_path
 setpriv --reuid daemon sh -c 'umask 077; ./names_jit; exit'
-dd if=/dev/zero of=/dev/null bs=1M count=200
+dd if=/dev/zero of=/dev/null bs=1M count=1200
 systemctl stop stacktally-agent
 systemctl show --value -p Result stacktally-agent >result
 cp /var/lib/stacktally/*.pb.gz .
