@@ -80,3 +80,9 @@ def test_a_stripped_ruby_gives_away_what_its_symbols_say(tmp_path, version):
 def test_other_builds_of_ruby_are_named_and_get_no_layout(tmp_path, version, patch_level, title):
     assert probe_source(tmp_path, f"""const int ruby_api_version[3] = {{ {version} }},
         ruby_patchlevel = {patch_level}; void rb_profile_frames() {{}}""") == title + "\n"
+
+
+def test_a_node_whose_constant_is_out_of_range_is_refused(tmp_path):
+    source = """int _ZN2v88internal7Version6major_E = 11, _ZN2v88internal7Version6minor_E = 3;
+                int v8dbg_TaggedSizeLog2 = 3, v8dbg_scopeinfo_idx_first_vars = 0x7fffffff;"""
+    assert "an unusual build of Node 20" in probe_source(tmp_path, source)

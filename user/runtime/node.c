@@ -100,8 +100,9 @@ static int32_t constant(struct metadata *metadata, const char *prefix)
 {
 	int32_t value = constant_or(metadata, prefix, -1);
 
-	metadata->is_incomplete |= value < 0;
-	return value;
+	/* Each is a type's number or an offset in an object. */
+	metadata->is_incomplete |= value < 0 || value > UINT16_MAX;
+	return MIN(value, UINT16_MAX);
 }
 
 /* An entry of .eh_frame_hdr's table: a function's address or its FDE's, from the header's. */
