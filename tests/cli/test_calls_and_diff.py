@@ -3,8 +3,7 @@
 import json
 import random
 
-from support.pprof_builder import PprofBuilder
-from support.reports import profile
+from support.reports import profile, write_thinned
 from support.tool import stacktally
 
 __all__ = ["profile"]
@@ -66,15 +65,9 @@ def test_noise_is_three_standard_errors(profile):
 
 def test_noise_goes_by_the_samples_that_were_walked(tmp_path):
     """The same 1,000 walks a side as above, each standing for 64 samples."""
-    def thinned(walks):
-        builder = PprofBuilder().comment("stacktally.count.thinned=63000")
-        builder.stack(["a"], [64 * walks], thinning=64)
-        builder.stack(["b"], [64 * (1000 - walks)], thinning=64)
-        (tmp_path / f"{walks}.pb").write_bytes(bytes(builder))
-        return tmp_path / f"{walks}.pb"
-
-    stacktally("diff", thinned(500), thinned(566), "--fail-above", "1")
-    stacktally("diff", thinned(500), thinned(568), "--fail-above", "1", status=3)
+    before, near, far = (write_thinned(tmp_path, walks) for walks in (500, 566, 568))
+    stacktally("diff", before, near, "--fail-above", "1")
+    stacktally("diff", before, far, "--fail-above", "1", status=3)
 
 
 def test_two_samplings_of_one_program_differ_by_noise(profile):

@@ -8,8 +8,7 @@ from selenium.webdriver import Keys
 from support.page import CHROMIUM, FIREFOX_IF_FULL, Page, browser, export, in_browsers, show
 from support.pictures import (HOSTILE, HOSTILE_SAMPLES, HOSTILE_SHOWN, KERNEL, MILLISECOND, TIME,
                               percent, random_profile, shown_name)
-from support.pprof_builder import PprofBuilder
-from support.reports import write_profile
+from support.reports import write_profile, write_thinned
 from support.tool import stacktally
 from support.web_browser import start_firefox
 
@@ -262,14 +261,7 @@ def test_a_comparison_equals_diffs(show, tmp_path, options):
 @pytest.mark.parametrize("walks, change", [(566, "+6.60%~"), (568, "+6.80%")])
 def test_a_comparisons_noise_goes_by_the_samples_that_were_walked(show, tmp_path, walks, change):
     """Of 1,000 walks a side at about half, three standard errors are 3 sqrt(0.25 / 500): 6.7%."""
-    def thinned(walks):
-        builder = PprofBuilder().comment("stacktally.count.thinned=63000")
-        builder.stack(["a"], [64 * walks], thinning=64)
-        builder.stack(["b"], [64 * (1000 - walks)], thinning=64)
-        (tmp_path / f"{walks}.pb").write_bytes(bytes(builder))
-        return tmp_path / f"{walks}.pb"
-
-    page = show("diff", thinned(500), thinned(walks))
+    page = show("diff", write_thinned(tmp_path, 500), write_thinned(tmp_path, walks))
     assert {row[4]: row[2] for row in page.table("functions")}["a"] == change
     name, figures = page.hover(1, 0.1)[:2]
     assert name == "a" and figures.endswith(f"after: {change}")

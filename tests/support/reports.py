@@ -45,6 +45,16 @@ def write_profile(path, samples, types=("samples/count",), comments=()):
     return path
 
 
+def write_thinned(folder, walks):
+    """1,000 walks that each stand for 64 samples, of which so many are in a and the rest in b."""
+    builder = PprofBuilder().comment("stacktally.count.thinned=63000")
+    builder.stack(["a"], [64 * walks], thinning=64)
+    builder.stack(["b"], [64 * (1000 - walks)], thinning=64)
+    path = folder / f"{walks}.pb"
+    path.write_bytes(bytes(builder))
+    return path
+
+
 def parse_report(text):
     rows = []
     for line in text.splitlines():
