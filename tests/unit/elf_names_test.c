@@ -12,6 +12,8 @@
 #include "binary/code_layout.h"
 #include "binary/debug_file.h"
 #include "binary/debug_sections.h"
+#include "binary/load_image.h"
+#include "symbol/dwarf_scopes.h"
 #include "symbol/elf_names.h"
 #include "symbol/line_table.h"
 #include "symbol/lone_units.h"
@@ -131,12 +133,38 @@ static void a_damaged_line_table_is_read_within_its_bounds(UNUSED void **state)
 	assert_in_range(with_files, 1000, 2999);
 }
 
+static void a_unit_that_claims_to_end_past_its_section_is_not_followed(UNUSED void **state)
+{
+	/* 64-bit DWARF 4, of nearly the greatest length, and with one entry. */
+	static const uint8_t unit[32] = {
+		[0 ... 3] = 0xff, [5 ... 11] = 0xff, [12] = 4, [22] = 8, [23] = 1
+	};
+	AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	GElf_Shdr header;
+	Elf_Data *info = elf_getdata(load_image_section(elf, ".debug_info", &header), NULL);
+	struct dwarf_scopes scopes;
+	Dwarf_Die top;
+
+	memcpy(info->d_buf, unit, info->d_size = sizeof(unit));
+
+	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+
+	assert_non_null(dwarf_offdie(dwarf, 23, &top));
+	dwarf_scopes_init(&scopes, &top, NULL, (struct address_range){ 1, UINT64_MAX });
+	assert_int_equal(arrlen(scopes.scopes), 0);
+	dwarf_scopes_deinit(&scopes);
+	dwarf_end(dwarf);
+	elf_end(elf);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(all_of_the_c_library_has_names_and_nothing_leaks),
 		cmocka_unit_test(units_read_alone_in_any_order_say_what_the_whole_says),
 		cmocka_unit_test(a_damaged_line_table_is_read_within_its_bounds),
+		cmocka_unit_test(a_unit_that_claims_to_end_past_its_section_is_not_followed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -114,12 +114,16 @@ static bool step_over(struct walk *walk, Dwarf_Die *entry)
 
 static const uint8_t *end_of_unit(Dwarf_Die *top)
 {
-	Dwarf_Off offset = dwarf_dieoffset(top), next;
+	Dwarf *dwarf = dwarf_cu_getdwarf(top->cu);
+	Dwarf_Off next;
+	Dwarf_Die last;
 
-	if (dwarf_next_unit(dwarf_cu_getdwarf(top->cu), offset - dwarf_cuoffset(top), &next, NULL,
-			    NULL, NULL, NULL, NULL, NULL, NULL))
+	/* The unit's length is as the file gives it. dwarf_offdie() holds it to the section. */
+	if (dwarf_next_unit(dwarf, dwarf_dieoffset(top) - dwarf_cuoffset(top), &next, NULL, NULL,
+			    NULL, NULL, NULL, NULL, NULL) ||
+	    !dwarf_offdie(dwarf, next - 1, &last))
 		return top->addr;
-	return (const uint8_t *)top->addr + (next - offset);
+	return (const uint8_t *)last.addr + 1;
 }
 
 void dwarf_scopes_init(struct dwarf_scopes *scopes, Dwarf_Die *top, const struct split_unit *split,
