@@ -169,6 +169,12 @@ def test_a_wakers_stack_is_set_apart_and_counts_for_no_function(show, server):
     assert cold == ["[woken by]", "main", "serve", "unlock"]
 
 
+def test_a_waker_with_no_frame_to_show_keeps_its_root(show, server):
+    page = show("export", server, fragment="#time=4,4.2&tid=12")
+    page.find("#show").send_keys("^lock$")
+    assert [page.hover(row, 0.5)[0] for row in range(1, 4)] == ["lock", "[woken by]", "main"]
+
+
 def test_a_build_shows_its_tree_and_its_slow_step_among_thousands(show, tmp_path):
     builder, hostile = TimedBuilder((0, 10000), sample_ms=10), next(iter(HOSTILE))
     builder.process(1, 0, 0, 10000, f"make {hostile}")

@@ -179,6 +179,7 @@ export class Profile {
 
   /**
    * A copy without the frames of some functions. Samples keep their numbers, and may be empty.
+   * A waker with no frame left keeps its root.
    * @param {Uint8Array} hidden By function.
    * @returns {Profile}
    */
@@ -187,6 +188,10 @@ export class Profile {
     for (let sample = 0, at = 0, end = 0; sample < this.size; starts[++sample] = end) {
       for (; at < this.starts[sample + 1]; at++) {
         if (!hidden[this.frames[at]]) frames[end++] = this.frames[at];
+      }
+      const wokenBy = this.ends[sample];
+      if (wokenBy + 1 < at && frames[end - 1] === this.frames[wokenBy]) {
+        frames[end++] = this.frames[wokenBy + 1];
       }
     }
     const copy = this.copyWith({ frames, starts, ends: new Int32Array(this.size), hidden });
