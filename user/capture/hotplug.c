@@ -33,7 +33,7 @@ int hotplug_check_chosen(const struct cpu_list *chosen)
 	for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
 		offline += chosen->has[cpu] && !online.has[cpu];
 
-	AUTO_FREE char *text = host_read_line(ONLINE_PATH);
+	AUTO_FREE char *text = cpu_list_format(&online);
 
 	if (offline == cpu_list_count(chosen))
 		return log_failure(ENODEV, "none of the CPUs in -C is online\n  These are: %s.",
