@@ -40,9 +40,7 @@ struct program_samples {
 
 static bool is_running(const struct profile *profile, const struct sample *sample)
 {
-	const char *state = label_text(profile, sample->labels, LABEL_STATE);
-
-	return !*state || !strcmp(state, "running");
+	return label_state(profile, sample->labels, SAMPLE_RUNNING) == SAMPLE_RUNNING;
 }
 
 static void add_hit(struct program_samples *found, const struct sample *sample, uint64_t count)

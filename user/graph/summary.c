@@ -6,38 +6,34 @@
 #include "graph/summary_choice.h"
 #include "graph/summary_places.h"
 #include "graph/summary_wakers.h"
+#include "profile/labels.h"
 
 #define NEARLY_ALL_PERCENT 97
 #define STACKS_TO_CHOOSE_FROM 10000
 
-static const char *state_of(const struct summary *summary, uint32_t sample)
+static enum sample_state state_of(const struct summary *summary, uint32_t sample)
 {
 	const struct profile *profile = summary->selection->profile;
 
 	if (!summary->has_waits)
-		return "running";
-
-	const struct label *state =
-		profile_find_label(profile, profile_sample(profile, sample)->labels, LABEL_STATE);
-
-	return state ? profile_string(profile, state->text) : "sleeping";
+		return SAMPLE_RUNNING;
+	return label_state(profile, profile_sample(profile, sample)->labels, SAMPLE_SLEEPING);
 }
 
 static enum section_kind charge_sample(const struct summary *summary,
 				       const struct stack_reader *reader, uint32_t sample,
 				       struct charge *charge)
 {
-	const char *state = state_of(summary, sample);
+	enum sample_state state = state_of(summary, sample);
 
-	if (!strcmp(state, "runnable"))
+	if (state == SAMPLE_RUNNABLE)
 		return SECTION_RUNNABLE;
-	if (!strcmp(state, "running")) {
+	if (state == SAMPLE_RUNNING) {
 		*charge = charge_running(reader, sample);
 		return SECTION_RUNNING;
 	}
 	*charge = charge_waiting(reader, sample);
-	return charge->wait == WAIT_IDLE && strcmp(state, "disk") != 0 ? SECTION_IDLE :
-									 SECTION_BLOCKED;
+	return charge->wait == WAIT_IDLE && state != SAMPLE_DISK ? SECTION_IDLE : SECTION_BLOCKED;
 }
 
 static bool has_thread_states(const struct selection *selection)
@@ -87,7 +83,7 @@ static display_name_id *identify_functions(const struct selection *selection)
 
 static bool is_running(const struct summary *summary, uint32_t sample)
 {
-	return !summary->has_waits || !strcmp(state_of(summary, sample), "running");
+	return state_of(summary, sample) == SAMPLE_RUNNING;
 }
 
 /*

@@ -1,6 +1,7 @@
 #include "graph/time_bins.h"
 
 #include "base/containers.h"
+#include "profile/labels.h"
 
 /* So much weight in each bin from @start up to @end. */
 struct bin_piece {
@@ -18,12 +19,11 @@ int64_t selection_event_weight(const struct selection *selection,
 
 static enum thread_state state_of(const struct profile *profile, label_set_id labels)
 {
-	const struct label *label = profile_find_label(profile, labels, LABEL_STATE);
-	const char *state = label ? profile_string(profile, label->text) : "running";
+	enum sample_state state = label_state(profile, labels, SAMPLE_RUNNING);
 
-	if (!strcmp(state, "running"))
+	if (state == SAMPLE_RUNNING)
 		return THREAD_RUNNING;
-	return strcmp(state, "runnable") ? THREAD_BLOCKED : THREAD_RUNNABLE;
+	return state == SAMPLE_RUNNABLE ? THREAD_RUNNABLE : THREAD_BLOCKED;
 }
 
 /* Returns how many pieces it takes: a partial bin, whole bins, and another partial one. */

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "profile/facts.h"
+#include "profile/labels.h"
 #include "profile/merge.h"
 #include "profile/quality.h"
 
@@ -169,10 +170,8 @@ static bool is_time(const struct profile *profile, size_t column)
 
 static bool is_running(const struct profile *profile, const struct timeline_event *event)
 {
-	const struct label *state = profile_find_label(
-		profile, profile_sample(profile, event->sample)->labels, LABEL_STATE);
-
-	return !state || !strcmp(profile_string(profile, state->text), "running");
+	return label_state(profile, profile_sample(profile, event->sample)->labels,
+			   SAMPLE_RUNNING) == SAMPLE_RUNNING;
 }
 
 /* A sample of a clock stands for as long as it weighs. */

@@ -45,6 +45,20 @@ const char *label_text(const struct profile *profile, label_set_id labels, const
 	return profile_string(profile, label ? label->text : 0);
 }
 
+enum sample_state label_state(const struct profile *profile, label_set_id labels,
+			      enum sample_state absent)
+{
+	static const char *const names[SAMPLE_STATES] = { "running", "sleeping", "disk",
+							  "runnable" };
+	const char *name = label_text(profile, labels, LABEL_STATE);
+
+	for (enum sample_state state = 0; *name && state < SAMPLE_STATES; state++) {
+		if (!strcmp(name, names[state]))
+			return state;
+	}
+	return *name ? SAMPLE_SLEEPING : absent;
+}
+
 int label_event_column(const struct profile *profile, label_set_id labels)
 {
 	const char *event = label_text(profile, labels, LABEL_EVENT);

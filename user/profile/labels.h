@@ -15,5 +15,17 @@ void label_add_number(struct profile *profile, struct label **labels, const char
 /* "" where @labels has no such text. */
 const char *label_text(const struct profile *profile, label_set_id labels, const char *name);
 
+enum sample_state {
+	SAMPLE_RUNNING,
+	SAMPLE_SLEEPING,
+	SAMPLE_DISK,
+	SAMPLE_RUNNABLE,
+	SAMPLE_STATES,
+};
+
+/* @absent where @labels has no state. One that another tool named counts as sleeping. */
+enum sample_state label_state(const struct profile *profile, label_set_id labels,
+			      enum sample_state absent);
+
 /* The column of the one event that a sample with @labels is of, or -1 where they name none. */
 int label_event_column(const struct profile *profile, label_set_id labels);

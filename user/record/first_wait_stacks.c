@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "profile/labels.h"
 #include "profile/merge.h"
 #include "profile/wakers.h"
 
@@ -47,16 +48,16 @@ static struct stack waiter_of(const struct profile *profile, const struct sample
 static bool read_place(struct completion *completion, const struct sample *sample)
 {
 	const struct profile *profile = completion->profile;
-	const struct label *state = profile_find_label(profile, sample->labels, LABEL_STATE);
+	enum sample_state state = label_state(profile, sample->labels, SAMPLE_RUNNING);
 	struct stack stack = waiter_of(profile, sample);
 	size_t start = stack.depth;
 
-	if (!state || !strcmp(profile_string(profile, state->text), "running"))
+	if (state == SAMPLE_RUNNING)
 		return false;
 	while (start && in_kernel(profile, stack.frames[start - 1]))
 		start--;
 	arrclear(completion->key);
-	arrput(completion->key, state->text);
+	arrput(completion->key, state);
 	for (size_t i = start; i < stack.depth; i++)
 		arrput(completion->key, profile_frame(profile, stack.frames[i])->name);
 	return start < stack.depth &&
