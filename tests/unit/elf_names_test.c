@@ -135,9 +135,9 @@ static void a_damaged_line_table_is_read_within_its_bounds(UNUSED void **state)
 
 static void a_unit_that_claims_to_end_past_its_section_is_not_followed(UNUSED void **state)
 {
-	/* 64-bit DWARF 4, of nearly the greatest length, and with one entry. */
+	/* 64-bit DWARF 4, of a length that no pointer can add, and with one entry. */
 	static const uint8_t unit[32] = {
-		[0 ... 3] = 0xff, [5 ... 11] = 0xff, [12] = 4, [22] = 8, [23] = 1
+		[0 ... 3] = 0xff, [11] = 0xc0, [12] = 4, [22] = 8, [23] = 1
 	};
 	AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY);
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
