@@ -28,7 +28,10 @@ void profile_destroy(struct profile *profile)
 	interner_deinit(&profile->frames);
 	interner_deinit(&profile->stacks);
 	interner_deinit(&profile->label_sets);
-	interner_deinit(&profile->samples);
+	arrfree(profile->samples.rows);
+	arrfree(profile->samples.first_rows);
+	interner_deinit(&profile->samples.others);
+	arrfree(profile->samples.other_rows);
 	arrfree(profile->types);
 	arrfree(profile->values);
 	arrfree(profile->comments);
@@ -108,14 +111,37 @@ size_t profile_add_type(struct profile *profile, const char *name, const char *u
 	return old_width;
 }
 
+/* A new sample gets @samples->count. */
+static uint32_t find_row(struct sample_rows *samples, struct sample sample)
+{
+	while (arrlenu(samples->first_rows) <= sample.stack)
+		arrput(samples->first_rows, 0);
+
+	uint32_t *first = &samples->first_rows[sample.stack];
+
+	if (!*first)
+		return (*first = samples->count + 1) - 1;
+	if (samples->rows[*first - 1].labels == sample.labels)
+		return *first - 1;
+
+	uint32_t other = interner_add(&samples->others, &sample, sizeof(sample));
+
+	if (other == arrlenu(samples->other_rows))
+		arrput(samples->other_rows, samples->count);
+	return samples->other_rows[other];
+}
+
 uint32_t profile_add_row(struct profile *profile, stack_id stack, label_set_id labels)
 {
 	struct sample sample = { .stack = stack, .labels = labels };
-	size_t row = interner_add(&profile->samples, &sample, sizeof(sample));
-	size_t width = arrlenu(profile->types);
+	uint32_t row = find_row(&profile->samples, sample);
 
-	while (arrlenu(profile->values) < (row + 1) * width)
-		arrput(profile->values, 0);
+	if (row == profile->samples.count) {
+		arrput(profile->samples.rows, sample);
+		profile->samples.count++;
+		for (size_t i = 0; i < arrlenu(profile->types); i++)
+			arrput(profile->values, 0);
+	}
 	return row;
 }
 

@@ -2,7 +2,7 @@
  * The model of a profile: interned strings, mappings, frames, stacks and label sets, and samples
  * that tie a stack and a label set to one value per sample type. Ids are dense and count from 0,
  * which is always the empty thing. What an accessor returns lives as long as the profile, except
- * for a sample's values, which move when a sample is added.
+ * for a sample and its values, which move when a sample is added.
  */
 #pragma once
 
@@ -112,13 +112,26 @@ struct sample {
 	label_set_id labels;
 };
 
+/* A stack's first row is found by the stack's id, which spares most rows a probe of a large table.
+ */
+struct sample_rows {
+	uint32_t count;
+	/* stb_ds arrays: by row, and by stack id its first row plus one. */
+	struct sample *rows;
+	uint32_t *first_rows;
+	/* The samples that are not their stack's first, and by id among those their rows. */
+	struct interner others;
+	uint32_t *other_rows;
+};
+
 struct sample_type {
 	string_id name;
 	string_id unit;
 };
 
 struct profile {
-	struct interner strings, mappings, frames, stacks, label_sets, samples;
+	struct interner strings, mappings, frames, stacks, label_sets;
+	struct sample_rows samples;
 	/* These three are stb_ds arrays. @values has one row a sample, one column a type. */
 	struct sample_type *types;
 	int64_t *values;
@@ -211,5 +224,5 @@ static inline struct label_set profile_label_set(const struct profile *profile, 
 /* @sample runs from 0 to profile->samples.count. */
 static inline const struct sample *profile_sample(const struct profile *profile, uint32_t sample)
 {
-	return interner_key(&profile->samples, sample);
+	return &profile->samples.rows[sample];
 }
