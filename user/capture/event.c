@@ -62,9 +62,9 @@ static uint64_t bearable_rate(const struct event *event, uint64_t wanted)
 		limit = MIN(limit, NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
 
 	uint64_t rate = MIN(wanted, limit);
-	uint64_t cost =
-		rate > HARMLESS_HZ && !event_comes_one_by_one(event) ? interrupt_cost_ns() : 0;
 	uint64_t allowance = NS_PER_SECOND / 100 * MOST_INTERRUPT_PERCENT;
+	bool may_harm = rate > HARMLESS_HZ && !event_comes_one_by_one(event);
+	uint64_t cost = may_harm ? interrupt_cost_ns(allowance / rate) : 0;
 
 	if (rate * cost > allowance) {
 		rate = MAX(allowance / cost, 1);

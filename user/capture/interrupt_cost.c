@@ -8,6 +8,8 @@
 
 #define PERIOD_NS (250 * NS_PER_MICROSECOND)
 #define PERIODS 15
+/* The longer gaps also hold a scheduler's tick, or another task's turn. */
+#define TELLING_RANK (PERIODS / 3)
 
 /* The longest that the thread stands still in a period of its own running. */
 static uint64_t longest_gap_ns(void)
@@ -30,7 +32,7 @@ static int compare_gaps(const void *left, const void *right)
 	return (*a > *b) - (*a < *b);
 }
 
-uint64_t interrupt_cost_ns(void)
+uint64_t interrupt_cost_ns(uint64_t harmless_ns)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -42,9 +44,11 @@ uint64_t interrupt_cost_ns(void)
 
 	if (timer < 0)
 		return 0;
-	for (size_t i = 0; i < PERIODS; i++)
+	for (size_t i = 0, harmless = 0; i < PERIODS; i++) {
 		gaps[i] = longest_gap_ns();
-	/* The longer ones also hold a scheduler's tick, or another task's turn. */
+		if (gaps[i] <= harmless_ns && ++harmless > TELLING_RANK)
+			return 0;
+	}
 	qsort(gaps, PERIODS, sizeof(*gaps), compare_gaps);
-	return gaps[PERIODS / 3];
+	return gaps[TELLING_RANK];
 }

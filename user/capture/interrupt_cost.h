@@ -3,5 +3,8 @@
 
 #include <stdint.h>
 
-/* Spins for 4 ms under a slow timer on this thread alone. Returns 0 where that cannot be opened. */
-uint64_t interrupt_cost_ns(void);
+/*
+ * Spins for up to 4 ms under a slow timer on this thread alone. Returns 0 where that cannot be
+ * opened, and as soon as the cost is known to be at most @harmless_ns.
+ */
+uint64_t interrupt_cost_ns(uint64_t harmless_ns);
