@@ -8,6 +8,7 @@
 
 #include "base/containers.h"
 #include "capture/host.h"
+#include "capture/kernel_types.h"
 #include "capture/stack_set.h"
 #include "unwind/stack_page.h"
 
@@ -119,12 +120,76 @@ static void prev_state_is_told_by_the_arguments_of_the_tracepoint(UNUSED void **
 	}
 }
 
+/* Among them is a type of each length, so that a wrong one would hide the struct at the end. */
+static struct btf *make_kernel_types(void)
+{
+	struct btf *types = btf__new_empty();
+	int word = btf__add_int(types, "long", 8, 0);
+	int other = btf__add_union(types, "other", 8);
+
+	btf__add_field(types, "word", word, 0, 0);
+
+	int call = btf__add_func_proto(types, word);
+
+	btf__add_func_param(types, "argument", other);
+	btf__add_decl_tag(types, "tag", btf__add_func(types, "call", BTF_FUNC_GLOBAL, call), -1);
+
+	int variable = btf__add_var(types, "variable", BTF_VAR_STATIC, word);
+
+	btf__add_datasec(types, ".data", 8);
+	btf__add_datasec_var_info(types, variable, 0, 8);
+	btf__add_enum(types, "narrow", 4);
+	btf__add_enum_value(types, "NARROW", 1);
+
+	int wide = btf__add_enum64(types, "wide", 8, false);
+
+	btf__add_enum64_value(types, "WIDE", 1ULL << 40);
+
+	int pointer = btf__add_ptr(types, other), array = btf__add_array(types, word, wide, 3);
+
+	btf__add_struct(types, "task", 32);
+	btf__add_field(types, "next", pointer, 0, 0);
+	btf__add_field(types, "states", array, 64, 0);
+	return types;
+}
+
+static void the_programs_types_are_selected_with_what_they_contain(UNUSED void **state)
+{
+	struct btf *kernel = make_kernel_types(), *program = btf__new_empty();
+	uint32_t size;
+	const uint8_t *raw = btf__raw_data(kernel, &size);
+
+	btf__add_struct(program, "task___6_1", 0);
+	assert_null(kernel_types_select((struct cursor){ raw, size - 1 }, program));
+
+	AUTO_ARRFREE uint8_t *selected = kernel_types_select((struct cursor){ raw, size }, program);
+	struct btf *few = btf__new(selected, arrlenu(selected));
+
+	/* void, task, the pointer, the array, wide and long. */
+	assert_int_equal(btf__type_cnt(few), 6);
+
+	const struct btf_member *states =
+		btf_members(btf__type_by_id(few, btf__find_by_name(few, "task"))) + 1;
+	const struct btf_array *array = btf_array(btf__type_by_id(few, states->type));
+	const struct btf_enum64 *value = btf_enum64(btf__type_by_id(few, array->type));
+
+	assert_string_equal(btf__name_by_offset(few, states->name_off), "states");
+	assert_int_equal(states->offset, 64);
+	assert_int_equal(btf__resolve_size(few, states->type), 24);
+	assert_string_equal(btf__name_by_offset(few, value->name_off), "WIDE");
+	assert_int_equal(btf_enum64_value(value), 1ULL << 40);
+	btf__free(few);
+	btf__free(program);
+	btf__free(kernel);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(distributions_give_their_upstream_release),
 		cmocka_unit_test(only_kernels_without_the_usercopy_fix_are_avoided),
 		cmocka_unit_test(prev_state_is_told_by_the_arguments_of_the_tracepoint),
+		cmocka_unit_test(the_programs_types_are_selected_with_what_they_contain),
 		cmocka_unit_test(stacks_of_every_depth_read_back_and_share_their_roots),
 		cmocka_unit_test(a_stack_is_fetched_whole_or_reported_missing),
 		cmocka_unit_test(only_equal_pages_are_shared_and_each_outlives_its_slot),

@@ -1,11 +1,10 @@
 /* Opens the BPF object, with the runtimes and the kernel's types that it is to be loaded with. */
-#include <bpf/btf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "base/memory.h"
+#include "base/containers.h"
 #include "capture/host.h"
 #include "capture/kernel_types.h"
 #include "capture/runtime_calls.h"
@@ -60,18 +59,10 @@ static bool may_write(size_t size)
 
 int object_write_kernel_types(const struct sampler *sampler)
 {
-	struct btf *kernel = kernel_types_read();
-
-	if (!kernel)
-		return -errno;
-
-	struct btf *few = kernel_types_select(kernel, bpf_object__btf(sampler->bpf->obj));
+	AUTO_ARRFREE uint8_t *few = kernel_types_for(bpf_object__btf(sampler->bpf->obj));
 	int fd = sampler->kernel_types;
-	__u32 size;
-	const void *bytes = btf__raw_data(few, &size);
-	bool is_written = may_write(size) && write(fd, bytes, size) == (ssize_t)size;
 
-	btf__free(few);
-	btf__free(kernel);
-	return is_written ? 0 : use_all_kernel_types(fd);
+	if (few && may_write(arrlenu(few)) && write(fd, few, arrlenu(few)) == arrlen(few))
+		return 0;
+	return use_all_kernel_types(fd);
 }
