@@ -17,14 +17,17 @@ const volatile struct settings settings = {};
 struct control control = {};
 
 static __always_inline void announce_code(const struct workplace *place, struct task_struct *task,
-					  __u64 address)
+					  __u64 address, bool is_just_mapped)
 {
 	enter(place);
 	place->scratch->task = task;
 	/* Or capture_admitted() would take the last key for this task's. */
 	place->scratch->key.is_thinned = false;
 	vma_cursor_reset(&place->scratch->vmas, task->mm);
-	locate_code(place->scratch, address);
+	if (is_just_mapped)
+		announce_mapped_file(place->scratch, address);
+	else
+		locate_code(place->scratch, address);
 	leave(place);
 }
 
@@ -80,7 +83,7 @@ int on_discovery_tick(struct bpf_perf_event_data *ctx)
 
 	if (is_user_mode(&ctx->regs) && current_in_scope(task) && visible_tid(task) &&
 	    find_cpu_workplace(&place))
-		announce_code(&place, task, instruction_pointer(&ctx->regs));
+		announce_code(&place, task, instruction_pointer(&ctx->regs), false);
 	return 0;
 }
 
@@ -352,7 +355,7 @@ int on_exec(void *ctx)
 	if (borrows_cgroup_clock() && bpf_current_task_under_cgroup(&scope_cgroup, 0) != 1)
 		give_up_cgroup_clock();
 	if (claim_workplace(&place)) {
-		announce_code(&place, task, task->mm->start_code);
+		announce_code(&place, task, task->mm->start_code, true);
 		release_workplace(&place);
 	}
 	if (settings.processes)

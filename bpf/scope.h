@@ -10,26 +10,31 @@ static __always_inline struct upid *pid_at_level(struct pid *pid, __u32 level)
 	       level * bpf_core_type_size(struct upid);
 }
 
+/* @address is that of a struct pid. Inlined, this would be a tenth of all that is verified. */
+VERIFIED_ONCE int id_in_namespace(__u64 address)
+{
+	struct pid *pid = (void *)address;
+	struct upid number;
+
+	if (BPF_CORE_READ(pid, level) < control.pid_level)
+		return 0;
+	bpf_probe_read_kernel(&number, sizeof(number), pid_at_level(pid, control.pid_level));
+	return (__u64)number.ns == control.pid_namespace ? number.nr : 0;
+}
+
 /* The thread's id in the recorder's PID namespace, or 0 if it is outside. */
 static __always_inline __u32 visible_tid(struct task_struct *task)
 {
 	if (!control.pid_level)
 		return BPF_CORE_READ(task, pid);
-
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *number = pid_at_level(pid, control.pid_level);
-
-	if (BPF_CORE_READ(pid, level) < control.pid_level ||
-	    (__u64)BPF_CORE_READ(number, ns) != control.pid_namespace)
-		return 0;
-	return BPF_CORE_READ(number, nr);
+	return id_in_namespace((__u64)BPF_CORE_READ(task, thread_pid));
 }
 
 static __always_inline __u32 visible_pid(struct task_struct *task)
 {
 	if (!control.pid_level)
 		return BPF_CORE_READ(task, tgid);
-	return visible_tid(BPF_CORE_READ(task, group_leader));
+	return id_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
 static __always_inline bool is_marked(__u32 pid)

@@ -327,17 +327,9 @@ static __always_inline bool is_vdso(const struct vma_cursor *vmas)
 	return vmas->start >> 32 && vmas->start == (__u64)BPF_CORE_READ(mm, context.vdso);
 }
 
-/* Returns the source of the code in @scratch->range, 0 for want of room, or -1 for JIT code. */
-static __always_inline int find_code_source(struct scratch *scratch)
+/* As find_code_source(), once @scratch->origin has a file. */
+static __always_inline int find_origin_source(struct scratch *scratch)
 {
-	if (!read_origin(scratch)) {
-		if (is_vdso(&scratch->vmas)) {
-			scratch->origin.bias = scratch->range.start;
-			return vdso_source(scratch);
-		}
-		if (!find_moved_code(scratch))
-			return -1;
-	}
 	if ((scratch->range.start - scratch->origin.bias) >> 32 ||
 	    (scratch->range.end - scratch->origin.bias) >> 32)
 		return -1;
@@ -350,15 +342,43 @@ static __always_inline int find_code_source(struct scratch *scratch)
 	return id ?: announce_file(scratch);
 }
 
+/* Returns the source of the code in @scratch->range, 0 for want of room, or -1 for JIT code. */
+static __always_inline int find_code_source(struct scratch *scratch)
+{
+	if (!read_origin(scratch)) {
+		if (is_vdso(&scratch->vmas)) {
+			scratch->origin.bias = scratch->range.start;
+			return vdso_source(scratch);
+		}
+		if (!find_moved_code(scratch))
+			return -1;
+	}
+	return find_origin_source(scratch);
+}
+
+static __always_inline bool find_code_range(struct scratch *scratch, __u64 address)
+{
+	if (!vma_find(&scratch->vmas, address) || !(scratch->vmas.flags & VM_EXEC))
+		return false;
+	scratch->range.start = scratch->vmas.start;
+	scratch->range.end = scratch->vmas.end;
+	return true;
+}
+
+/* Leaves code that was moved to its first sample, and so spares the verifier that search. */
+static __always_inline void announce_mapped_file(struct scratch *scratch, __u64 address)
+{
+	if (find_code_range(scratch, address) && read_origin(scratch))
+		find_origin_source(scratch);
+}
+
 VERIFIED_ONCE int locate_code(struct scratch *scratch, __u64 address)
 {
-	if (!scratch || !vma_find(&scratch->vmas, address) || !(scratch->vmas.flags & VM_EXEC))
+	if (!scratch || !find_code_range(scratch, address))
 		return LOCATE_NOT_CODE;
 
 	struct code_range *range = &scratch->range;
 
-	range->start = scratch->vmas.start;
-	range->end = scratch->vmas.end;
 	scratch->moved.address = address;
 
 	__s64 id = find_code_source(scratch);
