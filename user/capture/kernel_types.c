@@ -100,7 +100,8 @@ static bool find_sections(struct selection *selection, struct cursor kernel)
 
 	selection->kernel_types = cursor_take(&types, header->type_len);
 	selection->kernel_names = cursor_take(&names, header->str_len);
-	return !types.failed && !names.failed;
+	/* With a final zero every name ends. */
+	return !types.failed && cursor_string(selection->kernel_names, header->str_len - 1);
 }
 
 static uint32_t choose(struct selection *selection, uint32_t id)
@@ -137,7 +138,9 @@ static void list_names(const struct btf *program, struct interner *names)
 
 static const char *kernel_name(const struct selection *selection, uint32_t offset)
 {
-	return cursor_string(selection->kernel_names, offset) ?: "";
+	const struct cursor *names = &selection->kernel_names;
+
+	return offset < names->left ? (const char *)names->next + offset : "";
 }
 
 /* Also finds where each type is. */
