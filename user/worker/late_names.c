@@ -121,7 +121,15 @@ static const char *reason(int error)
 	return "found no debug file with that build id";
 }
 
-static void rename_mapping(struct renaming *renaming, mapping_id id, const frame_id *frames,
+static int compare_addresses(const void *left, const void *right, void *profile)
+{
+	uint64_t a = profile_frame(profile, *(const frame_id *)left)->address;
+	uint64_t b = profile_frame(profile, *(const frame_id *)right)->address;
+
+	return (a > b) - (a < b);
+}
+
+static void rename_mapping(struct renaming *renaming, mapping_id id, frame_id *frames,
 			   struct late_names_tally *tally)
 {
 	const struct mapping *mapping = profile_mapping(renaming->old, id);
@@ -132,6 +140,8 @@ static void rename_mapping(struct renaming *renaming, mapping_id id, const frame
 	tally->addresses += arrlen(frames);
 	tally->named_before += named_before;
 	tally->with_lines_before += count_knowing(renaming, frames, KNOWS_LINE);
+	/* Units tend to be in this order, and going back in compressed DWARF inflates it again. */
+	qsort_r(frames, arrlenu(frames), sizeof(*frames), compare_addresses, (void *)renaming->old);
 
 	int error = ask(renaming, mapping, frames, path);
 
