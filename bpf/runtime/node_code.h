@@ -62,8 +62,10 @@ VERIFIED_ONCE int node_read_code(struct scratch *scratch, __u64 header)
 
 	if (!read_user(scratch, words, NODE_CODE_WORDS * sizeof(*words), header) || !words[0])
 		return false;
+	/* Instructions hold pointers too, and any object may have a map's type in that place. */
 	if (words[0] != cursor->instructions_map &&
-	    node_type_by_map(scratch, words[0]) != layout->instructions_type)
+	    (node_type_by_map(scratch, words[0]) != layout->instructions_type ||
+	     (node_is_object(words[0]) && !node_is_map(scratch, words[0]))))
 		return false;
 	cursor->instructions_map = words[0];
 	cursor->code.start = header + layout->instructions_header_bytes;

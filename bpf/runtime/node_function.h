@@ -7,7 +7,6 @@
 #include "bpf/runtime/node_lines.h"
 
 /* The same in every version. */
-#define NODE_SHARED_WORDS 8
 #define NODE_DEBUG_INFO_SCRIPT 3
 #define NODE_SCRIPT_SOURCE 1
 #define NODE_SCRIPT_NAME 2
@@ -40,7 +39,7 @@ VERIFIED_ONCE int node_load_function(struct scratch *scratch, __u64 shared)
 	struct node_cursor *cursor = NODE(scratch);
 
 	if (!node_is_object(shared) ||
-	    !node_read(scratch, cursor->shared_words, NODE_SHARED_WORDS, shared))
+	    !node_read(scratch, cursor->shared_words, layout->shared_flags + 1, shared))
 		return false;
 
 	__u64 script = NODE_AT(cursor->shared_words, layout->shared_script);

@@ -9,6 +9,8 @@
 #define NODE_ARRAY_LENGTH 1
 #define NODE_ARRAY_ELEMENTS 2
 #define NODE_WEAK_BIT 2ULL
+/* What strings of all shapes have: a map, and then a hash and a length. */
+#define NODE_STRING_WORDS 2
 #define NODE_STRING_TYPES 0x80
 #define NODE_STRING_SHAPE 7
 #define NODE_STRING_ONE_BYTE 8
@@ -133,10 +135,17 @@ static __always_inline __u64 node_field(struct scratch *scratch, __u64 object, _
 	return node_word(scratch, object - 1 + index * sizeof(__u64));
 }
 
-static __always_inline bool node_read(struct scratch *scratch, __u64 *words, __u32 count,
+/* No more words than the object has: it may end a page of the heap, which nothing follows. */
+static __always_inline bool node_read(struct scratch *scratch, __u64 *words, __u64 count,
 				      __u64 object)
 {
-	return read_user(scratch, words, count * sizeof(*words), object - 1);
+	__u64 size = count * sizeof(*words);
+	const void *from = locate_user(scratch, object - 1, size);
+
+	if (!__builtin_constant_p(size))
+		OPAQUE(size);
+	return size <= NODE_OBJECT_WORDS * sizeof(*words) &&
+	       read_located(scratch, words, size, from);
 }
 
 /* An object that the collector has just moved keeps its fields, and points to its copy. */
@@ -151,6 +160,18 @@ static __always_inline __u32 node_type_by_map(struct scratch *scratch, __u64 map
 	}
 	return read_user_word(scratch, map - 1 + NODE_MAP_TYPE_BYTE, word) ? (__u16)*word :
 									     NODE_NO_TYPE;
+}
+
+/* Only the map of maps is its own map. */
+static __always_inline bool node_is_map(struct scratch *scratch, __u64 object)
+{
+	__u64 *word = &NODE(scratch)->word;
+
+	read_user_word(scratch, object - 1, word);
+
+	__u64 map = *word;
+
+	return read_user_word(scratch, map - 1, word) && *word == map;
 }
 
 VERIFIED_ONCE int node_type(struct scratch *scratch, __u64 object)
@@ -183,18 +204,22 @@ VERIFIED_ONCE int node_rope_step(struct scratch *scratch)
 	__u64 *words = cursor->words;
 
 	if (!node_is_object(string) || cursor->rope.depth + 2 > NODE_ROPE_DEPTH ||
-	    !node_read(scratch, words, 4, string))
+	    !node_read(scratch, words, NODE_STRING_WORDS, string))
 		return NODE_ROPE_BAD;
 
 	__u32 type = node_type_by_map(scratch, words[0]);
+	__u32 shape = type & NODE_STRING_SHAPE;
 	struct node_text *piece = &cursor->rope.piece;
 
 	if (type >= NODE_STRING_TYPES)
 		return NODE_ROPE_BAD;
+	if (shape != NODE_SEQUENTIAL &&
+	    !node_read(scratch, words, NODE_STRING_WORDS + (shape == NODE_THIN ? 1 : 2), string))
+		return NODE_ROPE_BAD;
 	piece->length = cursor->rope.slice_length ?: words[1] >> 32;
-	switch (type & NODE_STRING_SHAPE) {
+	switch (shape) {
 	case NODE_SEQUENTIAL:
-		piece->address = string - 1 + 2 * sizeof(__u64);
+		piece->address = string - 1 + NODE_STRING_WORDS * sizeof(__u64);
 		break;
 	case NODE_EXTERNAL:
 		if (type & NODE_STRING_UNCACHED)

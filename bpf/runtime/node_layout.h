@@ -31,7 +31,7 @@ struct node_layout {
 	__u8 function_shared;
 	__u8 shared_scope;
 	__u8 shared_script;
-	/* The function's number in its script is in the same word. */
+	/* The last that is read. The function's number in its script is in the same word. */
 	__u8 shared_flags;
 	/* The first word of a ScopeInfo that has no fixed place. */
 	__u8 scope_locals;

@@ -110,6 +110,17 @@ VERIFIED_ONCE int maps_large_code_file(struct vma_cursor *vmas)
 	return mapping->is_code && mapping->path;
 }
 
+/* A file is one source, also where its code is mapped twice, as Node's is. */
+static __u64 source_of(const struct snapshot_mapping *mapping)
+{
+	const struct snapshot_mapping *first = replay->snapshot->mappings;
+
+	while (first != mapping && !(first->is_code && first->path && mapping->path &&
+				     !strcmp(first->path, mapping->path)))
+		first++;
+	return first - replay->snapshot->mappings + 1;
+}
+
 VERIFIED_ONCE int locate_code(struct scratch *scratch, __u64 address)
 {
 	bool is_mapped = vma_find(&scratch->vmas, address);
@@ -118,7 +129,7 @@ VERIFIED_ONCE int locate_code(struct scratch *scratch, __u64 address)
 	if (!is_mapped || !mapping->is_code)
 		return LOCATE_NOT_CODE;
 
-	__u64 source = mapping - replay->snapshot->mappings + 1;
+	__u64 source = source_of(mapping);
 
 	scratch->range =
 		(struct code_range){ mapping->start, mapping->end,
