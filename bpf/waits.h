@@ -22,8 +22,10 @@ struct wait {
 	/* 0 until it only waits for a CPU. */
 	__u64 woken_ns;
 	__u64 swept_ns;
-	/* The thread's CPU time when the wait began. */
+	/* The thread's CPU time when the wait began, and when the last did that was no preemption.
+	 */
 	__u64 ran_ns;
+	__u64 ran_before_sleep_ns;
 	/* Whether there was no room for the stacks. */
 	__u64 lost;
 	/* Bits of wait_site(): this wait's, and those where the thread's last wait was short. */
@@ -164,6 +166,8 @@ VERIFIED_ONCE int begin_wait(struct lane *lane, struct scratch *scratch, __u64 t
 	wait->frames_hash = scratch->chunking.id;
 	wait->began_ns = now;
 	wait->ran_ns = cpu_time(task);
+	if (scratch->key.state != STATE_RUNNABLE)
+		wait->ran_before_sleep_ns = wait->ran_ns;
 	wait->woken_ns = scratch->key.state == STATE_RUNNABLE ? now : 0;
 	wait->site = first ? 0 : wait_site(scratch->key.state);
 	wait->key = scratch->key;

@@ -8,11 +8,12 @@
 
 #define PYTHON_GIL_SLOTS 256
 /*
- * In struct _gil_runtime_state, `switch_cond` follows `cond` and a mutex of 40 or 48 bytes. The
- * last holder waits on it until the next has the GIL.
+ * From the futex in `cond` of struct _gil_runtime_state to the others on which the last holder may
+ * wait. Each may be a word further: a mutex has 40 or 48 bytes, and glibc has moved that futex.
  */
-#define PYTHON_SWITCH_DISTANCE 88
-#define PYTHON_LONG_SWITCH_DISTANCE 96
+#define PYTHON_MUTEX_DISTANCE 8
+#define PYTHON_SWITCH_COND_DISTANCE 88
+#define PYTHON_SWITCH_MUTEX_DISTANCE 104
 
 /* By a hash of the process and the futex, the task that last timed out on it. */
 struct {
@@ -57,26 +58,40 @@ VERIFIED_ONCE __u64 python_awake_waiter(__u32 pid, __u64 futex)
 	return is_same_futex(futex, timeout->key.wakeup.futex) ? task : 0;
 }
 
+static __always_inline __u64 python_waiter_before(const struct count_key *key, __u64 distance)
+{
+	__u64 futex = key->wakeup.futex - distance;
+
+	return python_awake_waiter(key->pid, futex) ?:
+		       python_awake_waiter(key->pid, futex - sizeof(__u64));
+}
+
 /* The task to which the current one, which begins a new wait under @key, has handed the GIL; or 0.
  */
 static __always_inline __u64 python_gil_successor(const struct count_key *key, bool is_timed)
 {
 	if (!python_waits_for_gil(key))
 		return 0;
-	if (!is_timed)
-		return python_awake_waiter(key->pid, key->wakeup.futex - PYTHON_SWITCH_DISTANCE) ?:
-			       python_awake_waiter(key->pid,
-						   key->wakeup.futex - PYTHON_LONG_SWITCH_DISTANCE);
 
-	/* The next was quick, and it wants the GIL back. One that comes from a wait has hardly run.
-	 */
+	__u64 successor = is_timed ? 0 : python_waiter_before(key, PYTHON_SWITCH_COND_DISTANCE);
+
+	if (successor)
+		return successor;
+
+	/* One that only takes the GIL waits in the other places too, but has hardly run. */
 	__u64 task = bpf_get_current_task();
 	const struct wait *last = find_wait(task);
 
-	if (last && cpu_time(task) - last->ran_ns <= LONGEST_RETRY_NS)
+	if (last && cpu_time(task) - last->ran_before_sleep_ns <= LONGEST_RETRY_NS)
 		return 0;
+	/* The next holds these for a moment as it takes the GIL. */
+	if (!is_timed)
+		return python_waiter_before(key, PYTHON_SWITCH_MUTEX_DISTANCE) ?:
+			       python_waiter_before(key, PYTHON_MUTEX_DISTANCE);
 
-	__u64 successor = python_awake_waiter(key->pid, key->wakeup.futex);
+	/* The next was quick, and this one wants the GIL back. */
+	successor = python_awake_waiter(key->pid, key->wakeup.futex);
+
 	const struct wait *wait = find_wait(successor);
 
 	return wait && !wait->since_ns ? successor : 0;

@@ -90,9 +90,10 @@ def test_a_thread_that_wants_the_gil_waits_once_however_often_it_times_out(tmp_p
 
 
 @pytest.mark.full
-def test_a_gil_that_is_handed_over_at_a_timeout_has_its_holder(tmp_path):
+@pytest.mark.parametrize("way", ["bytecode", "apart"])
+def test_a_gil_that_is_handed_over_at_a_timeout_has_its_holder(tmp_path, way):
     profile = record(tmp_path, *WAKERS, "--", *FIRST_IN_LINE, "/usr/bin/python3", "-IS",
-                     workloads.SOURCES / "wakers.py", "bytecode", 3 * ROUNDS)
+                     workloads.SOURCES / "wakers.py", way, 3 * ROUNDS)
     waits = list(filter(on_lock("GIL"), asleep_in(profile, "want")))
     times = printed(profile)
     assert percent(waits, lambda sample: waker(sample) == ["[timer]"]) < 3

@@ -1,10 +1,12 @@
 """One thread wants the GIL, which one function holds three times as long as another.
 
 WAY ROUNDS. With `calls` they keep it through many of the waiter's timeouts, and with `bytecode`
-they give it up at the first. It prints how long each was waited for, by the waiter's own clock.
+they give it up at the first. `apart` is `bytecode` with a CPU for each thread, so that the waiter
+is mostly still awake by then. It prints how long each was waited for, by the waiter's own clock.
 """
 
 import ctypes
+import os
 import sys
 import threading
 import time
@@ -43,6 +45,9 @@ def want():
 
 waiter = threading.Thread(target=want)
 waiter.start()
+if sys.argv[1] == "apart":
+    for thread, cpu in zip((0, waiter.native_id), os.sched_getaffinity(0)):
+        os.sched_setaffinity(thread, {cpu})
 for _ in range(rounds // 2):
     hold_long()
     hold_short()
