@@ -115,8 +115,21 @@ def test_a_site_is_whole_and_has_excimers_shares(tmp_path, settings):
             request(path, SCRIPT_FILENAME=SOURCES / "php_site.php", LOG=log)
         profile = finish(recorder, tmp_path / "profile")
     scripts.assert_whole_and_named(profile, PHP)
-    # Excimer names closures and files otherwise.
+    # Excimer names closures and files otherwise. It also takes its sample at the next jump or call,
+    # so the straight code of a template goes to the twig_ functions that it calls. Their sum with
+    # the template is what both can know, and the test below checks how such a sum is split.
     theirs = scripts.inclusive_shares(
-        ([name for name in names if name[:1].isidentifier()], count)
-        for names, count in scripts.read_folded(log))
+        ([name for name in names if name[:1].isidentifier() and not name.startswith("twig_")],
+         count) for names, count in scripts.read_folded(log))
     scripts.assert_shares_agree(scripts.shares_under(profile, PHP, "serve"), theirs, 10)
+
+
+@pytest.mark.full
+def test_straight_code_before_a_call_is_the_callers_own_time(php, tmp_path):
+    """The callee has a quarter of the statements. Excimer gives it nearly all of the time."""
+    statement = "$x = ($x * 31 + 7) % 1009;"
+    script = f"""function callee($x) {{ {statement * 100} return $x; }}
+        function caller($x) {{ {statement * 300} return callee($x); }}
+        for ($i = 0; $i < 300000; $i++) caller($i);"""
+    profile = record(tmp_path, *scripts.QUICK, "--", *php.command, "-r", script)
+    assert scripts.shares_under(profile, PHP, "caller")["callee"] == pytest.approx(0.25, abs=0.05)
