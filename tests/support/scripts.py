@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import conda_forge, debian_packages
-from support.recording import by, finish, is_truncated, recording, running, wait_for
+from support.recording import by, finish, is_truncated, is_walked, recording, running, wait_for
 from support.runtime_frames import has_reported_stack, read_reports, stack
 
 # `code` is the file that holds the interpreter.
@@ -109,7 +109,7 @@ def children(pid):
 def assert_right(profile, mapping, cases, share=0.97, samples=50):
     assert len(profile.reports) == cases
     for case, report in profile.reports.items():
-        total = profile.count(by(case))
+        total = profile.count(lambda s: by(case)(s) and is_walked(s))
         right = profile.count(
             lambda s: by(case)(s) and has_reported_stack(s, report, mapping, is_same_call))
         assert right >= share * total and total >= samples, (
