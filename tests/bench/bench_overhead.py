@@ -9,16 +9,23 @@ from support.recording import record, with_frame_pointers
 
 BYSTANDER_SECONDS = 2
 # Loading a runtime, building tables and reading the kernel's names are done once, and take seconds
-# on an emulated CPU.
+# on an emulated CPU. The names are read only when a stack needs them, which may be at any time. So
+# the measurement is taken again, once, if the helpers have read a megabyte during it.
 AFTER_START_UP = ("sh", "-c", """
-    quiet=0
-    for look in $(seq 40); do
-        sleep 0.25
-        helpers=$(cat /proc/$PPID/task/*/children | sed -E "s,[0-9]+,/proc/&/stat,g")
-        grep -qs "(stacktally-.*) [RD]" /proc/$PPID/task/*/stat $helpers && quiet=0
-        [ $((quiet += 1)) -lt 4 ] || break
+    of_helpers() { cat /proc/$PPID/task/*/children | sed -E "s,[0-9]+,/proc/&/$1,g"; }
+    bytes_read() { echo $(($(sed -n "s/^rchar: /+/p" $(of_helpers io)))); }
+    for attempt in 1 2; do
+        quiet=0
+        for look in $(seq 40); do
+            sleep 0.25
+            grep -qs "(stacktally-.*) [RD]" /proc/$PPID/task/*/stat $(of_helpers stat) && quiet=0
+            [ $((quiet += 1)) -lt 4 ] || break
+        done
+        before=$(bytes_read)
+        rounds=$(nice -n 19 "$@")
+        [ $(($(bytes_read) - before)) -gt 1000000 ] || break
     done
-    exec nice -n 19 "$@"
+    echo $rounds
 """, "-")
 
 
