@@ -37,9 +37,10 @@ def test_shares_and_count_match_the_workload(tmp_path, method):
 
 
 def test_short_processes_are_counted_and_named(tmp_path):
+    """On a busy CPU turns begin at the scheduler's tick, so the rate is out of step with that."""
     loop = "for ((i = 0; i < 4000; i++)); do /bin/true; done; times"
-    profile = record(tmp_path, "-F", 2000, "--", "bash", "-c", loop)
-    assert profile.count() == pytest.approx(children_seconds(profile.run.stdout) * 2000, rel=0.05)
+    profile = record(tmp_path, "-F", 1999, "--", "bash", "-c", loop)
+    assert profile.count() == pytest.approx(children_seconds(profile.run.stdout) * 1999, rel=0.05)
     assert profile.count(by("true")) > 0.3 * profile.count()
     assert profile.count(through("[exec]")) and profile.count(through("[exit]"))
     assert profile.count(through("[unknown]")) == 0
