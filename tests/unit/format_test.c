@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <libdeflate.h>
 #include <string.h>
 
 #include "format/folded.h"
@@ -56,6 +57,42 @@ static void every_column_survives_encoding(UNUSED void **state)
 	assert_folded(again, "cpu-clock", "my app;leaf;inner;ext4_read 250000\n");
 	assert_folded(again, "page-faults", "dd;main 3\n");
 	assert_folded(again, "branches", "my app;app+0x10;app+0x20 1\nmy app;f;g 1\n");
+}
+
+/* Returns its size as a share of the content's. libdeflate reads one member, as some viewers do. */
+static double write_transient(size_t rows)
+{
+	AUTO_PROFILE struct profile *profile = load(folded_text, strlen(folded_text));
+	frame_id frames[1000];
+	AUTO_FREE char *file = NULL;
+	size_t size, file_size;
+	FILE *out = open_memstream(&file, &file_size);
+
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+		frames[i] = 1;
+	for (size_t row = 0; row < rows; row++) {
+		frames[0] = profile_add_frame(profile, &(struct frame){ .address = row + 1 });
+		*profile_add_sample(profile, profile_add_stack(profile, frames, ARRAY_SIZE(frames)),
+				    0) = 1;
+	}
+	pprof_write_transient(profile, out);
+	assert_int_equal(fclose(out), 0);
+
+	AUTO_FREE void *expected = pprof_encode(profile, &size);
+	AUTO_FREE void *content = xmalloc(size);
+	struct libdeflate_decompressor *reader = libdeflate_alloc_decompressor();
+
+	assert_int_equal(libdeflate_gzip_decompress(reader, file, file_size, content, size, NULL),
+			 LIBDEFLATE_SUCCESS);
+	libdeflate_free_decompressor(reader);
+	assert_memory_equal(content, expected, size);
+	return (double)file_size / size;
+}
+
+static void a_transient_file_is_compressed_only_past_two_megabytes(UNUSED void **state)
+{
+	assert_true(write_transient(1900) > 1);
+	assert_true(write_transient(4400) < 0.55);
 }
 
 static void a_fresh_profile_takes_on_what_is_merged_into_it(UNUSED void **state)
@@ -138,6 +175,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_column_survives_encoding),
+		cmocka_unit_test(a_transient_file_is_compressed_only_past_two_megabytes),
 		cmocka_unit_test(a_fresh_profile_takes_on_what_is_merged_into_it),
 		cmocka_unit_test(a_copied_sample_keeps_its_stack_and_labels),
 		cmocka_unit_test_setup_teardown(damaged_input_is_read_or_refused, silence_messages,

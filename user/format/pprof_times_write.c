@@ -109,6 +109,9 @@ static int64_t scale_of(const struct timeline_event *event, const struct series 
 	if (!(rate > 0) || (series->is_waits && fabs((double)event->weight - expected) <=
 							MIN(rate, NS_PER_MILLISECOND)))
 		return 0;
+	/* The usual sample, which needs no logarithm. */
+	if (fabs((double)event->weight - expected) < expected / (4 * SCALE_STEPS_PER_DOUBLING))
+		return 0;
 	if (event->weight <= 0)
 		return -MAX_SCALE;
 	return MAX(-MAX_SCALE,
@@ -224,6 +227,8 @@ uint8_t *pprof_times_encode(const struct profile *profile,
 	struct times_writer writer = { profile, .series_places = series_places, .tracks = tracks };
 	uint8_t *bytes = NULL;
 
+	/* Only what is used takes memory, whereas growing would leave copies behind. */
+	arrsetcap(writer.series, MIN(arrlenu(profile->timeline.events), arrlenu(profile->values)));
 	survey_events(&writer);
 	write_header(&writer);
 	if (timeline_exists(profile))

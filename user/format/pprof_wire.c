@@ -80,6 +80,15 @@ void pprof_append_varint(uint8_t **bytes, uint64_t value)
 	arrsetlen(*bytes, length);
 }
 
+struct pprof_varint pprof_varint_of(uint32_t number)
+{
+	uint8_t bytes[PPROF_LONGEST_VARINT];
+	struct pprof_varint varint = { put_varint(bytes, number) - bytes };
+
+	memcpy(varint.bytes + sizeof(varint.bytes) - varint.size, bytes, varint.size);
+	return varint;
+}
+
 uint8_t *pprof_put_number(uint8_t *to, unsigned int field, uint64_t number)
 {
 	if (!number)

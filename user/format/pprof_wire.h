@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The tables that pprof.proto leaves out of its Header. */
 enum pprof_table {
@@ -39,6 +40,21 @@ static inline size_t pprof_numbers_bound(size_t count)
 
 /* Puts a packed repeated field at @to, which has pprof_numbers_bound() bytes. Returns its end. */
 uint8_t *pprof_put_numbers(uint8_t *to, unsigned int field, const uint64_t *numbers, size_t count);
+
+/* A number that is encoded once and written often. Its bytes end where the struct does. */
+struct pprof_varint {
+	uint8_t size;
+	uint8_t bytes[7];
+};
+
+struct pprof_varint pprof_varint_of(uint32_t number);
+
+/* Puts @varint before @end, and may spoil as many bytes as the struct has. Returns its start. */
+static inline uint8_t *pprof_prepend_varint(uint8_t *end, const struct pprof_varint *varint)
+{
+	memcpy(end - sizeof(*varint), varint, sizeof(*varint));
+	return end - varint->size;
+}
 
 /* A number's field, or a message's without its content. The field's own number is below 16. */
 #define PPROF_LONGEST_FIELD (1 + PPROF_LONGEST_VARINT)

@@ -21,6 +21,8 @@
 /* libdeflate does as well as that in half the time, but only on what it is given at once. */
 #define LIBDEFLATE_LEVEL 1
 #define MOST_BYTES_AT_ONCE (4 << 20)
+/* Writing bytes takes a quarter of the time of compressing them, but more would burden the disk. */
+#define MOST_BYTES_STORED (2 << 20)
 #define SAMPLE_LOCATIONS_FIELD 1
 #define SAMPLE_VALUES_FIELD 2
 #define LOCATION_ID_FIELD 1
@@ -41,7 +43,7 @@ struct pprof_writer {
 	uint8_t *bytes;
 	/* The file's index or id for each of the model's; 0 until it is written. */
 	uint32_t *string_indexes;
-	uint32_t *lone_frame_locations;
+	struct pprof_varint *lone_frame_locations;
 	/* By frame. Looking at each frame of each stack would miss the cache. */
 	bool *is_inlined;
 	/* By label set. Many samples share one, and packing it is much of their cost. */
@@ -54,14 +56,15 @@ struct pprof_writer {
 	struct interner functions;
 	/* The runs of frames that are locations with inlined calls, and the file's id for each. */
 	struct interner runs;
-	uint32_t *run_locations;
+	struct pprof_varint *run_locations;
 	uint32_t location_count;
 	/* Holds the parts of one sample. */
 	struct arena arena;
 	/* NULL where @bytes is to collect the whole file. */
 	FILE *out;
-	/* Has a state once @bytes has been too much to hold. */
+	/* Has a state for a transient file, and once @bytes has been too much to hold. */
 	z_stream gzip;
+	int gzip_level;
 };
 
 static void pprof_writer_deinit(struct pprof_writer *writer)
@@ -180,30 +183,38 @@ static uint32_t write_location(struct pprof_writer *writer, const frame_id *fram
 }
 
 /* @frames are a physical frame and the calls inlined into it. */
-static uint32_t location_id(struct pprof_writer *writer, const frame_id *frames, size_t count)
+static const struct pprof_varint *location_id(struct pprof_writer *writer, const frame_id *frames,
+					      size_t count)
 {
-	uint32_t *id = &writer->lone_frame_locations[frames[0]];
+	struct pprof_varint *id = &writer->lone_frame_locations[frames[0]];
 
 	if (count > 1) {
 		uint32_t run = interner_add(&writer->runs, frames, count * sizeof(*frames));
 
 		if (run == arrlenu(writer->run_locations))
-			arrput(writer->run_locations, 0);
+			arrput(writer->run_locations, (struct pprof_varint){});
 		id = &writer->run_locations[run];
 	}
-	if (!*id)
-		*id = write_location(writer, frames, count);
-	return *id;
+	if (!id->size)
+		*id = pprof_varint_of(write_location(writer, frames, count));
+	return id;
 }
 
 /* Puts the ids of @stack's locations before @end, innermost first. Returns where they begin. */
-static uint64_t *find_locations(struct pprof_writer *writer, struct stack stack, uint64_t *end)
+static uint8_t *find_locations(struct pprof_writer *writer, struct stack stack, uint8_t *end)
 {
+	const struct pprof_varint *lone = writer->lone_frame_locations;
+	const bool *is_inlined = writer->is_inlined;
+
 	for (size_t start = 0, next; start < stack.depth; start = next) {
+		const struct pprof_varint *id = &lone[stack.frames[start]];
+
 		next = start + 1;
-		if (next < stack.depth && writer->is_inlined[stack.frames[next]])
+		if (next < stack.depth && is_inlined[stack.frames[next]])
 			next = location_end(writer->profile, stack, start);
-		*--end = location_id(writer, &stack.frames[start], next - start);
+		if (next > start + 1 || !id->size)
+			id = location_id(writer, &stack.frames[start], next - start);
+		end = pprof_prepend_varint(end, id);
 	}
 	return end;
 }
@@ -248,13 +259,16 @@ static void write_sample(struct pprof_writer *writer, uint32_t index)
 
 	arena_reset(&writer->arena);
 
-	uint64_t *ids_end = ALLOCATE(writer, uint64_t, stack.depth) + stack.depth;
-	const uint64_t *ids = find_locations(writer, stack, ids_end);
+	size_t room = stack.depth * sizeof(struct pprof_varint);
+	uint8_t *ids_end = ALLOCATE(writer, uint8_t, room) + room;
+	const uint8_t *ids = find_locations(writer, stack, ids_end);
 	struct packed_labels labels = pack_labels(writer, sample->labels);
-	uint8_t *start = ALLOCATE(writer, uint8_t,
-				  pprof_numbers_bound(stack.depth) + pprof_numbers_bound(width));
-	uint8_t *end = pprof_put_numbers(start, SAMPLE_LOCATIONS_FIELD, ids, ids_end - ids);
+	uint8_t *start =
+		ALLOCATE(writer, uint8_t, PPROF_LONGEST_FIELD + room + pprof_numbers_bound(width));
+	uint8_t *end = start;
 
+	if (stack.depth)
+		end = pprof_put_message(end, SAMPLE_LOCATIONS_FIELD, ids, ids_end - ids);
 	end = pprof_put_numbers(end, SAMPLE_VALUES_FIELD,
 				(const uint64_t *)profile_sample_values(profile, index), width);
 
@@ -320,16 +334,45 @@ static void compress_pending(struct pprof_writer *writer, int flush)
 	arrclear(writer->bytes);
 }
 
+static void start_gzip(struct pprof_writer *writer, int level)
+{
+	writer->gzip_level = level;
+	if (deflateInit2(&writer->gzip, level, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		out_of_memory();
+}
+
+static void finish_gzip(struct pprof_writer *writer)
+{
+	compress_pending(writer, Z_FINISH);
+	deflateEnd(&writer->gzip);
+}
+
+static void stop_storing(struct pprof_writer *writer)
+{
+	uint8_t chunk[CHUNK_SIZE];
+
+	/* A change of level needs the block to be ended, and room for what that leaves. */
+	compress_pending(writer, Z_BLOCK);
+	writer->gzip.next_out = chunk;
+	writer->gzip.avail_out = sizeof(chunk);
+	if (deflateParams(&writer->gzip, Z_BEST_SPEED, Z_DEFAULT_STRATEGY) == Z_OK)
+		writer->gzip_level = Z_BEST_SPEED;
+	fwrite(chunk, 1, sizeof(chunk) - writer->gzip.avail_out, writer->out);
+}
+
 static void compress_if_due(struct pprof_writer *writer)
 {
 	z_stream *gzip = &writer->gzip;
 
 	if (!writer->out || arrlen(writer->bytes) < (gzip->state ? CHUNK_SIZE : MOST_BYTES_AT_ONCE))
 		return;
-	if (!gzip->state && deflateInit2(gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS,
-					 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-		out_of_memory();
-	compress_pending(writer, Z_NO_FLUSH);
+	if (!gzip->state)
+		start_gzip(writer, GZIP_LEVEL);
+	if (writer->gzip_level == Z_NO_COMPRESSION && gzip->total_in >= MOST_BYTES_STORED)
+		stop_storing(writer);
+	else
+		compress_pending(writer, Z_NO_FLUSH);
 }
 
 static void compress_at_once(const struct pprof_writer *writer)
@@ -391,7 +434,7 @@ static void write_profile(struct pprof_writer *writer)
 
 	writer->string_indexes = xcalloc(profile->strings.count, sizeof(uint32_t));
 	pprof_places_init(&writer->places, profile);
-	writer->lone_frame_locations = xcalloc(profile->frames.count, sizeof(uint32_t));
+	writer->lone_frame_locations = xcalloc(profile->frames.count, sizeof(struct pprof_varint));
 	writer->is_inlined = xcalloc(profile->frames.count, sizeof(bool));
 	for (frame_id id = 0; id < profile->frames.count; id++)
 		writer->is_inlined[id] = profile_frame(profile, id)->inlined;
@@ -414,12 +457,20 @@ void pprof_write(const struct profile *profile, FILE *out)
 	/* Only what is used takes memory, whereas growing would leave copies behind. */
 	arrsetcap(writer.bytes, MOST_BYTES_AT_ONCE + CHUNK_SIZE);
 	write_profile(&writer);
-	if (!writer.gzip.state) {
+	if (writer.gzip.state)
+		finish_gzip(&writer);
+	else
 		compress_at_once(&writer);
-		return;
-	}
-	compress_pending(&writer, Z_FINISH);
-	deflateEnd(&writer.gzip);
+}
+
+void pprof_write_transient(const struct profile *profile, FILE *out)
+{
+	CLEANUP(pprof_writer_deinit)
+	struct pprof_writer writer = { .profile = profile, .out = out };
+
+	start_gzip(&writer, Z_NO_COMPRESSION);
+	write_profile(&writer);
+	finish_gzip(&writer);
 }
 
 void *pprof_encode(const struct profile *profile, size_t *size)

@@ -382,7 +382,7 @@ void store_update_open(struct store *store, const struct profile *profile)
 	int error = output_file_open(&output, path);
 
 	if (!error) {
-		pprof_write(profile, output.stream);
+		pprof_write_transient(profile, output.stream);
 		error = output_file_commit(&output);
 	}
 	store->open_window_failed = error;
