@@ -82,6 +82,10 @@ struct quality profile_quality(const struct profile *profile)
 	CLEANUP(unnamed_finder_deinit)
 	struct unnamed_finder finder = unnamed_finder_create(profile);
 	string_id woken_by = profile_woken_by(profile);
+	string_id truncated = interner_find(&profile->strings, FRAME_NAME_TRUNCATED,
+					    strlen(FRAME_NAME_TRUNCATED));
+	string_id thinned =
+		interner_find(&profile->strings, FRAME_NAME_THINNED, strlen(FRAME_NAME_THINNED));
 	size_t blamed;
 
 	for (uint32_t i = 0; i < profile->samples.count; i++) {
@@ -94,9 +98,9 @@ struct quality profile_quality(const struct profile *profile)
 
 		const struct frame *root = profile_frame(profile, stack.frames[0]);
 
-		if (strcmp(profile_string(profile, root->name), FRAME_NAME_TRUNCATED) == 0)
+		if (root->name == truncated)
 			portion_add(&quality.truncated, portion);
-		if (strcmp(profile_string(profile, root->name), FRAME_NAME_THINNED) == 0)
+		if (root->name == thinned)
 			portion_add(&quality.unwalked, portion);
 		if (unnamed_find(&finder, stack_of_waiter(profile, stack, woken_by), &blamed))
 			portion_add(&quality.unnamed, portion);

@@ -34,7 +34,7 @@ static bool is_loop(const char *name, bool in_jit)
 	if (in_jit)
 		return !strcmp(name, "Interpreter");
 	for (size_t i = 0; i < ARRAY_SIZE(interpreter_loops); i++) {
-		if (!strcmp(name, interpreter_loops[i]))
+		if (*name == *interpreter_loops[i] && !strcmp(name, interpreter_loops[i]))
 			return true;
 	}
 	return false;
@@ -70,13 +70,13 @@ struct unnamed_finder unnamed_finder_create(const struct profile *profile)
 	for (frame_id id = 0; id < profile->frames.count; id++) {
 		const struct frame *frame = profile_frame(profile, id);
 		const char *path = frame_mapping_path(profile, frame);
-		bool in_jit = !strcmp(path, MAPPING_JIT);
+		bool is_file = *path == '/', in_jit = !is_file && !strcmp(path, MAPPING_JIT);
 
 		if (!frame_is_named(profile, frame))
 			finder.traits[id] |= IS_UNNAMED;
 		if (in_jit)
 			finder.traits[id] |= IS_JIT;
-		if (mapping_runtime(path) >= 0)
+		if (!is_file && mapping_runtime(path) >= 0)
 			finder.traits[id] |= IS_OF_A_RUNTIME;
 		else if (is_recording && is_loop(profile_string(profile, frame->name), in_jit))
 			finder.traits[id] |= IS_LOOP;
@@ -101,6 +101,8 @@ enum unnamed_kind unnamed_find(const struct unnamed_finder *finder, struct stack
 	for (size_t at = 0; finder->any & (IS_JIT | IS_LOOP) && at < stack.depth; at++) {
 		uint8_t traits = finder->traits[stack.frames[at]];
 
+		if (!(traits & ~IS_UNNAMED))
+			continue;
 		if (traits & IS_JIT && !(all & IS_JIT))
 			first_jit = at;
 		/* A compiled function below the loop has the name that matters. */

@@ -228,16 +228,22 @@ bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struc
 			      const __u64 *frames, size_t depth)
 {
 	bool came_late = key->runtime_is_late;
-	uint32_t last = 0;
 
 	pthread_mutex_lock(&runtime_finder->kinds_lock);
-	for (size_t i = 0; hmlen(runtime_finder->kinds) && i < depth && !came_late; i++) {
-		if (frame_tag(frames[i]) != FRAME_FILE || frame_source(frames[i]) == last ||
-		    !(runtime_finder->source_bits & source_bit(frame_source(frames[i]))))
-			continue;
-		last = frame_source(frames[i]);
+	if (!hmlen(runtime_finder->kinds))
+		depth = 0;
+	for (size_t i = 0; i < depth && !came_late; i++) {
+		/* Most frames differ from the next only in their offset. */
+		while (i + 1 < depth && frames[i] >> 32 == frames[i + 1] >> 32)
+			i++;
 
-		ptrdiff_t index = hmgeti(runtime_finder->kinds, last);
+		uint32_t source = frame_source(frames[i]);
+
+		if (frame_tag(frames[i]) != FRAME_FILE ||
+		    !(runtime_finder->source_bits & source_bit(source)))
+			continue;
+
+		ptrdiff_t index = hmgeti(runtime_finder->kinds, source);
 
 		came_late = index >= 0 && misses_runtime(key, runtime_finder->kinds[index].value);
 	}
