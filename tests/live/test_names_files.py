@@ -6,9 +6,11 @@ import sys
 
 import pytest
 
+from support.agents import agent, profiles
 from support.naming import (build_id_path, function, marked_line, move, record, share_in,
                             split_debug_info)
 from support.pprof import Profile
+from support.recording import inside, new_cgroup, running, through
 from support.tool import stacktally
 from support.workloads import build
 
@@ -77,6 +79,19 @@ def test_a_program_overwritten_in_place_never_lends_its_names(folder):
     assert share_in(profile, "impostor", lambda sample: sample.labels["pid"] == first) == 0
     check_named(profile, "impostor",
                 lambda sample: in_burn(sample) and sample.labels["pid"] != first)
+
+
+def test_a_program_that_earlier_windows_have_named_is_checked_again(folder):
+    """The worker still maps it, and each window asks for its names anew."""
+    windows = folder / "windows"
+    with new_cgroup() as cgroup, agent(windows, "--cgroup", cgroup, "-F", 999) as sampler:
+        with running(*inside(cgroup), folder / "program", 600_000):
+            sampler.wait_for(lambda: sum(profile.count(through("spin")) > 0
+                                         for profile in profiles(windows)) >= 3)
+        shutil.copyfile(folder / "other", folder / "program")
+        sampler.stop()
+    assert not any("impostor" in sample.names for profile in profiles(windows)
+                   for sample in profile.samples)
 
 
 def test_a_rewrite_that_keeps_size_and_time_is_another_program(folder):

@@ -91,6 +91,20 @@ static void serve_locate(struct server *server, const struct message *request,
 	answer_with_bytes(request, &address, sizeof(address));
 }
 
+static void serve_check_many(struct server *server, const struct message *request)
+{
+	uint32_t *ids = request->data;
+
+	for (size_t i = 0; i < request->size / sizeof(*ids); i++) {
+		struct held *held = held_files_get(server->files, ids[i], false);
+
+		if (!held || held_await_opening(server->files, held) || held_check(held))
+			ids[i] = 0;
+		held_put(server->files, held);
+	}
+	answer_with_bytes(request, ids, request->size);
+}
+
 static void serve_use(struct server *server, const struct message *request, struct held *held)
 {
 	int error = held ? held_await_opening(server->files, held) : -ENOENT;
@@ -120,6 +134,8 @@ static void serve(struct server *server, const struct message *request, struct h
 		held_open(server->files, held, request->data);
 	else if (request->type == OPENER_SURVEY)
 		serve_survey(server, request);
+	else if (request->type == OPENER_CHECK_MANY)
+		serve_check_many(server, request);
 	else if (request->type != OPENER_RELEASE)
 		serve_use(server, request, held);
 }

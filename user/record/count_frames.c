@@ -75,6 +75,20 @@ static void want_kernel_stack(struct named_chunks *named, struct drain *drain, _
 		frame_names_want(names, frames, read_kernel_stack(drain, id, frames));
 }
 
+/* Returns how many of its frames are left without a name. */
+static size_t name_chunk(struct named_chunks *named, struct named_chunk *own,
+			 const struct stack_chunk *chunk, struct frame_names *names)
+{
+	own->first = arrlenu(named->frames);
+	own->depth = chunk_depth(chunk);
+
+	size_t left = frame_names_append_named(names, chunk->frames, own->depth, &named->frames);
+
+	if (!left)
+		own->size = arrlenu(named->frames) - own->first;
+	return left;
+}
+
 static void want_user_stack(struct named_chunks *named, struct drain *drain, __u64 id,
 			    struct frame_names *names)
 {
@@ -84,16 +98,13 @@ static void want_user_stack(struct named_chunks *named, struct drain *drain, __u
 
 		if (TAKE_LEAVING(own->is_wanted_as_user_frames, true))
 			return;
-		own->first = arrlenu(named->frames);
-		own->depth = chunk_depth(chunk);
 
-		size_t left =
-			frame_names_append_named(names, chunk->frames, own->depth, &named->frames);
+		size_t left = name_chunk(named, own, chunk, names);
 
-		if (left)
+		if (left) {
 			frame_names_want(names, chunk->frames, left);
-		else
-			own->size = arrlenu(named->frames) - own->first;
+			arrput(named->waiting, own - named->by_place);
+		}
 	}
 }
 
@@ -110,8 +121,16 @@ struct named_chunks count_frames_want(struct drain *drain, struct frame_names *n
 	return named;
 }
 
+void named_chunks_complete(struct named_chunks *named, const struct drain *drain,
+			   struct frame_names *names)
+{
+	array_for_each(place, named->waiting)
+		name_chunk(named, &named->by_place[*place], &drain->stacks.chunks[*place], names);
+}
+
 void named_chunks_deinit(struct named_chunks *named)
 {
+	arrfree(named->waiting);
 	free(named->by_place);
 	arrfree(named->frames);
 }

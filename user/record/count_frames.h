@@ -18,10 +18,15 @@ struct count_frames {
 struct named_chunks {
 	struct named_chunk *by_place;
 	frame_id *frames;
+	/* The places of those that lacked names when they were wanted. */
+	uint32_t *waiting;
 };
 
 /* Wants the frames of all counts in @drain but JIT code, for frame_names_resolve(). */
 struct named_chunks count_frames_want(struct drain *drain, struct frame_names *names);
+/* To be called once they are resolved. */
+void named_chunks_complete(struct named_chunks *named, const struct drain *drain,
+			   struct frame_names *names);
 void named_chunks_deinit(struct named_chunks *named);
 
 /* To be called for each of the counts in turn, before its frames are read. */
@@ -30,8 +35,8 @@ void count_frames_read(struct count_frames *frames, struct drain *drain,
 		       const struct count_key *key);
 
 /*
- * Appends to the stb_ds array @stack, from the root, the chunks whose frames all had names before
- * this drain. Returns how many of @frames are left.
+ * Appends to the stb_ds array @stack, from the root, the chunks whose frames all have names.
+ * Returns how many of @frames are left.
  */
 size_t count_frames_append_chunks(const struct count_frames *frames,
 				  const struct named_chunks *named, frame_id **stack);

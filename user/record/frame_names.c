@@ -17,6 +17,7 @@
 #define KERNEL_FILE_ID (SOURCE_ID_MASK + 1)
 
 #define FIRST_CHAIN_SLOTS 256
+#define MOST_KERNEL_NAMES 8192
 /* Keeps the messages small. */
 #define PLACES_PER_REQUEST 2048
 
@@ -29,8 +30,23 @@ struct frame_chain {
 	uint32_t is_named : 1;
 };
 
+static void forget_kernel_names(struct frame_names *names)
+{
+	map_for_each(known, names->kernel_names)
+		free(known->value);
+	hmfree(names->kernel_names);
+}
+
 void frame_names_deinit(struct frame_names *names)
 {
+	frame_names_end_window(names);
+	forget_kernel_names(names);
+}
+
+void frame_names_end_window(struct frame_names *names)
+{
+	if (hmlen(names->kernel_names) >= MOST_KERNEL_NAMES)
+		forget_kernel_names(names);
 	free(TAKE(names->chains));
 	names->chain_slots = names->chain_count = 0;
 	arrfree(names->chain_frames);
@@ -137,14 +153,19 @@ static void store_chain(struct frame_names *names, __u64 key, mapping_id mapping
 	}
 }
 
-static int ask_worker(struct frame_names *names, const struct worker_file *file,
-		      const __u64 *frames, size_t count, struct symbol_answer *answer)
+/* For the caller to free. */
+static uint64_t *addresses_of(const __u64 *frames, size_t count)
 {
-	AUTO_FREE uint64_t *addresses = xcalloc(count, sizeof(*addresses));
+	uint64_t *addresses = xcalloc(count, sizeof(*addresses));
 
 	for (size_t i = 0; i < count; i++)
 		addresses[i] = address_of(frames[i]);
+	return addresses;
+}
 
+static int ask_worker(struct frame_names *names, const struct worker_file *file,
+		      const uint64_t *addresses, size_t count, struct symbol_answer *answer)
+{
 	int error = worker_symbolize(names->worker, file, addresses, count, answer);
 
 	if (error == -ESTALLED)
@@ -183,6 +204,21 @@ static void store_kernel_name(struct frame_names *names, __u64 frame, const char
 		    &(struct symbol_chain){ &(struct symbol_frame){ name, "" }, 1 });
 }
 
+/* Modules come and go, and so does the code that BPF, ftrace and kprobes generate. */
+static bool is_lasting_kernel_code(const char *name, const char *module)
+{
+	return !(module && *module) && strcmp(name, FRAME_NAME_KERNEL) && !strstr(name, "bpf_") &&
+	       !strstr(name, "ftrace_") && !strstr(name, "kprobe_");
+}
+
+static void learn_kernel_name(struct frame_names *names, __u64 frame, const char *name,
+			      const char *module)
+{
+	store_kernel_name(names, frame, name, module);
+	if (is_lasting_kernel_code(name, module) && hmlen(names->kernel_names) < MOST_KERNEL_NAMES)
+		hmput(names->kernel_names, frame, xstrdup(name));
+}
+
 static void store_unnamed(struct frame_names *names, const char *path, const __u64 *frames,
 			  size_t count)
 {
@@ -196,36 +232,70 @@ static void store_unnamed(struct frame_names *names, const char *path, const __u
 			    &(struct symbol_chain){ &unnamed, 1 });
 }
 
-static void resolve_file(struct frame_names *names, const __u64 *frames, size_t count)
+/* The wanted frames that lie in files. */
+struct file_questions {
+	struct frame_names *names;
+	/* Of all wanted frames, in their order. */
+	uint64_t *addresses;
+	struct worker_question *questions;
+};
+
+static void add_question(struct file_questions *files, size_t first, size_t count)
 {
+	struct frame_names *names = files->names;
+	const __u64 *frames = &names->wanted[first];
 	const struct source *source = sources_find(names->sources, frame_source(frames[0]));
-	struct symbol_answer answer;
 
-	if (!source) {
-		store_unnamed(names, "", frames, count);
-		return;
-	}
-
-	struct worker_file file = source_worker_file(source);
-
-	if (!ask_worker(names, &file, frames, count, &answer))
-		store_answer(names, source->path, frames, count, &answer);
+	if (source)
+		arrput(files->questions,
+		       ((struct worker_question){ source_worker_file(source),
+						  &files->addresses[first], count }));
 	else
-		store_unnamed(names, source->path, frames, count);
+		store_unnamed(names, "", frames, count);
+}
+
+/* @answer is NULL where there is none. */
+static void receive_answer(void *context, const struct worker_question *question,
+			   const struct symbol_answer *answer)
+{
+	const struct file_questions *files = context;
+	const __u64 *frames = &files->names->wanted[question->addresses - files->addresses];
+
+	if (answer)
+		store_answer(files->names, question->file.path, frames, question->count, answer);
+	else
+		store_unnamed(files->names, question->file.path, frames, question->count);
+}
+
+static void resolve_files(struct file_questions *files)
+{
+	worker_symbolize_known(files->names->worker, files->questions, receive_answer, files);
+	array_for_each(question, files->questions) {
+		struct symbol_answer answer;
+
+		if (question->is_answered)
+			continue;
+
+		int error = ask_worker(files->names, &question->file, question->addresses,
+				       question->count, &answer);
+
+		receive_answer(files, question, error ? NULL : &answer);
+	}
 }
 
 static void resolve_by_kallsyms(struct frame_names *names, const __u64 *frames, size_t count)
 {
 	const struct worker_file kernel = { KERNEL_FILE_ID, WORKER_FILE_KERNEL, -1, -1,
 					    MAPPING_KERNEL };
+	AUTO_FREE uint64_t *addresses = addresses_of(frames, count);
 	struct symbol_answer answer;
 
-	if (ask_worker(names, &kernel, frames, count, &answer)) {
+	if (ask_worker(names, &kernel, addresses, count, &answer)) {
 		store_unnamed(names, MAPPING_KERNEL, frames, count);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
-		store_kernel_name(names, frames[i], answer.chains[i].frames->name,
+		learn_kernel_name(names, frames[i], answer.chains[i].frames->name,
 				  answer.chains[i].frames->file);
 }
 
@@ -236,9 +306,12 @@ static void resolve_kernel(struct frame_names *names, const __u64 *frames, size_
 
 	for (size_t i = 0; i < count; i++) {
 		CLEANUP(kernel_symbol_name_deinit) struct kernel_symbol_name found = {};
+		const char *known = hmget(names->kernel_names, frames[i]);
 
-		if (may_ask && sampler_name_kernel_address(names->sampler, frames[i], &found))
-			store_kernel_name(names, frames[i], found.name, found.module);
+		if (known)
+			store_kernel_name(names, frames[i], known, NULL);
+		else if (may_ask && sampler_name_kernel_address(names->sampler, frames[i], &found))
+			learn_kernel_name(names, frames[i], found.name, found.module);
 		else
 			arrput(left, frames[i]);
 	}
@@ -350,8 +423,12 @@ void frame_names_resolve(struct frame_names *names)
 {
 	size_t total = arrlenu(names->wanted);
 
-	if (total)
-		qsort(names->wanted, total, sizeof(*names->wanted), compare_frames);
+	if (!total)
+		return;
+	qsort(names->wanted, total, sizeof(*names->wanted), compare_frames);
+
+	struct file_questions files = { names, addresses_of(names->wanted, total) };
+
 	for (size_t first = 0, end = 0; first < total; first = end) {
 		while (end < total &&
 		       origin_of(names->wanted[end]) == origin_of(names->wanted[first]))
@@ -359,10 +436,13 @@ void frame_names_resolve(struct frame_names *names)
 		if (frame_is_interpreted(names->wanted[first]))
 			resolve_interpreted(names, &names->wanted[first], end - first);
 		else if (frame_tag(names->wanted[first]) == FRAME_FILE)
-			resolve_file(names, &names->wanted[first], end - first);
+			add_question(&files, first, end - first);
 		else
 			resolve_kernel(names, &names->wanted[first], end - first);
 	}
+	resolve_files(&files);
+	arrfree(files.questions);
+	free(files.addresses);
 	arrclear(names->wanted);
 }
 

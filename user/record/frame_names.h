@@ -25,9 +25,16 @@ struct frame_names {
 	size_t chain_count;
 	frame_id *chain_frames;
 	__u64 *wanted;
+	/* The kernel's own code never moves, so its names outlast a window. */
+	struct {
+		__u64 key;
+		char *value;
+	} * kernel_names;
 };
 
 void frame_names_deinit(struct frame_names *names);
+/* Leaves it ready for another profile. */
+void frame_names_end_window(struct frame_names *names);
 
 /* Notes that @frames will be needed. JIT frames are left to jit_stacks.h. */
 void frame_names_want(struct frame_names *names, const __u64 *frames, size_t count);

@@ -66,6 +66,7 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch,
 {
 	struct frame_names *names = &symbolizer->samples.names;
 
+	named_chunks_complete(named_chunks, &batch->drain, names);
 	count_samples_add(&symbolizer->samples, batch, named_chunks);
 	named_chunks_deinit(named_chunks);
 	jit_stacks_release(&symbolizer->samples.jit_stacks, names->profile, batch->ends_window);
@@ -80,7 +81,7 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch,
 			preview(symbolizer);
 		return;
 	}
-	frame_names_deinit(names);
+	frame_names_end_window(names);
 	lock_names_deinit(&symbolizer->samples.locks);
 	count_labels_deinit(&symbolizer->samples.labels);
 	process_table_end_window(&symbolizer->processes);
@@ -116,6 +117,8 @@ static void add_batches(struct symbolizer *symbolizer, struct wanted_batch *all)
 		drain_deinit(&batch->drain);
 		arrfree(batch->retired);
 	}
+	if (symbolizer->samples.names.profile && symbolizer->sink.note_growth)
+		symbolizer->sink.note_growth(symbolizer->sink.context);
 }
 
 /* Naming takes a request for each file, so the agent's small drains wait for its timed one. */

@@ -15,6 +15,8 @@ struct profile_sink {
 	void *context;
 	/* If set, sees the open window after each timed drain. */
 	void (*preview)(void *context, const struct profile *profile);
+	/* If set, is told whenever drains have been added to the open window. */
+	void (*note_growth)(void *context);
 };
 
 struct symbolizer *symbolizer_create(const struct record_options *options, struct sampler *sampler,

@@ -63,6 +63,15 @@ const struct elf_names *file_names_own(const struct file_names *names)
 	return names->members->start ? NULL : names->read[0];
 }
 
+bool file_names_are_whole(const struct file_names *names)
+{
+	for (size_t i = 0; i < arrlenu(names->members); i++) {
+		if (!names->read[i])
+			return false;
+	}
+	return true;
+}
+
 void file_names_find(struct file_names *names, const struct elf_source *source, uint64_t offset,
 		     struct source_frame **frames)
 {

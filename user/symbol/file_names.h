@@ -13,6 +13,9 @@ void file_names_destroy(struct file_names *names);
 /* Those of the file itself, or NULL for one that only holds others. */
 const struct elf_names *file_names_own(const struct file_names *names);
 
+/* Whether it has all that it will read, so that file_names_find() needs no descriptor. */
+bool file_names_are_whole(const struct file_names *names);
+
 /* As elf_names_find(). @source is the same file again, with a descriptor that is open now. */
 void file_names_find(struct file_names *names, const struct elf_source *source, uint64_t offset,
 		     struct source_frame **frames);

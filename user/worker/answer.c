@@ -34,6 +34,12 @@ struct text_offsets {
 
 static uint32_t add_text(struct answer_packer *packer, const char *given, enum text_form form)
 {
+	/* The text begins with the empty string. */
+	if (!packer->text)
+		arrput(packer->text, '\0');
+	if (!*given)
+		return 0;
+
 	uint32_t id = interner_add(&packer->given, given, strlen(given));
 
 	if (id == arrlenu(packer->text_offsets))
@@ -182,13 +188,19 @@ void answer_storage_deinit(struct answer_storage *storage)
 	*storage = (struct answer_storage){};
 }
 
+/* Without DWARF most are empty. */
+static string_id add_if_any(struct profile *profile, const char *text)
+{
+	return text && *text ? profile_add_string(profile, text) : 0;
+}
+
 void symbol_frame_describe(const struct symbol_frame *symbol, struct profile *profile,
 			   struct frame *frame)
 {
 	frame->name = profile_add_string(profile, symbol->name);
-	frame->file = profile_add_string(profile, symbol->file);
+	frame->file = add_if_any(profile, symbol->file);
 	frame->line = symbol->line;
 	frame->start_line = symbol->start_line;
-	frame->start_file = profile_add_string(profile, symbol->start_file ?: "");
-	frame->signature = profile_add_string(profile, symbol->signature ?: "");
+	frame->start_file = add_if_any(profile, symbol->start_file);
+	frame->signature = add_if_any(profile, symbol->signature);
 }

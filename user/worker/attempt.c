@@ -14,6 +14,7 @@ static int start_process(struct worker *worker)
 	if (!worker->fresh)
 		return 0;
 	hmfree(worker->debug_folders);
+	hmfree(worker->known_files);
 	return helper_start_with_debug_dirs(&worker->helper, HELPER_PARSE, &worker->options);
 }
 

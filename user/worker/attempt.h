@@ -30,6 +30,10 @@ struct worker {
 		uint32_t key;
 		uint64_t value;
 	} * debug_folders;
+	/* The files that the process has named, and so has unless its cache was full. */
+	struct {
+		uint32_t key;
+	} * known_files;
 	/* Until when to seek no debug files in a folder. */
 	struct {
 		uint64_t key;

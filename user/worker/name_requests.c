@@ -2,9 +2,14 @@
 #include <fcntl.h>
 
 #include "base/containers.h"
+#include "base/cursor.h"
 #include "runtime/code_names.h"
 #include "worker/attempt.h"
 #include "worker/loaded_code.h"
+#include "worker/opener.h"
+
+/* As many as the process keeps, and few enough for one request to the opener. */
+#define MOST_FILES_AT_ONCE 2048
 
 struct names_job {
 	const uint64_t *addresses;
@@ -76,7 +81,84 @@ int worker_symbolize(struct worker *worker, const struct worker_file *file,
 
 	if (file->kind == WORKER_FILE_KERNEL)
 		return symbolize_kernel(worker, file, &job);
-	return attempt_persist(worker, file, MESSAGE_NAMES, detail, try_names, &job);
+
+	int error = attempt_persist(worker, file, MESSAGE_NAMES, detail, try_names, &job);
+
+	/* DWARF may lead to further files, and take all the time that a request has. */
+	if (!error && file->kind == WORKER_FILE_ELF && file->opener && !worker->options.dwarf)
+		hmputs(worker->known_files, (typeof(*worker->known_files)){ file->id });
+	else
+		(void)hmdel(worker->known_files, file->id);
+	return error;
+}
+
+/* Sets those of the stb_ds array @questions to NULL whose files cannot be trusted to be read. */
+static void drop_changed(struct worker_question **questions)
+{
+	AUTO_ARRFREE uint32_t *ids = NULL;
+	struct opener *opener = NULL;
+
+	array_for_each(question, questions) {
+		opener = *question ? (*question)->file.opener : opener;
+		arrput(ids, *question ? (*question)->file.id : 0);
+	}
+	if (opener)
+		opener_keep_unchanged(opener, ids);
+	for (size_t i = 0; i < arrlenu(ids); i++)
+		questions[i] = ids[i] ? questions[i] : NULL;
+}
+
+static int ask_known(struct worker *worker, struct worker_question **questions)
+{
+	AUTO_ARRFREE char *data = NULL;
+
+	message_append(&data, &(uint64_t){ worker->options.cache_bytes }, sizeof(uint64_t));
+	array_for_each(each, questions) {
+		const struct worker_question *question = *each;
+
+		message_append(&data, &(struct known_file){ question->file.id, question->count },
+			       sizeof(struct known_file));
+		message_append(&data, question->addresses, question->count * sizeof(uint64_t));
+	}
+	return attempt_once(worker,
+			    &(struct message){ MESSAGE_KNOWN_NAMES, 0, data, arrlen(data), -1 },
+			    HELPER_PATIENCE_NS, NULL);
+}
+
+void worker_symbolize_known(struct worker *worker, struct worker_question *questions,
+			    answer_receiver *receive, void *context)
+{
+	AUTO_ARRFREE struct worker_question **known = NULL, **asked = NULL;
+
+	array_for_each(question, questions) {
+		if (worker->helper.pid && arrlen(known) < MOST_FILES_AT_ONCE &&
+		    hmgeti(worker->known_files, question->file.id) >= 0)
+			arrput(known, question);
+	}
+	drop_changed(known);
+	array_for_each(question, known) {
+		if (*question)
+			arrput(asked, *question);
+	}
+	if (!asked || ask_known(worker, asked))
+		return;
+	/* What was read from a file that was being overwritten is another file's. */
+	drop_changed(asked);
+
+	struct cursor rest = { worker->reply.data, worker->reply.size };
+
+	array_for_each(question, asked) {
+		struct cursor packed = cursor_take(&rest, cursor_read(&rest, sizeof(uint64_t)));
+		struct symbol_answer answer;
+
+		cursor_take(&rest, -packed.left % sizeof(uint64_t));
+		if (!*question || !packed.left ||
+		    answer_unpack(packed.next, packed.left, (*question)->count, &worker->storage,
+				  &answer))
+			continue;
+		(*question)->is_answered = true;
+		receive(context, *question, &answer);
+	}
 }
 
 int worker_symbolize_jit(struct worker *worker, const struct worker_file *file,

@@ -254,6 +254,27 @@ int opener_check(struct opener *opener, uint32_t id)
 	return call_on_file(opener, OPENER_CHECK, id, NULL);
 }
 
+void opener_keep_unchanged(struct opener *opener, uint32_t *ids)
+{
+	size_t size = arrlenu(ids) * sizeof(*ids);
+	AUTO_MESSAGE struct message answer = EMPTY_MESSAGE;
+
+	array_for_each(id, ids) {
+		if (opener_patience_ns(opener, *id) < HELPER_PATIENCE_NS)
+			*id = 0;
+	}
+
+	AUTO_CLOSE int socket =
+		begin_call(opener, (struct message){ OPENER_CHECK_MANY, 0, ids, size });
+
+	if (socket < 0 ||
+	    channel_receive(socket, &answer, size, monotonic_ns() + SHORT_PATIENCE_NS) ||
+	    answer.size != size)
+		memset(ids, 0, size);
+	else
+		memcpy(ids, answer.data, size);
+}
+
 int opener_take(struct opener *opener, uint32_t id)
 {
 	int envelope = -1;

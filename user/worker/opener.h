@@ -24,6 +24,8 @@ enum opener_request {
 	OPENER_RELEASE,
 	/* The rest come with the socket on which to answer. */
 	OPENER_CHECK,
+	/* Files' source ids. Answered by the same, with 0 for each that fails the check. */
+	OPENER_CHECK_MANY,
 	OPENER_TAKE,
 	/* A debug_place in one byte, and a path. */
 	OPENER_DEBUG_FILE,
@@ -65,6 +67,12 @@ void opener_release(struct opener *opener, uint32_t id);
 
 /* Whether the file still has the content that was sampled. For a process: looks for its map. */
 int opener_check(struct opener *opener, uint32_t id);
+
+/*
+ * The same for the files in the stb_ds array @ids, in one call. Sets to 0 each that has changed or
+ * may stall, and all if the answer is not there within moments. No stall is noted.
+ */
+void opener_keep_unchanged(struct opener *opener, uint32_t *ids);
 
 /* These return an envelope or a negative errno, such as -ESTALLED. */
 int opener_take(struct opener *opener, uint32_t id);

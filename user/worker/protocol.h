@@ -20,6 +20,12 @@
 enum message_type {
 	/* A names_request and the file. Answered by a packed answer (answer.h). */
 	MESSAGE_NAMES,
+	/*
+	 * The cache's size in 64 bits, then each known_file with its addresses. Answered for each
+	 * by a size in 64 bits and a packed answer, padded to that width. A size of 0 asks for the
+	 * file.
+	 */
+	MESSAGE_KNOWN_NAMES,
 	/* The file. Answered by a table_size, and then by the bare cells of a packed table. */
 	MESSAGE_UNWIND_TABLE,
 	/* The file, and its address in a process or 0. Answered by a runtime_finding. */
@@ -46,6 +52,11 @@ enum message_type {
 };
 
 #define LARGEST_MEMORY_READ (1 << 20)
+
+struct known_file {
+	uint64_t id;
+	uint64_t address_count;
+};
 
 struct memory_read {
 	uint64_t address;

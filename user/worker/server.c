@@ -250,6 +250,41 @@ static void serve_names(struct server *server, struct message *message)
 	shrink_cache(server, cache_bytes);
 }
 
+/* Leaves @packed empty where that would take the file itself. */
+static void name_known(struct server *server, const struct known_file *known, char **packed)
+{
+	const struct names_request request = { known->address_count, .kind = WORKER_FILE_ELF };
+	const struct job job = { &request, (const uint64_t *)(known + 1), .source.fd = -1 };
+	struct cached_file file = take_file(server, known->id);
+
+	if (!file.elf)
+		return;
+	if (file_names_are_whole(file.elf))
+		name_elf(server, &file, &job, packed);
+	arrput(server->files, file);
+}
+
+static void serve_known_names(struct server *server, const struct message *message)
+{
+	struct cursor rest = { message->data, message->size };
+	size_t cache_bytes = cursor_read(&rest, sizeof(uint64_t));
+	AUTO_ARRFREE char *answers = NULL;
+
+	while (rest.left) {
+		const struct known_file *known =
+			(const void *)cursor_take(&rest, sizeof(*known)).next;
+		AUTO_ARRFREE char *packed = NULL;
+
+		cursor_take(&rest, known->address_count * sizeof(uint64_t));
+		name_known(server, known, &packed);
+		message_append(&answers, &(uint64_t){ arrlenu(packed) }, sizeof(uint64_t));
+		message_append(&answers, packed, arrlenu(packed));
+		message_append(&answers, &(uint64_t){ 0 }, -arrlenu(packed) % sizeof(uint64_t));
+	}
+	send_answer(0, answers, arrlenu(answers));
+	shrink_cache(server, cache_bytes);
+}
+
 static void serve_unwind_table(struct message *message)
 {
 	struct unwind_table table;
@@ -366,6 +401,8 @@ int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 		open_envelope(&request);
 		if (request.type == MESSAGE_NAMES) {
 			serve_names(&server, &request);
+		} else if (request.type == MESSAGE_KNOWN_NAMES) {
+			serve_known_names(&server, &request);
 		} else if (request.type == MESSAGE_UNWIND_TABLE) {
 			serve_unwind_table(&request);
 		} else if (request.type == MESSAGE_RUNTIME) {
@@ -382,7 +419,9 @@ int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 			forget_file(&server, request.value);
 			send_answer(0, NULL, 0);
 		}
-		malloc_trim(0);
+		/* These two read no file, and the next would only fault the same pages in again. */
+		if (request.type != MESSAGE_KNOWN_NAMES && request.type != MESSAGE_CODE)
+			malloc_trim(0);
 	}
 	return EXIT_SUCCESS;
 }

@@ -34,6 +34,7 @@ void worker_destroy(struct worker *worker)
 	helper_stop(&worker->helper);
 	hmfree(worker->deaths);
 	hmfree(worker->debug_folders);
+	hmfree(worker->known_files);
 	hmfree(worker->stalled_folders);
 	debuginfod_deinit(&worker->debuginfod);
 	message_deinit(&worker->reply);
@@ -194,6 +195,7 @@ int worker_iterate(struct worker *worker, int iterator, int count, uint64_t pati
 void worker_forget(struct worker *worker, uint32_t id)
 {
 	(void)hmdel(worker->debug_folders, id);
+	(void)hmdel(worker->known_files, id);
 	if (worker->helper.pid)
 		ask_once(worker, &(struct message){ MESSAGE_FORGET, (int32_t)id, .fd = -1 },
 			 HELPER_PATIENCE_NS);

@@ -114,6 +114,25 @@ void worker_destroy(struct worker *worker);
 int worker_symbolize(struct worker *worker, const struct worker_file *file,
 		     const uint64_t *addresses, size_t count, struct symbol_answer *answer);
 
+/* Offsets in a WORKER_FILE_ELF that an opener holds. */
+struct worker_question {
+	struct worker_file file;
+	const uint64_t *addresses;
+	size_t count;
+	bool is_answered;
+};
+
+/* It must not call the worker. */
+typedef void answer_receiver(void *context, const struct worker_question *question,
+			     const struct symbol_answer *answer);
+
+/*
+ * Answers in one request those of the stb_ds array @questions whose files the process still has
+ * from an earlier one. The rest, and all trouble with a file, are left to worker_symbolize().
+ */
+void worker_symbolize_known(struct worker *worker, struct worker_question *questions,
+			    answer_receiver *receive, void *context);
+
 /* For a JIT map, and the jitdump of its process. @times is an stb_ds array: see jit_dump.h. */
 int worker_symbolize_jit(struct worker *worker, const struct worker_file *file,
 			 const uint64_t *addresses, struct address_range *times,
