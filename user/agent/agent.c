@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
 
 #include "agent/metrics.h"
 #include "base/clock.h"
@@ -13,6 +15,8 @@
 #include "record/recorder.h"
 
 #define CHECK_INTERVAL_NS NS_PER_SECOND
+/* The kernel puts off news of a cgroup that follows other news, and drops it at the removal. */
+#define WATCHED_CHECK_INTERVAL_NS (10 * NS_PER_SECOND)
 /* Each drain finds cold caches, and writes the open window. A source is idle after 30 s. */
 #define DRAIN_INTERVAL_NS (20 * NS_PER_SECOND)
 /* Where the open window is so large that writing it would take more of the time, it waits. */
@@ -21,6 +25,10 @@
 #define SHORTAGE_WARNING_INTERVAL_NS (3600 * NS_PER_SECOND)
 #define OWN_MAPPING_BYTES (1 << 20)
 #define SPARE_HEAP_BYTES (2 << 20)
+/* Once it samples: above the buffers in which a window is written. */
+#define REUSED_BLOCK_BYTES (5 << 20)
+#define REUSED_HEAP_BYTES (16 << 20)
+#define TRIM_INTERVAL_NS (600 * NS_PER_SECOND)
 
 /* Code, kernel symbols and the maps of a small machine, which no limit shrinks. */
 #define FIXED_BYTES (16ULL << 20)
@@ -40,15 +48,18 @@ struct agent {
 	struct recorder *recorder;
 	struct pusher *pusher;
 	bool scope_is_away;
-	uint64_t windows_cut;
-	uint64_t measured_at_bytes;
+	uint64_t window_end_ns;
+	/* An eventfd, by which the symbolizer's thread says that the window is too large. */
+	int growth_fd;
 
 	/* The symbolizer's thread has these while the recorder exists. */
 	struct store *store;
 	struct metrics metrics;
 	uint64_t next_warning_ns;
 	uint64_t next_preview_ns;
+	uint64_t next_trim_ns;
 
+	_Atomic uint64_t windows_cut;
 	_Atomic uint64_t windows_delivered;
 	_Atomic uint64_t early_windows;
 	_Atomic size_t heap_between_windows;
@@ -68,6 +79,25 @@ static void keep_heap_small(void)
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	mallopt(M_TRIM_THRESHOLD, SPARE_HEAP_BYTES);
+}
+
+static size_t reused_heap_bytes(const struct agent *agent)
+{
+	return MIN(REUSED_HEAP_BYTES, memory_share(agent, WINDOW_SHARE));
+}
+
+static void trim_heap(struct agent *agent)
+{
+	malloc_trim(0);
+	agent->next_trim_ns = monotonic_ns() + TRIM_INTERVAL_NS;
+}
+
+/* A window needs what the last one has freed. Faulting that in anew costs more than filling it. */
+static void reuse_heap(struct agent *agent)
+{
+	trim_heap(agent);
+	mallopt(M_MMAP_THRESHOLD, MIN(REUSED_BLOCK_BYTES, reused_heap_bytes(agent)));
+	mallopt(M_TRIM_THRESHOLD, reused_heap_bytes(agent));
 }
 
 static void note_push_health(struct agent *agent)
@@ -110,7 +140,9 @@ static void deliver(void *context, struct profile *window)
 	store_add(agent->store, window, total->recorded.samples - before.recorded.samples);
 	warn_of_shortage(agent, window, total->lost - before.lost);
 	profile_destroy(window);
-	malloc_trim(0);
+	if (monotonic_ns() >= agent->next_trim_ns ||
+	    mallinfo2().fordblks > reused_heap_bytes(agent))
+		trim_heap(agent);
 	publish_metrics(agent);
 	agent->heap_between_windows = heap_in_use();
 	agent->next_preview_ns = 0;
@@ -129,6 +161,21 @@ static void preview(void *context, const struct profile *window)
 	agent->next_preview_ns = now + OPEN_WINDOW_TIME_PART * used_ns;
 }
 
+/* The open window is what makes the heap grow. */
+static bool window_is_too_large(const struct agent *agent)
+{
+	return agent->windows_delivered == agent->windows_cut &&
+	       heap_in_use() > agent->heap_between_windows + memory_share(agent, WINDOW_SHARE);
+}
+
+static void note_growth(void *context)
+{
+	const struct agent *agent = context;
+
+	if (window_is_too_large(agent))
+		eventfd_write(agent->growth_fd, 1);
+}
+
 static void announce(void *context, const struct window_file *window)
 {
 	pusher_add(context, window);
@@ -141,19 +188,6 @@ static uint64_t next_window_end_ns(const struct agent *agent)
 	uint64_t left = length - clock_read_ns(CLOCK_REALTIME) % length;
 
 	return monotonic_ns() + left;
-}
-
-/*
- * The open window is another thread's, but it is what makes the heap grow. Measuring that walks its
- * free blocks, so it is done only when the window has changed.
- */
-static bool window_is_too_large(struct agent *agent)
-{
-	uint64_t symbolized = recorder_progress(agent->recorder).symbolized_bytes;
-
-	return agent->windows_delivered == agent->windows_cut &&
-	       TAKE_LEAVING(agent->measured_at_bytes, symbolized) != symbolized &&
-	       heap_in_use() > agent->heap_between_windows + memory_share(agent, WINDOW_SHARE);
 }
 
 /* Returns whether there is, or may again be, something to sample. */
@@ -176,22 +210,45 @@ static bool follow_scope(struct agent *agent)
 	return true;
 }
 
+/* Returns false at a signal. Each wakeup finds cold caches, so it has none that it can spare. */
+static bool await_change(struct agent *agent, int signals)
+{
+	enum {
+		STOP,
+		GROWTH,
+		SCOPE,
+	};
+	struct pollfd fds[] = {
+		[STOP] = { signals, POLLIN }, [GROWTH] = { agent->growth_fd, POLLIN }, [SCOPE] = {}
+	};
+	bool is_watched = recorder_watch_scope(agent->recorder, &fds[SCOPE]);
+	uint64_t check_ns =
+		monotonic_ns() + (is_watched ? WATCHED_CHECK_INTERVAL_NS : CHECK_INTERVAL_NS);
+
+	recorder_wait(agent->recorder, MIN(check_ns, agent->window_end_ns), fds, ARRAY_SIZE(fds));
+	return !fds[STOP].revents;
+}
+
+static void plan_window(struct agent *agent)
+{
+	agent->window_end_ns = next_window_end_ns(agent);
+	recorder_plan_window(agent->recorder, agent->window_end_ns);
+}
+
 static void sample_until_stopped(struct agent *agent, int signals)
 {
-	struct pollfd stop = { signals, POLLIN };
-	uint64_t window_end = next_window_end_ns(agent);
+	plan_window(agent);
+	while (await_change(agent, signals) && follow_scope(agent)) {
+		bool is_due = monotonic_ns() >= agent->window_end_ns;
+		bool has_grown = !eventfd_read(agent->growth_fd, &(eventfd_t){ 0 });
 
-	while (!recorder_wait(agent->recorder, MIN(monotonic_ns() + CHECK_INTERVAL_NS, window_end),
-			      &stop, 1) &&
-	       follow_scope(agent)) {
-		bool is_due = monotonic_ns() >= window_end;
-
-		if (!is_due && !window_is_too_large(agent))
+		/* The one that has grown may have ended since. */
+		if (!is_due && !(has_grown && window_is_too_large(agent)))
 			continue;
 		agent->early_windows += !is_due;
 		agent->windows_cut++;
 		if (is_due)
-			window_end = next_window_end_ns(agent);
+			plan_window(agent);
 		recorder_cut(agent->recorder);
 	}
 }
@@ -231,7 +288,8 @@ static int create_recorder(struct agent *agent)
 	record->drain_interval_ns = DRAIN_INTERVAL_NS;
 	record->backlog_bytes = memory_share(agent, BACKLOG_SHARE);
 	record->names.cache_bytes = memory_share(agent, NAME_SHARE);
-	return recorder_create(record, (struct profile_sink){ deliver, agent, preview },
+	return recorder_create(record,
+			       (struct profile_sink){ deliver, agent, preview, note_growth },
 			       &agent->recorder);
 }
 
@@ -267,7 +325,10 @@ int agent_run(const struct agent_options *options, const struct record_options *
 {
 	struct agent agent = { options, *record };
 	AUTO_CLOSE int signals = stop_signals_open();
+	AUTO_CLOSE int growth_fd = agent.growth_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
+	if (growth_fd < 0)
+		return log_failure(errno, "cannot create an eventfd: %s", strerror(errno));
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	keep_heap_small();
@@ -275,7 +336,7 @@ int agent_run(const struct agent_options *options, const struct record_options *
 	int error = open_outputs(&agent) ?: create_recorder(&agent);
 
 	if (!error) {
-		malloc_trim(0);
+		reuse_heap(&agent);
 		agent.heap_between_windows = heap_in_use();
 		recorder_start(agent.recorder);
 		log_info("sampling into %s, a window every %g s", options->directory,

@@ -285,6 +285,16 @@ void cpu_events_review_clocks(struct cpu_events *events)
 	replace_cgroup(events, -1);
 }
 
+/* Nothing announces that a storm of switches is over. */
+uint64_t cpu_events_next_review_ns(const struct cpu_events *events)
+{
+	array_for_each(clock, events->cgroup_clocks) {
+		if (events->cgroup_fd >= 0 && clock->budget && !cgroup_clock_is_in_use(clock))
+			return events->next_review_ns;
+	}
+	return UINT64_MAX;
+}
+
 static int open_events(struct cpu_events *events)
 {
 	bool has_untraced = false;

@@ -33,8 +33,9 @@ void cpu_events_follow_forks(struct cpu_events *events);
  * CPUs where that is cheaper. The first call can take an RCU grace period.
  */
 void cpu_events_narrow_clock(struct cpu_events *events, int cgroup_fd);
-/* To be called when the sampler wakes the recorder, and now and then. */
+/* To be called when the sampler wakes the recorder, and at the time that the second gives. */
 void cpu_events_review_clocks(struct cpu_events *events);
+uint64_t cpu_events_next_review_ns(const struct cpu_events *events);
 
 /* For those that are not traced. */
 void cpu_events_enable(struct cpu_events *events, bool enabled);

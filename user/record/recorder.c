@@ -56,6 +56,7 @@ struct recorder {
 	bool is_warming_up;
 	uint64_t start_ns;
 	uint64_t next_drain_ns;
+	uint64_t planned_end_ns;
 	uint64_t discovery_end_ns;
 	uint64_t window_start_ns;
 	int64_t window_start_realtime_ns;
@@ -279,6 +280,19 @@ static void drain(struct recorder *recorder, struct batch request)
 	unwind_thread_add_batch(recorder->unwind_thread, batch);
 }
 
+/* Counted back from a window's end, or the last timed drain could come just before it. */
+static uint64_t drain_pause_ns(const struct recorder *recorder, uint64_t now)
+{
+	uint64_t pause = recorder->options.drain_interval_ns, elapsed = now - recorder->start_ns;
+
+	if (recorder->planned_end_ns <= now + pause)
+		return MIN(elapsed, pause);
+
+	uint64_t in_step = (recorder->planned_end_ns - now - 1) % pause + 1;
+
+	return elapsed < pause / 2 ? MIN(elapsed, in_step) : in_step;
+}
+
 /* A drain that also counts the waits that go on or the pages held, and lets go of sources. */
 static void drain_fully(struct recorder *recorder, bool ends_window)
 {
@@ -302,8 +316,7 @@ static void drain_fully(struct recorder *recorder, bool ends_window)
 	if (ends_window)
 		end_window(recorder, &batch);
 	drain(recorder, batch);
-	recorder->next_drain_ns =
-		now + MIN(now - recorder->start_ns, recorder->options.drain_interval_ns);
+	recorder->next_drain_ns = now + drain_pause_ns(recorder, now);
 }
 
 /* Lets the unwind thread keep up, so that no copy is refused. */
@@ -410,7 +423,7 @@ static uint64_t do_due_work(struct recorder *recorder)
 		return now;
 	if (copy_allowance_is_low(&recorder->copies))
 		return now + BEHIND_POLL_NS;
-	return recorder->next_drain_ns;
+	return MIN(recorder->next_drain_ns, cpu_events_next_review_ns(recorder->events));
 }
 
 /* The thread that drains does little, but on a crowded machine the ring would fill as it waits. */
@@ -463,6 +476,11 @@ bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollf
 	return ready;
 }
 
+void recorder_plan_window(struct recorder *recorder, uint64_t end_ns)
+{
+	recorder->planned_end_ns = end_ns;
+}
+
 void recorder_cut(struct recorder *recorder)
 {
 	drain_fully(recorder, true);
@@ -486,13 +504,17 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 	sampler_progress(recorder->sampler, &progress.taken, &progress.lost);
 	progress.taken += recorder->drained_taken;
 	progress.lost += recorder->drained_lost;
-	progress.symbolized_bytes = symbolizer_progress(recorder->symbolizer);
 	return progress;
 }
 
 bool recorder_scope_has_ended(const struct recorder *recorder)
 {
 	return target_has_ended(&recorder->target);
+}
+
+bool recorder_watch_scope(struct recorder *recorder, struct pollfd *change)
+{
+	return target_watch(&recorder->target, change);
 }
 
 bool recorder_follow_restart(struct recorder *recorder)

@@ -17,8 +17,6 @@ struct recorder_progress {
 	uint64_t elapsed_ns;
 	uint64_t taken;
 	uint64_t lost;
-	/* Of the drains that have been added to windows. */
-	uint64_t symbolized_bytes;
 };
 
 /* Gets everything ready without sampling yet. Words its own failure. */
@@ -37,6 +35,9 @@ void recorder_start(struct recorder *recorder);
 bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollfd *fds,
 		   size_t count);
 
+/* Says when the window after the next start or cut will end, so that drains keep step with it. */
+void recorder_plan_window(struct recorder *recorder, uint64_t end_ns);
+
 /* Ends the window and begins the next at the same instant. The sink gets its profile later. */
 void recorder_cut(struct recorder *recorder);
 
@@ -48,6 +49,12 @@ struct recorder_progress recorder_progress(const struct recorder *recorder);
 
 /* Whether all that -p, -t, --cgroup or --container named is gone. */
 bool recorder_scope_has_ended(const struct recorder *recorder);
+
+/*
+ * Whether the scope cannot end before @change is ready, whose descriptor may be -1. Otherwise only
+ * asking again shows its end.
+ */
+bool recorder_watch_scope(struct recorder *recorder, struct pollfd *change);
 
 /* Once the scope has ended: looks for a new cgroup or container of its name, and moves to it. */
 bool recorder_follow_restart(struct recorder *recorder);

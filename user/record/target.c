@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -72,7 +73,7 @@ int target_init(struct target *target, const struct scope *scope)
 {
 	pid_t *ids = scope->tids ? scope->tids : scope->pids;
 
-	*target = (struct target){ scope, SCOPE_ALL, .cgroup_fd = -1 };
+	*target = (struct target){ scope, SCOPE_ALL, .cgroup_fd = -1, .events_fd = -1 };
 	ensure_descriptors();
 	if (scope->cgroup || scope->container)
 		return open_cgroup(target);
@@ -98,6 +99,7 @@ void target_deinit(struct target *target)
 		close_indirect(&task->pidfd);
 	arrfree(target->tasks);
 	close_indirect(&target->cgroup_fd);
+	close_indirect(&target->events_fd);
 	free(target->cgroup_path);
 	describer_deinit(&target->describer);
 }
@@ -136,6 +138,34 @@ bool target_has_ended(const struct target *target)
 	return target->tasks;
 }
 
+/* Nothing announces a cgroup's removal, but its last process has to go first, which is. */
+static bool watch_cgroup(struct target *target, struct pollfd *change)
+{
+	char text[64] = {};
+
+	if (target->events_fd < 0)
+		target->events_fd =
+			openat(target->cgroup_fd, "cgroup.events", O_RDONLY | O_CLOEXEC);
+	if (pread(target->events_fd, text, sizeof(text) - 1, 0) < 0 || !strstr(text, "populated 1"))
+		return false;
+	*change = (struct pollfd){ target->events_fd, POLLPRI };
+	return true;
+}
+
+bool target_watch(struct target *target, struct pollfd *change)
+{
+	*change = (struct pollfd){ -1 };
+	if (target->kind == SCOPE_CGROUP)
+		return watch_cgroup(target, change);
+	array_for_each(task, target->tasks) {
+		if (task->pidfd >= 0 && task_runs(task)) {
+			*change = (struct pollfd){ task->pidfd, POLLIN };
+			return true;
+		}
+	}
+	return !target->tasks;
+}
+
 bool target_follow_restart(struct target *target, struct sampler *sampler)
 {
 	if (!target->cgroup_path)
@@ -148,6 +178,7 @@ bool target_follow_restart(struct target *target, struct sampler *sampler)
 	if (fd < 0 || sampler_set_cgroup(sampler, fd))
 		return false;
 	close(target->cgroup_fd);
+	close_indirect(&target->events_fd);
 	target->cgroup_fd = TAKE_FD(fd);
 	return true;
 }

@@ -1,6 +1,8 @@
 /* A scope, found on this machine and watched until it ends. */
 #pragma once
 
+#include <poll.h>
+
 #include "container/describer.h"
 #include "record/options.h"
 
@@ -18,6 +20,8 @@ struct target {
 	/* The scope, or for processes the cgroup that they seem to be in; or -1. */
 	int cgroup_fd;
 	char *cgroup_path;
+	/* Its cgroup.events, once it is watched; or -1. */
+	int events_fd;
 	struct describer describer;
 };
 
@@ -40,6 +44,9 @@ static inline const pid_t *target_fixed_tasks(const struct target *target)
 
 /* Whether every task that was asked for has exited, or the cgroup is removed. */
 bool target_has_ended(const struct target *target);
+
+/* As recorder_watch_scope(). */
+bool target_watch(struct target *target, struct pollfd *change);
 
 /* Where an ended cgroup or container is back under its name, aims @sampler at the new one. */
 bool target_follow_restart(struct target *target, struct sampler *sampler);
