@@ -23,6 +23,10 @@
 #define MOST_BYTES_AT_ONCE (4 << 20)
 /* Writing bytes takes a quarter of the time of compressing them, but more would burden the disk. */
 #define MOST_BYTES_STORED (2 << 20)
+#define SHORT_IDS 128
+#define SURVEY_STRIDE 31
+#define FEWEST_SURVEYED_FRAMES 2048
+#define MOST_SURVEYED_FRAMES 32768
 #define SAMPLE_LOCATIONS_FIELD 1
 #define SAMPLE_VALUES_FIELD 2
 #define LOCATION_ID_FIELD 1
@@ -428,6 +432,28 @@ static void write_main_mapping(struct pprof_writer *writer)
 	}
 }
 
+/* The first ids take one byte, which deep recursion makes a third of the file. */
+static void write_commonest_locations(struct pprof_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	AUTO_FREE uint32_t *uses = xcalloc(profile->frames.count, sizeof(*uses));
+	size_t total = 0;
+
+	for (uint32_t i = 0; i < profile->samples.count && total < MOST_SURVEYED_FRAMES;
+	     i += SURVEY_STRIDE) {
+		struct stack stack = profile_stack(profile, profile_sample(profile, i)->stack);
+
+		total += stack.depth;
+		for (size_t at = 0; at + 1 < stack.depth; at++)
+			uses[stack.frames[at]] += !writer->is_inlined[stack.frames[at]] &&
+						  !writer->is_inlined[stack.frames[at + 1]];
+	}
+	for (frame_id id = 0; total >= FEWEST_SURVEYED_FRAMES && id < profile->frames.count; id++) {
+		if (uses[id] > total / SHORT_IDS)
+			location_id(writer, &id, 1);
+	}
+}
+
 static void write_profile(struct pprof_writer *writer)
 {
 	const struct profile *profile = writer->profile;
@@ -441,6 +467,7 @@ static void write_profile(struct pprof_writer *writer)
 	writer->packed_labels = xcalloc(profile->label_sets.count, sizeof(struct packed_labels));
 	pprof_append_entry(&writer->bytes, PPROF_STRINGS, 0);
 	write_main_mapping(writer);
+	write_commonest_locations(writer);
 	for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
 		write_sample(writer, sample);
 		compress_if_due(writer);
