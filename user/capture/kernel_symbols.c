@@ -23,9 +23,14 @@ static const char *const doubtful[] = {
 	"*[[]__builtin__*",
 	/* A system call with no arguments is one function with its entry stubs. */
 	"__ia32_sys_*",
-	"__do_sys_@(get@(pid|tid|ppid|pgrp|?(e)[ug]id?(16))|?(v)fork|pause|sched_yield|setsid|sync)",
-	"__do_sys_@(rt_sigreturn|restart_syscall|ni_syscall|munlockall|vhangup|inotify_init|u?(ret)probe)",
+	"__do_sys_@(get?(e)[ug]id16|pause|setsid|sync)",
+	"__do_sys_@(ni_syscall|munlockall|vhangup|inotify_init|u?(ret)probe)",
 };
+
+/* The common ones of those, which no kernel leaves out. They are not worth reading kallsyms. */
+#define COMMON_CALLS_WITHOUT_ARGUMENTS                                                \
+	"__@(do|ia32)_sys_@(get@(pid|tid|ppid|pgrp|?(e)[ug]id)|?(v)fork|sched_yield|" \
+	"rt_sigreturn|restart_syscall)"
 
 bool kernel_shows_symbols(void)
 {
@@ -56,7 +61,15 @@ bool sampler_name_kernel_address(struct sampler *sampler, uint64_t address,
 	const char *text = sampler->bpf->bss->kernel_name;
 	int size = program_run(sampler->bpf->progs.name_address, address);
 
-	if (size <= 1 || size > (int)sizeof(sampler->bpf->bss->kernel_name) || is_doubtful(text))
+	if (size <= 1 || size > (int)sizeof(sampler->bpf->bss->kernel_name))
+		return false;
+	if (!fnmatch(COMMON_CALLS_WITHOUT_ARGUMENTS, text, FNM_EXTMATCH)) {
+		char *native = xasprintf("__x64%s", strstr(text, "_sys_"));
+
+		*found = (struct kernel_symbol_name){ native };
+		return true;
+	}
+	if (is_doubtful(text))
 		return false;
 	if (!strncmp(text, ALIAS_PREFIX, strlen(ALIAS_PREFIX)))
 		text += strlen(ALIAS_PREFIX);
