@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <linux/bpf.h>
 #include <string.h>
@@ -13,20 +14,23 @@
 
 #define BPF_MAP "anon_inode:bpf-map"
 
-/* The kernel makes up the text at each reading, so all its fields are taken from one. */
-static char *read_fields(const char *path)
-{
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	AUTO_FREE char *text = NULL;
-	size_t capacity = 0;
+struct fields {
+	char text[2048];
+};
 
-	return file && getdelim(&text, &capacity, '\0', file) > 0 ? TAKE(text) : xstrdup("");
+/* The kernel makes up the text at each reading, so all its fields are taken from one. */
+static void read_fields(int folder, const char *path, struct fields *fields)
+{
+	AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? 0 : read(fd, fields->text, sizeof(fields->text) - 1);
+
+	fields->text[MAX(size, 0)] = '\0';
 }
 
 /* @key begins with a newline. */
-static uint64_t field(const char *fields, const char *key)
+static uint64_t field(const struct fields *fields, const char *key)
 {
-	const char *found = strstr(fields, key);
+	const char *found = strstr(fields->text, key);
 
 	return found ? strtoull(found + strlen(key), NULL, 0) : 0;
 }
@@ -53,10 +57,8 @@ static uint64_t mapped_bytes(void)
  * What mapped_bytes() lacks of a map. A ring buffer is mapped twice over. A map has a second
  * descriptor once a runtime's steps are loaded, and counts only if it is not among those @seen.
  */
-static int64_t unmapped_bytes(const char *fd, struct interner *seen)
+static int64_t unmapped_bytes(const struct fields *fields, struct interner *seen)
 {
-	AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%s", fd);
-	AUTO_FREE char *fields = read_fields(path);
 	uint64_t id = field(fields, "\nmap_id:");
 	uint32_t known = seen->count;
 
@@ -70,7 +72,9 @@ static int64_t unmapped_bytes(const char *fd, struct interner *seen)
 static void add_descriptors(struct footprint *footprint)
 {
 	CLEANUP(interner_deinit) struct interner maps = {};
+	AUTO_CLOSE int infos = open("/proc/self/fdinfo", O_PATH | O_CLOEXEC);
 	DIR *listing = opendir("/proc/self/fd");
+	struct fields fields;
 
 	if (!listing)
 		return;
@@ -80,8 +84,10 @@ static void add_descriptors(struct footprint *footprint)
 		if (readlinkat(dirfd(listing), entry->d_name, target, sizeof(target) - 1) < 0)
 			continue;
 		footprint->descriptors++;
-		if (strcmp(target, BPF_MAP) == 0)
-			footprint->memory_bytes += unmapped_bytes(entry->d_name, &maps);
+		if (strcmp(target, BPF_MAP) != 0)
+			continue;
+		read_fields(infos, entry->d_name, &fields);
+		footprint->memory_bytes += unmapped_bytes(&fields, &maps);
 	}
 	closedir(listing);
 }
@@ -92,11 +98,12 @@ static void add_helpers(struct footprint *footprint, const char *children_path)
 
 	for (char pid[16]; children && fscanf(children, "%15s", pid) == 1;) {
 		AUTO_FREE char *path = xasprintf("/proc/%s/smaps_rollup", pid);
-		AUTO_FREE char *fields = read_fields(path);
+		struct fields fields;
 		clockid_t clock;
 		struct timespec used;
 
-		footprint->memory_bytes += field(fields, "\nPss:") * 1024;
+		read_fields(AT_FDCWD, path, &fields);
+		footprint->memory_bytes += field(&fields, "\nPss:") * 1024;
 		if (!clock_getcpuclockid(strtol(pid, NULL, 10), &clock) &&
 		    !clock_gettime(clock, &used))
 			footprint->cpu_ns += used.tv_sec * NS_PER_SECOND + used.tv_nsec;

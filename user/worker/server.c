@@ -24,6 +24,8 @@
 /* Each holds up to a few mappings, of which a process has 65,530. */
 #define MOST_CACHED_FILES 2048
 #define OWN_MAPPING_THRESHOLD (256 << 10)
+/* Room for the answers of one drain. */
+#define SPARE_HEAP_BYTES (1 << 20)
 
 /* One of the two pointers is set. */
 struct cached_file {
@@ -395,6 +397,7 @@ int worker_serve(const char *const *debug_dirs, size_t debug_dir_count)
 
 	/* Left to itself the threshold climbs, and large arrays then leave holes as they grow. */
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_THRESHOLD);
+	mallopt(M_TRIM_THRESHOLD, SPARE_HEAP_BYTES);
 	if (sandbox_drop_privileges() || sandbox_restrict_system_calls())
 		return EXIT_FAILURE;
 	while (!channel_receive(HELPER_SOCKET_FD, &request, SIZE_MAX - 1, CHANNEL_NO_DEADLINE)) {
