@@ -119,5 +119,6 @@ static __always_inline void code_ranges_reset(struct scratch *scratch, __u64 ver
 		fence();
 	}
 	scratch->recent_key = key;
+	scratch->has_mappings_version = version != 0;
 	scratch->range.end = scratch->range.start;
 }

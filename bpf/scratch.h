@@ -279,7 +279,10 @@ struct scratch {
 	__u64 running_since_ns;
 	/* For a pooled lane. */
 	__u32 is_claimed;
-	__u32 is_at_entry;
+	bool is_at_entry;
+	bool last_count_was_new;
+	/* Whether any change to the process's mappings changes @recent_key. */
+	bool has_mappings_version;
 	struct cached_source cgroup, process;
 	struct vma_cursor vmas;
 	struct code_range range;

@@ -404,6 +404,13 @@ struct runtime_frame {
 	__u32 anchor;
 } __attribute__((packed, aligned(4)));
 
+/* Its @frame, which clang would load and store in halves for BPF. */
+#ifdef __bpf__
+#define RUNTIME_FRAME_WORD(entry) (*(__u64 *)(void *)(entry))
+#else
+#define RUNTIME_FRAME_WORD(entry) ((entry)->frame)
+#endif
+
 /* The frames of one runtime among a thread's. */
 struct runtime_part {
 	/* The frame of the first byte of the interpreter's loop. */

@@ -183,7 +183,7 @@ static __always_inline void copy_runtime_stack(struct scratch *scratch)
 	__u64 depth = stack->depth;
 
 	OPAQUE(depth);
-	if (!depth || depth > MAX_USER_FRAMES)
+	if (!settings.runtimes || !depth || depth > MAX_USER_FRAMES)
 		return;
 	stack->header = (struct record_header){ RECORD_COPY_RUNTIME, scratch->walk.header.lane };
 	send_part(scratch, stack,

@@ -59,11 +59,13 @@ static __always_inline bool store_chunk(struct scratch *scratch, __u64 id, const
 		return false;
 	chunk->id = id;
 	chunk->parent = scratch->chunking.id;
-	__builtin_memset(chunk->frames, 0, sizeof(chunk->frames));
 	OPAQUE(count);
-	if (count > CHUNK_FRAMES)
-		return false;
-	bpf_probe_read_kernel(chunk->frames, count * sizeof(__u64), frames);
+	if (count < CHUNK_FRAMES) {
+		__builtin_memset(chunk->frames, 0, sizeof(chunk->frames));
+		bpf_probe_read_kernel(chunk->frames, count * sizeof(__u64), frames);
+	} else {
+		__builtin_memcpy(chunk->frames, frames, sizeof(chunk->frames));
+	}
 	/* No fence: other CPUs read only the slot, and user space reads the chunk after leave(). */
 	*slot = id;
 	return true;
@@ -105,16 +107,15 @@ VERIFIED_ONCE int chunk_step(struct scratch *scratch)
 DEFINE_LOOP(chunk_step)
 
 /* Leaves the stack's id in @scratch->chunking.id. */
-VERIFIED_ONCE int chunk_stack(struct scratch *scratch, int kernel, int store)
+static __always_inline bool chunk_stack(struct scratch *scratch, bool kernel, bool store)
 {
-	if (!scratch)
-		return false;
 	scratch->chunking = (struct chunk_cursor){
 		.remaining = kernel ? scratch->kernel_depth : scratch->walk.depth,
 		.kernel = kernel,
 		.store = store,
 	};
-	if (scratch->chunking.remaining)
+	/* Most stacks need no loop, each turn of which is a further call. */
+	if (scratch->chunking.remaining && !chunk_step(scratch) && !chunk_step(scratch))
 		chunk_step_loop(scratch, MAX_USER_FRAMES / CHUNK_FRAMES);
 	return !scratch->chunking.failed;
 }
@@ -206,8 +207,11 @@ VERIFIED_ONCE int add_new_count(struct scratch *scratch)
 }
 
 /* Puts the stacks' ids in @scratch->key. Returns false if asked to @store them with no room. */
-static __always_inline bool identify_stacks(struct scratch *scratch, bool store)
+VERIFIED_ONCE int identify_stacks(struct scratch *scratch, int store)
 {
+	if (!scratch)
+		return false;
+
 	bool stored = !scratch->kernel_depth || chunk_stack(scratch, true, store);
 
 	scratch->key.kernel_stack = scratch->kernel_depth ? scratch->chunking.id : 0;
@@ -228,9 +232,16 @@ static __always_inline bool count_sample(struct scratch *scratch, __u64 weight)
 {
 	scratch->samples = 1;
 	scratch->weight = weight;
-	identify_stacks(scratch, false);
+
+	/* Where stacks seldom recur, storing them at once spares a second pass. */
+	bool is_stored = scratch->last_count_was_new && identify_stacks(scratch, true);
+
+	if (!is_stored)
+		identify_stacks(scratch, false);
 	/* A count that exists has had its stacks stored. */
-	if (add_to_count(scratch) || (identify_stacks(scratch, true) && add_new_count(scratch)))
+	scratch->last_count_was_new = !add_to_count(scratch);
+	if (!scratch->last_count_was_new ||
+	    ((is_stored || identify_stacks(scratch, true)) && add_new_count(scratch)))
 		return true;
 	__sync_fetch_and_add(&generation_of(scratch)->lost, 1);
 	return false;

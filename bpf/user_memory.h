@@ -63,7 +63,7 @@ static __always_inline bool misses_memory(const struct scratch *scratch)
 	return settings.first_waits && scratch->foreign.missing_end;
 }
 
-/* The two halves of read_user(), for a size that the verifier must see checked in between. */
+/* As read_user() in two halves, for a size that the verifier must see checked in between. */
 static __always_inline const void *locate_user(struct scratch *scratch, __u64 address, __u64 size)
 {
 	return (void *)(is_foreign(scratch) ? find_fetched(&scratch->foreign, address, size) :
@@ -81,7 +81,10 @@ static __always_inline bool read_located(const struct scratch *scratch, void *to
 /* Leaves zeroes where it fails. */
 static __always_inline bool read_user(struct scratch *scratch, void *to, __u64 size, __u64 address)
 {
-	return read_located(scratch, to, size, locate_user(scratch, address, size));
+	if (is_foreign(scratch))
+		return !bpf_probe_read_kernel(
+			to, size, (void *)find_fetched(&scratch->foreign, address, size));
+	return !bpf_probe_read_user(to, size, (void *)address);
 }
 
 static __always_inline bool read_user_word(struct scratch *scratch, __u64 address, __u64 *word)

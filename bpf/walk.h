@@ -63,6 +63,21 @@ static __always_inline enum walk_phase take_runtime_turn(struct scratch *scratch
 	return PHASE_RUNTIME_FRAME;
 }
 
+/* These phases read none of the process's memory, so they are never undone, and share a turn. */
+static __always_inline enum walk_phase take_closing_turn(struct scratch *scratch,
+							 enum walk_phase phase)
+{
+	if (phase == PHASE_STOPPED)
+		phase = note_stop(scratch);
+	if (phase == PHASE_CHOOSE_RUNTIME)
+		phase = choose_runtime(scratch);
+	if (phase == PHASE_FINISH)
+		phase = finish_walk(scratch);
+	if (phase == PHASE_WEAVE)
+		phase = weave_frames(scratch);
+	return phase;
+}
+
 static __always_inline enum walk_phase take_turn(struct scratch *scratch)
 {
 	enum walk_phase phase = scratch->cursor.phase;
@@ -71,25 +86,21 @@ static __always_inline enum walk_phase take_turn(struct scratch *scratch)
 		return take_machine_turn(scratch);
 	switch (phase) {
 	case PHASE_STOPPED:
-		return note_stop(scratch);
+	case PHASE_CHOOSE_RUNTIME:
+	case PHASE_FINISH:
+		return take_closing_turn(scratch, phase);
 	case PHASE_RESUME:
 		return resume_by_runtime(scratch);
 	case PHASE_RECALL_RUNTIMES:
 		return recall_runtime(scratch);
 	case PHASE_SEARCH_RUNTIMES:
 		return search_mapping(scratch);
-	case PHASE_CHOOSE_RUNTIME:
-		return choose_runtime(scratch);
 	case PHASE_BEGIN_RUNTIME:
 		return begin_runtime(scratch);
 	case PHASE_RUNTIME_FRAME:
 		return take_runtime_turn(scratch);
-	case PHASE_WEAVE:
-		return weave_frames(scratch);
 	case PHASE_TRANSLATE:
 		return translate_address(scratch);
-	case PHASE_FINISH:
-		return finish_walk(scratch);
 	default:
 		return take_copy_turn(scratch, phase);
 	}
@@ -114,6 +125,9 @@ static __always_inline void walk_reset(struct scratch *scratch, __u64 mappings_v
 	scratch->window.size = 0;
 	scratch->walk.depth = 0;
 	scratch->walk.gap_count = 0;
+	/* Only a runtime's steps use this page, and touching one that is cold costs much. */
+	if (!settings.runtimes)
+		return;
 	scratch->runtime.stack.depth = 0;
 	scratch->runtime.stack.part_count = 0;
 	scratch->runtime.stack.jit_shares_frame = false;

@@ -16,7 +16,12 @@
 /* For an address whose low half is 0. It lies in the same word. */
 #define ANCHOR_AT_ZERO 2
 
-#define WEAVE_FRAMES_IN_A_STEP 16
+/* The verifier follows each of them. */
+#define WEAVE_FRAMES_IN_A_STEP 32
+#define WEAVE_NATIVES_IN_A_STEP 10
+
+/* Or clang derives each field's address anew, which beyond 32 KB takes three instructions. */
+#define WEAVE_PIN(value) __asm__ volatile("" : "+r"(value))
 
 /* Zero all but the first two fields. */
 struct weave {
@@ -54,7 +59,7 @@ UNWIND_INLINE bool walk_may_be_short(const struct unwind_state *state, enum walk
 /* Where the compiler has seen a bound it would drop the remainder, which older verifiers need. */
 UNWIND_INLINE __u64 weave_index(__u64 position)
 {
-	__asm__ volatile("" : "+r"(position));
+	WEAVE_PIN(position);
 	return position % MAX_USER_FRAMES;
 }
 
@@ -100,41 +105,80 @@ UNWIND_INLINE bool weave_count(const struct weave *weave, struct weave_part *pro
 	return true;
 }
 
+UNWIND_INLINE __u32 weave_least(__u32 a, __u32 b)
+{
+	return a < b ? a : b;
+}
+
 /* Puts the next frame of a run in @result, and with it some that follow. */
 UNWIND_INLINE void weave_take_frames(struct weave *weave, struct weave_part *progress,
 				     const struct runtime_stack *stack,
 				     const struct runtime_part *part, __u64 *result)
 {
-#pragma GCC unroll 1
-	for (__u32 i = 0; i < WEAVE_FRAMES_IN_A_STEP; i++) {
-		__u32 position = part->first + progress->taken;
-		const struct runtime_frame *next = &stack->frames[position % MAX_USER_FRAMES];
+	__u32 position = part->first + progress->taken;
+	__u64 room = weave_least(part->end - position, MAX_USER_FRAMES - weave->depth), count = 0;
+	const struct runtime_frame *next = &stack->frames[weave_index(position)];
 
-		if (weave->depth >= MAX_USER_FRAMES ||
-		    (i && (position >= part->end || next->anchor)))
-			break;
-		weave_put(weave, result, next->frame);
-		progress->taken++;
-	}
+	result += weave_index(weave->depth);
+	WEAVE_PIN(next);
+	WEAVE_PIN(result);
+	if (!room)
+		return;
+#pragma GCC unroll 1
+	do {
+		*result++ = RUNTIME_FRAME_WORD(next++);
+		count++;
+	} while (count < WEAVE_FRAMES_IN_A_STEP && count < room && !next->anchor);
+	weave->depth += count;
+	progress->taken += count;
 }
 
-/* Puts some native frames in @result, up to one that could concern the only part. */
+/*
+ * Where there is only one part, puts a frame in @result for each of the next few native ones: the
+ * same, or for the loop's, the only frame of its run. It stops at any other case.
+ */
 UNWIND_INLINE void weave_pass_natives(struct weave *weave, const struct runtime_stack *stack,
 				      const __u64 *natives, __u64 *result)
 {
-#pragma GCC unroll 1
-	for (__u32 i = 0; i < WEAVE_FRAMES_IN_A_STEP / 2; i++) {
-		__u64 index = weave->native % MAX_USER_FRAMES;
-		__u32 low = stack->marks[index] & ~MARK_IN_CHAIN;
+	const struct runtime_part *part = stack->parts;
+	struct weave_part *progress = weave->parts;
+	const __u32 *marks = &stack->marks[weave_index(weave->native)];
+	__u32 left = weave->native_depth - weave->native;
+	__u64 room = weave_least(left - 1, MAX_USER_FRAMES - weave->depth), count;
 
-		if (weave->native + 1 >= weave->native_depth || weave->depth >= MAX_USER_FRAMES ||
-		    weave->parts->anchor - low < stack->marks[index + 1] - low ||
-		    weave_is_loop(stack->parts, natives[index]) ||
-		    weave_is_inner_loop(stack->parts, natives[index]))
-			return;
-		weave_put(weave, result, natives[index]);
-		weave->native++;
+	natives += weave_index(weave->native);
+	result += weave_index(weave->depth);
+	WEAVE_PIN(marks);
+	WEAVE_PIN(natives);
+	WEAVE_PIN(result);
+	if (!left)
+		return;
+#pragma GCC unroll 1
+	for (count = 0; count < WEAVE_NATIVES_IN_A_STEP && count < room; count++) {
+		__u32 low = *marks++ & ~MARK_IN_CHAIN, size = (*marks & ~MARK_IN_CHAIN) - low;
+		__u64 frame = *natives++;
+
+		if (!weave_is_loop(part, frame)) {
+			if (progress->anchor - low < size || weave_is_inner_loop(part, frame))
+				break;
+		} else {
+			__u32 position = part->first + progress->taken;
+			const struct runtime_frame *next = &stack->frames[weave_index(position)];
+
+			if (position + 1 >= part->end || size > LARGEST_FRAME_BYTES ||
+			    progress->anchor == ANCHOR_NEXT_LOOP ||
+			    progress->anchor - low >= size || !next[1].anchor ||
+			    next[1].anchor == ANCHOR_NEXT_LOOP || next[1].anchor - low < size)
+				break;
+			frame = RUNTIME_FRAME_WORD(next);
+			progress->anchor = next[1].anchor;
+			progress->taken++;
+			progress->surplus++;
+		}
+		*result++ = frame;
 	}
+	weave->native += count;
+	weave->depth += count;
 }
 
 /* Adds a few frames to @result, innermost first. Returns whether there is more to do. */
@@ -143,12 +187,15 @@ UNWIND_INLINE bool weave_step(struct weave *weave, const struct runtime_stack *s
 {
 	__u64 index = weave->native % MAX_USER_FRAMES;
 
+	WEAVE_PIN(stack);
 	if (weave->native >= weave->native_depth || weave->depth >= MAX_USER_FRAMES)
 		return false;
 
 	const struct runtime_part *part = &stack->parts[weave->part % MAX_RUNTIME_PARTS];
 	struct weave_part *progress = &weave->parts[weave->part % MAX_RUNTIME_PARTS];
 
+	WEAVE_PIN(part);
+	WEAVE_PIN(progress);
 	if (weave_count(weave, progress, stack, part, natives))
 		return true;
 

@@ -13,12 +13,10 @@
 static __always_inline const void *read_frame(struct scratch *scratch, __u64 frame, __u64 size)
 {
 	struct stack_window *window = &scratch->window;
-	bool is_near = window->value - frame <= NEAR_FRAME_BYTES;
 	__u64 offset = frame - window->start, end = frame + size;
 
-	window->value = frame;
 	if (offset >= window->size || offset + size > window->size) {
-		if (is_near)
+		if (window->value - frame <= NEAR_FRAME_BYTES)
 			size = end - (frame & -(__u64)STACK_PAGE_SIZE);
 		if (size > STACK_WINDOW_BYTES)
 			size = STACK_WINDOW_BYTES;
@@ -33,5 +31,6 @@ static __always_inline const void *read_frame(struct scratch *scratch, __u64 fra
 		window->size = size;
 		offset = frame - window->start;
 	}
+	window->value = frame;
 	return &window->bytes[offset % STACK_WINDOW_BYTES];
 }

@@ -282,7 +282,8 @@ UNWIND_INLINE bool unwind_usual_step(struct unwind_state *state, const struct un
 	__u64 bp = registers[UNWIND_BP], bx = registers[UNWIND_BX];
 	__u32 known = state->known & UNWIND_TRACKED;
 
-	if (cfa - registers[UNWIND_SP] > LARGEST_FRAME_BYTES || unwind_is_frameless(state, cfa) ||
+	/* One comparison leaves out frames that are too large, and those that are empty. */
+	if (cfa - registers[UNWIND_SP] - CALL_ALIGNMENT > LARGEST_FRAME_BYTES - CALL_ALIGNMENT ||
 	    cfa % CALL_ALIGNMENT || !read(memory, cfa - 8, &ip))
 		return false;
 	if (rule->saved_bp) {
