@@ -22,16 +22,19 @@ struct loop {
 	struct scratch *scratch;
 };
 
-/* Defines @step##_loop(scratch, limit), which repeats @step until that returns other than 0. */
+/*
+ * Defines @step##_loop(scratch, limit), which repeats @step until that returns other than 0, and
+ * returns how often it ran.
+ */
 #define DEFINE_LOOP(step)                                                             \
 	static long step##_callback(__u32 index, struct loop *loop)                   \
 	{                                                                             \
 		return step(loop->scratch) ? 1 : 0;                                   \
 	}                                                                             \
-	static __always_inline void step##_loop(struct scratch *scratch, __u32 limit) \
+	static __always_inline long step##_loop(struct scratch *scratch, __u32 limit) \
 	{                                                                             \
 		struct loop loop = { scratch };                                       \
-		bpf_loop(limit, step##_callback, &loop, 0);                           \
+		return bpf_loop(limit, step##_callback, &loop, 0);                    \
 	}
 
 #define SHARED_ARRAY(name, value_type)             \

@@ -35,14 +35,6 @@ static __always_inline __u64 python_bytecode(struct scratch *scratch, const __u8
 	return cursor->words[0];
 }
 
-static __always_inline const __u8 *python_read_frame(struct scratch *scratch)
-{
-	__u64 address = RUNTIME_CURSOR(python, scratch)->frame;
-
-	return address ? read_frame(scratch, address, RUNTIME_LAYOUT(python, scratch)->frame_size) :
-			 NULL;
-}
-
 static __always_inline bool python_push(struct scratch *scratch, __u64 position)
 {
 	return runtime_push(
@@ -54,8 +46,17 @@ static __always_inline bool python_take_frame_object(struct scratch *scratch)
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	const __u8 *frame = python_read_frame(scratch);
-	__u64 code = frame ? FIELD_AT(__u64, frame, layout->frame_code) : 0;
+	/* These lie on the heap, so the window is left to the C frames. */
+	const __u64 *frame = cursor->glance;
+
+	if (!cursor->frame ||
+	    !read_user(scratch, cursor->glance, layout->frame_size, cursor->frame))
+		return false;
+
+	__u64 code = FIELD_AT(__u64, frame, layout->frame_code);
+	__u64 previous = FIELD_AT(__u64, frame, layout->frame_previous);
+	/* Before a frame's first instruction its index is -1, and its position 0. */
+	__u32 position = FIELD_AT(__u32, frame, layout->frame_instruction) + 1;
 
 	if (!code)
 		return false;
@@ -65,9 +66,8 @@ static __always_inline bool python_take_frame_object(struct scratch *scratch)
 		if (!python_read_code(scratch))
 			return false;
 	}
-	cursor->frame = FIELD_AT(__u64, frame, layout->frame_previous);
-	/* Before a frame's first instruction its index is -1, and its position 0. */
-	return python_push(scratch, FIELD_AT(__u32, frame, layout->frame_instruction) + 1);
+	cursor->frame = previous;
+	return python_push(scratch, position);
 }
 
 /* The same since 3.11, for a frame that a traceback would show. */
@@ -75,7 +75,8 @@ static __always_inline enum python_frame_result python_take_frame(struct scratch
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	const __u8 *frame = python_read_frame(scratch);
+	const __u8 *frame =
+		cursor->frame ? read_frame(scratch, cursor->frame, layout->frame_size) : NULL;
 
 	if (!frame)
 		return PYTHON_FRAME_BAD;
@@ -111,8 +112,7 @@ static __always_inline int python_frame_turn(struct scratch *scratch)
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 
 	cursor->result = python_take_frame(scratch);
-	return cursor->result != PYTHON_FRAME_TAKEN || cursor->frame == cursor->outer_frame ||
-	       !runtime_may_go_on(scratch);
+	return cursor->result != PYTHON_FRAME_TAKEN || cursor->frame == cursor->outer_frame;
 }
 DEFINE_LOOP(python_frame_turn)
 
@@ -121,7 +121,8 @@ static __always_inline enum python_frame_result python_take_frames(struct scratc
 {
 	const struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 
-	python_frame_turn_loop(scratch, MAX_USER_FRAMES);
+	scratch->cursor.steps_left -=
+		python_frame_turn_loop(scratch, runtime_frames_allowed(scratch)) - 1;
 	if (cursor->result == PYTHON_FRAME_UNREAD && !python_read_code(scratch))
 		return PYTHON_FRAME_BAD;
 	return cursor->result;
@@ -142,9 +143,14 @@ VERIFIED_ONCE int python_next_c_frame(struct scratch *scratch)
 		cursor->outer_c_frame = 0;
 		return false;
 	}
-	return read_user_word(scratch, cursor->c_frame + layout->c_frame_previous,
-			      &cursor->outer_c_frame) &&
-	       cursor->outer_c_frame;
+
+	__u64 link = cursor->c_frame + layout->c_frame_previous;
+
+	if (layout->linkage == PYTHON_PAIRED_CHAINS)
+		cursor->outer_c_frame = read_window(scratch, link) ? scratch->window.value : 0;
+	else
+		cursor->outer_c_frame = python_read_word(scratch, link);
+	return cursor->outer_c_frame != 0;
 }
 
 VERIFIED_ONCE int python_rewind(struct scratch *scratch)
@@ -156,11 +162,11 @@ VERIFIED_ONCE int python_rewind(struct scratch *scratch)
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 
 	if (layout->linkage != PYTHON_C_FRAMES)
-		read_user_word(scratch, cursor->thread_state + layout->thread_frame,
-			       &cursor->frame);
+		cursor->frame =
+			python_read_word(scratch, cursor->thread_state + layout->thread_frame);
 	if (layout->linkage != PYTHON_ENTRY_FRAMES)
-		read_user_word(scratch, cursor->thread_state + layout->thread_c_frame,
-			       &cursor->outer_c_frame);
+		cursor->outer_c_frame =
+			python_read_word(scratch, cursor->thread_state + layout->thread_c_frame);
 	return 0;
 }
 
@@ -279,6 +285,7 @@ VERIFIED_ONCE int python_begin(struct scratch *scratch)
 
 	cursor->code = cursor->file = cursor->outer_frame = 0;
 	python_begin_states(scratch);
+	python_begin_epoch(scratch);
 	return true;
 }
 

@@ -10,6 +10,7 @@
 #define PYTHON_LEAST_FRAME_BYTES 64
 #define PYTHON_BOUNDS_MASK ((1ULL << (64 - CODE_ID_BITS)) - 1)
 #define PYTHON_TRACEABLE_BITS 6
+#define PYTHON_ADDRESS_SPREAD 0x9e3779b97f4a7c15ULL
 
 /* The text of a str or bytes object. Its @start counts from the end of the object's header. */
 struct python_text {
@@ -143,6 +144,18 @@ VERIFIED_ONCE __u64 python_glance(struct scratch *scratch, __u64 head, int is_st
 	return python_hash_glance(scratch, 0, size);
 }
 
+/* 3.10 takes this way for each frame. Its names are interned, and so know their own hash. */
+static __always_inline __u64 python_glance_at_name(struct scratch *scratch)
+{
+	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
+	__u64 head = python_code_member(scratch, layout->code_name);
+	__u64 hash = layout->linkage == PYTHON_PAIRED_CHAINS ?
+			     python_read_word(scratch, head + PYTHON_STRING_HASH) :
+			     0;
+
+	return hash && hash != PYTHON_NO_HASH ? hash : python_glance(scratch, head, true);
+}
+
 /* The frames of one sample are all alive, so among them one address holds one file name. */
 static __always_inline __u64 python_glance_at_texts(struct scratch *scratch)
 {
@@ -154,9 +167,7 @@ static __always_inline __u64 python_glance_at_texts(struct scratch *scratch)
 		cursor->file_glance = python_glance(scratch, file, true);
 	cursor->file = file;
 
-	__u64 hash = hash_mix(
-		cursor->file_glance,
-		python_glance(scratch, python_code_member(scratch, layout->code_name), true));
+	__u64 hash = hash_mix(cursor->file_glance, python_glance_at_name(scratch));
 
 	return hash_mix(
 		hash,
@@ -186,18 +197,40 @@ static __always_inline __u64 python_key_of_texts(struct scratch *scratch, __u64 
 
 	key = hash_mix(hash_mix(key, address), FIELD_AT(__u32, bytes, layout->code_first_line));
 	key = hash_mix(key, FIELD_AT(__u64, bytes, layout->object_header));
-	key = hash_mix(key, FIELD_AT(__u64, bytes, layout->code_name));
-	key = hash_mix(key, FIELD_AT(__u64, bytes, layout->code_file));
-	return hash_mix(key, FIELD_AT(__u64, bytes, layout->code_lines));
+
+	/* These matter only where texts differ beyond what is glanced at. */
+	__u64 texts = FIELD_AT(__u64, bytes, layout->code_name) * PYTHON_ADDRESS_SPREAD;
+
+	texts = (texts + FIELD_AT(__u64, bytes, layout->code_file)) * PYTHON_ADDRESS_SPREAD;
+	return hash_mix(key, texts + FIELD_AT(__u64, bytes, layout->code_lines));
 }
 
-/* As that, in one short read, for the @code that @frame runs. 0 if it has no version. */
+/*
+ * Sets the cursor's @epoch, within which an address holds one code object, or 0. All new code moves
+ * the counter of versions on. An interpreter that is set up again counts from the start, but it
+ * maps new memory for its frames.
+ */
+static __always_inline void python_begin_epoch(struct scratch *scratch)
+{
+	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
+	__u64 counter = RUNTIME_LAYOUT(python, scratch)->next_version;
+
+	cursor->epoch = 0;
+	if (!counter || !scratch->has_mappings_version || cursor->has_subinterpreters)
+		return;
+	cursor->next_version =
+		python_read_word(scratch, RUNTIME_STATE(python, scratch)->file_address + counter);
+	if (cursor->next_version)
+		cursor->epoch = hash_mix(hash_mix(scratch->thread.drain_key, scratch->recent_key),
+					 cursor->next_version);
+}
+
+/* As python_key_of_texts(), in one short read, for the @code of @frame. 0 without a version. */
 static __always_inline __u64 python_key_of_version(struct scratch *scratch, const __u8 *frame,
 						   __u64 code)
 {
 	const struct python_layout *layout = RUNTIME_LAYOUT(python, scratch);
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	/* The kernel checks a read into the stack in fewer instructions. */
 	__u32 numbers[PYTHON_VERSION_DISTANCE / sizeof(__u32) + 2];
 	__u64 address = code + layout->code_version;
 
@@ -211,8 +244,12 @@ static __always_inline __u64 python_key_of_version(struct scratch *scratch, cons
 
 	__u64 version = numbers[PYTHON_VERSION_DISTANCE / sizeof(*numbers)];
 
-	return version ? hash_mix(hash_mix(scratch->thread.drain_key, code),
-				  version << 32 | numbers[0]) :
+	/* Then that is not the counter that numbered it. */
+	if (version >= cursor->next_version)
+		cursor->epoch = 0;
+	/* The caches choose a slot by the top bits, which the address spreads. */
+	return version ? (scratch->thread.drain_key + code * PYTHON_ADDRESS_SPREAD) ^
+				 (version << 32 | numbers[0]) :
 			 0;
 }
 
@@ -227,9 +264,10 @@ static __always_inline __u64 python_pack_code(const struct python_cursor *cursor
 	return (cursor->code_hash & ~PYTHON_BOUNDS_MASK) | bounds;
 }
 
+/* The place after it is for the key within the epoch. */
 static __always_inline __u32 python_cache_place(const struct python_cursor *cursor)
 {
-	return cursor->frame / PYTHON_LEAST_FRAME_BYTES;
+	return cursor->frame / (PYTHON_LEAST_FRAME_BYTES / 2);
 }
 
 /* Sets the hash and the bounds of the cursor's @code, or clears that if it is no code. */
@@ -270,13 +308,21 @@ static __always_inline bool python_recall_code(struct scratch *scratch, const __
 					       __u64 code)
 {
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
-	__u64 key = python_key_of_version(scratch, frame, code);
-	__u64 packed = key ? frame_cache_find(scratch, python_cache_place(cursor), key) : 0;
+	struct cache_entry *slot = frame_cache_slot(scratch, python_cache_place(cursor) + 1);
+	__u64 spread = code * PYTHON_ADDRESS_SPREAD;
+	__u64 packed = cursor->epoch ? cache_entry_value(slot, cursor->epoch + spread) : 0;
 
 	cursor->code = code;
-	if (!(packed & PYTHON_BOUNDS_MASK)) {
-		cursor->version_key = key;
-		return false;
+	if (!packed) {
+		__u64 key = python_key_of_version(scratch, frame, code);
+
+		packed = key ? frame_cache_find(scratch, python_cache_place(cursor), key) : 0;
+		if (!(packed & PYTHON_BOUNDS_MASK)) {
+			cursor->version_key = key;
+			return false;
+		}
+		if (cursor->epoch)
+			cache_entry_set(slot, cursor->epoch + spread, packed);
 	}
 	cursor->code_hash = packed;
 	cursor->code_length = (packed & PYTHON_BOUNDS_MASK) >> PYTHON_TRACEABLE_BITS;

@@ -40,6 +40,10 @@ struct python_cursor {
 	__u64 outer_frame;
 	__u64 outer_c_frame;
 
+	/* See python_begin_epoch(). */
+	__u64 epoch;
+	__u32 next_version;
+
 	/* The last code object that was looked up. */
 	__u64 code;
 	__u64 code_hash;
@@ -60,3 +64,12 @@ struct python_cursor {
 	/* What was read last of some other object. */
 	__u64 words[3];
 };
+
+/* 0 if it cannot be read. The kernel checks a read into the stack in fewer instructions. */
+static __always_inline __u64 python_read_word(struct scratch *scratch, __u64 address)
+{
+	__u64 word;
+
+	read_user_word(scratch, address, &word);
+	return word;
+}

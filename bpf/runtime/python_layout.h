@@ -57,6 +57,8 @@ struct python_layout {
 	__u32 interpreter_threads;
 	/* From runtime_state's @file_address: the newest interpreter, followed by the main one. */
 	__u64 interpreters;
+	/* From there too: the version that the main interpreter's next new code will get, or 0. */
+	__u64 next_version;
 	/* Since 3.15. Before, a pthread key has it. */
 	struct tls_variable own_state;
 };
@@ -66,7 +68,11 @@ struct python_layout {
 #define PYTHON_OBJECT_LENGTH 0
 #define PYTHON_TYPE_SIZES 16
 #define PYTHON_BYTES_TEXT 16
+#define PYTHON_STRING_HASH 8
 #define PYTHON_STRING_STATE 16
+
+/* A str's hash until it is first asked for. */
+#define PYTHON_NO_HASH (~0ULL)
 
 /* From a str's @string_width_bit on. */
 #define PYTHON_STRING_WIDTH 7

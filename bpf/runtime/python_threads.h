@@ -13,12 +13,10 @@
 
 static __always_inline bool python_points_to_thread(struct scratch *scratch, __u64 state)
 {
-	__u64 *thread = RUNTIME_CURSOR(python, scratch)->words;
+	__u64 field = state + RUNTIME_LAYOUT(python, scratch)->thread_id;
 
-	return state >= PYTHON_LOWEST_POINTER &&
-	       read_user_word(scratch, state + RUNTIME_LAYOUT(python, scratch)->thread_id,
-			      thread) &&
-	       *thread == scratch->thread.pthread;
+	return state >= PYTHON_LOWEST_POINTER && scratch->thread.pthread &&
+	       python_read_word(scratch, field) == scratch->thread.pthread;
 }
 
 VERIFIED_ONCE int python_try_key(struct scratch *scratch, __u32 index)

@@ -46,12 +46,13 @@ struct runtime_steps {
 #define RUNTIME_CURSOR(name, scratch) ((struct name##_cursor *)(scratch)->runtime.cursors.name)
 
 /*
- * Whether next() may take a further frame in the same step, which is then counted. In another
- * task's memory a step must be short, since it is taken again for each page that it misses.
+ * How many frames next() may take in one step. It deducts those after the first from the cursor's
+ * @steps_left. In another task's memory a step must be short, since it is taken again for each page
+ * that it misses.
  */
-static __always_inline bool runtime_may_go_on(struct scratch *scratch)
+static __always_inline __u32 runtime_frames_allowed(const struct scratch *scratch)
 {
-	return !is_foreign(scratch) && scratch->cursor.steps_left && scratch->cursor.steps_left--;
+	return is_foreign(scratch) ? 1 : scratch->cursor.steps_left + 1;
 }
 
 /* Adds the next frame outwards. Returns false if there is no room. */
@@ -59,9 +60,19 @@ static __always_inline bool runtime_push(struct scratch *scratch, __u64 frame)
 {
 	struct runtime_stack *stack = &scratch->runtime.stack;
 
-	if (stack->depth >= MAX_USER_FRAMES)
+	OPAQUE(stack);
+
+	__u64 depth = stack->depth;
+
+	OPAQUE(depth);
+	if (depth >= MAX_USER_FRAMES)
 		return false;
-	stack->frames[stack->depth++ % MAX_USER_FRAMES] = (struct runtime_frame){ .frame = frame };
+
+	struct runtime_frame *entry = &stack->frames[depth];
+
+	RUNTIME_FRAME_WORD(entry) = frame;
+	entry->anchor = 0;
+	stack->depth = depth + 1;
 	return true;
 }
 

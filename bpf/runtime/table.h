@@ -14,7 +14,7 @@
 	X(java, 976, "[java]", "Java", 0x7fd18b) \
 	X(node, 1352, "[js]", "JavaScript", 0xe8d44d) \
 	X(php, 464, "[php]", "PHP", 0x8fa3e8) \
-	X(python, 952, "[python]", "Python", 0xc39aeb) \
+	X(python, 968, "[python]", "Python", 0xc39aeb) \
 	X(ruby, 984, "[ruby]", "Ruby", 0xf08c9a)
 /* clang-format on */
 

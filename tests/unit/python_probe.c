@@ -27,7 +27,7 @@ static void show_layout(const struct python_layout *layout)
 	SHOW_CONSTANT(PYTHON_TYPE_SIZES), SHOW_CONSTANT(PYTHON_BYTES_TEXT);
 	SHOW_CONSTANT(PYTHON_THREAD_NEXT), SHOW_CONSTANT(PYTHON_THREAD_INTERPRETER);
 	SHOW_CONSTANT(PYTHON_STRING_STATE), SHOW_CONSTANT(PYTHON_FRAME_FUNCTION);
-	SHOW_CONSTANT(PYTHON_VERSION_DISTANCE);
+	SHOW_CONSTANT(PYTHON_VERSION_DISTANCE), SHOW_CONSTANT(PYTHON_STRING_HASH);
 	SHOW_CONSTANT(PYTHON_STRING_WIDTH), SHOW_CONSTANT(PYTHON_STRING_COMPACT);
 	SHOW_CONSTANT(PYTHON_STRING_ASCII), SHOW_CONSTANT(PYTHON_OWNED_BY_GENERATOR);
 	SHOW_CONSTANT(PYTHON_OWNED_BY_C_STACK);
@@ -77,6 +77,8 @@ int main(int count, char **arguments)
 
 	runtime_find_symbol(file->elf, "_PyRuntime", &runtime);
 	printf("interpreters %d\n", (int)(layout->interpreters - bias - runtime.st_value));
+	if (layout->next_version && layout->linkage == PYTHON_ENTRY_FRAMES)
+		printf("next_version %d\n", (int)(layout->next_version - bias - runtime.st_value));
 	show_layout(layout);
 	return 0;
 }

@@ -88,6 +88,9 @@ static void show_lists(void)
 	_Static_assert(offsetof(_PyRuntimeState, interpreters.main) ==
 			       END_OF(_PyRuntimeState, interpreters.head),
 		       "read together");
+#if PY_MINOR_VERSION >= 13
+	SHOW(next_version, offsetof(_PyRuntimeState, _main_interpreter.func_state.next_version));
+#endif
 	SHOW(interpreter_next, offsetof(PyInterpreterState, next));
 #if PY_MINOR_VERSION == 10
 	SHOW(interpreter_threads, offsetof(PyInterpreterState, tstate_head));
@@ -113,6 +116,7 @@ int main(void)
 	SHOW(PYTHON_OBJECT_TYPE, AFTER_HEADER(PyObject, ob_type));
 	SHOW(PYTHON_OBJECT_LENGTH, AFTER_HEADER(PyVarObject, ob_size));
 	SHOW(PYTHON_OBJECT_LENGTH, AFTER_HEADER(PyASCIIObject, length));
+	SHOW(PYTHON_STRING_HASH, AFTER_HEADER(PyASCIIObject, hash));
 	SHOW(PYTHON_STRING_STATE, AFTER_HEADER(PyASCIIObject, state));
 	SHOW(PYTHON_STRING_WIDTH, STATE_BITS(kind, 7) >> width_bit);
 	SHOW(PYTHON_STRING_COMPACT, STATE_BITS(compact, 1) >> width_bit);

@@ -11,6 +11,9 @@
 #define RELEASE_CANDIDATE 0xc
 /* A loop that holds its handlers has some 50 KB. */
 #define LARGEST_TAIL_CALLING_LOOP 4096
+/* In struct _py_func_state, and how many more bytes may lie before the next that is not 0. */
+#define VERSION_CACHE_BYTES (4096 * 16)
+#define VERSION_CACHE_SLACK 128
 
 /* clang-format off */
 /* From OLDEST_MINOR on, those that have no table of their own. A test has each from its headers. */
@@ -96,6 +99,50 @@ static void add_unlisted_fields(struct python_layout *layout)
 		(layout->code_bytecode_copies ?: layout->code_size) - 2 * sizeof(uint64_t);
 }
 
+/*
+ * Since 3.13 the counter is in _PyRuntime, where only its shape tells it: it starts at 1 or 2,
+ * before an empty cache of a size that nothing else there has. Returns its offset, or 0.
+ */
+static uint64_t find_version_counter(struct cursor runtime, uint64_t size)
+{
+	uint64_t found = 0, last = 0, last_value = 0;
+
+	for (uint64_t offset = 0; offset < size && !runtime.failed; offset += sizeof(uint32_t)) {
+		uint64_t value = cursor_read(&runtime, sizeof(uint32_t));
+
+		if (!value)
+			continue;
+		if ((last_value == 1 || last_value == 2) &&
+		    offset - last - VERSION_CACHE_BYTES < VERSION_CACHE_SLACK) {
+			if (found)
+				return 0;
+			found = last;
+		}
+		last = offset;
+		last_value = value;
+	}
+	return found;
+}
+
+/* The address of the counter that gives code its version, or 0. A stripped 3.12 does not tell. */
+static uint64_t locate_version_counter(Elf *elf, const struct load_image *image,
+				       const struct python_layout *layout, const GElf_Sym *runtime)
+{
+	GElf_Sym symbol;
+
+	if (!layout->code_version)
+		return 0;
+	if (layout->linkage == PYTHON_C_FRAMES)
+		return runtime_find_local_symbol(elf, "_Py_next_func_version", &symbol) ?
+			       symbol.st_value :
+			       0;
+
+	uint64_t offset =
+		find_version_counter(load_image_at(image, runtime->st_value), runtime->st_size);
+
+	return offset ? runtime->st_value + offset : 0;
+}
+
 static bool find_layout(Elf *elf, const struct load_image *image, uint32_t version,
 			struct python_layout *layout)
 {
@@ -114,8 +161,12 @@ static bool find_layout(Elf *elf, const struct load_image *image, uint32_t versi
 	} else if (minor <= NEWEST_TESTED_MINOR && !is_pre_release(version)) {
 		add_unlisted_fields(layout);
 	}
-	layout->interpreters +=
-		runtime.st_value + runtime_load_bias(elf, &(struct runtime_process){});
+
+	uint64_t bias = runtime_load_bias(elf, &(struct runtime_process){});
+	uint64_t counter = locate_version_counter(elf, image, layout, &runtime);
+
+	layout->interpreters += runtime.st_value + bias;
+	layout->next_version = counter ? counter + bias : 0;
 	/* Unlike _Py_tss_tstate, it stays set while the thread has let go of the GIL. */
 	return minor < FIRST_MINOR_WITHOUT_KEY ||
 	       thread_local_find(elf, "_Py_tss_gilstate", &layout->own_state) ||
