@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/waits.h"
+#include "bpf/bystanders.h"
 
 /* All programs in such an array are of one type. */
 #define PROGRAM_ARRAY(name, size)                      \
@@ -44,8 +44,11 @@ int enter_probe(void *ctx)
 SEC("raw_tp/sched_switch")
 int enter_switch(struct bpf_raw_tracepoint_args *ctx)
 {
-	if (may_have_wait(ctx->args[1]) || may_have_wait(ctx->args[2]) || control.listing ||
-	    current_in_scope(bpf_get_current_task_btf()))
+	__u64 previous = ctx->args[1], next = ctx->args[2];
+
+	if (remembers_bystanders() && is_known_bystander(previous) && is_known_bystander(next))
+		return 0;
+	if (switch_may_matter(previous, next))
 		bpf_tail_call(ctx, &scheduler_walkers, WALKER_OF_SWITCH);
 	return 0;
 }

@@ -326,6 +326,8 @@ int on_fork(struct bpf_raw_tracepoint_args *ctx)
 
 	if (settings.scope == SCOPE_PROCESSES || settings.scope == SCOPE_THREADS)
 		scope_follow_fork(parent, child);
+	if (settings.waits && remembers_bystanders())
+		forget_bystander(ctx->args[0]);
 	/* clone3() can start it in any cgroup. */
 	if (borrows_cgroup_clock() && BPF_CORE_READ(child, cgroups) != parent->cgroups &&
 	    current_in_scope(parent))

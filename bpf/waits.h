@@ -11,7 +11,7 @@
 /* With one, a place would too often pass for another. */
 #define SITE_BITS 4
 #define SWEPT_AT_A_TIME 4096
-#define WAIT_HASH_BITS 12
+#define TASK_HASH_BITS 12
 
 struct wait {
 	/*
@@ -44,11 +44,17 @@ struct {
 } waits SEC(".maps");
 
 /* How many of those have each hash. Most threads out of scope find 0 here, and need no lookup. */
-__u32 waits_by_hash[1 << WAIT_HASH_BITS] = {};
+__u32 waits_by_hash[1 << TASK_HASH_BITS] = {};
+
+/* A task is larger than 4 KB, so the bits above those tell neighbours apart. */
+static __always_inline __u64 task_hash(__u64 task)
+{
+	return (task >> 12) % (1 << TASK_HASH_BITS);
+}
 
 static __always_inline __u32 *waits_like(__u64 task)
 {
-	return &waits_by_hash[task * 0x9e3779b97f4a7c15ULL >> (64 - WAIT_HASH_BITS)];
+	return &waits_by_hash[task_hash(task)];
 }
 
 static __always_inline bool may_have_wait(__u64 task)

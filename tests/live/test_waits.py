@@ -138,6 +138,17 @@ def test_a_cgroups_threads_that_already_wait_are_found(tmp_path):
     assert [sample.labels["pid"] for sample in profile.samples] == [process.pid] * 3
 
 
+def test_a_new_thread_is_not_taken_for_one_out_of_scope_that_had_its_address(tmp_path):
+    """On one CPU, the kernel gives the memory of a task that has ended to the next."""
+    shell = ("taskset", "-c", 0, "sh", "-c")
+    with running(*shell, "while sleep 0.002; do :; done"):
+        profile = record(tmp_path, "--off-cpu", "--no-dwarf", "--", *shell,
+                         "for i in $(seq 40); do sleep 0.01; done")
+    sleepers = {sample.labels["pid"] for sample in profile.samples
+                if (sample.labels.get("comm"), sample.labels["state"]) == ("sleep", "sleeping")}
+    assert len(sleepers) >= 38
+
+
 def test_a_thread_still_blocked_at_the_end_is_counted(tmp_path):
     profile = record(tmp_path, "--off-cpu", "-d", 2, "--", "sleep", 100)
     assert profile.weight() == pytest.approx(profile.duration_ns, rel=0.05)

@@ -105,6 +105,7 @@ uint64_t sampler_own_root(const struct sampler *sampler);
 /* Any thread may write to these. */
 struct source_marks *sampler_source_marks(struct sampler *sampler);
 
+/* Before sampler_start(), but for the command: see bpf/bystanders.h. */
 void sampler_add_task(struct sampler *sampler, pid_t id);
 void sampler_add_task_at_exec(struct sampler *sampler, pid_t pid);
 /* Replaces the cgroup in scope. */
