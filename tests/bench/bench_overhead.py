@@ -22,10 +22,10 @@ AFTER_START_UP = ("sh", "-c", """
             [ $((quiet += 1)) -lt 4 ] || break
         done
         before=$(bytes_read)
-        rounds=$(nice -n 19 "$@")
+        output=$(RECORDER=$PPID nice -n 19 "$@")
         [ $(($(bytes_read) - before)) -gt 1000000 ] || break
     done
-    echo $rounds
+    echo "$output"
 """, "-")
 
 

@@ -13,8 +13,8 @@ from support.workloads import SOURCES
 
 WORKLOAD = SOURCES / "python_steady.py"
 RELEASED_VERSIONS = ("3.10", "3.11", "3.12", "3.13")
-# As a recorder's command, this prints its descriptors' statistics twice.
-READ_TWICE = ("sh", "-c", "cat /proc/$PPID/fdinfo/*; echo later; sleep 1; cat /proc/$PPID/fdinfo/*")
+# After AFTER_START_UP, this prints the statistics of the recorder's descriptors twice.
+READ_TWICE = ("sh", "-c", "cd /proc/$RECORDER/fdinfo; cat *; echo later; sleep 1; cat *")
 
 
 def bench_slowdown(bench):
