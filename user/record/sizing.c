@@ -16,6 +16,7 @@
 #define COPY_BYTES_PER_CPU_SECOND (64 * MEGABYTE)
 #define TYPICAL_COPY_BYTES (16UL << 10)
 #define FEWEST_ENTRIES 4096UL
+#define SMALL_ENTRIES 8192UL
 #define AMPLE_ENTRIES (1UL << 15)
 #define MOST_ENTRIES (1UL << 18)
 #define MOST_SOURCES 16384UL
@@ -55,13 +56,16 @@ static uint64_t samples_per_second(const struct record_options *options)
 /*
  * The half that is left when a drain is called for lasts half a second if every stack is new, and a
  * second where a sweep must fit too. On a large machine that would take hundreds of megabytes, so
- * there it lasts an eighth of a second.
+ * there it lasts an eighth of a second. Where drains are rare and it takes little, the first half
+ * lasts until the timed one.
  */
 static uint32_t map_entries(const struct record_options *options)
 {
 	uint64_t rate = samples_per_second(options);
 	uint64_t wanted = (options->mode == MODE_EVENT ? 2 : 4) * rate;
+	uint64_t between_drains = rate * (options->drain_interval_ns / NS_PER_SECOND);
 
+	wanted = MAX(wanted, MIN(2 * between_drains, SMALL_ENTRIES));
 	return clamp(MAX(MIN(wanted, AMPLE_ENTRIES), rate / 2), FEWEST_ENTRIES, MOST_ENTRIES);
 }
 
