@@ -47,6 +47,10 @@ bool kernel_shows_symbols(void)
 
 static bool is_doubtful(const char *text)
 {
+	/* Each of those has one of these, and fnmatch() takes longer than the kernel's lookup. */
+	if (*text != '_' && *text != '0' && !strstr(text, "text_") && !strstr(text, "_thunk_") &&
+	    !strchr(text, '['))
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(doubtful); i++) {
 		if (!fnmatch(doubtful[i], text, FNM_EXTMATCH))
 			return true;
@@ -63,7 +67,7 @@ bool sampler_name_kernel_address(struct sampler *sampler, uint64_t address,
 
 	if (size <= 1 || size > (int)sizeof(sampler->bpf->bss->kernel_name))
 		return false;
-	if (!fnmatch(COMMON_CALLS_WITHOUT_ARGUMENTS, text, FNM_EXTMATCH)) {
+	if (strstr(text, "_sys_") && !fnmatch(COMMON_CALLS_WITHOUT_ARGUMENTS, text, FNM_EXTMATCH)) {
 		char *native = xasprintf("__x64%s", strstr(text, "_sys_"));
 
 		*found = (struct kernel_symbol_name){ native };

@@ -58,6 +58,8 @@ struct pprof_writer {
 	/* Keyed by their fields. The file's ids are these plus one. */
 	struct interner regions;
 	struct interner functions;
+	/* By string, the id of the latest function of that name. Most names have one. */
+	uint32_t *functions_by_name;
 	/* The runs of frames that are locations with inlined calls, and the file's id for each. */
 	struct interner runs;
 	struct pprof_varint *run_locations;
@@ -82,6 +84,7 @@ static void pprof_writer_deinit(struct pprof_writer *writer)
 	free(writer->packed_labels);
 	arrfree(writer->label_bytes);
 	interner_deinit(&writer->functions);
+	free(writer->functions_by_name);
 	interner_deinit(&writer->runs);
 	arrfree(writer->run_locations);
 	arena_deinit(&writer->arena);
@@ -139,8 +142,12 @@ static uint32_t function_id(struct pprof_writer *writer, const struct frame *fra
 {
 	uint32_t key[] = { frame->name, frame->file, frame->start_line, frame->start_file,
 			   frame->signature };
-	uint32_t known = writer->functions.count;
-	uint32_t id = interner_add(&writer->functions, key, sizeof(key)) + 1;
+	uint32_t known = writer->functions.count, *latest = &writer->functions_by_name[frame->name];
+
+	if (*latest && !memcmp(interner_key(&writer->functions, *latest - 1), key, sizeof(key)))
+		return *latest;
+
+	uint32_t id = *latest = interner_add(&writer->functions, key, sizeof(key)) + 1;
 
 	if (id > known) {
 		Pprof__Function message = PPROF__FUNCTION__INIT;
@@ -459,6 +466,7 @@ static void write_profile(struct pprof_writer *writer)
 	const struct profile *profile = writer->profile;
 
 	writer->string_indexes = xcalloc(profile->strings.count, sizeof(uint32_t));
+	writer->functions_by_name = xcalloc(profile->strings.count, sizeof(uint32_t));
 	pprof_places_init(&writer->places, profile);
 	writer->lone_frame_locations = xcalloc(profile->frames.count, sizeof(struct pprof_varint));
 	writer->is_inlined = xcalloc(profile->frames.count, sizeof(bool));

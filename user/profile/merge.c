@@ -11,6 +11,7 @@
 void profile_copier_deinit(struct profile_copier *copier)
 {
 	free(copier->strings);
+	free(copier->mappings);
 	free(copier->frames);
 	free(copier->label_sets);
 	arrfree(copier->scratch);
@@ -31,6 +32,20 @@ static string_id copy_string_once(struct profile_copier *copier, string_id id)
 	return copier->strings[id];
 }
 
+static mapping_id copy_mapping_once(struct profile_copier *copier, mapping_id id)
+{
+	const struct profile *from = copier->from;
+	const struct mapping *mapping = profile_mapping(from, id);
+
+	if (!copier->mappings)
+		copier->mappings = xcalloc(from->mappings.count, sizeof(*copier->mappings));
+	if (id && !copier->mappings[id])
+		copier->mappings[id] =
+			profile_add_mapping(copier->into, profile_string(from, mapping->path),
+					    profile_string(from, mapping->build_id));
+	return copier->mappings[id];
+}
+
 frame_id profile_copy_frame(struct profile_copier *copier, frame_id frame)
 {
 	const struct profile *from = copier->from;
@@ -41,10 +56,8 @@ frame_id profile_copy_frame(struct profile_copier *copier, frame_id frame)
 		return copier->frames[frame];
 
 	struct frame copy = *profile_frame(from, frame);
-	const struct mapping *mapping = profile_mapping(from, copy.mapping);
 
-	copy.mapping = profile_add_mapping(copier->into, profile_string(from, mapping->path),
-					   profile_string(from, mapping->build_id));
+	copy.mapping = copy_mapping_once(copier, copy.mapping);
 	copy.name = copy_string_once(copier, copy.name);
 	copy.file = copy_string_once(copier, copy.file);
 	copy.start_file = copy_string_once(copier, copy.start_file);

@@ -29,6 +29,7 @@ struct profile_copier {
 	struct profile *into;
 	const struct profile *from;
 	string_id *strings;
+	mapping_id *mappings;
 	frame_id *frames;
 	label_set_id *label_sets;
 	frame_id *scratch;

@@ -181,6 +181,28 @@ static int ask_worker(struct frame_names *names, const struct worker_file *file,
 	return error;
 }
 
+/* An answer has each string once. */
+static bool is_same_function(const struct symbol_chain *left, const struct symbol_chain *right)
+{
+	const struct symbol_frame *a = left->frames, *b = right->frames;
+
+	return left->depth == 1 && right->depth == 1 && a->name == b->name && a->file == b->file &&
+	       a->line == b->line && a->start_line == b->start_line &&
+	       a->start_file == b->start_file && a->signature == b->signature;
+}
+
+/* Gives @key the one frame of @other, at its own address. */
+static void store_like(struct frame_names *names, __u64 key, __u64 other)
+{
+	const struct frame_chain *model = chain_of(names, other);
+	struct frame frame = *profile_frame(names->profile, model->first);
+	struct frame_chain *stored = chain_of(names, key);
+
+	frame.address = address_of(key);
+	stored->is_named = model->is_named;
+	extend_chain(names, stored, profile_add_frame(names->profile, &frame));
+}
+
 static void store_answer(struct frame_names *names, const char *path, const __u64 *frames,
 			 size_t count, const struct symbol_answer *answer)
 {
@@ -191,8 +213,13 @@ static void store_answer(struct frame_names *names, const char *path, const __u6
 
 		profile_set_fact(names->profile, key, answer->code_layout);
 	}
-	for (size_t i = 0; i < count; i++)
-		store_chain(names, frames[i], mapping, address_of(frames[i]), &answer->chains[i]);
+	for (size_t i = 0; i < count; i++) {
+		if (i && is_same_function(&answer->chains[i - 1], &answer->chains[i]))
+			store_like(names, frames[i], frames[i - 1]);
+		else
+			store_chain(names, frames[i], mapping, address_of(frames[i]),
+				    &answer->chains[i]);
+	}
 }
 
 static void store_kernel_name(struct frame_names *names, __u64 frame, const char *name,

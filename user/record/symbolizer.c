@@ -76,6 +76,8 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch,
 	names->profile->start_ns = batch->window_start_ns;
 	names->profile->duration_ns = batch->window_duration_ns;
 	process_table_add_drain(&symbolizer->processes, &batch->drain, names->profile);
+	/* Writing the window can use its memory. */
+	drain_deinit(&batch->drain);
 	if (!batch->ends_window) {
 		if (batch->swept && !batch->is_warm_up && symbolizer->sink.preview)
 			preview(symbolizer);
@@ -114,7 +116,6 @@ static void add_batches(struct symbolizer *symbolizer, struct wanted_batch *all)
 
 		add_batch(symbolizer, batch, &wanted->chunks);
 		symbolizer->progress += batch->bytes;
-		drain_deinit(&batch->drain);
 		arrfree(batch->retired);
 	}
 	if (symbolizer->samples.names.profile && symbolizer->sink.note_growth)

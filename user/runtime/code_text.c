@@ -7,6 +7,7 @@
 #include "profile/profile.h"
 
 #define REPLACEMENT_CHARACTER 0xfffd
+#define LAST_ASCII 0x7f
 #define LAST_CODE_POINT 0x10ffff
 
 bool code_unpack(struct cursor *packed, struct announced_code *code)
@@ -37,6 +38,12 @@ char *code_text_to_utf8(struct cursor text, size_t width)
 	char bytes[MB_LEN_MAX];
 
 	while (width <= sizeof(uint32_t) && text.left >= MAX(width, 1)) {
+		/* Nearly all is ASCII, over which the locale's functions take long. */
+		if (width <= 1 && *text.next && *text.next <= LAST_ASCII) {
+			arrput(utf8, (char)cursor_read(&text, 1));
+			continue;
+		}
+
 		uint32_t point = width ? cursor_read(&text, width) : read_utf8(&text);
 		int size = point && point <= LAST_CODE_POINT ? wctomb(bytes, (wchar_t)point) : -1;
 

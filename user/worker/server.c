@@ -23,6 +23,8 @@
 
 /* Each holds up to a few mappings, of which a process has 65,530. */
 #define MOST_CACHED_FILES 2048
+/* The next drain asks about the same functions, and would fault their pages in again. */
+#define REQUESTS_PER_RELEASE 16
 #define OWN_MAPPING_THRESHOLD (256 << 10)
 /* Room for the answers of one drain. */
 #define SPARE_HEAP_BYTES (1 << 20)
@@ -40,6 +42,7 @@ struct server {
 	struct cached_file *files;
 	/* Never evicted: nearly every batch needs it, and it is slow to read. */
 	struct kernel_names kernel;
+	uint64_t known_requests;
 };
 
 /* A names_request, taken apart. */
@@ -210,7 +213,6 @@ static int name_elf(struct server *server, struct cached_file *file, const struc
 
 	*packed = answer_packer_finish(&packer, own ? elf_names_build_id(own) : "",
 				       own ? elf_names_code_layout(own) : "");
-	file_names_release_pages(file->elf);
 	return 0;
 }
 
@@ -243,6 +245,8 @@ static void serve_names(struct server *server, struct message *message)
 		result = job.request->kind == WORKER_FILE_JIT_MAP ?
 				 name_jit(&file, &job, &packed) :
 				 name_elf(server, &file, &job, &packed);
+		if (file.elf)
+			file_names_release_pages(file.elf);
 		if (!result)
 			arrput(server->files, file);
 	}
@@ -285,6 +289,12 @@ static void serve_known_names(struct server *server, const struct message *messa
 	}
 	send_answer(0, answers, arrlenu(answers));
 	shrink_cache(server, cache_bytes);
+	if (++server->known_requests % REQUESTS_PER_RELEASE)
+		return;
+	array_for_each(file, server->files) {
+		if (file->elf)
+			file_names_release_pages(file->elf);
+	}
 }
 
 static void serve_unwind_table(struct message *message)
