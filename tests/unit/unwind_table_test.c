@@ -277,6 +277,15 @@ static void packing_keeps_the_rule_of_every_offset(UNUSED void **state)
 	free(packed.cells);
 }
 
+static void a_table_without_rows_has_no_rule(UNUSED void **state)
+{
+	struct packed_table table = packed_table_of(&(struct unwind_table){});
+
+	assert_true(packed_table_is_sound(&table));
+	assert_int_equal(packed_table_find(&table, 4096).kind, UNWIND_NO_RULE);
+	free(table.cells);
+}
+
 static void a_damaged_packed_table_is_unsound_or_harmless(UNUSED void **state)
 {
 	struct unwind_rule rules[] = { { 0 }, { 8, .kind = UNWIND_OFFSET, .base = UNWIND_SP } };
@@ -331,6 +340,7 @@ int main(void)
 		cmocka_unit_test(damage_leaves_a_sound_table),
 		cmocka_unit_test(a_table_that_would_mislead_the_walker_is_unsound),
 		cmocka_unit_test(packing_keeps_the_rule_of_every_offset),
+		cmocka_unit_test(a_table_without_rows_has_no_rule),
 		cmocka_unit_test(a_damaged_packed_table_is_unsound_or_harmless),
 		cmocka_unit_test(the_table_of_libllvm_is_under_16_megabytes),
 	};

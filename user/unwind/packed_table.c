@@ -30,17 +30,18 @@ static uint32_t pack_row(struct unwind_row row)
 /* Returns where the rows end. */
 static size_t pack_rows(struct packed_table *packed, const struct unwind_table *table, size_t next)
 {
-	const struct unwind_row *row = table->rows, *end = row + table->row_count;
 	const struct packed_header *header = header_of(packed);
 	uint32_t *rows = rows_of(packed), rule = 0;
+	size_t row = 0;
 
 	for (uint32_t i = 0; i < header->block_count; i++) {
 		size_t first = next;
 
 		rows[next++] = rule;
-		for (; row < end && row->offset >> TABLE_BLOCK_SHIFT == header->first_block + i;
+		for (; row < table->row_count &&
+		       table->rows[row].offset >> TABLE_BLOCK_SHIFT == header->first_block + i;
 		     row++) {
-			uint32_t own = pack_row(*row);
+			uint32_t own = pack_row(table->rows[row]);
 
 			next -= own <= TABLE_RULE_MASK;
 			rows[next++] = own;
