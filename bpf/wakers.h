@@ -126,8 +126,7 @@ static __always_inline void prepare_for_waker(const struct workplace *place, __u
 
 	note_futex(scratch, task, futex);
 	if (!follow_timeout(place->lane, scratch, futex, is_timed, now))
-		count_hand_over(place->lane, scratch,
-				python_gil_successor(&scratch->key, is_timed));
+		count_hand_over(place->lane, scratch, python_gil_successor(scratch, is_timed));
 }
 
 /* Takes the current thread as the waker. Follows budget_begin() and enter(). */

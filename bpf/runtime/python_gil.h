@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/runtime/steps.h"
 #include "bpf/timeouts.h"
 
 #define PYTHON_GIL_SLOTS 256
@@ -24,7 +25,7 @@ struct {
 } python_gil_waiters SEC(".maps");
 
 /* Python's other locks are on the heap or the stack. */
-static __always_inline bool python_waits_for_gil(const struct count_key *key)
+static __always_inline bool python_may_wait_for_gil(const struct count_key *key)
 {
 	return key->runtimes & 1 << RUNTIME_python && key->wakeup.futex_frame;
 }
@@ -38,7 +39,7 @@ static __always_inline __u64 *python_gil_slot(__u32 pid, __u64 futex)
 static __always_inline void python_note_timeout(const struct count_key *key, __u64 task)
 {
 	__u64 *slot =
-		python_waits_for_gil(key) ? python_gil_slot(key->pid, key->wakeup.futex) : NULL;
+		python_may_wait_for_gil(key) ? python_gil_slot(key->pid, key->wakeup.futex) : NULL;
 
 	if (slot)
 		*slot = task;
@@ -66,11 +67,14 @@ static __always_inline __u64 python_waiter_before(const struct count_key *key, _
 		       python_awake_waiter(key->pid, futex - sizeof(__u64));
 }
 
-/* The task to which the current one, which begins a new wait under @key, has handed the GIL; or 0.
- */
-static __always_inline __u64 python_gil_successor(const struct count_key *key, bool is_timed)
+/* The task to which the current one, whose new wait @scratch holds, has handed the GIL; or 0. */
+static __always_inline __u64 python_gil_successor(const struct scratch *scratch, bool is_timed)
 {
-	if (!python_waits_for_gil(key))
+	const struct count_key *key = &scratch->key;
+
+	/* A library's own condition variable and mutex may lie just as the GIL's do. */
+	if (!python_may_wait_for_gil(key) ||
+	    frame_source(key->wakeup.futex_frame) != RUNTIME_STATE(python, scratch)->source)
 		return 0;
 
 	__u64 successor = is_timed ? 0 : python_waiter_before(key, PYTHON_SWITCH_COND_DISTANCE);

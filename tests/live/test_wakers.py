@@ -101,6 +101,15 @@ def test_a_gil_that_is_handed_over_at_a_timeout_has_its_holder(tmp_path, way):
         100 * times["hold_long"] / sum(times.values()), abs=5)
 
 
+def test_a_librarys_lock_in_python_is_not_handed_over_as_the_gil_is(tmp_path):
+    library = workloads.build("timed_condition.c", "-O2", "-shared", "-fPIC")
+    script = ("import ctypes, sys, threading; library = ctypes.CDLL(sys.argv[1]); "
+              "threading.Thread(target=library.contend, args=[30]).start(); library.tick(30)")
+    profile = record(tmp_path, *WAKERS, "--", "/usr/bin/python3", "-ISc", script, library)
+    waits = asleep_in(profile, "time_out")
+    assert percent(waits, lambda sample: waker(sample) == ["[timer]"]) > 90
+
+
 @pytest.mark.parametrize("version", [javas.USUAL, full(javas.NEWEST)])
 def test_a_java_monitor_splits_by_the_method_that_held_it(tmp_path, version):
     path = tmp_path / "out.pb.gz"
