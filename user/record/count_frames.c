@@ -72,7 +72,7 @@ static void want_kernel_stack(struct named_chunks *named, struct drain *drain, _
 	if (chunk &&
 	    !TAKE_LEAVING(named->by_place[chunk - drain->stacks.chunks].is_wanted_as_kernel_stack,
 			  true))
-		frame_names_want(names, frames, read_kernel_stack(drain, id, frames));
+		frame_chains_want(&names->chains, frames, read_kernel_stack(drain, id, frames));
 }
 
 /* Returns how many of its frames are left without a name. */
@@ -82,7 +82,8 @@ static size_t name_chunk(struct named_chunks *named, struct named_chunk *own,
 	own->first = arrlenu(named->frames);
 	own->depth = chunk_depth(chunk);
 
-	size_t left = frame_names_append_named(names, chunk->frames, own->depth, &named->frames);
+	size_t left = frame_chains_append_named(&names->chains, chunk->frames, own->depth,
+						&named->frames);
 
 	if (!left)
 		own->size = arrlenu(named->frames) - own->first;
@@ -102,7 +103,7 @@ static void want_user_stack(struct named_chunks *named, struct drain *drain, __u
 		size_t left = name_chunk(named, own, chunk, names);
 
 		if (left) {
-			frame_names_want(names, chunk->frames, left);
+			frame_chains_want(&names->chains, chunk->frames, left);
 			arrput(named->waiting, own - named->by_place);
 		}
 	}

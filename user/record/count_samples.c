@@ -73,7 +73,7 @@ static void append_frame(struct adding *adding, __u64 frame, uint32_t pid, struc
 		arrput(jit->entries, frame);
 		return;
 	}
-	frame_names_append(&adding->context->names, frame, &adding->stack);
+	frame_chains_append(&adding->context->names.chains, frame, &adding->stack);
 	/* An inlined call would look like a second branch. */
 	if (adding->is_branch)
 		arrsetlen(adding->stack, physical + 1);
@@ -103,8 +103,8 @@ static void append_frames(struct adding *adding, const char *root, uint32_t pid,
 
 	for (; left; left--) {
 		if (!adding->is_branch)
-			left = frame_names_append_named(&adding->context->names, raw->frames, left,
-							&adding->stack);
+			left = frame_chains_append_named(&adding->context->names.chains,
+							 raw->frames, left, &adding->stack);
 		if (!left)
 			break;
 		append_frame(adding, raw->frames[left - 1], pid, jit);

@@ -16,19 +16,9 @@
 /* No source has this id. */
 #define KERNEL_FILE_ID (SOURCE_ID_MASK + 1)
 
-#define FIRST_CHAIN_SLOTS 256
 #define MOST_KERNEL_NAMES 8192
 /* Keeps the messages small. */
 #define PLACES_PER_REQUEST 2048
-
-/* No frame is 0, which marks an empty slot. */
-struct frame_chain {
-	__u64 key;
-	/* The one frame's id, or where there are more, the start of a run in chain_frames. */
-	uint32_t first;
-	uint32_t depth : 31;
-	uint32_t is_named : 1;
-};
 
 static void forget_kernel_names(struct frame_names *names)
 {
@@ -47,66 +37,7 @@ void frame_names_end_window(struct frame_names *names)
 {
 	if (hmlen(names->kernel_names) >= MOST_KERNEL_NAMES)
 		forget_kernel_names(names);
-	free(TAKE(names->chains));
-	names->chain_slots = names->chain_count = 0;
-	arrfree(names->chain_frames);
-	arrfree(names->wanted);
-}
-
-static struct frame_chain *slot_at(const struct frame_names *names, __u64 frame, size_t probe)
-{
-	size_t first = ((frame ^ frame >> 29) * GOLDEN_RATIO >> 32) * names->chain_slots >> 32;
-
-	return &names->chains[(first + probe) & (names->chain_slots - 1)];
-}
-
-/* So that the look-ups wait for memory side by side. */
-static void prefetch_chains(const struct frame_names *names, const __u64 *frames, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(slot_at(names, frames[i], 0));
-}
-
-/* The slot that holds @frame, or the empty one where it belongs. */
-static inline struct frame_chain *chain_of(const struct frame_names *names, __u64 frame)
-{
-	__u64 first = slot_at(names, frame, 0)->key;
-
-	/* No branch decides between the first two slots, since it would often be mispredicted. */
-	for (size_t probe = (first != frame) & (first != 0);; probe++) {
-		struct frame_chain *chain = slot_at(names, frame, probe);
-
-		if (chain->key == frame || !chain->key)
-			return chain;
-	}
-}
-
-static void grow_chains(struct frame_names *names)
-{
-	AUTO_FREE struct frame_chain *old = names->chains;
-	size_t old_slots = names->chain_slots;
-
-	names->chain_slots = MAX(2 * old_slots, FIRST_CHAIN_SLOTS);
-	names->chains = xcalloc(names->chain_slots, sizeof(*names->chains));
-	for (size_t i = 0; i < old_slots; i++) {
-		if (old[i].key)
-			*chain_of(names, old[i].key) = old[i];
-	}
-}
-
-void frame_names_want(struct frame_names *names, const __u64 *frames, size_t count)
-{
-	while (names->chain_count + count >= names->chain_slots / 2)
-		grow_chains(names);
-	for (size_t i = 0; i < count; i++) {
-		struct frame_chain *chain = chain_of(names, frames[i]);
-
-		if (chain->key || frame_tag(frames[i]) == FRAME_JIT)
-			continue;
-		chain->key = frames[i];
-		names->chain_count++;
-		arrput(names->wanted, frames[i]);
-	}
+	frame_chains_deinit(&names->chains);
 }
 
 static uint64_t address_of(__u64 frame)
@@ -120,36 +51,22 @@ static uint64_t origin_of(__u64 frame)
 	return frame_tag(frame) == FRAME_FILE ? frame >> 32 : frame_tag(frame);
 }
 
-static const frame_id *chain_frames(const struct frame_names *names,
-				    const struct frame_chain *chain)
+static bool is_a_name(const char *name)
 {
-	return chain->depth == 1 ? &chain->first : &names->chain_frames[chain->first];
-}
-
-static void extend_chain(struct frame_names *names, struct frame_chain *chain, frame_id frame)
-{
-	if (chain->depth == 1) {
-		arrput(names->chain_frames, chain->first);
-		chain->first = arrlenu(names->chain_frames) - 1;
-	}
-	if (chain->depth++)
-		arrput(names->chain_frames, frame);
-	else
-		chain->first = frame;
+	return strcmp(name, FRAME_NAME_UNKNOWN) && strcmp(name, FRAME_NAME_KERNEL);
 }
 
 static void store_chain(struct frame_names *names, __u64 key, mapping_id mapping, uint64_t address,
 			const struct symbol_chain *chain)
 {
-	const char *name = chain->frames->name;
-	struct frame_chain *stored = chain_of(names, key);
+	bool is_named = is_a_name(chain->frames->name);
 
-	stored->is_named = strcmp(name, FRAME_NAME_UNKNOWN) && strcmp(name, FRAME_NAME_KERNEL);
 	for (size_t i = 0; i < chain->depth; i++) {
 		struct frame frame = { address, mapping, .inlined = i > 0 };
 
 		symbol_frame_describe(&chain->frames[i], names->profile, &frame);
-		extend_chain(names, stored, profile_add_frame(names->profile, &frame));
+		frame_chains_extend(&names->chains, key, profile_add_frame(names->profile, &frame),
+				    is_named);
 	}
 }
 
@@ -194,13 +111,12 @@ static bool is_same_function(const struct symbol_chain *left, const struct symbo
 /* Gives @key the one frame of @other, at its own address. */
 static void store_like(struct frame_names *names, __u64 key, __u64 other)
 {
-	const struct frame_chain *model = chain_of(names, other);
-	struct frame frame = *profile_frame(names->profile, model->first);
-	struct frame_chain *stored = chain_of(names, key);
+	struct frame frame =
+		*profile_frame(names->profile, frame_chains_physical(&names->chains, other));
 
 	frame.address = address_of(key);
-	stored->is_named = model->is_named;
-	extend_chain(names, stored, profile_add_frame(names->profile, &frame));
+	frame_chains_extend(&names->chains, key, profile_add_frame(names->profile, &frame),
+			    is_a_name(profile_string(names->profile, frame.name)));
 }
 
 static void store_answer(struct frame_names *names, const char *path, const __u64 *frames,
@@ -270,7 +186,7 @@ struct file_questions {
 static void add_question(struct file_questions *files, size_t first, size_t count)
 {
 	struct frame_names *names = files->names;
-	const __u64 *frames = &names->wanted[first];
+	const __u64 *frames = &names->chains.wanted[first];
 	const struct source *source = sources_find(names->sources, frame_source(frames[0]));
 
 	if (source)
@@ -286,7 +202,7 @@ static void receive_answer(void *context, const struct worker_question *question
 			   const struct symbol_answer *answer)
 {
 	const struct file_questions *files = context;
-	const __u64 *frames = &files->names->wanted[question->addresses - files->addresses];
+	const __u64 *frames = &files->names->chains.wanted[question->addresses - files->addresses];
 
 	if (answer)
 		store_answer(files->names, question->file.path, frames, question->count, answer);
@@ -423,18 +339,16 @@ static void resolve_interpreted(struct frame_names *names, const __u64 *frames, 
 	mapping_id mapping = profile_add_mapping(names->profile, path, "");
 	const struct symbol_chain unnamed = { &(struct symbol_frame){ FRAME_NAME_UNKNOWN, "" }, 1 };
 	AUTO_ARRFREE struct wanted_place *all = expand_frames(names, frames, count);
-	struct frame_chain *chain = NULL;
+	__u64 key = 0;
 
 	describe_known_places(names, all, mapping);
 	array_for_each(wanted, all) {
-		if (!chain || !wanted->is_inlined) {
-			chain = chain_of(names, *frames++);
-			chain->is_named = true;
-		}
+		if (!key || !wanted->is_inlined)
+			key = *frames++;
 		if (!wanted->frames)
 			store_place(names, wanted, mapping, &unnamed);
 		array_for_each(frame, wanted->frames)
-			extend_chain(names, chain, *frame);
+			frame_chains_extend(&names->chains, key, *frame, true);
 		arrfree(wanted->frames);
 	}
 }
@@ -448,65 +362,34 @@ static int compare_frames(const void *left, const void *right)
 
 void frame_names_resolve(struct frame_names *names)
 {
-	size_t total = arrlenu(names->wanted);
+	__u64 *wanted = names->chains.wanted;
+	size_t total = arrlenu(wanted);
 
 	if (!total)
 		return;
-	qsort(names->wanted, total, sizeof(*names->wanted), compare_frames);
+	qsort(wanted, total, sizeof(*wanted), compare_frames);
 
-	struct file_questions files = { names, addresses_of(names->wanted, total) };
+	struct file_questions files = { names, addresses_of(wanted, total) };
 
 	for (size_t first = 0, end = 0; first < total; first = end) {
-		while (end < total &&
-		       origin_of(names->wanted[end]) == origin_of(names->wanted[first]))
+		while (end < total && origin_of(wanted[end]) == origin_of(wanted[first]))
 			end++;
-		if (frame_is_interpreted(names->wanted[first]))
-			resolve_interpreted(names, &names->wanted[first], end - first);
-		else if (frame_tag(names->wanted[first]) == FRAME_FILE)
+		if (frame_is_interpreted(wanted[first]))
+			resolve_interpreted(names, &wanted[first], end - first);
+		else if (frame_tag(wanted[first]) == FRAME_FILE)
 			add_question(&files, first, end - first);
 		else
-			resolve_kernel(names, &names->wanted[first], end - first);
+			resolve_kernel(names, &wanted[first], end - first);
 	}
 	resolve_files(&files);
 	arrfree(files.questions);
 	free(files.addresses);
-	arrclear(names->wanted);
+	arrclear(wanted);
 }
 
 const char *frame_names_function(const struct frame_names *names, __u64 frame)
 {
-	frame_id physical = *chain_frames(names, chain_of(names, frame));
+	frame_id physical = frame_chains_physical(&names->chains, frame);
 
 	return profile_string(names->profile, profile_frame(names->profile, physical)->name);
-}
-
-static inline void append_chain(const struct frame_names *names, const struct frame_chain *chain,
-				frame_id **stack)
-{
-	if (chain->depth == 1)
-		arrput(*stack, chain->first);
-	else if (chain->depth)
-		memcpy(arraddnptr(*stack, chain->depth), chain_frames(names, chain),
-		       chain->depth * sizeof(**stack));
-}
-
-void frame_names_append(struct frame_names *names, __u64 frame, frame_id **stack)
-{
-	append_chain(names, chain_of(names, frame), stack);
-}
-
-size_t frame_names_append_named(struct frame_names *names, const __u64 *frames, size_t depth,
-				frame_id **stack)
-{
-	if (!names->chains)
-		return depth;
-	prefetch_chains(names, frames, depth);
-	for (; depth; depth--) {
-		const struct frame_chain *chain = chain_of(names, frames[depth - 1]);
-
-		if (!chain->is_named)
-			break;
-		append_chain(names, chain, stack);
-	}
-	return depth;
 }
