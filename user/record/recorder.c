@@ -15,6 +15,7 @@
 #include "record/target.h"
 #include "record/task_listing.h"
 #include "record/unwind_thread.h"
+#include "record/window_clock.h"
 
 /* The first drains come sooner, so that a short run's files are read while it still runs. */
 #define FIRST_DRAIN_NS (250 * NS_PER_MILLISECOND)
@@ -23,8 +24,6 @@
 #define FIRST_WAITS_AT_A_TIME 4
 #define PROCESSES_AT_A_TIME 64
 #define PRIORITY_BOOST 15
-#define CLOCKS_APART_NS (2 * NS_PER_MICROSECOND)
-#define CLOCK_READINGS 5
 #define WARM_UP_ROUND_NS (20 * NS_PER_MILLISECOND)
 #define LONGEST_WARM_UP_NS (3 * NS_PER_SECOND)
 /* A few copies show which tables are needed most. */
@@ -58,8 +57,7 @@ struct recorder {
 	uint64_t next_drain_ns;
 	uint64_t planned_end_ns;
 	uint64_t discovery_end_ns;
-	uint64_t window_start_ns;
-	int64_t window_start_realtime_ns;
+	struct window_clock window;
 	uint64_t drained_taken;
 	uint64_t drained_lost;
 	uint64_t drained_bytes;
@@ -218,42 +216,11 @@ static void allow_copies(struct recorder *recorder, uint64_t now)
 			     copy_allowance_renew(&recorder->copies, progress, now));
 }
 
-static int64_t epoch_offset_ns(const struct recorder *recorder)
-{
-	return recorder->window_start_realtime_ns - (int64_t)recorder->window_start_ns;
-}
-
-/* Both clocks at one moment. The thread can lose its CPU between two readings. */
-static uint64_t read_clocks(int64_t *realtime_ns)
-{
-	uint64_t before, after;
-	int tries = CLOCK_READINGS;
-
-	do {
-		before = monotonic_ns();
-		*realtime_ns = clock_read_ns(CLOCK_REALTIME);
-		after = monotonic_ns();
-	} while (after - before > CLOCKS_APART_NS && --tries);
-	return before;
-}
-
-/* Windows meet exactly, unless the wall clock was stepped in between. */
 static void end_window(struct recorder *recorder, struct batch *batch)
 {
-	int64_t realtime;
-	uint64_t now = read_clocks(&realtime);
-	int64_t passed = now - recorder->window_start_ns;
-	int64_t shown = realtime - recorder->window_start_realtime_ns;
-	bool stepped = llabs(shown - passed) > (int64_t)NS_PER_SECOND / 10;
-
-	if (stepped)
-		log_info("the clock was stepped by %+.1f s",
-			 (double)(shown - passed) / NS_PER_SECOND);
 	batch->ends_window = true;
-	batch->window_start_ns = recorder->window_start_realtime_ns;
-	batch->window_duration_ns = stepped ? passed : shown;
-	recorder->window_start_ns = now;
-	recorder->window_start_realtime_ns = realtime;
+	batch->window_start_ns = recorder->window.start_realtime_ns;
+	batch->window_duration_ns = window_clock_restart(&recorder->window);
 }
 
 static void drain(struct recorder *recorder, struct batch request)
@@ -262,10 +229,11 @@ static void drain(struct recorder *recorder, struct batch request)
 
 	sampler_drain(recorder->sampler, &batch->drain);
 	if (batch->ends_window) {
-		sampler_set_epoch_offset(recorder->sampler, epoch_offset_ns(recorder));
+		sampler_set_epoch_offset(recorder->sampler,
+					 window_clock_epoch_offset_ns(&recorder->window));
 	} else {
-		batch->window_start_ns = recorder->window_start_realtime_ns;
-		batch->window_duration_ns = monotonic_ns() - recorder->window_start_ns;
+		batch->window_start_ns = recorder->window.start_realtime_ns;
+		batch->window_duration_ns = monotonic_ns() - recorder->window.start_ns;
 	}
 	event_gaps_take(&recorder->gaps, batch->gaps_ns);
 	if (recorder->is_warming_up)
@@ -354,11 +322,11 @@ static void list_processes(struct recorder *recorder)
 
 static void start_sampling(struct recorder *recorder)
 {
-	recorder->start_ns = recorder->window_start_ns =
-		read_clocks(&recorder->window_start_realtime_ns);
+	recorder->window = window_clock_now();
+	recorder->start_ns = recorder->window.start_ns;
 	recorder->next_drain_ns = recorder->start_ns + FIRST_DRAIN_NS;
 	allow_copies(recorder, recorder->start_ns);
-	sampler_start(recorder->sampler, epoch_offset_ns(recorder));
+	sampler_start(recorder->sampler, window_clock_epoch_offset_ns(&recorder->window));
 	cpu_events_enable(recorder->events, true);
 }
 
