@@ -4,6 +4,8 @@
 #include "base/memory.h"
 
 #define CHECK_INTERVAL_NS (10 * NS_PER_MILLISECOND)
+/* Only the start of an overflow wakes the recorder, and a storm can pause within one. */
+#define RECHECK_INTERVAL_NS NS_PER_SECOND
 #define RISES_BEFORE_GAP 2
 #define RETRY_NS (5 * NS_PER_SECOND)
 
@@ -33,7 +35,8 @@ static uint64_t check_event(struct event_gap *gap, size_t event,
 
 	gap->checked_ns = now;
 	if (!gap->debt_ns)
-		return UINT64_MAX;
+		return gap->has_overflowed ? now + RECHECK_INTERVAL_NS : UINT64_MAX;
+	gap->has_overflowed = true;
 	/* A short burst is over before a gap could begin, and keeps its exact totals. */
 	gap->rises = before && gap->debt_ns > before ? gap->rises + 1 : 0;
 	if (gap->rises == RISES_BEFORE_GAP) {

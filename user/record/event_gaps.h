@@ -10,6 +10,7 @@ struct event_gap {
 	/* The debt then, and at how many checks in a row it had risen. */
 	uint64_t debt_ns;
 	unsigned int rises;
+	bool has_overflowed;
 	/* 0 while the event is on. */
 	uint64_t off_until_ns;
 	uint64_t unreported_ns;
