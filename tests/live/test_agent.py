@@ -260,6 +260,25 @@ def test_a_restarted_container_is_followed(tmp_path, cgroup, option):
     assert seconds_in(tmp_path) == pytest.approx(0.6, rel=0.15)
 
 
+@pytest.mark.full
+def test_a_restart_that_the_kernel_does_not_announce_is_followed(tmp_path, cgroup):
+    """News within 10 ms of other news is put off, and goes with the cgroup."""
+    service = cgroup / "service"
+    service.mkdir()
+    with running(*inside(service), "sleep", 600) as resident, \
+            agent(tmp_path, "--cgroup", service, window="1d") as sampler:
+        time.sleep(5)  # Until then drains are frequent, and each would show the removal.
+        (service / "cgroup.freeze").write_text("1")
+        time.sleep(0.003)
+        resident.kill()
+        resident.wait()
+        service.rmdir()
+        service.mkdir()
+        burn(service, 3)
+        sampler.stop()
+    assert seconds_in(tmp_path) > 1
+
+
 def test_a_large_window_is_cut_early(tmp_path, cgroup):
     paths = workloads.build("call_paths.c", "-O2")
     with agent(tmp_path, "--cgroup", cgroup, "-F", 9999, "--max-memory", "32M", "--map-entries",

@@ -15,8 +15,7 @@
 #include "record/recorder.h"
 
 #define CHECK_INTERVAL_NS NS_PER_SECOND
-/* The kernel puts off news of a cgroup that follows other news, and drops it at the removal. */
-#define WATCHED_CHECK_INTERVAL_NS (10 * NS_PER_SECOND)
+#define CALM_CHECK_INTERVAL_NS (10 * NS_PER_SECOND)
 /* Each drain finds cold caches, and writes the open window. A source is idle after 30 s. */
 #define DRAIN_INTERVAL_NS (20 * NS_PER_SECOND)
 /* Where the open window is so large that writing it would take more of the time, it waits. */
@@ -48,6 +47,7 @@ struct agent {
 	struct recorder *recorder;
 	struct pusher *pusher;
 	bool scope_is_away;
+	uint64_t scope_changed_ns;
 	uint64_t window_end_ns;
 	/* An eventfd, by which the symbolizer's thread says that the window is too large. */
 	int growth_fd;
@@ -222,10 +222,14 @@ static bool await_change(struct agent *agent, int signals)
 		[STOP] = { signals, POLLIN }, [GROWTH] = { agent->growth_fd, POLLIN }, [SCOPE] = {}
 	};
 	bool is_watched = recorder_watch_scope(agent->recorder, &fds[SCOPE]);
-	uint64_t check_ns =
-		monotonic_ns() + (is_watched ? WATCHED_CHECK_INTERVAL_NS : CHECK_INTERVAL_NS);
+	uint64_t now = monotonic_ns();
+	/* The kernel puts off news of a cgroup that follows other news, and drops it at removal. */
+	bool is_calm = is_watched && now - agent->scope_changed_ns >= CHECK_INTERVAL_NS;
+	uint64_t check_ns = now + (is_calm ? CALM_CHECK_INTERVAL_NS : CHECK_INTERVAL_NS);
 
 	recorder_wait(agent->recorder, MIN(check_ns, agent->window_end_ns), fds, ARRAY_SIZE(fds));
+	if (!is_watched || fds[SCOPE].revents)
+		agent->scope_changed_ns = monotonic_ns();
 	return !fds[STOP].revents;
 }
 
