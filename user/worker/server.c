@@ -270,7 +270,7 @@ static void name_known(struct server *server, const struct known_file *known, ch
 	arrput(server->files, file);
 }
 
-static void serve_known_names(struct server *server, const struct message *message)
+static void serve_known_names(struct server *server, struct message *message)
 {
 	struct cursor rest = { message->data, message->size };
 	size_t cache_bytes = cursor_read(&rest, sizeof(uint64_t));
@@ -288,6 +288,9 @@ static void serve_known_names(struct server *server, const struct message *messa
 		message_append(&answers, &(uint64_t){ 0 }, -arrlenu(packed) % sizeof(uint64_t));
 	}
 	send_answer(0, answers, arrlenu(answers));
+	/* They would count as part of the cache. */
+	message_deinit(message);
+	arrfree(answers);
 	shrink_cache(server, cache_bytes);
 	if (++server->known_requests % REQUESTS_PER_RELEASE)
 		return;
