@@ -122,7 +122,7 @@ static void add_batches(struct symbolizer *symbolizer, struct wanted_batch *all)
 		symbolizer->sink.note_growth(symbolizer->sink.context);
 }
 
-/* Naming takes a request for each file, so the agent's small drains wait for its timed one. */
+/* Each request for names finds cold caches, so the agent's small drains wait for its timed one. */
 static void *run(void *argument)
 {
 	struct symbolizer *symbolizer = argument;
