@@ -3,6 +3,7 @@
 #include "base/containers.h"
 
 #define MOST_TRACING_FRAMES 6
+#define CHUNKS_AHEAD 2
 
 struct named_chunk {
 	/* A run in named_chunks.frames, which is empty unless all frames of the chunk had names. */
@@ -90,8 +91,7 @@ static size_t name_chunk(struct named_chunks *named, struct named_chunk *own,
 	return left;
 }
 
-static void want_user_stack(struct named_chunks *named, struct drain *drain, __u64 id,
-			    struct frame_names *names)
+static void mark_user_stack(struct named_chunks *named, struct drain *drain, __u64 id)
 {
 	for (const struct stack_chunk *chunk; id && (chunk = stack_set_find(&drain->stacks, id));
 	     id = chunk->parent) {
@@ -99,12 +99,25 @@ static void want_user_stack(struct named_chunks *named, struct drain *drain, __u
 
 		if (TAKE_LEAVING(own->is_wanted_as_user_frames, true))
 			return;
+	}
+}
 
-		size_t left = name_chunk(named, own, chunk, names);
+/* In the order of memory, so that the look-ups of later chunks can be begun early. */
+static void want_user_frames(struct named_chunks *named, const struct stack_chunk *chunks,
+			     struct frame_names *names)
+{
+	for (size_t i = 0; i < arrlenu(chunks); i++) {
+		if (i + CHUNKS_AHEAD < arrlenu(chunks))
+			frame_chains_prefetch(&names->chains, chunks[i + CHUNKS_AHEAD].frames,
+					      CHUNK_FRAMES);
+		if (!named->by_place[i].is_wanted_as_user_frames)
+			continue;
+
+		size_t left = name_chunk(named, &named->by_place[i], &chunks[i], names);
 
 		if (left) {
-			frame_chains_want(&names->chains, chunk->frames, left);
-			arrput(named->waiting, own - named->by_place);
+			frame_chains_want(&names->chains, chunks[i].frames, left);
+			arrput(named->waiting, i);
 		}
 	}
 }
@@ -117,8 +130,9 @@ struct named_chunks count_frames_want(struct drain *drain, struct frame_names *n
 	array_for_each(count, drain->counts) {
 		count_frames_prefetch(drain, count);
 		want_kernel_stack(&named, drain, count->key.kernel_stack, names);
-		want_user_stack(&named, drain, count->key.user_stack, names);
+		mark_user_stack(&named, drain, count->key.user_stack);
 	}
+	want_user_frames(&named, drain->stacks.chunks, names);
 	return named;
 }
 

@@ -31,10 +31,9 @@ static struct frame_chain *slot_at(const struct frame_chains *chains, __u64 fram
 	return &chains->slots[(first + probe) & (chains->slot_count - 1)];
 }
 
-/* So that the look-ups wait for memory side by side. */
-static void prefetch_chains(const struct frame_chains *chains, const __u64 *frames, size_t count)
+void frame_chains_prefetch(const struct frame_chains *chains, const __u64 *frames, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; chains->slots && i < count; i++)
 		__builtin_prefetch(slot_at(chains, frames[i], 0));
 }
 
@@ -122,7 +121,6 @@ size_t frame_chains_append_named(const struct frame_chains *chains, const __u64 
 {
 	if (!chains->slots)
 		return depth;
-	prefetch_chains(chains, frames, depth);
 	for (; depth; depth--) {
 		const struct frame_chain *chain = chain_of(chains, frames[depth - 1]);
 

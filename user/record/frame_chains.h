@@ -24,6 +24,9 @@ void frame_chains_deinit(struct frame_chains *chains);
 /* Notes that @frames will be needed. JIT frames are left to jit_stacks.h. */
 void frame_chains_want(struct frame_chains *chains, const __u64 *frames, size_t count);
 
+/* For @frames that will soon be looked up, so that their waits for memory overlap. */
+void frame_chains_prefetch(const struct frame_chains *chains, const __u64 *frames, size_t count);
+
 /* Adds @next to a wanted @frame's chain, which is finished before another is begun. */
 void frame_chains_extend(struct frame_chains *chains, __u64 frame, frame_id next, bool is_named);
 
