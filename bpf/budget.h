@@ -103,9 +103,14 @@ VERIFIED_ONCE int budget_admit(struct budget *budget, __u64 priority)
 			      0;
 	__u64 thinning = 0;
 
-	if (level > LEVELS && !bucket->is_overflowing && !settings.waits)
-		wake_recorder();
-	bucket->is_overflowing = level > (bucket->is_overflowing ? RESUME_LEVEL : LEVELS);
+	if (bucket->is_overflowing) {
+		bucket->is_overflowing = level > RESUME_LEVEL;
+	} else if (level > LEVELS) {
+		/* First, since the recorder looks at it when it wakes. */
+		bucket->is_overflowing = true;
+		if (!settings.waits)
+			wake_recorder();
+	}
 	/* Once walks cost an eighth of what counting does, fewer of them would save little. */
 	while (thinning < LEVELS && thinning < level &&
 	       budget->count_ns << thinning < 8 * budget->walk_ns)
