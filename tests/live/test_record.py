@@ -13,6 +13,8 @@ from support.recording import by, is_truncated, record, running, through, with_f
 from support.tool import stacktally
 
 SHARES = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
+# On a busy CPU turns begin at the scheduler's tick, so counts need a rate out of step with that.
+RATE = 1999
 BOTH_METHODS = pytest.mark.parametrize("method", ["dwarf", "fp"])
 
 
@@ -24,10 +26,10 @@ def children_seconds(times_output):
 
 @BOTH_METHODS
 def test_shares_and_count_match_the_workload(tmp_path, method):
-    profile = record(tmp_path, "--call-graph", method, "-F", 2000, "--",
+    profile = record(tmp_path, "--call-graph", method, "-F", RATE, "--",
                      with_frame_pointers("shares.c"), 2)
-    assert profile.count() == pytest.approx(float(profile.run.stdout) * 2000, rel=0.05)
-    assert profile.weight() == profile.count() * 500_000
+    assert profile.count() == pytest.approx(float(profile.run.stdout) * RATE, rel=0.05)
+    assert profile.weight() == profile.count() * (10 ** 9 // RATE)
     rows = stacktally("report", "--stdio", "-g", "none", "-s", "sym", profile.path).stdout
     for name, share in SHARES.items():
         children = float(re.search(rf"([\d.]+)% +[\d.]+% +\[\.\] {name}$", rows, re.M)[1])
@@ -37,10 +39,9 @@ def test_shares_and_count_match_the_workload(tmp_path, method):
 
 
 def test_short_processes_are_counted_and_named(tmp_path):
-    """On a busy CPU turns begin at the scheduler's tick, so the rate is out of step with that."""
     loop = "for ((i = 0; i < 4000; i++)); do /bin/true; done; times"
-    profile = record(tmp_path, "-F", 1999, "--", "bash", "-c", loop)
-    assert profile.count() == pytest.approx(children_seconds(profile.run.stdout) * 1999, rel=0.05)
+    profile = record(tmp_path, "-F", RATE, "--", "bash", "-c", loop)
+    assert profile.count() == pytest.approx(children_seconds(profile.run.stdout) * RATE, rel=0.05)
     assert profile.count(by("true")) > 0.3 * profile.count()
     assert profile.count(through("[exec]")) and profile.count(through("[exit]"))
     assert profile.count(through("[unknown]")) == 0

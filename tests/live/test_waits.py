@@ -49,7 +49,7 @@ def test_sleeps_a_mutex_and_a_pipe_are_charged_to_their_stacks(tmp_path):
 
 
 def test_wall_time_adds_up_to_each_threads_life(tmp_path):
-    profile = record(tmp_path, "--wall", "-F", 4000, "--", waits(), "lives")
+    profile = record(tmp_path, "--wall", "-F", 3999, "--", waits(), "lives")
     assert profile.types[1] == ("wall", "nanoseconds")
     lives = measured(profile)
     assert len(lives) == 6
