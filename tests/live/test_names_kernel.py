@@ -12,7 +12,7 @@ SCRIPT = """
 import os, signal
 for _ in range(3000):
     os.listdir("/proc/self/fd")
-for _ in range(500000):
+for _ in range(3000000):
     os.getppid()
 signal.signal(signal.SIGALRM, lambda *_: None)
 signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
@@ -35,4 +35,4 @@ def test_each_frame_has_a_name_of_the_function_that_holds_its_address(tmp_path):
     for frame in frames:
         assert frame.name in names_at[starts[bisect_right(starts, frame.address) - 1]]
     assert {frame.name for frame in frames if "sys_pause" in frame.name} == {"__x64_sys_pause"}
-    assert {frame.name for frame in frames if "sys_getppid" in frame.name} <= {"__x64_sys_getppid"}
+    assert {frame.name for frame in frames if "sys_getppid" in frame.name} == {"__x64_sys_getppid"}

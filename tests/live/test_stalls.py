@@ -16,7 +16,7 @@ from support.agents import agent, profiles
 from support.naming import share_in
 from support.pprof import Profile
 from support.recording import (by, finish, inside, is_truncated, let_run, new_cgroup, record,
-                               recording, running, wait_for)
+                               recording, running, through, wait_for)
 from support.tool import BINARY, stacktally
 from support.workloads import build
 
@@ -156,6 +156,28 @@ def test_a_stalled_jit_map_is_blamed_on_its_filesystem(mount, tmp_path):
 def children(pid, name):
     found = subprocess.run(["pgrep", "-xP", str(pid), name], capture_output=True, text=True)
     return [int(child) for child in found.stdout.split()]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("mishap", ["stall", "death"])
+def test_files_that_are_named_together_lose_only_what_a_mishap_touches(mishap, mount, near,
+                                                                       tmp_path):
+    """Once the worker has both programs, it is asked for their names in one request."""
+    store = tmp_path / "store"
+    with mount.spinning() as far, agent(store, "-p", f"{far.pid},{near.pid}") as sampler:
+        sampler.wait_for(lambda: any(profile.count(through("far_spin")) and
+                                     profile.count(through("spin")) for profile in profiles(store)))
+        if mishap == "stall":
+            mount.stall()
+        for worker in children(sampler.pid, "stacktally-work") if mishap == "death" else ():
+            os.kill(worker, signal.SIGKILL)
+        before = len(profiles(store))
+        sampler.wait_for_windows(4)
+        later = profiles(store)[before:]
+        sampler.stop()
+    assert min(share_in(profile, "spin", by("names")) for profile in later) > 0.8
+    if mishap == "death":
+        assert min(share_in(profile, "far_spin", by("far")) for profile in later) > 0.8
 
 
 def test_engine_state_is_parsed_without_privileges_and_may_stall(mount, tmp_path):
