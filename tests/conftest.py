@@ -118,6 +118,13 @@ def arm64_icount_guest(shared_guests, request):
     return shared_guests(*request.param, kind=Arm64Guest, icount=ICOUNT_SHIFT)
 
 
+@pytest.fixture(params=ARM64_MACHINES)
+def fast_arm64_guest(request):
+    """A new one at 1 ns an instruction, where a few stack copies at once fit the budget's burst."""
+    with Arm64Guest(*request.param, icount=0) as machine:
+        yield machine
+
+
 @pytest.fixture(autouse=True)
 def clean_kernel_logs():
     yield

@@ -35,7 +35,8 @@ def test_waits_that_began_before_the_recording_have_whole_stacks(every_arm64_gue
     assert profile.count(lambda s: "holds_first" in s.names and "futex_wait" in s.names)
 
 
-def test_sleeps_a_mutex_and_a_pipe_are_charged_to_their_stacks(guest):
+def test_sleeps_a_mutex_and_a_pipe_are_charged_to_their_stacks(fast_arm64_guest):
+    guest = fast_arm64_guest
     path = guest.new_folder() / "out.pb.gz"
     program = guest_arm64.build("waits.c", "-O2", "-pthread")
     output = guest.stacktally("record", "--no-dwarf", "--off-cpu", "--max-overhead", 50, "-o", path,

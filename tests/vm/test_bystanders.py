@@ -39,6 +39,11 @@ def naps(work, nap, count):
     return f"{workloads.build('naps.c', '-O2')} {work} {nap} {count}"
 
 
+def long_work():
+    """At first it shares the CPU with the recorder, which builds tables."""
+    return naps(1000000, 0, 1)
+
+
 def started_in(cgroup, script):
     """Shell text that leaves `script` running there as $!."""
     entering = f"echo $$ >{cgroup}/cgroup.procs; echo >/tmp/done; {script}"
@@ -129,7 +134,7 @@ def test_processes_shorter_than_a_period_are_whole(icount_guest):
 
 
 def test_a_process_that_moves_to_another_cgroup_is_still_sampled(icount_guest):
-    script = f"{PAST_FIRST_DRAIN}; echo $$ >{OTHER}/cgroup.procs; {naps(200000, 0, 1)} </dev/null"
+    script = f"{PAST_FIRST_DRAIN}; echo $$ >{OTHER}/cgroup.procs; {long_work()} </dev/null"
     profile = record(icount_guest, ENTER, "", script)
     assert clocks(profile) == ["the cgroup", "all tasks"]
     assert profile.weight(through("take_naps")) / 1e9 == pytest.approx(float(profile.run.stdout),
@@ -138,7 +143,7 @@ def test_a_process_that_moves_to_another_cgroup_is_still_sampled(icount_guest):
 
 def test_a_descendant_that_was_in_another_cgroup_is_sampled(icount_guest):
     child = (f"echo $$ >{OTHER}/cgroup.procs; echo >/tmp/done; read line </tmp/go; "
-             f"{naps(200000, 0, 1)} </dev/null; echo >/tmp/done")
+             f"{long_work()} </dev/null; echo >/tmp/done")
     parent = f"{ENTER}; sh -c {shlex.quote(child)}; :"
     before = f"sh -c {shlex.quote(parent)} & read line </tmp/done"
     profile = record(icount_guest, before, "--tree=$!", GO)
