@@ -103,14 +103,13 @@ VERIFIED_ONCE int code_announce(struct scratch *scratch)
 	if (!ring_has_spare_room())
 		return false;
 
-	/* The next drain is soon enough, unless the ring is filling. */
-	bool wake = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_size / 8;
+	/* The next drain is soon enough. */
+	__u64 wakeup = ring_wakeup(true);
 	__u64 size = offsetof(struct code_record, texts) + scratch->runtime.code_size;
 
 	record->header = (struct record_header){ .type = RECORD_CODE };
 	OPAQUE(size);
-	if (size > sizeof(*record) ||
-	    bpf_ringbuf_output(&ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+	if (size > sizeof(*record) || bpf_ringbuf_output(&ring, record, size, wakeup))
 		return false;
 	__sync_fetch_and_add(&control.code_bytes, size);
 	shared_cache_store(key, record->code.hash);

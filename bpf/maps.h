@@ -96,6 +96,14 @@ struct {
 		bpf_map_lookup_elem(map, &index_); \
 	})
 
+/* A record that @can_wait wakes the recorder only if the ring is filling. */
+static __always_inline __u64 ring_wakeup(bool can_wait)
+{
+	return can_wait && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <= settings.ring_size / 8 ?
+		       BPF_RB_NO_WAKEUP :
+		       BPF_RB_FORCE_WAKEUP;
+}
+
 /* The last quarter of the ring is kept for sources. */
 static __always_inline bool ring_has_spare_room(void)
 {

@@ -275,7 +275,9 @@ struct control {
 	/* See cgroup_clock.h. */
 	__u32 clocks_need_review;
 	__u32 scope_left_cgroup;
-	__u64 line_padding[2];
+	/* The recorder reads the ring at times of its own, so a copy need not wake it. */
+	__u64 ring_is_polled;
+	__u64 line_padding;
 
 	__u64 sources_announced;
 	__u64 copied_bytes;

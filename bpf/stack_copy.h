@@ -236,7 +236,7 @@ VERIFIED_ONCE int end_copy(struct scratch *scratch)
 				       scratch->copy.cost };
 
 	if (scratch->copy.failed ||
-	    bpf_ringbuf_output(&ring, &end, sizeof(end), BPF_RB_FORCE_WAKEUP))
+	    bpf_ringbuf_output(&ring, &end, sizeof(end), ring_wakeup(control.ring_is_polled)))
 		return refuse_copy(scratch);
 	__sync_fetch_and_add(&control.copied_bytes, end.cost);
 	scratch->walk.depth = 0;

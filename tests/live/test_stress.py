@@ -3,8 +3,11 @@
 checked_profile(), behind each recording here, holds recorded + lost to taken.
 """
 
+import re
 import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
@@ -109,10 +112,27 @@ def test_a_stopped_recorder_counts_what_it_missed(tmp_path):
 def test_deep_stacks_stay_whole_while_a_table_takes_seconds(tmp_path):
     """The copies come to about 100 MB, and only 64 MB may wait, but most pages are the same."""
     profile = record_from_copies(tmp_path, [build_places(), 60000, "900_calls"], 999,
-                                 lambda target: let_run(target.pid, 5))
+                                 lambda target, _: let_run(target.pid, 5))
     assert profile.counted("walked.copy") > 4500
     assert_whole(profile, 0.99, at_least=4500)
     assert spin_stacks(profile)[SPIN_STACKS["900_calls"]] > 1000
+
+
+def test_copies_do_not_wake_the_recorder_in_step_with_the_clock(tmp_path):
+    """Its work would be at one point of each period, where it can hide a thread from the clock."""
+    def sleeps(recorder):
+        status = Path(f"/proc/{recorder.pid}/status").read_text()
+        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
+
+    def measure(target, recorder):
+        before, start = sleeps(recorder), time.monotonic()
+        let_run(target.pid, 1)
+        rates.append((sleeps(recorder) - before) / (time.monotonic() - start))
+
+    rates = []
+    profile = record_from_copies(tmp_path, [build_places(), 60000, "alloca"], 1999, measure)
+    assert profile.counted("walked.copy") > 1500
+    assert rates[0] < 1999 / 3
 
 
 def test_two_recorders_at_once_each_see_everything(tmp_path):

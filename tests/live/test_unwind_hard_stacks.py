@@ -98,7 +98,7 @@ def test_a_copy_holds_the_callers_of_a_huge_frame(record, arguments, root):
 
 def test_rustcs_stacks_fit_in_a_copy(tmp_path):
     command = ["rustc", "--emit=obj", SOURCES / "stacks.rs", "-o", tmp_path / "stacks.o"]
-    profile = record_from_copies(tmp_path, command, 499, lambda rustc: rustc.wait(120))
+    profile = record_from_copies(tmp_path, command, 499, lambda rustc, _: rustc.wait(120))
     assert profile.counted("walked.copy") > 50
     assert profile.counted("truncated.copy_too_short") <= 0.03 * profile.count(), profile.facts
 

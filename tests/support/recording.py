@@ -123,12 +123,13 @@ def finish(recorder, path):
 
 
 def record_from_copies(folder, command, rate, wait):
-    """No table for `command` is built until `wait(process)` returns. One CPU means one builder."""
+    """No table for `command` is built until `wait(process, recorder)` returns."""
     def builders():
         return [int(pid) for thread in Path(f"/proc/{recorder.pid}/task").iterdir()
                 if (thread / "comm").read_text() == "stacktally-tabl\n"
                 for pid in (thread / "children").read_text().split()]
 
+    # One CPU means one builder.
     path, one_cpu = folder / "out.pb.gz", ("taskset", "-c", min(os.sched_getaffinity(0)))
     script = f"until [ -e {folder}/go ]; do :; done; exec {shlex.join(map(str, command))}"
     with running("sh", "-c", script) as target:
@@ -136,7 +137,7 @@ def record_from_copies(folder, command, rate, wait):
             [builder] = wait_for(builders)
             os.kill(builder, signal.SIGSTOP)
             (folder / "go").touch()
-            wait(target)
+            wait(target, recorder)
             os.kill(builder, signal.SIGCONT)
             return finish(recorder, path)
 

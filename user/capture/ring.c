@@ -47,3 +47,10 @@ void sampler_consume(struct sampler *sampler)
 {
 	ring_buffer__consume(sampler->ring);
 }
+
+void sampler_set_polled(struct sampler *sampler, bool polls)
+{
+	/* Every sample reads that cache line. */
+	if (sampler->control->ring_is_polled != polls)
+		__atomic_store_n(&sampler->control->ring_is_polled, polls, __ATOMIC_SEQ_CST);
+}

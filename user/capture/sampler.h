@@ -148,6 +148,9 @@ bool sampler_needs_sweep(const struct sampler *sampler);
 int sampler_poll_fd(const struct sampler *sampler);
 void sampler_consume(struct sampler *sampler);
 
+/* While the caller @polls, copies wake it only as the ring fills. */
+void sampler_set_polled(struct sampler *sampler, bool polls);
+
 /* The program stops copying stacks when the costs of all its copies reach @total_cost. */
 void sampler_allow_copies(struct sampler *sampler, uint64_t total_cost);
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "capture/cpu_events.h"
 #include "record/copy_allowance.h"
 #include "record/event_gaps.h"
@@ -21,6 +22,8 @@
 #define FIRST_DRAIN_NS (250 * NS_PER_MILLISECOND)
 /* How often to look again while the other threads are behind. */
 #define BEHIND_POLL_NS (20 * NS_PER_MILLISECOND)
+#define LONGEST_COPY_POLL_NS (10 * NS_PER_MILLISECOND)
+#define COPIES_HAVE_ENDED_NS (50 * NS_PER_MILLISECOND)
 #define FIRST_WAITS_AT_A_TIME 4
 #define PROCESSES_AT_A_TIME 64
 #define PRIORITY_BOOST 15
@@ -62,6 +65,7 @@ struct recorder {
 	uint64_t drained_lost;
 	uint64_t drained_bytes;
 	struct copy_allowance copies;
+	uint64_t last_copy_ns;
 };
 
 /* With --off-cpu the clock ticks only while a runtime may be starting: see on_discovery_tick(). */
@@ -97,6 +101,7 @@ static void on_copy(void *context, struct stack_copy *copy)
 	struct recorder *recorder = context;
 
 	recorder->copies.spent += copy->cost;
+	recorder->last_copy_ns = monotonic_ns();
 	unwind_thread_add_copy(recorder->unwind_thread, copy);
 }
 
@@ -370,6 +375,19 @@ static bool symbolizer_is_behind(const struct recorder *recorder)
 	       recorder->options.backlog_bytes;
 }
 
+/*
+ * Woken by each copy, our threads would run at the same point of every period, and could take all
+ * the samples of a thread whose CPU they borrow. So while copies come, they are fetched at random.
+ */
+static uint64_t plan_copy_poll(struct recorder *recorder)
+{
+	uint64_t now = monotonic_ns();
+	bool copies_come = now - recorder->last_copy_ns < COPIES_HAVE_ENDED_NS;
+
+	sampler_set_polled(recorder->sampler, copies_come);
+	return copies_come ? now + random_up_to(LONGEST_COPY_POLL_NS) : UINT64_MAX;
+}
+
 /* Returns when it next has something to do. */
 static uint64_t do_due_work(struct recorder *recorder)
 {
@@ -426,7 +444,9 @@ bool recorder_wait(struct recorder *recorder, uint64_t deadline_ns, struct pollf
 		uint64_t work_ns = do_due_work(recorder);
 		uint64_t check_ns = event_gaps_check(&recorder->gaps, &recorder->options,
 						     recorder->sampler, recorder->events);
-		uint64_t until = MIN(MIN(work_ns, check_ns), deadline_ns), now = monotonic_ns();
+		uint64_t poll_ns = plan_copy_poll(recorder);
+		uint64_t until = MIN(MIN(work_ns, check_ns), MIN(poll_ns, deadline_ns));
+		uint64_t now = monotonic_ns();
 		uint64_t wait = until > now ? until - now : 0;
 
 		ppoll(all, OWN_FDS + count,
