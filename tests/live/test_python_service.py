@@ -74,6 +74,7 @@ def test_stacks_are_py_spys_and_shares_are_the_services_own(tmp_path, version):
     for sample in profile.samples:
         stacks.add(names := names_in(sample))
         counts.update(dict.fromkeys(names, sample.count))
+    assert counts[APPLICATION] > 2500
     assert shares(counts) == pytest.approx(shares(seconds), abs=0.02)
     theirs = [(names, count) for names, count in read_py_spy(tmp_path / "peer")
               if APPLICATION in names]
