@@ -96,7 +96,7 @@ VERIFIED_ONCE int code_announce(struct scratch *scratch)
 		return false;
 
 	struct code_record *record = &scratch->runtime.record;
-	__u64 key = hash_mix(record->code.hash, record->code.process << 32 | code_epoch());
+	__u64 key = hash_mix(record->code.hash, code_epoch());
 
 	if (shared_cache_find(key))
 		return true;

@@ -47,8 +47,6 @@ struct code_text {
 	__u8 lines_format;
 	/* Its only text is an array of code_link, in the place of the line table. */
 	__u16 is_chain;
-	/* Always 0. */
-	__u64 process;
 };
 
 static inline __u64 code_packed_size(const struct code_text *code)
@@ -95,4 +93,4 @@ static inline __u32 frame_code_position(__u64 frame)
 	return ~frame & CODE_POSITION_MASK ? frame & CODE_POSITION_MASK : CODE_POSITION_UNKNOWN;
 }
 
-_Static_assert(sizeof(struct runtime) == 264 && sizeof(struct code_text) == 32, "shared with BPF");
+_Static_assert(sizeof(struct runtime) == 264 && sizeof(struct code_text) == 24, "shared with BPF");

@@ -6,15 +6,17 @@
 struct php_layout {
 	/* EG(current_execute_data), from runtime_state's @file_address. */
 	__u64 current_frame;
-	/* Likewise, where a call returns to in execute_ex(). 0 unless JIT code runs in its frame.
-	 */
+	/* Likewise, where a call returns to in execute_ex(), if JIT code runs in its frame. */
 	__u64 inside_loop;
 	/* Offsets in a zend_op_array. */
 	__u8 function_instruction_count;
 	__u8 function_instructions;
 	__u8 function_file;
 	__u8 function_first_line;
+	__u32 padding;
 };
+
+_Static_assert(sizeof(struct php_layout) == 24, "shared with BPF");
 
 /* The same in every version. */
 #define PHP_FUNCTION_NAME 8

@@ -19,22 +19,22 @@ struct ruby_layout {
 	__u64 id_names;
 	__u64 code_start;
 	__u64 code_size;
-	/* From the VM to the heap, or 0, and from there to the byte that has the collector's bit.
-	 */
+	/* From the VM to the heap, or 0, and from there to the byte with @collecting_bit. */
 	__u16 vm_heap;
 	__u16 heap_flags;
-	__u8 collecting_bit;
-
 	__u16 ractor_running_thread;
 	/* With RUBY_IN_SHAPE. */
 	__u16 vm_shapes;
 	__u16 class_singleton_flag;
+	__u8 collecting_bit;
 	__u8 class_storage;
 	__u8 class_name;
 	__u8 class_attached;
 	__u8 frame_size;
 	__u8 body_lines;
 };
+
+_Static_assert(sizeof(struct ruby_layout) == 56, "shared with BPF");
 
 /* The same in every version. */
 #define RUBY_THREAD_RACTOR 24

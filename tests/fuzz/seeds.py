@@ -91,7 +91,7 @@ def announced_code():
             whole = rest = originals.announced(snapshot)
             while rest:
                 *sizes, is_chain = struct.unpack_from("<12x3H4xH", rest)
-                end = len(whole) - len(rest) + 32 + sum(sizes)
+                end = len(whole) - len(rest) + 24 + sum(sizes)
                 yield struct.pack("<I", 9) + whole[0 if is_chain else -len(rest):end]
                 rest = whole[end:]
 
