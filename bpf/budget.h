@@ -27,16 +27,6 @@
 /* Each is one CPU's own. User space reads single words, and a stale one only delays it. */
 SHARED_ARRAY(budgets, struct budget);
 
-static __always_inline __u64 smaller(__u64 a, __u64 b)
-{
-	return a < b ? a : b;
-}
-
-static __always_inline __u64 larger(__u64 a, __u64 b)
-{
-	return a > b ? a : b;
-}
-
 static __always_inline __u64 running_mean(__u64 mean, __u64 value)
 {
 	return mean ? (7 * mean + value) / 8 : value;

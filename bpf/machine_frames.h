@@ -91,7 +91,7 @@ VERIFIED_ONCE int find_owner(struct scratch *scratch)
 /* With one place for each, two frames of a stack could push each other out at every sample. */
 static __always_inline struct cached_rule *rule_set(struct scratch *scratch, __u64 frame)
 {
-	return scratch->rules[(frame * 0x9e3779b97f4a7c15ULL >> 48) * RULE_SETS >> 16];
+	return scratch->rules[(frame * GOLDEN_RATIO >> 48) * RULE_SETS >> 16];
 }
 
 /* Or NULL. An id is not reused for other content, so what the cache holds never goes stale. */

@@ -5,6 +5,7 @@
 #include "bpf/budget_types.h"
 #include "bpf/event_types.h"
 #include "bpf/memory_types.h"
+#include "bpf/numbers.h"
 #include "bpf/process_types.h"
 #include "bpf/runtime_types.h"
 #include "bpf/wakeup_types.h"

@@ -105,18 +105,13 @@ UNWIND_INLINE bool weave_count(const struct weave *weave, struct weave_part *pro
 	return true;
 }
 
-UNWIND_INLINE __u32 weave_least(__u32 a, __u32 b)
-{
-	return a < b ? a : b;
-}
-
 /* Puts the next frame of a run in @result, and with it some that follow. */
 UNWIND_INLINE void weave_take_frames(struct weave *weave, struct weave_part *progress,
 				     const struct runtime_stack *stack,
 				     const struct runtime_part *part, __u64 *result)
 {
 	__u32 position = part->first + progress->taken;
-	__u64 room = weave_least(part->end - position, MAX_USER_FRAMES - weave->depth), count = 0;
+	__u64 room = smaller(part->end - position, MAX_USER_FRAMES - weave->depth), count = 0;
 	const struct runtime_frame *next = &stack->frames[weave_index(position)];
 
 	result += weave_index(weave->depth);
@@ -144,7 +139,7 @@ UNWIND_INLINE void weave_pass_natives(struct weave *weave, const struct runtime_
 	struct weave_part *progress = weave->parts;
 	const __u32 *marks = &stack->marks[weave_index(weave->native)];
 	__u32 left = weave->native_depth - weave->native;
-	__u64 room = weave_least(left - 1, MAX_USER_FRAMES - weave->depth), count;
+	__u64 room = smaller(left - 1, MAX_USER_FRAMES - weave->depth), count;
 
 	natives += weave_index(weave->native);
 	result += weave_index(weave->depth);

@@ -10,7 +10,6 @@
 #define PYTHON_LEAST_FRAME_BYTES 64
 #define PYTHON_BOUNDS_MASK ((1ULL << (64 - CODE_ID_BITS)) - 1)
 #define PYTHON_TRACEABLE_BITS 6
-#define PYTHON_ADDRESS_SPREAD 0x9e3779b97f4a7c15ULL
 
 /* The text of a str or bytes object. Its @start counts from the end of the object's header. */
 struct python_text {
@@ -199,9 +198,9 @@ static __always_inline __u64 python_key_of_texts(struct scratch *scratch, __u64 
 	key = hash_mix(key, FIELD_AT(__u64, bytes, layout->object_header));
 
 	/* These matter only where texts differ beyond what is glanced at. */
-	__u64 texts = FIELD_AT(__u64, bytes, layout->code_name) * PYTHON_ADDRESS_SPREAD;
+	__u64 texts = FIELD_AT(__u64, bytes, layout->code_name) * GOLDEN_RATIO;
 
-	texts = (texts + FIELD_AT(__u64, bytes, layout->code_file)) * PYTHON_ADDRESS_SPREAD;
+	texts = (texts + FIELD_AT(__u64, bytes, layout->code_file)) * GOLDEN_RATIO;
 	return hash_mix(key, texts + FIELD_AT(__u64, bytes, layout->code_lines));
 }
 
@@ -248,7 +247,7 @@ static __always_inline __u64 python_key_of_version(struct scratch *scratch, cons
 	if (version >= cursor->next_version)
 		cursor->epoch = 0;
 	/* The caches choose a slot by the top bits, which the address spreads. */
-	return version ? (scratch->thread.drain_key + code * PYTHON_ADDRESS_SPREAD) ^
+	return version ? (scratch->thread.drain_key + code * GOLDEN_RATIO) ^
 				 (version << 32 | numbers[0]) :
 			 0;
 }
@@ -309,7 +308,7 @@ static __always_inline bool python_recall_code(struct scratch *scratch, const __
 {
 	struct python_cursor *cursor = RUNTIME_CURSOR(python, scratch);
 	struct cache_entry *slot = frame_cache_slot(scratch, python_cache_place(cursor) + 1);
-	__u64 spread = code * PYTHON_ADDRESS_SPREAD;
+	__u64 spread = code * GOLDEN_RATIO;
 	__u64 packed = cursor->epoch ? cache_entry_value(slot, cursor->epoch + spread) : 0;
 
 	cursor->code = code;

@@ -7,9 +7,6 @@
 #define STBDS_FREE(context, pointer) free(pointer)
 #include <stb/stb_ds.h>
 
-/* A number times this has a fair hash of it in its top bits. */
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
-
 #define AUTO_ARRFREE CLEANUP(arrfree_indirect)
 
 /* @item points at each element in turn. The body must not add or remove any. */

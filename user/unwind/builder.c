@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "bpf/numbers.h"
 
 /* Interned first. */
 #define NO_RULE_ID 0
