@@ -1,2 +1,5 @@
 # Compressed debug sections: libdw 0.188 reads no zstd, and inflates at a third of libdeflate's speed.
 PKG_LIBRARIES += libdeflate libzstd
+# For the sections that are inflated in parts, which libdeflate cannot do.
+INFLATER := -lisal
+LIBRARIES += $(INFLATER)
