@@ -1,4 +1,4 @@
-/* By ISA-L, which is twice as quick as zlib. It has no archive, so the static build has zlib. */
+/* By ISA-L where mk/names.mk finds it quicker, and otherwise by zlib. ISA-L has no archive. */
 #include "binary/inflater.h"
 
 #include <limits.h>
@@ -7,8 +7,10 @@
 
 #define ZLIB_HEADER_BYTES 2
 
-#ifndef STACKTALLY_STATIC
+#if !defined(STACKTALLY_STATIC) && !defined(INFLATE_BY_ZLIB)
 #include <isa-l/igzip_lib.h>
+
+const uint64_t inflater_copy_distance = 512 << 10;
 
 struct inflater {
 	struct inflate_state stream;
@@ -43,6 +45,8 @@ bool inflater_read(struct inflater *inflater, uint8_t *bytes, uint32_t size)
 }
 #else
 #include <zlib.h>
+
+const uint64_t inflater_copy_distance = 256 << 10;
 
 struct inflater {
 	z_stream stream;

@@ -5,9 +5,12 @@
 
 struct inflater;
 
+/* Copies that are this far apart take about a sixth as much memory as the bytes between them. */
+extern const uint64_t inflater_copy_distance;
+
 /* The bytes of @packed must outlive the result and its copies. */
 struct inflater *inflater_create(struct cursor packed);
-/* Stands where @inflater does. It takes up to 90 KB. */
+/* Stands where @inflater does. */
 struct inflater *inflater_copy(struct inflater *inflater);
 void inflater_destroy(struct inflater *inflater);
 

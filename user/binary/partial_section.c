@@ -5,8 +5,6 @@
 #include "base/containers.h"
 #include "binary/inflater.h"
 
-/* A stream can only go on, so a copy of it is kept this often. */
-#define RESTART_DISTANCE (512U << 10)
 #define SKIP_BYTES (64U << 10)
 
 struct partial_section {
@@ -18,7 +16,7 @@ struct partial_section {
 	struct inflater *stream;
 	/* The stream stands at @position. From @kept_from to there the bytes are in their place. */
 	uint64_t kept_from, position;
-	/* An stb_ds array, whose first stands at RESTART_DISTANCE. */
+	/* A stream can only go on, so this stb_ds array has a copy after each copy distance. */
 	struct inflater **restarts;
 };
 
@@ -69,7 +67,7 @@ struct cursor partial_section_bytes(const struct partial_section *section)
 static bool advance(struct partial_section *section, uint64_t end, uint8_t *skipped)
 {
 	while (section->position < end) {
-		uint64_t next_restart = (arrlenu(section->restarts) + 1) * RESTART_DISTANCE;
+		uint64_t next_restart = (arrlenu(section->restarts) + 1) * inflater_copy_distance;
 		uint32_t size = MIN(MIN(end, next_restart) - section->position, SKIP_BYTES);
 
 		if (!inflater_read(section->stream, skipped ?: section->bytes + section->position,
@@ -88,15 +86,15 @@ static bool advance(struct partial_section *section, uint64_t end, uint8_t *skip
 
 static bool seek(struct partial_section *section, uint64_t offset)
 {
-	uint64_t passed = MIN(offset / RESTART_DISTANCE, arrlenu(section->restarts));
+	uint64_t passed = MIN(offset / inflater_copy_distance, arrlenu(section->restarts));
 	AUTO_FREE uint8_t *skipped = xmalloc(SKIP_BYTES);
 
 	if (!section->stream || section->position > offset ||
-	    section->position < passed * RESTART_DISTANCE) {
+	    section->position < passed * inflater_copy_distance) {
 		inflater_destroy(section->stream);
 		section->stream = passed ? inflater_copy(section->restarts[passed - 1]) :
 					   inflater_create(section->packed);
-		section->position = passed * RESTART_DISTANCE;
+		section->position = passed * inflater_copy_distance;
 	}
 	section->kept_from = offset;
 	return advance(section, offset, skipped);
