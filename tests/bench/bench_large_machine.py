@@ -25,9 +25,9 @@ def files():
     return first + sorted(others, key=lambda path: -path.stat().st_size)[:FILE_COUNT]
 
 
-def feed(command, *arguments, seconds=None):
+def feed(command, *arguments, seconds=None, **variables):
     """Returns the totals of large_machine.c. Its threads have their CPU times under their names."""
-    environment = {**os.environ, "FILES": ":".join(map(str, files()))}
+    environment = {**os.environ, "FILES": ":".join(map(str, files())), **variables}
     with running("sleep", "infinity") as scope, running(
             BUILD / "large_machine", command, "-p", scope.pid, *arguments, env=environment,
             stderr=subprocess.PIPE) as recorder:
@@ -37,7 +37,10 @@ def feed(command, *arguments, seconds=None):
             recorder.terminate()
         output, errors = recorder.communicate()
         assert recorder.returncode == 0, errors
-    return {name: float(value) for name, value in map(str.split, output.splitlines())}
+    totals = {}
+    for name, value in map(str.split, output.splitlines()):
+        totals[name] = totals.get(name, 0) + float(value)
+    return totals
 
 
 def report(bench, title, totals, profile):
@@ -60,6 +63,23 @@ def bench_record(bench):
                  samples / totals["stacktally-name"], at_least=500_000)
     bench.figure("cores for symbolizing", totals["stacktally-name"] / seconds, at_most=1)
     bench.figure("cores for the unwind thread", totals["stacktally-walk"] / seconds)
+
+
+def bench_backlog(bench):
+    """The feeding takes a core, so the drains are held back until it is over."""
+    runs = bench.runs or 9
+    # The first of each is the warm-up.
+    turns = [cpus for run in range(runs + 1) for cpus in ((1, 2) if run % 2 else (2, 1))]
+    totals = feed("record", "-d", 2, "-o", bench.scratch / "out",
+                  BACKLOG_CPUS=",".join(map(str, turns)))
+
+    def results(cpus):
+        return ({"a second": totals[f"rate.{turn}"], "a CPU second": totals[f"cpu-rate.{turn}"]}
+                for turn, given in enumerate(turns) if given == cpus).__next__
+
+    bench.compare("new stacks symbolized while drains wait",
+                  {"2 cores": results(2), "1 core": results(1)}, runs,
+                  at_least={"a second": 2 * 500_000}, ratio_at_least={"a second": 1.4})
 
 
 def bench_agent(bench):

@@ -5,6 +5,9 @@
  * Each sample has a new stack of 50 frames in the files that $FILES lists, the first of them most
  * often. As in the kernel, it is counted if those have their tables, and is otherwise copied, while
  * the ring and the allowance have room. The totals go to standard output, as "name value" lines.
+ *
+ * With $BACKLOG_CPUS, such as "1,2", the drains are held back until the end. They are then
+ * symbolized once on each of those numbers of CPUs, and no profile is written.
  */
 #include <fcntl.h>
 #include <math.h>
@@ -18,6 +21,7 @@
 #include "base/queue.h"
 #include "capture/cpu_events.h"
 #include "capture/kernel_table.h"
+#include "record/symbolizer.h"
 
 #define CPUS 256
 #define PROCESSES 5000
@@ -32,6 +36,8 @@
 #define COPIED_PAGES 4
 /* Above those of the real BPF program. */
 #define FIRST_ID 100000
+/* These meet most frames, so that later ones seldom wait for the worker. */
+#define COUNTS_BEFORE_BACKLOG 100000
 #define POLL_NS NS_PER_MILLISECOND
 
 /* The linker's --wrap sends calls of the function here, and offers the real one. */
@@ -55,7 +61,7 @@ struct file {
 	_Atomic uint64_t installed_ns;
 };
 
-struct sample {
+struct drawn_sample {
 	uint32_t process;
 	struct file *files[FILES_PER_PROGRAM];
 	/* Innermost first. */
@@ -187,7 +193,7 @@ static void announce(struct file *file)
 	machine.listener.on_source(machine.listener.context, &record, end - record.names);
 }
 
-static void draw_sample(struct sample *sample)
+static void draw_sample(struct drawn_sample *sample)
 {
 	sample->process = draw(&machine.random, PROCESSES);
 
@@ -215,7 +221,7 @@ static void send(struct stack_copy **copy, const void *record)
 }
 
 /* A frame's own bits serve as its address. */
-static void send_copy(const struct sample *sample, uint64_t cost)
+static void send_copy(const struct drawn_sample *sample, uint64_t cost)
 {
 	static struct page_record pages[COPIED_PAGES];
 	static struct walk walk = { { RECORD_COPY_BEGIN }, .depth = 1, WALK_COPIED, 1 };
@@ -248,7 +254,7 @@ static void send_copy(const struct sample *sample, uint64_t cost)
 	send(&copy, &(struct copy_end_record){ { RECORD_COPY_END }, cost });
 }
 
-static enum walk_ending walk_sample(const struct sample *sample, uint64_t ns, __u64 *stack)
+static enum walk_ending walk_sample(const struct drawn_sample *sample, uint64_t ns, __u64 *stack)
 {
 	const uint64_t cost = COPIED_PAGES * sizeof(struct page_record);
 	bool has_tables = true;
@@ -281,7 +287,7 @@ static void take_sample(uint64_t ns)
 {
 	struct drain *generation = &machine.generation;
 	struct count count = { .samples = 1, .weight = machine.options.events[0].interval_ns };
-	struct sample sample;
+	struct drawn_sample sample;
 
 	machine.samples++;
 	generation->taken++;
@@ -370,6 +376,109 @@ WRAP(void, sampler_install_tables, struct sampler *sampler, uint32_t *sources, i
 	real_sampler_install_tables(sampler, sources, fds, count);
 }
 
+static struct {
+	/* An stb_ds array. */
+	struct batch **batches;
+	_Atomic uint64_t held_bytes;
+	uint64_t given_bytes;
+	pthread_t symbolizer;
+} backlog;
+
+WRAP(void, symbolizer_add_batch, struct symbolizer *symbolizer, struct batch *batch)
+{
+	if (!getenv("BACKLOG_CPUS")) {
+		real_symbolizer_add_batch(symbolizer, batch);
+		return;
+	}
+	backlog.held_bytes += batch->bytes;
+	arrput(backlog.batches, batch);
+}
+
+WRAP(uint64_t, symbolizer_progress, const struct symbolizer *symbolizer)
+{
+	return real_symbolizer_progress(symbolizer) + backlog.held_bytes;
+}
+
+static void give_cpus(pthread_t thread, int count)
+{
+	cpu_set_t cpus;
+
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+	for (int cpu = 0; CPU_COUNT(&cpus) > count; cpu++)
+		CPU_CLR(cpu, &cpus);
+	pthread_setaffinity_np(thread, sizeof(cpus), &cpus);
+}
+
+static struct batch *copy_batch(const struct batch *from)
+{
+	struct batch batch = { .bytes = from->bytes + 1,
+			       .window_start_ns = from->window_start_ns,
+			       .window_duration_ns = from->window_duration_ns };
+
+	array_for_each(count, from->drain.counts)
+		arrput(batch.drain.counts, *count);
+	array_for_each(time, from->drain.times)
+		arrput(batch.drain.times, *time);
+	stack_set_add_chunks(&batch.drain.stacks, from->drain.stacks.chunks,
+			     arrlenu(from->drain.stacks.chunks));
+	/* The unwind thread leaves them indexed. */
+	stack_set_find(&batch.drain.stacks, 0);
+	return xmemdup(&batch, sizeof(batch));
+}
+
+static void symbolize(struct symbolizer *symbolizer, struct batch **batches, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		backlog.given_bytes += batches[i]->bytes;
+		real_symbolizer_add_batch(symbolizer, batches[i]);
+	}
+	while (real_symbolizer_progress(symbolizer) < backlog.given_bytes)
+		usleep(POLL_NS / 1000);
+}
+
+/* Each turn has a window of its own, in which all stacks are new. */
+static void time_backlog(struct symbolizer *symbolizer, size_t turn)
+{
+	const struct batch end = { .bytes = 1, .is_warm_up = true, .ends_window = true };
+	AUTO_ARRFREE struct batch **timed = NULL;
+	size_t before = 0, counts = 0;
+
+	array_for_each(held, backlog.batches) {
+		struct batch *batch = copy_batch(*held);
+
+		if (before < COUNTS_BEFORE_BACKLOG) {
+			before += arrlenu(batch->drain.counts);
+			symbolize(symbolizer, &batch, 1);
+		} else {
+			counts += arrlenu(batch->drain.counts);
+			arrput(timed, batch);
+		}
+	}
+
+	uint64_t start_ns = monotonic_ns(), cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+	symbolize(symbolizer, timed, arrlenu(timed));
+	printf("rate.%zu %lu\ncpu-rate.%zu %lu\n", turn,
+	       (uint64_t)(counts * NS_PER_SECOND / (monotonic_ns() - start_ns)), turn,
+	       (uint64_t)(counts * NS_PER_SECOND /
+			  (clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns)));
+	symbolize(symbolizer, &(struct batch *){ xmemdup(&end, sizeof(end)) }, 1);
+}
+
+WRAP(void, symbolizer_destroy, struct symbolizer *symbolizer)
+{
+	AUTO_FREE char *turns = xstrdup(getenv("BACKLOG_CPUS") ?: "");
+	size_t turn = 0;
+
+	for (char *rest = turns; backlog.batches && rest; turn++) {
+		give_cpus(backlog.symbolizer, strtol(strsep(&rest, ","), NULL, 10));
+		time_backlog(symbolizer, turn);
+	}
+	real_symbolizer_destroy(symbolizer);
+	if (backlog.batches)
+		exit(EXIT_SUCCESS);
+}
+
 WRAP(long, sysconf, int name)
 {
 	return name == _SC_NPROCESSORS_ONLN ? CPUS : real_sysconf(name);
@@ -394,8 +503,21 @@ static void *run_timed(void *argument)
 WRAP(pthread_t, thread_start, const char *name, void *(*run)(void *argument), void *argument)
 {
 	struct thread thread = { name, run, argument };
+	pthread_t started = real_thread_start(name, run_timed, xmemdup(&thread, sizeof(thread)));
 
-	return real_thread_start(name, run_timed, xmemdup(&thread, sizeof(thread)));
+	if (!strcmp(name, "stacktally-name"))
+		backlog.symbolizer = started;
+	return started;
+}
+
+/* Only the symbolizer starts these, so their time is added to its own. */
+WRAP(bool, thread_start_elsewhere, const char *name, void *(*run)(void *argument), void *argument,
+     pthread_t *started)
+{
+	struct thread thread = { "stacktally-name", run, argument };
+
+	return real_thread_start_elsewhere(name, run_timed, xmemdup(&thread, sizeof(thread)),
+					   started);
 }
 
 WRAP(void, sampler_destroy, struct sampler *sampler)

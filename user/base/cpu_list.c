@@ -1,6 +1,7 @@
 #include "base/cpu_list.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -48,4 +49,14 @@ unsigned int cpu_list_count(const struct cpu_list *list)
 	for (int cpu = 0; cpu < CPU_LIMIT; cpu++)
 		count += list->has[cpu];
 	return count;
+}
+
+/* The call fails where the machine has more than a set can hold. */
+unsigned int usable_cpus(unsigned int most)
+{
+	cpu_set_t cpus;
+
+	return sched_getaffinity(0, sizeof(cpus), &cpus) ?
+		       most :
+		       MIN((unsigned int)CPU_COUNT(&cpus), most);
 }

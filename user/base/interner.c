@@ -46,7 +46,7 @@ static struct interner_slot *find_slot(const struct interner *interner, const vo
 static void grow_slots(struct interner *interner)
 {
 	size_t count = MAX(interner->slot_count * 2, FIRST_SLOT_COUNT);
-	struct interner_slot *slots = xcalloc(count, sizeof(*slots));
+	struct interner_slot *slots = xcalloc_resident(count, sizeof(*slots));
 
 	for (size_t old = 0; old < interner->slot_count; old++) {
 		size_t i = interner->slots[old].hash;
@@ -106,4 +106,12 @@ uint32_t interner_find(const struct interner *interner, const void *key, size_t 
 	if (!interner->count)
 		return INTERNER_MISSING;
 	return find_slot(interner, key, size, XXH3_64bits(key, size))->id_plus_one - 1;
+}
+
+void interner_prefetch(const struct interner *interner, const void *key, size_t size)
+{
+	uint32_t hash = XXH3_64bits(key, size);
+
+	if (interner->slots)
+		__builtin_prefetch(&interner->slots[hash & (interner->slot_count - 1)]);
 }

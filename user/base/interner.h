@@ -25,6 +25,8 @@ void interner_deinit(struct interner *interner);
 /* A key that was not there gets the id that @interner->count had before the call. */
 uint32_t interner_add(struct interner *interner, const void *key, size_t size);
 uint32_t interner_find(const struct interner *interner, const void *key, size_t size);
+/* For a key that will soon be added, so that the waits for memory of several overlap. */
+void interner_prefetch(const struct interner *interner, const void *key, size_t size);
 
 /* Aligned to 8 bytes, and followed by a zero byte. */
 static inline const void *interner_key(const struct interner *interner, uint32_t id)

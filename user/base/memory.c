@@ -26,6 +26,15 @@ void *xcalloc(size_t count, size_t size)
 	return checked(calloc(MAX(count, 1), size));
 }
 
+void *xcalloc_resident(size_t count, size_t size)
+{
+	void *table = checked(reallocarray(NULL, MAX(count, 1), size));
+
+	/* The compiler may turn memset() back into calloc(). */
+	explicit_bzero(table, count * size);
+	return table;
+}
+
 void *xrealloc(void *pointer, size_t size)
 {
 	return checked(realloc(pointer, MAX(size, 1)));

@@ -46,6 +46,11 @@ _Noreturn void out_of_memory(void);
 
 void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);
+/*
+ * For a table that is read before it is written. A new page of calloc()'s would then fault twice,
+ * and the second fault interrupts the CPUs of the other threads.
+ */
+void *xcalloc_resident(size_t count, size_t size);
 void *xrealloc(void *pointer, size_t size);
 void *xmemdup(const void *data, size_t size);
 char *xstrdup(const char *text);

@@ -66,26 +66,50 @@ bool queue_is_closed(struct queue *queue)
 	return closed;
 }
 
-pthread_t thread_start(const char *name, void *(*run)(void *argument), void *argument)
+/* @cpus may be NULL. */
+static int start_on(const cpu_set_t *cpus, const char *name, void *(*run)(void *argument),
+		    void *argument, pthread_t *thread)
 {
 	pthread_attr_t attributes;
-	pthread_t thread;
 	sigset_t all;
 
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setsigmask_np(&attributes, &all);
+	if (cpus)
+		pthread_attr_setaffinity_np(&attributes, sizeof(*cpus), cpus);
 
-	int error = pthread_create(&thread, &attributes, run, argument);
+	int error = pthread_create(thread, &attributes, run, argument);
+
+	pthread_attr_destroy(&attributes);
+	if (!error)
+		pthread_setname_np(*thread, name);
+	return -error;
+}
+
+pthread_t thread_start(const char *name, void *(*run)(void *argument), void *argument)
+{
+	pthread_t thread;
+	int error = start_on(NULL, name, run, argument, &thread);
 
 	if (error) {
 		log_error("cannot start a thread: %s\n"
 			  "  Raise `ulimit -u` or the cgroup's pids.max (TasksMax=), or, for its "
 			  "stack, `ulimit -v`.",
-			  strerror(error));
+			  strerror(-error));
 		exit(EXIT_FAILURE);
 	}
-	pthread_attr_destroy(&attributes);
-	pthread_setname_np(thread, name);
 	return thread;
+}
+
+/* Where no CPU is idle, the scheduler often leaves a new thread to take turns with its parent. */
+bool thread_start_elsewhere(const char *name, void *(*run)(void *argument), void *argument,
+			    pthread_t *thread)
+{
+	cpu_set_t cpus;
+	bool has_others = !sched_getaffinity(0, sizeof(cpus), &cpus) && CPU_COUNT(&cpus) > 1;
+
+	if (has_others)
+		CPU_CLR(sched_getcpu(), &cpus);
+	return !start_on(has_others ? &cpus : NULL, name, run, argument, thread);
 }

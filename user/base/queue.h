@@ -26,3 +26,6 @@ bool queue_is_closed(struct queue *queue);
 
 /* Starts a thread that takes no signals. Ends the program if it cannot. */
 pthread_t thread_start(const char *name, void *(*run)(void *argument), void *argument);
+/* The same on the caller's CPUs but its present one, if it has others. Returns whether it could. */
+bool thread_start_elsewhere(const char *name, void *(*run)(void *argument), void *argument,
+			    pthread_t *thread);

@@ -1,17 +1,30 @@
 #include "record/count_frames.h"
 
+#include <stdatomic.h>
+
 #include "base/containers.h"
+#include "base/slices.h"
 
 #define MOST_TRACING_FRAMES 6
 #define CHUNKS_AHEAD 2
+#define SLICE_CHUNKS 1024
 
 struct named_chunk {
-	/* A run in named_chunks.frames, which is empty unless all frames of the chunk had names. */
+	/* A run in its slice's frames, which is empty unless all frames of the chunk had names. */
 	uint32_t first;
 	uint32_t size;
 	uint8_t depth;
-	bool is_wanted_as_user_frames;
-	bool is_wanted_as_kernel_stack;
+	/* How many of its frames are left without a name. */
+	uint8_t left;
+	atomic_bool is_wanted_as_user_frames;
+	atomic_bool is_wanted_as_kernel_stack;
+};
+
+/* What the threads of count_frames_want() share. */
+struct wanting {
+	struct named_chunks *named;
+	const struct drain *drain;
+	const struct frame_chains *chains;
 };
 
 static size_t chunk_depth(const struct stack_chunk *chunk)
@@ -64,75 +77,108 @@ void count_frames_prefetch(struct drain *drain, const struct count *count)
 	stack_set_prefetch(&drain->stacks, ids);
 }
 
-static void want_kernel_stack(struct named_chunks *named, struct drain *drain, __u64 id,
-			      struct frame_names *names)
+/* Returns whether it was set. Two threads may both see it unset, and both do what follows. */
+static bool set_mark(atomic_bool *mark)
 {
-	const struct stack_chunk *chunk = id ? stack_set_find(&drain->stacks, id) : NULL;
-	__u64 frames[MAX_USER_FRAMES];
-
-	if (chunk &&
-	    !TAKE_LEAVING(named->by_place[chunk - drain->stacks.chunks].is_wanted_as_kernel_stack,
-			  true))
-		frame_chains_want(&names->chains, frames, read_kernel_stack(drain, id, frames));
+	if (atomic_load_explicit(mark, memory_order_relaxed))
+		return true;
+	atomic_store_explicit(mark, true, memory_order_relaxed);
+	return false;
 }
 
-/* Returns how many of its frames are left without a name. */
-static size_t name_chunk(struct named_chunks *named, struct named_chunk *own,
-			 const struct stack_chunk *chunk, struct frame_names *names)
+static void mark_stacks(struct named_chunk *by_place, struct stack_set *stacks,
+			const struct count_key *key)
 {
-	own->first = arrlenu(named->frames);
-	own->depth = chunk_depth(chunk);
+	const struct stack_chunk *chunk;
 
-	size_t left = frame_chains_append_named(&names->chains, chunk->frames, own->depth,
-						&named->frames);
-
-	if (!left)
-		own->size = arrlenu(named->frames) - own->first;
-	return left;
-}
-
-static void mark_user_stack(struct named_chunks *named, struct drain *drain, __u64 id)
-{
-	for (const struct stack_chunk *chunk; id && (chunk = stack_set_find(&drain->stacks, id));
+	if (key->kernel_stack && (chunk = stack_set_find(stacks, key->kernel_stack)))
+		set_mark(&by_place[chunk - stacks->chunks].is_wanted_as_kernel_stack);
+	for (__u64 id = key->user_stack; id && (chunk = stack_set_find(stacks, id));
 	     id = chunk->parent) {
-		struct named_chunk *own = &named->by_place[chunk - drain->stacks.chunks];
-
-		if (TAKE_LEAVING(own->is_wanted_as_user_frames, true))
+		if (set_mark(&by_place[chunk - stacks->chunks].is_wanted_as_user_frames))
 			return;
 	}
 }
 
-/* In the order of memory, so that the look-ups of later chunks can be begun early. */
-static void want_user_frames(struct named_chunks *named, const struct stack_chunk *chunks,
-			     struct frame_names *names)
+static void mark_counts(const struct wanting *wanting, struct slice slice)
 {
-	for (size_t i = 0; i < arrlenu(chunks); i++) {
-		if (i + CHUNKS_AHEAD < arrlenu(chunks))
-			frame_chains_prefetch(&names->chains, chunks[i + CHUNKS_AHEAD].frames,
+	struct drain own = drain_for_thread(wanting->drain);
+
+	for (size_t i = slice.first; i < MIN(slice.end, arrlenu(own.counts)); i++) {
+		count_frames_prefetch(&own, &own.counts[i]);
+		mark_stacks(wanting->named->by_place, &own.stacks, &own.counts[i].key);
+	}
+}
+
+static void name_chunk(struct named_chunks *named, const struct drain *drain, size_t place,
+		       const struct frame_chains *chains)
+{
+	const struct stack_chunk *chunk = &drain->stacks.chunks[place];
+	struct named_chunk *own = &named->by_place[place];
+	frame_id **frames = &named->frames[place / SLICE_CHUNKS];
+
+	own->first = arrlenu(*frames);
+	own->depth = chunk_depth(chunk);
+	own->left = frame_chains_append_named(chains, chunk->frames, own->depth, frames);
+	if (!own->left)
+		own->size = arrlenu(*frames) - own->first;
+}
+
+/* In the order of memory, so that the look-ups of later chunks can be begun early. */
+static void name_chunks(const struct wanting *wanting, struct slice slice)
+{
+	const struct stack_chunk *chunks = wanting->drain->stacks.chunks;
+	size_t end = MIN(slice.end, arrlenu(chunks));
+
+	for (size_t i = slice.first; i < end; i++) {
+		if (i + CHUNKS_AHEAD < end)
+			frame_chains_prefetch(wanting->chains, chunks[i + CHUNKS_AHEAD].frames,
 					      CHUNK_FRAMES);
-		if (!named->by_place[i].is_wanted_as_user_frames)
-			continue;
+		name_chunk(wanting->named, wanting->drain, i, wanting->chains);
+	}
+}
 
-		size_t left = name_chunk(named, &named->by_place[i], &chunks[i], names);
+/* The few chunks that get no mark are looked up too, so that neither job waits for the other. */
+static void mark_and_name(void *context, struct slice slice)
+{
+	mark_counts(context, slice);
+	name_chunks(context, slice);
+}
 
-		if (left) {
-			frame_chains_want(&names->chains, chunks[i].frames, left);
-			arrput(named->waiting, i);
+static void want_the_rest(struct named_chunks *named, struct drain *drain,
+			  struct frame_chains *chains)
+{
+	__u64 frames[MAX_USER_FRAMES];
+
+	array_for_each(chunk, drain->stacks.chunks) {
+		size_t place = chunk - drain->stacks.chunks;
+		const struct named_chunk *own = &named->by_place[place];
+
+		if (own->is_wanted_as_kernel_stack)
+			frame_chains_want(chains, frames,
+					  read_kernel_stack(drain, chunk->id, frames));
+		if (own->is_wanted_as_user_frames && own->left) {
+			frame_chains_want(chains, chunk->frames, own->left);
+			arrput(named->waiting, place);
 		}
 	}
 }
 
-struct named_chunks count_frames_want(struct drain *drain, struct frame_names *names)
+struct named_chunks count_frames_want(struct drain *drain, struct frame_names *names,
+				      size_t threads)
 {
-	struct named_chunks named = { xcalloc(arrlenu(drain->stacks.chunks),
-					      sizeof(*named.by_place)) };
+	size_t chunks = arrlenu(drain->stacks.chunks);
+	struct named_chunks named = { xcalloc_resident(chunks, sizeof(*named.by_place)) };
+	struct wanting wanting = { &named, drain, &names->chains };
 
-	array_for_each(count, drain->counts) {
-		count_frames_prefetch(drain, count);
-		want_kernel_stack(&named, drain, count->key.kernel_stack, names);
-		mark_user_stack(&named, drain, count->key.user_stack);
-	}
-	want_user_frames(&named, drain->stacks.chunks, names);
+	for (size_t i = 0; i < chunks; i += SLICE_CHUNKS)
+		arrput(named.frames, NULL);
+	/* The first look-up completes the index. */
+	stack_set_find(&drain->stacks, 0);
+	slices_run(&(struct sliced_work){ MAX(arrlenu(drain->counts), chunks), SLICE_CHUNKS,
+					  mark_and_name, .context = &wanting },
+		   threads);
+	want_the_rest(&named, drain, &names->chains);
 	return named;
 }
 
@@ -140,13 +186,15 @@ void named_chunks_complete(struct named_chunks *named, const struct drain *drain
 			   struct frame_names *names)
 {
 	array_for_each(place, named->waiting)
-		name_chunk(named, &named->by_place[*place], &drain->stacks.chunks[*place], names);
+		name_chunk(named, drain, *place, &names->chains);
 }
 
 void named_chunks_deinit(struct named_chunks *named)
 {
 	arrfree(named->waiting);
 	free(named->by_place);
+	array_for_each(frames, named->frames)
+		arrfree(*frames);
 	arrfree(named->frames);
 }
 
@@ -160,7 +208,8 @@ size_t count_frames_append_chunks(const struct count_frames *frames,
 
 		if (!chunk->size)
 			break;
-		memcpy(arraddnptr(*stack, chunk->size), named->frames + chunk->first,
+		memcpy(arraddnptr(*stack, chunk->size),
+		       named->frames[frames->chunks[i] / SLICE_CHUNKS] + chunk->first,
 		       chunk->size * sizeof(**stack));
 		left -= chunk->depth;
 	}

@@ -3,6 +3,7 @@
 
 #include "capture/sampler.h"
 #include "record/frame_names.h"
+#include "record/options.h"
 
 /* A count's kernel frames and then its user frames, innermost first. */
 struct count_frames {
@@ -17,17 +18,28 @@ struct count_frames {
 /* A drain's chunks as frames of the profile. Stacks share chunks, so each is looked up once. */
 struct named_chunks {
 	struct named_chunk *by_place;
-	frame_id *frames;
+	/* For each slice of the chunks, an stb_ds array. */
+	frame_id **frames;
 	/* The places of those that lacked names when they were wanted. */
 	uint32_t *waiting;
 };
 
 /* Wants the frames of all counts in @drain but JIT code, for frame_names_resolve(). */
-struct named_chunks count_frames_want(struct drain *drain, struct frame_names *names);
+struct named_chunks count_frames_want(struct drain *drain, struct frame_names *names,
+				      size_t threads);
 /* To be called once they are resolved. */
 void named_chunks_complete(struct named_chunks *named, const struct drain *drain,
 			   struct frame_names *names);
 void named_chunks_deinit(struct named_chunks *named);
+
+/*
+ * A look-up in a drain's stacks notes how far they are indexed, so each thread needs a copy to look
+ * in. It owns nothing, and is valid from count_frames_want() on.
+ */
+static inline struct drain drain_for_thread(const struct drain *drain)
+{
+	return *drain;
+}
 
 /* To be called for each of the counts in turn, before its frames are read. */
 void count_frames_prefetch(struct drain *drain, const struct count *count);
@@ -40,6 +52,14 @@ void count_frames_read(struct count_frames *frames, struct drain *drain,
  */
 size_t count_frames_append_chunks(const struct count_frames *frames,
 				  const struct named_chunks *named, frame_id **stack);
+
+/* Whether its stack was taken at a tracepoint. Not for a branch's key. */
+static inline bool count_is_traced(const struct record_options *options,
+				   const struct count_key *key)
+{
+	return key->state != STATE_RUNNING ||
+	       options->events[key->event].type == PERF_TYPE_TRACEPOINT;
+}
 
 /* A stack taken at a tracepoint begins with the calls that led from there to our program. */
 void count_frames_drop_tracing(struct count_frames *frames, const struct frame_names *names);

@@ -1,8 +1,11 @@
 #include "record/count_samples.h"
 
 #include "base/containers.h"
+#include "record/named_stacks.h"
 #include "record/thinning.h"
 #include "record/window.h"
+
+#define SLICE_COUNTS 128
 
 /* The work on one batch. */
 struct adding {
@@ -15,6 +18,11 @@ struct adding {
 	struct waker_count *wakers;
 	/* The name of inlined calls that cannot be named, or INTERNER_MISSING. */
 	string_id unnamed_inlined;
+	/* By count. */
+	uint64_t *walks;
+	struct ending_total endings[WALK_ENDINGS];
+	struct portion late;
+	struct named_stacks *buffers;
 
 	/* Of the count at hand. */
 	struct count_frames raw;
@@ -87,15 +95,19 @@ static void append_frame(struct adding *adding, __u64 frame, uint32_t pid, struc
 	}
 }
 
+static void append_root(struct adding *adding, const char *root)
+{
+	if (root)
+		arrput(adding->stack, profile_add_reserved_frame(adding->profile, root));
+}
+
 /* Appends @root, unless it is NULL, and the frames at hand, which are of process @pid. */
 static void append_frames(struct adding *adding, const char *root, uint32_t pid,
 			  struct jit_part *jit)
 {
 	const struct count_frames *raw = &adding->raw;
 
-	if (root || !raw->depth)
-		arrput(adding->stack,
-		       profile_add_reserved_frame(adding->profile, root ?: FRAME_NAME_UNKNOWN));
+	append_root(adding, root || raw->depth ? root : FRAME_NAME_UNKNOWN);
 
 	size_t left = adding->is_branch ?
 			      raw->depth :
@@ -139,7 +151,9 @@ static void append_waker(struct adding *adding, const struct count *count, struc
 	arrfree(own.entries);
 }
 
-static void add_count(struct adding *adding, struct count *count, enum walk_ending ending)
+/* It has the frames at hand, unless @named has a depth. */
+static void add_count(struct adding *adding, struct count *count, enum walk_ending ending,
+		      struct stack named)
 {
 	struct sample_context *context = adding->context;
 	const char *root = count->key.is_thinned ? FRAME_NAME_THINNED : walk_ending_root(ending);
@@ -147,7 +161,13 @@ static void add_count(struct adding *adding, struct count *count, enum walk_endi
 	struct waker waker = {};
 
 	arrclear(adding->stack);
-	append_frames(adding, root, count->key.pid, &jit);
+	if (named.depth) {
+		append_root(adding, root);
+		memcpy(arraddnptr(adding->stack, named.depth), named.frames,
+		       named.depth * sizeof(*named.frames));
+	} else {
+		append_frames(adding, root, count->key.pid, &jit);
+	}
 
 	string_id lock = lock_names_find(&context->locks, &context->names, &count->key,
 					 (struct stack){ adding->stack, arrlenu(adding->stack) });
@@ -181,48 +201,87 @@ static void add_count(struct adding *adding, struct count *count, enum walk_endi
 			count, &adding->times);
 }
 
-static void add_counts(struct adding *adding, const struct batch *batch, const uint64_t *walks)
+/* Adds @count to the totals, and returns how its stack ended. */
+static enum walk_ending total_count(struct adding *adding, const struct count *count,
+				    size_t kernel_depth, bool runtime_came_late)
+{
+	const struct portion size = { count->samples, count->weight };
+	enum walk_ending ending = count->key.ending;
+
+	if (kernel_depth >= adding->context->kernel_depth_limit)
+		ending = WALK_KERNEL_TOO_DEEP;
+	if (runtime_came_late)
+		portion_add(&adding->late, size);
+	portion_add(&adding->endings[ending].all, size);
+	adding->endings[ending].walks += adding->walks[count - adding->drain->counts];
+	return ending;
+}
+
+static void read_and_add_count(struct adding *adding, struct count *count)
 {
 	struct sample_context *context = adding->context;
 	struct count_frames *raw = &adding->raw;
-	struct ending_total endings[WALK_ENDINGS] = {};
-	struct portion late = {};
 
-	array_for_each(count, adding->drain->counts) {
-		const struct portion size = { count->samples, count->weight };
-		enum walk_ending ending = count->key.ending;
+	count_frames_read(raw, adding->drain, &count->key);
+	adding->is_branch = count->key.event == context->options->event_count;
+	if (adding->is_branch) {
+		count->samples = 0;
+		add_count(adding, count, WALK_WHOLE, (struct stack){});
+		return;
+	}
 
-		count_frames_prefetch(adding->drain, count);
-		count_frames_read(raw, adding->drain, &count->key);
-		adding->is_branch = count->key.event == context->options->event_count;
-		if (adding->is_branch) {
-			count->samples = 0;
-			add_count(adding, count, WALK_WHOLE);
+	bool came_late = runtime_finder_came_late(context->runtime_finder, &count->key, raw->frames,
+						  raw->depth);
+	enum walk_ending ending = total_count(adding, count, raw->kernel_depth, came_late);
+
+	if (count_is_traced(context->options, &count->key))
+		count_frames_drop_tracing(raw, &context->names);
+	if (count->samples)
+		add_count(adding, count, ending, (struct stack){});
+}
+
+static void name_slice(void *context, struct slice slice)
+{
+	const struct adding *adding = context;
+
+	named_stacks_make(&adding->buffers[slice.buffer], adding->context, adding->drain,
+			  adding->named_chunks, slice);
+}
+
+static void add_slice(void *context, struct slice slice)
+{
+	struct adding *adding = context;
+	const struct named_stacks *named = &adding->buffers[slice.buffer];
+
+	array_for_each(stack, named->by_count) {
+		if (stack->depth)
+			interner_prefetch(&adding->profile->stacks, named->frames + stack->first,
+					  stack->depth * sizeof(*named->frames));
+	}
+	array_for_each(stack, named->by_count) {
+		struct count *count =
+			&adding->drain->counts[slice.first + (stack - named->by_count)];
+
+		if (!stack->depth) {
+			read_and_add_count(adding, count);
 			continue;
 		}
-		if (raw->kernel_depth >= context->kernel_depth_limit)
-			ending = WALK_KERNEL_TOO_DEEP;
-		if (runtime_finder_came_late(context->runtime_finder, &count->key, raw->frames,
-					     raw->depth))
-			portion_add(&late, size);
-		portion_add(&endings[ending].all, size);
-		endings[ending].walks += walks[count - adding->drain->counts];
-		if (count->key.state != STATE_RUNNING ||
-		    context->options->events[count->key.event].type == PERF_TYPE_TRACEPOINT)
-			count_frames_drop_tracing(raw, &context->names);
+
+		enum walk_ending ending =
+			total_count(adding, count, stack->kernel_depth, stack->runtime_came_late);
+
 		if (count->samples)
-			add_count(adding, count, ending);
+			add_count(adding, count, ending,
+				  (struct stack){ named->frames + stack->first, stack->depth });
 	}
-	window_count_cause(adding->profile, COUNT_INCOMPLETE, CAUSE_RUNTIME_LATE, late,
-			   adding->has_waits);
-	window_add_counts(adding->profile, batch, endings, adding->has_waits);
 }
 
 void count_samples_add(struct sample_context *context, struct batch *batch,
-		       const struct named_chunks *named_chunks)
+		       const struct named_chunks *named_chunks, size_t threads)
 {
 	struct profile *profile = context->names.profile;
 	AUTO_FREE uint64_t *walks = thinning_spread(&batch->drain);
+	struct named_stacks buffers[SLICE_BUFFERS] = {};
 	struct adding adding = {
 		.context = context,
 		.profile = profile,
@@ -233,9 +292,18 @@ void count_samples_add(struct sample_context *context, struct batch *batch,
 		.wakers = waker_counts_index(&batch->drain),
 		.unnamed_inlined = interner_find(&profile->strings, FRAME_NAME_INLINED,
 						 strlen(FRAME_NAME_INLINED)),
+		.walks = walks,
+		.buffers = buffers,
 	};
 
-	add_counts(&adding, batch, walks);
+	slices_run(&(struct sliced_work){ arrlenu(batch->drain.counts), SLICE_COUNTS, name_slice,
+					  add_slice, &adding },
+		   threads);
+	window_count_cause(profile, COUNT_INCOMPLETE, CAUSE_RUNTIME_LATE, adding.late,
+			   adding.has_waits);
+	window_add_counts(profile, batch, adding.endings, adding.has_waits);
+	for (size_t i = 0; i < SLICE_BUFFERS; i++)
+		named_stacks_deinit(&buffers[i]);
 	count_times_deinit(&adding.times);
 	hmfree(adding.wakers);
 	arrfree(adding.stack);

@@ -21,6 +21,6 @@ struct sample_context {
 	struct count_labels labels;
 };
 
-/* Stacks with JIT frames go to @context->jit_stacks. */
+/* Stacks with JIT frames go to @context->jit_stacks. The result is the same for any @threads. */
 void count_samples_add(struct sample_context *context, struct batch *batch,
-		       const struct named_chunks *named_chunks);
+		       const struct named_chunks *named_chunks, size_t threads);

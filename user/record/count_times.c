@@ -9,7 +9,8 @@
 struct count_times count_times_index(const struct batch *batch)
 {
 	const struct drain *drain = &batch->drain;
-	struct count_times times = { batch, xcalloc(arrlenu(drain->counts) + 1, sizeof(uint32_t)),
+	struct count_times times = { batch,
+				     xcalloc_resident(arrlenu(drain->counts) + 1, sizeof(uint32_t)),
 				     xcalloc(arrlenu(drain->times) + 1, sizeof(uint32_t)) };
 
 	for (uint32_t place = arrlenu(drain->times); place; place--)

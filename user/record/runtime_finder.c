@@ -41,7 +41,7 @@ struct runtime_finder {
 		uint32_t value;
 	} * kinds;
 	/* The source_bit() of each that was ever there, which spares most frames a look-up. */
-	uint64_t source_bits;
+	_Atomic uint64_t source_bits;
 	pthread_mutex_t kinds_lock;
 };
 
@@ -227,26 +227,24 @@ static bool misses_runtime(const struct count_key *key, uint32_t kind)
 bool runtime_finder_came_late(struct runtime_finder *runtime_finder, const struct count_key *key,
 			      const __u64 *frames, size_t depth)
 {
+	const uint64_t source_bits = runtime_finder->source_bits;
 	bool came_late = key->runtime_is_late;
 
-	pthread_mutex_lock(&runtime_finder->kinds_lock);
-	if (!hmlen(runtime_finder->kinds))
-		depth = 0;
-	for (size_t i = 0; i < depth && !came_late; i++) {
+	for (size_t i = 0; source_bits && i < depth && !came_late; i++) {
 		/* Most frames differ from the next only in their offset. */
 		while (i + 1 < depth && frames[i] >> 32 == frames[i + 1] >> 32)
 			i++;
 
 		uint32_t source = frame_source(frames[i]);
 
-		if (frame_tag(frames[i]) != FRAME_FILE ||
-		    !(runtime_finder->source_bits & source_bit(source)))
+		if (frame_tag(frames[i]) != FRAME_FILE || !(source_bits & source_bit(source)))
 			continue;
+		pthread_mutex_lock(&runtime_finder->kinds_lock);
 
 		ptrdiff_t index = hmgeti(runtime_finder->kinds, source);
 
 		came_late = index >= 0 && misses_runtime(key, runtime_finder->kinds[index].value);
+		pthread_mutex_unlock(&runtime_finder->kinds_lock);
 	}
-	pthread_mutex_unlock(&runtime_finder->kinds_lock);
 	return came_late;
 }

@@ -15,6 +15,10 @@
 
 #define KEPT_CODE_BYTES (4U << 20)
 #define MOST_WAITING_BYTES (2U << 20)
+/* Fewer take a few milliseconds. */
+#define FEWEST_SHARED_COUNTS 8192
+/* Only one can add to the profile, and more than these would wait for it. */
+#define MOST_THREADS 4
 
 /* One whose frames are wanted, and not yet named. */
 struct wanted_batch {
@@ -28,11 +32,23 @@ struct symbolizer {
 	struct queue batches;
 	pthread_t thread;
 	_Atomic uint64_t progress;
+	/* Another batch was waiting when the last ones were added. */
+	bool was_behind;
 	struct sample_context samples;
 	struct code_names codes;
 	struct memory_windows memory;
 	struct process_table processes;
 };
+
+/* Other cores are the profiled programs', so they are used only while batches wait. */
+static size_t threads_for(struct symbolizer *symbolizer, const struct batch *batch)
+{
+	bool is_behind = symbolizer->was_behind || !queue_is_empty(&symbolizer->batches);
+
+	return is_behind && arrlenu(batch->drain.counts) >= FEWEST_SHARED_COUNTS ?
+		       usable_cpus(MOST_THREADS) :
+		       1;
+}
 
 static void release_retired(struct symbolizer *symbolizer, struct batch *batch)
 {
@@ -67,7 +83,8 @@ static void add_batch(struct symbolizer *symbolizer, struct batch *batch,
 	struct frame_names *names = &symbolizer->samples.names;
 
 	named_chunks_complete(named_chunks, &batch->drain, names);
-	count_samples_add(&symbolizer->samples, batch, named_chunks);
+	count_samples_add(&symbolizer->samples, batch, named_chunks,
+			  threads_for(symbolizer, batch));
 	named_chunks_deinit(named_chunks);
 	jit_stacks_release(&symbolizer->samples.jit_stacks, names->profile, batch->ends_window);
 	release_retired(symbolizer, batch);
@@ -104,7 +121,8 @@ static struct wanted_batch want_frames(struct symbolizer *symbolizer, struct bat
 	if (!names->profile)
 		names->profile = window_create(symbolizer->options);
 	code_names_add(&symbolizer->codes, batch->drain.codes, arrlenu(batch->drain.codes));
-	return (struct wanted_batch){ batch, count_frames_want(&batch->drain, names) };
+	return (struct wanted_batch){ batch, count_frames_want(&batch->drain, names,
+							       threads_for(symbolizer, batch)) };
 }
 
 static void add_batches(struct symbolizer *symbolizer, struct wanted_batch *all)
@@ -138,6 +156,7 @@ static void *run(void *argument)
 		add_batches(symbolizer, waiting);
 		arrclear(waiting);
 		bytes = 0;
+		symbolizer->was_behind = !queue_is_empty(&symbolizer->batches);
 	}
 	return NULL;
 }

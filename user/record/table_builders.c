@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/cpu_list.h"
 #include "base/log.h"
 #include "base/queue.h"
 
@@ -188,15 +189,6 @@ static void *run(void *argument)
 	return NULL;
 }
 
-/* Up to MOST_BUILDERS. The call fails where the machine has more than a set can hold. */
-static size_t usable_cpus(void)
-{
-	cpu_set_t cpus;
-
-	return sched_getaffinity(0, sizeof(cpus), &cpus) ? MOST_BUILDERS :
-							   MIN(CPU_COUNT(&cpus), MOST_BUILDERS);
-}
-
 struct table_builders *table_builders_create(struct sources *sources,
 					     const struct record_options *options, size_t most_held,
 					     table_receiver *receive, void *context)
@@ -210,7 +202,7 @@ struct table_builders *table_builders_create(struct sources *sources,
 		.options = options,
 		.receive = receive,
 		.context = context,
-		.most_builders = MIN(affordable, usable_cpus()),
+		.most_builders = MIN(affordable, usable_cpus(MOST_BUILDERS)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.room = most_held,
