@@ -7,7 +7,7 @@ STATIC_SOURCES := $(shell grep -l STACKTALLY_STATIC $(SOURCES)) $(wildcard packa
 STATIC_OBJECTS := $(STATIC_SOURCES:%.c=$(BUILD)/static/%.o)
 STATIC_LEFT_OUT := $(patsubst %.c,$(BUILD)/obj/%.o,$(STATIC_SOURCES) $(subst /static/,/,$(STAND_INS)))
 STATIC_REPLACED := dlopen __open_nocancel debuginfod_fetch
-STATIC_LIBRARIES = $(filter-out $(DISASSEMBLERS) $(INFLATER),$(LIBRARIES)) \
+STATIC_LIBRARIES = $(filter-out $(DISASSEMBLERS),$(LIBRARIES)) \
 	$(call capstone_without,$(CAPSTONE_LEFT_OUT)) $(shell $(PKG_CONFIG) --static --libs $(PKG_LIBRARIES))
 
 run-test: $(BUILD)/static/stacktally

@@ -1,24 +1,33 @@
 #include "binary/partial_section.h"
 
 #include <sys/mman.h>
+#include <zlib.h>
 
 #include "base/containers.h"
-#include "binary/inflater.h"
 
+/* A stream can only go on, so a copy of it is kept this often. Each takes 40 KB. */
+#define RESTART_DISTANCE (256U << 10)
 #define SKIP_BYTES (64U << 10)
 
 struct partial_section {
 	const struct elf_file *file;
 	uint8_t *bytes;
 	size_t size;
-	struct cursor packed;
-	/* NULL before the first read, and after one that failed. */
-	struct inflater *stream;
-	/* The stream stands at @position. From @kept_from to there the bytes are in their place. */
-	uint64_t kept_from, position;
-	/* A stream can only go on, so this stb_ds array has a copy after each copy distance. */
-	struct inflater **restarts;
+	z_stream stream;
+	/* From here to where the stream stands, the bytes are in their place. */
+	uint64_t kept_from;
+	/* An stb_ds array. zlib forbids moving a stream. */
+	z_stream **restarts;
 };
+
+static void keep_restart(struct partial_section *section)
+{
+	z_stream *copy = xcalloc(1, sizeof(*copy));
+
+	if (inflateCopy(copy, &section->stream) != Z_OK)
+		out_of_memory();
+	arrput(section->restarts, copy);
+}
 
 struct partial_section *partial_section_create(const struct elf_file *file, const char *name,
 					       size_t size_limit)
@@ -42,7 +51,16 @@ struct partial_section *partial_section_create(const struct elf_file *file, cons
 
 	struct partial_section *section = xcalloc(1, sizeof(*section));
 
-	*section = (struct partial_section){ file, bytes, compression.ch_size, packed };
+	*section =
+		(struct partial_section){ file,
+					  bytes,
+					  compression.ch_size,
+					  { (uint8_t *)packed.next, MIN(packed.left, UINT_MAX) } };
+	if (inflateInit(&section->stream) != Z_OK)
+		out_of_memory();
+	/* The checksum is at the end, which is seldom reached. */
+	inflateValidate(&section->stream, false);
+	keep_restart(section);
 	return section;
 }
 
@@ -50,10 +68,12 @@ void partial_section_destroy(struct partial_section *section)
 {
 	if (!section)
 		return;
-	array_for_each(restart, section->restarts)
-		inflater_destroy(*restart);
+	array_for_each(restart, section->restarts) {
+		inflateEnd(*restart);
+		free(*restart);
+	}
 	arrfree(section->restarts);
-	inflater_destroy(section->stream);
+	inflateEnd(&section->stream);
 	munmap(section->bytes, section->size);
 	free(section);
 }
@@ -66,18 +86,18 @@ struct cursor partial_section_bytes(const struct partial_section *section)
 /* Takes the stream to @end. What it passes goes to its place, or else to @skipped. */
 static bool advance(struct partial_section *section, uint64_t end, uint8_t *skipped)
 {
-	while (section->position < end) {
-		uint64_t next_restart = (arrlenu(section->restarts) + 1) * inflater_copy_distance;
-		uint32_t size = MIN(MIN(end, next_restart) - section->position, SKIP_BYTES);
+	z_stream *stream = &section->stream;
 
-		if (!inflater_read(section->stream, skipped ?: section->bytes + section->position,
-				   size)) {
-			inflater_destroy(TAKE(section->stream));
+	while (stream->total_out < end) {
+		uint64_t next_restart = arrlenu(section->restarts) * RESTART_DISTANCE;
+
+		stream->next_out = skipped ?: section->bytes + stream->total_out;
+		stream->avail_out = MIN(MIN(end, next_restart) - stream->total_out, SKIP_BYTES);
+		inflate(stream, Z_NO_FLUSH);
+		if (stream->avail_out)
 			return false;
-		}
-		section->position += size;
-		if (section->position == next_restart) {
-			arrput(section->restarts, inflater_copy(section->stream));
+		if (stream->total_out == next_restart) {
+			keep_restart(section);
 			elf_file_release_pages(section->file);
 		}
 	}
@@ -86,15 +106,14 @@ static bool advance(struct partial_section *section, uint64_t end, uint8_t *skip
 
 static bool seek(struct partial_section *section, uint64_t offset)
 {
-	uint64_t passed = MIN(offset / inflater_copy_distance, arrlenu(section->restarts));
+	z_stream *restart =
+		section->restarts[MIN(offset / RESTART_DISTANCE, arrlenu(section->restarts) - 1)];
 	AUTO_FREE uint8_t *skipped = xmalloc(SKIP_BYTES);
 
-	if (!section->stream || section->position > offset ||
-	    section->position < passed * inflater_copy_distance) {
-		inflater_destroy(section->stream);
-		section->stream = passed ? inflater_copy(section->restarts[passed - 1]) :
-					   inflater_create(section->packed);
-		section->position = passed * inflater_copy_distance;
+	if (section->stream.total_out > offset || section->stream.total_out < restart->total_out) {
+		inflateEnd(&section->stream);
+		if (inflateCopy(&section->stream, restart) != Z_OK)
+			out_of_memory();
 	}
 	section->kept_from = offset;
 	return advance(section, offset, skipped);
@@ -106,8 +125,7 @@ struct cursor partial_section_read(struct partial_section *section, uint64_t off
 		return CURSOR_FAILED;
 	size = MIN(size, section->size - offset);
 
-	bool goes_on =
-		section->stream && offset >= section->kept_from && offset <= section->position;
+	bool goes_on = offset >= section->kept_from && offset <= section->stream.total_out;
 
 	if (!(goes_on || seek(section, offset)) || !advance(section, offset + size, NULL))
 		return CURSOR_FAILED;

@@ -1,4 +1,3 @@
-#include <limits.h>
 #include <math.h>
 
 #include "base/clock.h"
@@ -91,33 +90,13 @@ static uint32_t track_of(const struct times_writer *writer, uint32_t index)
 		->tracks[profile_sample(profile, profile->timeline.events[index].sample)->labels];
 }
 
-static uint8_t digit_of(const struct timeline_event *event, int64_t first_ms, int shift)
+static int compare_starts(const void *left, const void *right, void *events)
 {
-	return (event->start_ms - first_ms) >> shift;
-}
+	const struct timeline_event *all = events;
+	int64_t a = all[*(const uint32_t *)left].start_ms,
+		b = all[*(const uint32_t *)right].start_ms;
 
-/* A radix sort, since a track may have an event for each sample. It keeps the order of equals. */
-static void sort_by_start(uint32_t *indexes, size_t count, const struct timeline_event *events)
-{
-	AUTO_FREE uint32_t *before = xcalloc(count, sizeof(*before));
-	int64_t first_ms = INT64_MAX, last_ms = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		first_ms = MIN(first_ms, events[indexes[i]].start_ms);
-		last_ms = MAX(last_ms, events[indexes[i]].start_ms);
-	}
-	for (int shift = 0; shift < 64 && (last_ms - first_ms) >> shift; shift += CHAR_BIT) {
-		uint32_t places[UCHAR_MAX + 1] = {};
-
-		memcpy(before, indexes, count * sizeof(*before));
-		for (size_t i = 0; i < count; i++)
-			places[digit_of(&events[before[i]], first_ms, shift)]++;
-		for (uint32_t digit = 0, end = 0; digit < ARRAY_SIZE(places); digit++)
-			places[digit] = end += places[digit];
-		for (size_t i = count; i--;)
-			indexes[--places[digit_of(&events[before[i]], first_ms, shift)]] =
-				before[i];
-	}
+	return (a > b) - (a < b);
 }
 
 /* How far its weight is from what its count or its length suggests. */
@@ -160,7 +139,7 @@ static void write_track(struct times_writer *writer, uint32_t *indexes, const in
 	struct timeline_event *events = writer->profile->timeline.events;
 	uint32_t references = 0;
 
-	sort_by_start(indexes, arrlenu(indexes), events);
+	qsort_r(indexes, arrlenu(indexes), sizeof(*indexes), compare_starts, events);
 
 	int64_t end_ms = events[*indexes].start_ms;
 
