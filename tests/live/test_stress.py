@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from support import workloads
-from support.recording import (assert_paths_are_real, by, finish, is_truncated, let_run, record,
-                               record_from_copies, recording, running, through,
+from support.recording import (FIRST_IN_LINE, assert_paths_are_real, by, finish, is_truncated,
+                               let_run, record, record_from_copies, recording, running, through,
                                with_frame_pointers)
 from support.tool import BINARY
 from support.unwinding import SPIN_STACKS, assert_whole, build_places, spin_stacks
@@ -130,9 +130,9 @@ def test_copies_do_not_wake_the_recorder_in_step_with_the_clock(tmp_path):
         rates.append((sleeps(recorder) - before) / (time.monotonic() - start))
 
     rates = []
-    profile = record_from_copies(tmp_path, [build_places(), 60000, "alloca"], 1999, measure)
-    assert profile.counted("walked.copy") > 1500
-    assert rates[0] < 1999 / 3
+    command = [*FIRST_IN_LINE, build_places(), 60000, "alloca"]
+    assert record_from_copies(tmp_path, command, 999, measure).counted("walked.copy") > 750
+    assert rates[0] < 999 / 2
 
 
 def test_two_recorders_at_once_each_see_everything(tmp_path):

@@ -17,8 +17,7 @@ struct sliced_work {
 	size_t slice_items;
 	/* Called once for each slice, on any thread and in any order. */
 	void (*prepare)(void *context, struct slice slice);
-	/* If set, called for each in order, on the caller's thread, while later ones are prepared.
-	 */
+	/* If set, called for each in order on the caller's thread, as later ones are prepared. */
 	void (*finish)(void *context, struct slice slice);
 	void *context;
 };

@@ -68,10 +68,16 @@ static void index_chunks(struct stack_set *set)
 	set->indexed = count;
 }
 
-const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id)
+/* Where it is complete this writes nothing, so several threads may then look up at once. */
+static inline void complete_index(struct stack_set *set)
 {
 	if (set->indexed < arrlenu(set->chunks))
 		index_chunks(set);
+}
+
+const struct stack_chunk *stack_set_find(struct stack_set *set, __u64 id)
+{
+	complete_index(set);
 
 	uint32_t place = set->slots ? find_slot(set, id, true)->place : 0;
 
@@ -95,7 +101,7 @@ void stack_set_prefetch(struct stack_set *set, __u64 ids[static PREFETCHED_STACK
 	const struct stack_chunk *chunks[PREFETCHED_STACKS];
 	size_t count = PREFETCHED_STACKS;
 
-	index_chunks(set);
+	complete_index(set);
 	for (size_t level = 0; set->slots && count && level < MAX_USER_FRAMES / CHUNK_FRAMES;
 	     level++) {
 		size_t left = 0;

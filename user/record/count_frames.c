@@ -23,7 +23,7 @@ struct named_chunk {
 /* What the threads of count_frames_want() share. */
 struct wanting {
 	struct named_chunks *named;
-	const struct drain *drain;
+	struct drain *drain;
 	const struct frame_chains *chains;
 };
 
@@ -102,11 +102,11 @@ static void mark_stacks(struct named_chunk *by_place, struct stack_set *stacks,
 
 static void mark_counts(const struct wanting *wanting, struct slice slice)
 {
-	struct drain own = drain_for_thread(wanting->drain);
+	struct drain *drain = wanting->drain;
 
-	for (size_t i = slice.first; i < MIN(slice.end, arrlenu(own.counts)); i++) {
-		count_frames_prefetch(&own, &own.counts[i]);
-		mark_stacks(wanting->named->by_place, &own.stacks, &own.counts[i].key);
+	for (size_t i = slice.first; i < MIN(slice.end, arrlenu(drain->counts)); i++) {
+		count_frames_prefetch(drain, &drain->counts[i]);
+		mark_stacks(wanting->named->by_place, &drain->stacks, &drain->counts[i].key);
 	}
 }
 

@@ -32,15 +32,6 @@ void named_chunks_complete(struct named_chunks *named, const struct drain *drain
 			   struct frame_names *names);
 void named_chunks_deinit(struct named_chunks *named);
 
-/*
- * A look-up in a drain's stacks notes how far they are indexed, so each thread needs a copy to look
- * in. It owns nothing, and is valid from count_frames_want() on.
- */
-static inline struct drain drain_for_thread(const struct drain *drain)
-{
-	return *drain;
-}
-
 /* To be called for each of the counts in turn, before its frames are read. */
 void count_frames_prefetch(struct drain *drain, const struct count *count);
 void count_frames_read(struct count_frames *frames, struct drain *drain,

@@ -222,6 +222,7 @@ static void read_and_add_count(struct adding *adding, struct count *count)
 	struct sample_context *context = adding->context;
 	struct count_frames *raw = &adding->raw;
 
+	count_frames_prefetch(adding->drain, count);
 	count_frames_read(raw, adding->drain, &count->key);
 	adding->is_branch = count->key.event == context->options->event_count;
 	if (adding->is_branch) {

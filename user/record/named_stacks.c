@@ -10,23 +10,21 @@ static bool may_need_only_names(const struct record_options *options, const stru
 }
 
 void named_stacks_make(struct named_stacks *stacks, const struct sample_context *context,
-		       const struct drain *drain, const struct named_chunks *chunks,
-		       struct slice slice)
+		       struct drain *drain, const struct named_chunks *chunks, struct slice slice)
 {
-	struct drain own = drain_for_thread(drain);
 	struct count_frames raw;
 
 	arrclear(stacks->by_count);
 	arrclear(stacks->frames);
-	for (struct count *count = own.counts + slice.first; count < own.counts + slice.end;
+	for (struct count *count = drain->counts + slice.first; count < drain->counts + slice.end;
 	     count++) {
 		struct named_stack *stack = arraddnptr(stacks->by_count, 1);
 
 		*stack = (struct named_stack){ arrlenu(stacks->frames) };
-		count_frames_prefetch(&own, count);
 		if (!may_need_only_names(context->options, &count->key))
 			continue;
-		count_frames_read(&raw, &own, &count->key);
+		count_frames_prefetch(drain, count);
+		count_frames_read(&raw, drain, &count->key);
 
 		size_t left = count_frames_append_chunks(&raw, chunks, &stacks->frames);
 

@@ -8,8 +8,7 @@
 #include "record/count_samples.h"
 
 struct named_stack {
-	/* A run in named_stacks.frames, root first. It is empty if the count needs more than names.
-	 */
+	/* A run in named_stacks.frames, root first. Empty if the count needs more than names. */
 	uint32_t first, depth;
 	uint32_t kernel_depth;
 	bool runtime_came_late;
@@ -23,6 +22,5 @@ struct named_stacks {
 
 /* Replaces what @stacks held. */
 void named_stacks_make(struct named_stacks *stacks, const struct sample_context *context,
-		       const struct drain *drain, const struct named_chunks *chunks,
-		       struct slice slice);
+		       struct drain *drain, const struct named_chunks *chunks, struct slice slice);
 void named_stacks_deinit(struct named_stacks *stacks);

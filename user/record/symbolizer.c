@@ -32,7 +32,7 @@ struct symbolizer {
 	struct queue batches;
 	pthread_t thread;
 	_Atomic uint64_t progress;
-	/* Another batch was waiting when the last ones were added. */
+	/* Another batch was waiting when the last one was done. */
 	bool was_behind;
 	struct sample_context samples;
 	struct code_names codes;
@@ -151,11 +151,11 @@ static void *run(void *argument)
 	for (struct batch *batch; (batch = queue_pop(&symbolizer->batches));) {
 		arrput(waiting, want_frames(symbolizer, batch));
 		bytes += batch->bytes;
-		if (symbolizer->sink.preview && !batch->swept && bytes < most_bytes)
-			continue;
-		add_batches(symbolizer, waiting);
-		arrclear(waiting);
-		bytes = 0;
+		if (!symbolizer->sink.preview || batch->swept || bytes >= most_bytes) {
+			add_batches(symbolizer, waiting);
+			arrclear(waiting);
+			bytes = 0;
+		}
 		symbolizer->was_behind = !queue_is_empty(&symbolizer->batches);
 	}
 	return NULL;
