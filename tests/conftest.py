@@ -1,6 +1,7 @@
 """The guest fixtures, and the choice of where the live tests run."""
 
 import ctypes
+import fcntl
 import functools
 import os
 import signal
@@ -73,6 +74,15 @@ def pytest_collection_modifyitems(config, items):
     unwanted = TESTS / ("live" if in_guest else "vm/test_live_in_guest.py")
     items[:] = [item for item in items if not item.path.is_relative_to(unwanted)
                 and (config.getoption("--full") or not only_in_full_run(item))]
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item):
+    """The kernel skips a sample that falls inside a tracing program, also another test's."""
+    with open(__file__) as lock:
+        if item.path.is_relative_to(TESTS / "live"):
+            fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture(scope="session", params=KERNELS)

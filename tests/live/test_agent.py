@@ -48,6 +48,7 @@ def assert_windows_meet(found):
         assert earlier.start_ns + earlier.duration_ns == later.start_ns
 
 
+@pytest.mark.alone
 def test_windows_meet_and_add_up_to_the_cpu_time(tmp_path, cgroup):
     with agent(tmp_path, "--cgroup", cgroup, "-F", 4999) as sampler:
         before = stolen_seconds()

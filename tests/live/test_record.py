@@ -49,6 +49,7 @@ def test_short_processes_are_counted_and_named(tmp_path):
 
 
 @BOTH_METHODS
+@pytest.mark.alone
 def test_65536_call_paths_at_10_khz_lose_no_stack(tmp_path, method):
     profile = record(tmp_path, "--call-graph", method, "-F", 10000, "--",
                      with_frame_pointers("call_paths.c"), 16, 3)

@@ -120,6 +120,7 @@ def test_a_duration_ends_the_command(tmp_path):
     assert 0.3e9 <= profile.duration_ns < 10e9 and profile.run.stdout == ""
 
 
+@pytest.mark.alone
 def test_on_a_terminal_there_is_a_status_line_and_ctrl_c_writes_the_profile(tmp_path):
     ours, theirs = pty.openpty()
     screen = bytearray()
@@ -159,6 +160,7 @@ def test_the_command_inherits_nothing_of_the_recorder(tmp_path):
     assert record(tmp_path, "--", *command, prefix=low_limit).run.stdout == plain
 
 
+@pytest.mark.alone
 def test_report_prints_the_call_graph_and_nothing_else_to_standard_output(tmp_path):
     run = record(tmp_path, "--report", "-g", "--", "sh", "-c", f"{shares()} 0.3 >/dev/null").run
     assert run.stdout == stacktally("report", "--stdio", tmp_path / "recorded.pb.gz").stdout

@@ -27,6 +27,7 @@ def stress():
     return workloads.build("stress.c", "-O2", "-pthread")
 
 
+@pytest.mark.alone
 def test_after_a_fork_storm_a_new_process_is_still_named(tmp_path):
     script = f"{stress()} forks 5000 & {stress()} forks 5000; wait; {relay('newcomer')} 0.2"
     profile = record(tmp_path, "--", "sh", "-c", script)
@@ -37,6 +38,7 @@ def test_after_a_fork_storm_a_new_process_is_still_named(tmp_path):
 
 
 @pytest.mark.parametrize("mode", [[], ["--wall"]], ids=["cpu", "wall"])
+@pytest.mark.alone
 def test_5000_threads(tmp_path, mode):
     profile = record(tmp_path, *mode, "--", stress(), "threads", 5000)
     assert profile.run.stdout == "5000\n" and profile.counted("lost.") == 0
