@@ -41,6 +41,10 @@ def want():
         start = time.monotonic()
         time.sleep(0.0002)
         waited[holder] += time.monotonic() - start - 0.0002
+        # Given back at once, the GIL can be free again before its last holder waits for it.
+        end = time.monotonic() + (0 if in_calls else 0.0002)
+        while time.monotonic() < end:
+            pass
 
 
 waiter = threading.Thread(target=want)
