@@ -65,15 +65,15 @@ class Arm64Guest(Guest):
         self.cpu = cpu
         super().__init__(version, **options)
 
-    def record(self, *options, script, rate=1999):
-        """The profile of a shell script, with the finished process as its `run`.
+    def record(self, *options, script=None, program=None, rate=1999):
+        """The profile of a shell script or a program, with the finished process as its `run`.
 
         Emulation makes a walk costly, so it gets a large budget. Only with `icount` is the number
         of samples independent of the host's load.
         """
         path = self.new_folder() / "profile.pb.gz"
         run = self.stacktally("record", "--max-overhead", 50, "-F", rate, "-o", path, *options,
-                              "--", "sh", "-ec", script)
+                              "--", *([program] if program else ["sh", "-ec", script]))
         profile = checked_profile(path)
         profile.run, profile.path = run, path
         return profile

@@ -125,13 +125,11 @@ def test_go_has_its_known_stacks_also_through_c(guest, go_release):
 @pytest.mark.parametrize("flags", [[STRIPPED], ["-buildmode=pie", "-ldflags=-linkmode=external"]],
                          ids=["in a register", "in a variable"])
 def test_samples_have_their_goroutines_labels(arm64_guest, flags):
-    """With two CPUs."""
+    """With two CPUs. Started by a shell, it could end before the steps for Go are loaded."""
     program = guest_arm64.build("labels.go", *flags, cgo=len(flags) > 1)
-    profile = arm64_guest.record("-v", *USER_ONLY, script=str(program), rate=99)
+    profile = arm64_guest.record("-v", *USER_ONLY, program=program, rate=199)
     assert ": a Go program with labels" in profile.run.stderr
-    # Under emulation the BPF program may take longer to load than the recorder waits.
-    unlabelled = profile.count(lambda s: "main.nested" in s.names and "route" not in s.labels)
-    assert unlabelled <= profile.counted("incomplete.runtime_late")
+    assert profile.count(lambda s: "main.nested" in s.names and "route" not in s.labels) == 0
     assert profile.count(lambda sample: "turn" in sample.labels)
 
 
