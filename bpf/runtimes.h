@@ -106,8 +106,7 @@ static __always_inline void end_runtime_part(struct scratch *scratch)
 	const struct runtime_state *state = &scratch->runtime.states[kind];
 
 	stack->parts[stack->part_count++ % MAX_RUNTIME_PARTS] = (struct runtime_part){
-		(__u64)FRAME_FILE << FRAME_TAG_SHIFT | state->source << 32 |
-			state->file.loop_offset,
+		runtime_loop_frame(state),
 		state->file.loop_size,
 		first,
 		stack->depth,

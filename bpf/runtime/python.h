@@ -233,6 +233,7 @@ VERIFIED_ONCE int python_next_state(struct scratch *scratch)
 	python_rewind(scratch);
 	if (RUNTIME_LAYOUT(python, scratch)->linkage != PYTHON_C_FRAMES)
 		return true;
+	python_skip_new_c_frame(scratch);
 	/* As at the end of an empty run. */
 	if (!python_find_run_end(scratch))
 		cursor->thread_state = 0;

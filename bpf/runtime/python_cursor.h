@@ -32,6 +32,8 @@ struct python_cursor {
 	__u32 surplus;
 	/* Where this thread state's frames begin in the runtime_stack. */
 	__u32 first_depth;
+	/* The place of a native frame, for python_skip_new_c_frame(). */
+	__u32 native;
 
 	__u64 frame;
 	__u64 c_frame;

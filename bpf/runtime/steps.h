@@ -45,6 +45,12 @@ struct runtime_steps {
 	((const struct name##_layout *)RUNTIME_STATE(name, scratch)->file.layout)
 #define RUNTIME_CURSOR(name, scratch) ((struct name##_cursor *)(scratch)->runtime.cursors.name)
 
+/* The frame of the first byte of the interpreter's loop. */
+static __always_inline __u64 runtime_loop_frame(const struct runtime_state *state)
+{
+	return (__u64)FRAME_FILE << FRAME_TAG_SHIFT | state->source << 32 | state->file.loop_offset;
+}
+
 /*
  * How many frames next() may take in one step. It deducts those after the first from the cursor's
  * @steps_left. In another task's memory a step must be short, since it is taken again for each page

@@ -135,6 +135,8 @@ def test_perf_trampolines_are_walked_through_and_not_shown(tmp_path, version):
     samples = [sample for sample in profile.samples
                if sample.labels["comm"] in ("through_c", "calls", "generator")]
     assert sum(s.count for s in samples if is_truncated(s)) < 0.01 * sum(s.count for s in samples)
+    # 3.12 can be met with a C frame that it has not filled in yet.
+    assert all(pythons.python_stack(sample) for sample in filter(is_walked, samples))
     assert not any(name.startswith("py::") for sample in samples for name in sample.names)
 
 
