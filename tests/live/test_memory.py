@@ -144,6 +144,8 @@ def test_the_agents_windows_give_the_latest_and_not_a_sum(tmp_path):
                  "waits") as process:
         process.stdout.readline()
         with agent(tmp_path, "--memory", "--no-dwarf", "-p", process.pid) as recorder:
+            # Where a window ends in a burst, the rest may have no walk to share a stack with.
+            recorder.wait_for_windows(1)
             go_on(process)
             recorder.wait_for_windows(3)
             go_on(process)
